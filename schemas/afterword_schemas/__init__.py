@@ -1,0 +1,8 @@
+"""The wire contract: types, the method table and error codes. Nothing here does I/O.
+
+This module, `errors`, `home` and `text` import only the standard library, so that short-lived
+commands such as the prompt hook can use them without paying for msgspec.
+"""
+
+__version__ = "0.1.0"
+PROTOCOL_VERSION = 1

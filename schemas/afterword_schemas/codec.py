@@ -1,0 +1,62 @@
+"""JSON as the wire and the logs need it: msgspec's speed, and lone surrogates kept.
+
+JavaScript hosts split emoji across stream deltas, so `"\\ud83d"` alone is ordinary data. msgspec
+refuses it in both directions; only then does the standard library's `json` take over.
+"""
+
+import json
+import math
+import re
+from typing import Any, NoReturn
+
+import msgspec
+
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+
+
+def decode(data: bytes) -> Any:
+    """Parse strict UTF-8 JSON. Raises `ValueError`, or `RecursionError` on absurd nesting."""
+    try:
+        return _decode(data)
+    except msgspec.DecodeError as error:
+        if not _SURROGATE_ESCAPE.search(data):
+            raise ValueError(str(error)) from None
+    return json.loads(data.decode(), parse_constant=_refuse, parse_float=_finite)
+
+
+def encode(value: Any) -> bytes:
+    """Compact JSON on one line."""
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:
+        plain = msgspec.to_builtins(value, enc_hook=lambda raw: decode(bytes(raw)))
+        text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="backslashreplace")
+
+
+def encode_for_wire(value: Any) -> bytes:
+    """`encode`, with the line separators escaped on which some clients split their input."""
+    data = encode(value)
+    if data.isascii():
+        return data
+    return (
+        data.replace(b"\xe2\x80\xa8", b"\\u2028")
+        .replace(b"\xe2\x80\xa9", b"\\u2029")
+        .replace(b"\xc2\x85", b"\\u0085")
+    )
+
+
+def splice(encoded: bytes) -> Any:
+    """Stand in for a typed value with JSON that is already encoded and known to be valid."""
+    return msgspec.Raw(encoded)
+
+
+def _finite(literal: str) -> float:
+    number = float(literal)
+    return number if math.isfinite(number) else _refuse(literal)
+
+
+def _refuse(literal: str) -> NoReturn:
+    raise ValueError(f"{literal[:20]} is not a JSON number")

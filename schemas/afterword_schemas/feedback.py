@@ -1,0 +1,268 @@
+"""Params and results of `messageFeedback.*`, `command.*` and `feedback.*`."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, UnsetType
+
+from afterword_schemas.base import Absent, Id, PageSize, Params, Result, Time
+from afterword_schemas.sessions import SessionParams, Subscribed
+
+MAX_REMARK_BYTES = 64 * 1024
+MAX_OBSERVATION_CHARS = 500
+
+Rating = Literal["positive", "negative"]
+Category = Literal[
+    "task-result",
+    "instruction-following",
+    "product-interaction",
+    "service-stability",
+    "resource-cost",
+    "security-privacy-permission",
+    "other",
+]
+EntryKind = Literal["rating", "remark", "observation"]
+GroupBy = Literal["model", "category", "project", "day"]
+DigestScope = Literal["session", "task", "project"]
+RecentScope = Literal["session", "task", "global"]
+ObservationScope = Literal["session", "global"]
+
+
+class Item(Result, kw_only=True):
+    """The current rating of one message."""
+
+    message_id: Id
+    rating: Rating
+    note: str | None = None
+    category: Category | None = None
+    version: Id
+    created_at: Time
+    updated_at: Time
+
+
+class Refusal(Result):
+    """Why a `messageFeedback` call changed nothing. The other fields depend on `code`."""
+
+    code: Literal[
+        "note-blank", "note-too-large", "session-not-found", "target-not-found", "version-conflict"
+    ]
+    session_id: str | None = None
+    message_id: str | None = None
+    current: Item | UnsetType | None = UNSET
+    max_bytes: int | None = None
+    actual_bytes: int | None = None
+
+
+class Items(Result):
+    items: list[Item]
+
+
+class ListOutcome(Result):
+    ok: bool
+    value: Items | None = None
+    error: Refusal | None = None
+
+
+class PutOutcome(Result):
+    ok: bool
+    value: Item | None = None
+    error: Refusal | None = None
+
+
+class DeleteOutcome(Result):
+    ok: bool
+    value: Absent | None = None
+    error: Refusal | None = None
+
+
+class PutParams(SessionParams):
+    message_id: Id
+    rating: Rating
+    note: str | None = None
+    category: Category | None = None
+    if_version: str | None = None
+
+
+class DeleteParams(SessionParams):
+    message_id: Id
+    if_version: str | None = None
+
+
+class Command(Result):
+    name: str
+    description: str
+    hint: str
+
+
+class Commands(Result):
+    commands: list[Command]
+
+
+class ExecuteParams(SessionParams):
+    line: str
+
+
+class CommandResult(Result):
+    kind: Literal["success", "error"]
+    text: str
+
+
+class Executed(Result):
+    command_id: str
+    result: CommandResult
+
+
+class RecordParams(SessionParams):
+    text: str
+
+
+class Recorded(Result):
+    seq: int | None = None
+
+
+class Filters(Params, kw_only=True):
+    """`since` is inclusive and `until` exclusive."""
+
+    query: str | None = None
+    kind: EntryKind | None = None
+    rating: Rating | None = None
+    category: Category | None = None
+    model: str | None = None
+    cwd: str | None = None
+    session_id: Id | None = None
+    since: Time | None = None
+    until: Time | None = None
+
+
+class SearchParams(Filters, kw_only=True):
+    limit: PageSize | None = None
+    cursor: str | None = None
+
+
+class StatsParams(Filters, kw_only=True):
+    group_by: GroupBy
+
+
+class Entry(Result):
+    """One piece of current feedback. `prompt` and `answer` are the first 200 characters."""
+
+    kind: EntryKind
+    session_id: str
+    ts: int
+    message_id: str | None = None
+    seq: int | None = None
+    rating: Rating | None = None
+    category: Category | None = None
+    note: str | None = None
+    model: str | None = None
+    prompt: str | None = None
+    answer: str | None = None
+    version: str | None = None
+    created_at: int | None = None
+    cwd: str | None = None
+    scope: ObservationScope | None = None
+
+
+class EntryPage(Result):
+    """`indexing` says that some logs have not been read yet."""
+
+    entries: list[Entry]
+    next_cursor: str | None = None
+    indexing: bool | None = None
+
+
+class Group(Result):
+    """`key` is null for the ratings that have no category, project or model."""
+
+    key: str | None
+    positive: int
+    negative: int
+
+
+class Stats(Result):
+    groups: list[Group]
+    indexing: bool | None = None
+
+
+class JournalRow(Result):
+    """`kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`."""
+
+    kind: str
+    ts: int
+    session_id: str
+    message_id: str | None = None
+    rating: Rating | None = None
+    category: Category | None = None
+    note: str | None = None
+    version: str | None = None
+    source: str | None = None
+    scope: str | None = None
+    created_at: int | None = None
+    updated_at: int | None = None
+    delivered_to: str | None = None
+    seq: int | None = None
+
+
+class FollowParams(Params):
+    session_id: Id | None = None
+    after_cursor: str | None = None
+
+
+class JournalParams(FollowParams):
+    limit: PageSize | None = None
+
+
+class JournalPage(Result):
+    rows: list[JournalRow]
+    cursor: str
+    has_more: bool
+
+
+class Following(Subscribed):
+    cursor: str
+
+
+class FeedbackChanged(Subscribed):
+    cursor: str
+    row: JournalRow
+
+
+class DigestParams(SessionParams):
+    scope: DigestScope | None = None
+    cwd: str | None = None
+
+
+class DigestItem(Params):
+    session_id: Id
+    message_id: Id
+    version: Id
+
+
+class Digest(Result):
+    text: str | None
+    items: list[DigestItem]
+
+
+class ConsumeParams(SessionParams):
+    items: Annotated[list[DigestItem], Meta(max_length=1000)]
+
+
+class ObserveParams(SessionParams):
+    note: str
+    rating: Rating | None = None
+    scope: ObservationScope | None = None
+
+
+class Observed(Result):
+    entry: Entry
+
+
+class RecentParams(Params):
+    session_id: Id | None = None
+    scope: RecentScope | None = None
+    limit: Annotated[int, Meta(ge=1)] | None = None
+    rating: Rating | None = None
+    include_notes: bool | None = None
+
+
+class Entries(Result):
+    entries: list[Entry]

@@ -1,0 +1,199 @@
+"""The method table: the one source for dispatch, OpenRPC, the reference page and typings."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from afterword_schemas import daemon as d
+from afterword_schemas import feedback as f
+from afterword_schemas import sessions as s
+from afterword_schemas.base import Absent, Json, Params, Result
+
+P = TypeVar("P", bound=Params)
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Method(Generic[P, R]):
+    name: str
+    params: type[P]
+    result: type[R]
+    summary: str
+    repeatable: bool = True
+    """Whether a client that lost the reply may send the request again."""
+
+
+@dataclass(frozen=True)
+class Notification(Generic[R]):
+    name: str
+    params: type[R]
+    summary: str
+
+
+DAEMON_INFO = Method("daemon.info", Params, d.DaemonInfo, "Who is serving, and its limits.")
+DAEMON_ATTACH = Method(
+    "daemon.attach",
+    d.LongJobParams,
+    d.Attached,
+    "Read another home in place, from now on. Answers when the first scan is done.",
+)
+DAEMON_DETACH = Method(
+    "daemon.detach",
+    d.PathParams,
+    Result,
+    "Stop reading a home. Feedback on its sessions is kept for a later attach.",
+)
+DAEMON_SHUTDOWN = Method(
+    "daemon.shutdown", Params, Result, "Answer, then flush and stop.", repeatable=False
+)
+RPC_DISCOVER: Method[Params, Json] = Method("rpc.discover", Params, Json, "The OpenRPC document.")
+
+SESSION_CREATE = Method(
+    "session.create",
+    s.CreateParams,
+    s.Created,
+    "Create a session, on disk when answered. The id defaults to a UUID.",
+    repeatable=False,
+)
+SESSION_APPEND = Method(
+    "session.append",
+    s.AppendParams,
+    s.Appended,
+    "Append events, all or none. Those below `durableSeq` are on disk.",
+    repeatable=False,
+)
+SESSION_FLUSH = Method(
+    "session.flush", s.SessionParams, s.Flushed, "Answer once all earlier appends are on disk."
+)
+SESSION_READ_FROM = Method(
+    "session.readFrom",
+    s.ReadParams,
+    s.EventPage,
+    "A page of durable events. `nextSeq` is the next page's `fromSeq`.",
+)
+SESSION_GET = Method("session.get", s.SessionParams, s.Summary, "The summary of one session.")
+SESSION_LIST = Method(
+    "session.list", s.ListParams, s.SessionPage, "Sessions, newest activity first, 100 by default."
+)
+SESSION_MESSAGES = Method(
+    "session.messages",
+    s.MessagesParams,
+    s.MessagePage,
+    "A page of messages: the `transcript` for people, or what the `model` sees.",
+)
+SESSION_FORK = Method(
+    "session.fork",
+    s.ForkParams,
+    s.Forked,
+    "Copy the events below `beforeSeq`, a point between turns, into a new session.",
+    repeatable=False,
+)
+SESSION_IMPORT = Method(
+    "session.import",
+    d.LongJobParams,
+    s.Imported,
+    "Copy a v0 log file, plain or zstd, into the home. Importing it again adds only new events.",
+)
+SESSION_DELETE = Method(
+    "session.delete", s.SessionParams, Absent, "Erase a session and all feedback on it."
+)
+SESSION_SUBSCRIBE = Method(
+    "session.subscribe",
+    s.SubscribeParams,
+    s.Subscribed,
+    "Get every event from `fromSeq` on as `session.events`, as it becomes durable.",
+)
+SESSION_WATCH = Method(
+    "session.watch", s.WatchParams, s.Subscribed, "Get `session.changed` for any session."
+)
+SUBSCRIPTION_CANCEL = Method(
+    "subscription.cancel", s.CancelParams, Result, "End a subscription of this connection."
+)
+
+RATING_LIST = Method(
+    "messageFeedback.list",
+    s.SessionParams,
+    f.ListOutcome,
+    "A session's ratings, in order of first creation.",
+)
+RATING_PUT = Method(
+    "messageFeedback.put",
+    f.PutParams,
+    f.PutOutcome,
+    "Set a message's whole rating if its version is `ifVersion`; without one, only create.",
+)
+RATING_DELETE = Method(
+    "messageFeedback.delete",
+    f.DeleteParams,
+    f.DeleteOutcome,
+    "Withdraw a rating if its version is `ifVersion`. An absent one is a success.",
+)
+
+COMMAND_LIST = Method("command.list", Params, f.Commands, "The slash commands.")
+COMMAND_EXECUTE = Method(
+    "command.execute",
+    f.ExecuteParams,
+    f.Executed,
+    "Run a line such as `/feedback too slow`, and log it.",
+    repeatable=False,
+)
+FEEDBACK_RECORD = Method(
+    "feedback.record",
+    f.RecordParams,
+    f.Recorded,
+    "Leave a remark on a session without logging a command.",
+    repeatable=False,
+)
+
+FEEDBACK_SEARCH = Method(
+    "feedback.search", f.SearchParams, f.EntryPage, "Current feedback, newest first, 100 by default."
+)
+FEEDBACK_STATS = Method("feedback.stats", f.StatsParams, f.Stats, "Count ratings by group.")
+FEEDBACK_JOURNAL = Method(
+    "feedback.journal", f.JournalParams, f.JournalPage, "The history of feedback, oldest first."
+)
+FEEDBACK_SUBSCRIBE = Method(
+    "feedback.subscribe",
+    f.FollowParams,
+    f.Following,
+    "Get each journal row after `afterCursor`, or from now, as `feedback.changed`.",
+)
+
+FEEDBACK_DIGEST = Method(
+    "feedback.digest",
+    f.DigestParams,
+    f.Digest,
+    "A short text of the thumbs-downs that this session has not been given. Changes nothing.",
+)
+FEEDBACK_CONSUME = Method(
+    "feedback.consume", f.ConsumeParams, Result, "Record that a session was given these items."
+)
+FEEDBACK_OBSERVE = Method(
+    "feedback.observe",
+    f.ObserveParams,
+    f.Observed,
+    "Record an opinion given in words, or a lesson learnt.",
+    repeatable=False,
+)
+FEEDBACK_RECENT = Method(
+    "feedback.recent",
+    f.RecentParams,
+    f.Entries,
+    "The latest ratings and observations: 5 by default, at most 20.",
+)
+
+SESSION_EVENTS = Notification("session.events", s.SessionEvents, "Events that became durable.")
+SESSION_CHANGED = Notification(
+    "session.changed", s.SessionChanged, "A session's new summary, or null if it is gone."
+)
+FEEDBACK_CHANGED = Notification("feedback.changed", f.FeedbackChanged, "A new journal row.")
+SUBSCRIPTION_ENDED = Notification(
+    "subscription.ended", s.SubscriptionEnded, "The daemon ended a subscription."
+)
+DAEMON_PROGRESS = Notification("daemon.progress", d.Progress, "How far a long call has come.")
+
+METHODS: dict[str, Method[Any, Any]] = {
+    entry.name: entry for entry in list(globals().values()) if isinstance(entry, Method)
+}
+NOTIFICATIONS: dict[str, Notification[Any]] = {
+    entry.name: entry for entry in list(globals().values()) if isinstance(entry, Notification)
+}
