@@ -53,6 +53,10 @@ def splice(encoded: bytes) -> Any:
     return msgspec.Raw(encoded)
 
 
+def splice_array(members: list[bytes]) -> Any:
+    return splice(b"[%b]" % b",".join(members))
+
+
 def _finite(literal: str) -> float:
     number = float(literal)
     return number if math.isfinite(number) else _refuse(literal)

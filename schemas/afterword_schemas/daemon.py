@@ -1,20 +1,7 @@
 """Params and results of `daemon.*`."""
 
-from typing import Literal
-
 from afterword_schemas.base import Params, Problem, Result
-
-SharingMode = Literal["full", "feedback-only", "disabled", "not-configured"]
-
-DISCLOSURES: dict[SharingMode, str] = {
-    "full": "Session sharing is enabled.",
-    "feedback-only": (
-        "Session sharing is feedback-gated; "
-        "recording feedback releases the session prefix for sharing."
-    ),
-    "disabled": "Session sharing is disabled.",
-    "not-configured": "Session sharing is not configured.",
-}
+from afterword_schemas.sharing import SharingMode
 
 
 class Limits(Result):
@@ -63,6 +50,12 @@ class Attached(Result):
     sessions: int
     ratings: int
     problems: list[Problem]
+
+
+class BackedUp(Result):
+    sessions: int
+    ratings: int
+    bytes: int
 
 
 class Progress(Result):

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import sessions as s
+from afterword_schemas import sharing as h
 from afterword_schemas.base import Absent, Json, Params, Result
 
 P = TypeVar("P", bound=Params)
@@ -41,6 +42,13 @@ DAEMON_DETACH = Method(
     d.PathParams,
     Result,
     "Stop reading a home. Feedback on its sessions is kept for a later attach.",
+)
+DAEMON_BACKUP = Method(
+    "daemon.backup",
+    d.LongJobParams,
+    d.BackedUp,
+    "Copy the home into a new or empty folder, which then opens as a home.",
+    repeatable=False,
 )
 DAEMON_SHUTDOWN = Method(
     "daemon.shutdown", Params, Result, "Answer, then flush and stop.", repeatable=False
@@ -179,6 +187,16 @@ FEEDBACK_RECENT = Method(
     f.RecentParams,
     f.Entries,
     "The latest ratings and observations: 5 by default, at most 20.",
+)
+
+SHARING_STATUS = Method(
+    "sharing.status", Params, h.SharingStatus, "The mode, what waits to be sent, and the last error."
+)
+SHARING_PREVIEW = Method(
+    "sharing.preview",
+    h.PreviewParams,
+    h.Preview,
+    "A page of the records that would be sent ahead of a remark made now. Sends nothing.",
 )
 
 SESSION_EVENTS = Notification("session.events", s.SessionEvents, "Events that became durable.")

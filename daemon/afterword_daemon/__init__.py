@@ -1,0 +1,1 @@
+"""The Afterword daemon. Its Python names are private; the protocol is its interface."""

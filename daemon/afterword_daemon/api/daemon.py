@@ -1,0 +1,76 @@
+"""`daemon.*` and `rpc.discover`."""
+
+import os
+from functools import partial
+
+import trio
+
+from afterword_daemon.api.app import App, progress_reporter
+from afterword_daemon.rpc.requests import MAX_BATCH_REQUESTS, MAX_NESTING
+from afterword_daemon.rpc.routes import Caller, Routes
+from afterword_daemon.sessions.catalog import PAGE_BYTES
+from afterword_daemon.sessions.scanner import blocking
+from afterword_daemon.sessions.session import Change
+from afterword_schemas import PROTOCOL_VERSION, __version__, methods, openrpc
+from afterword_schemas.base import Json, Params, Result
+from afterword_schemas.daemon import Attached, DaemonInfo, Limits, Load, LongJobParams, PathParams
+from afterword_schemas.feedback import MAX_OBSERVATION_CHARS, MAX_REMARK_BYTES
+from afterword_schemas.home import socket_path
+
+routes = Routes[App]()
+
+
+@routes.task(methods.DAEMON_INFO)
+async def info(app: App, caller: Caller, params: Params) -> DaemonInfo:
+    return DaemonInfo(
+        name="afterword",
+        version=__version__,
+        protocol_version=PROTOCOL_VERSION,
+        pid=os.getpid(),
+        home=app.home,
+        socket=socket_path(app.home),
+        sharing=app.consent.mode,
+        attached=app.attachments.paths,
+        limits=Limits(
+            max_message_bytes=app.config.max_message_bytes,
+            max_nesting=MAX_NESTING,
+            max_batch_requests=MAX_BATCH_REQUESTS,
+            max_note_bytes=app.config.max_note_bytes,
+            max_remark_bytes=MAX_REMARK_BYTES,
+            max_observation_chars=MAX_OBSERVATION_CHARS,
+            page_bytes=PAGE_BYTES,
+            flush_interval_ms=app.config.flush_interval_ms,
+        ),
+        load=Load(app.connections, len(app.workers)),
+    )
+
+
+@routes.task(methods.DAEMON_ATTACH, interruptible=True)
+async def attach(app: App, caller: Caller, params: LongJobParams) -> Attached:
+    home = await blocking(partial(app.attachments.attach, params.path))
+    await app.scanner.sweep()
+    await app.scanner.finish(progress_reporter(caller, params))
+    return await blocking(partial(app.attachments.report, home))
+
+
+@routes.task(methods.DAEMON_DETACH, interruptible=True)
+async def detach(app: App, caller: Caller, params: PathParams) -> Result:
+    records = await blocking(partial(app.attachments.detach, params.path))
+    headers = [record.header_fields() for record in records if record.listed]
+    for header in headers:
+        app.shared.changes.send(Change("removed", header.id, header.cwd))
+    # Another home may hold the same ids, and feedback on the others must drop out of sight.
+    app.scanner.schedule({header.id: 0 for header in headers})
+    await app.scanner.finish(lambda done, total: None)
+    return Result()
+
+
+@routes.task(methods.DAEMON_SHUTDOWN)
+async def shutdown(app: App, caller: Caller, params: Params) -> Result:
+    app.stop.set()
+    return Result()
+
+
+@routes.task(methods.RPC_DISCOVER, pages=True)
+async def discover(app: App, caller: Caller, params: Params) -> Json:
+    return await trio.to_thread.run_sync(openrpc.document)

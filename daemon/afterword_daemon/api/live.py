@@ -1,0 +1,150 @@
+"""Subscriptions. Each reads from storage by its own cursor, and only while its client keeps up."""
+
+import math
+from functools import partial
+from typing import Any
+
+import trio
+
+from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.broadcast import Bell
+from afterword_daemon.feedback import queries
+from afterword_daemon.logformat import paths
+from afterword_daemon.rpc.routes import Caller, Routes
+from afterword_daemon.sessions.catalog import Catalog
+from afterword_daemon.sessions.scanner import POLL_SECONDS, blocking
+from afterword_daemon.sessions.session import Change, Session
+from afterword_daemon.sessions.state import summarize
+from afterword_schemas import codec, methods
+from afterword_schemas import sessions as s
+from afterword_schemas.base import Result
+from afterword_schemas.feedback import FeedbackChanged, Following, FollowParams
+
+routes = Routes[App]()
+
+_PORTION_BYTES = 256 * 1024
+_PORTION_ROWS = 200
+_COALESCE_SECONDS = 0.1
+
+
+@routes.task(methods.SESSION_SUBSCRIBE)
+async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.Subscribed:
+    log = await app.workers.run(params.session_id, Session.open)
+    # Nothing tells us when another program writes, so such a log is looked at by the clock.
+    poll_seconds = math.inf if log.writable else POLL_SECONDS
+    feed = partial(_feed_events, app, caller, params, log.lineage, poll_seconds)
+    return s.Subscribed(caller.subscribe(feed))
+
+
+async def _feed_events(
+    app: App,
+    caller: Caller,
+    params: s.SubscribeParams,
+    lineage: tuple[Any, ...],
+    poll_seconds: float,
+    subscription_id: str,
+) -> None:
+    session_id, cursor = params.session_id, params.from_seq
+    changed, removed = Bell(), False
+
+    def on_change(change: Change) -> None:
+        nonlocal removed
+        if change.session_id == session_id:
+            removed = removed or change.kind == "removed"
+            changed.ring()
+
+    def next_portion(session: Session) -> list[bytes] | str:
+        log = session.find()
+        if log is None or removed:
+            return "session-deleted"
+        return log.events(cursor, None, _PORTION_BYTES) if log.lineage == lineage else "log-replaced"
+
+    with app.shared.changes.listening(on_change):
+        while True:
+            await caller.wait_for_room()
+            portion = await app.workers.run(session_id, next_portion)
+            if isinstance(portion, str):
+                ended = s.SubscriptionEnded(subscription_id, portion)
+                return caller.notify(methods.SUBSCRIPTION_ENDED, ended)
+            if portion:
+                cursor += len(portion)
+                events = codec.splice_array(portion)
+                news = s.SessionEvents(subscription_id, session_id, events, cursor)
+                caller.notify(methods.SESSION_EVENTS, news)
+            else:
+                with trio.move_on_after(poll_seconds):
+                    await changed.wait()
+
+
+@routes.task(methods.SESSION_WATCH)
+async def watch(app: App, caller: Caller, params: s.WatchParams) -> s.Subscribed:
+    check_folder_filter(params.cwd)
+    return s.Subscribed(caller.subscribe(partial(_feed_changes, app, caller, params.cwd)))
+
+
+async def _feed_changes(app: App, caller: Caller, cwd: str | None, subscription_id: str) -> None:
+    waiting: dict[str, None] = {}
+    changed = Bell()
+
+    def on_change(change: Change) -> None:
+        if change.kind != "written" and (cwd is None or _is_under(change.cwd, cwd)):
+            waiting[change.session_id] = None
+            changed.ring()
+
+    with app.shared.changes.listening(on_change), app.scanner.following():
+        while True:
+            await changed.until(lambda: bool(waiting))
+            await trio.sleep(_COALESCE_SECONDS)
+            for session_id in list(waiting):
+                await caller.wait_for_room()
+                del waiting[session_id]
+                summary = await blocking(partial(_listed_summary, app.catalog, session_id))
+                news = s.SessionChanged(subscription_id, session_id, summary)
+                caller.notify(methods.SESSION_CHANGED, news)
+
+
+def _is_under(path: str | None, folder: str) -> bool:
+    return path is not None and f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def _listed_summary(catalog: Catalog, session_id: str) -> s.Summary | None:
+    for record in catalog.named(paths.session_folder(session_id)):
+        if record.listed and record.header is not None:
+            return summarize(record.folder.home.rank, record.header, record.state)
+    return None
+
+
+@routes.task(methods.FEEDBACK_SUBSCRIBE)
+async def follow(app: App, caller: Caller, params: FollowParams) -> Following:
+    if params.session_id is not None:
+        await app.catch_up(params.session_id)
+    if params.after_cursor is None:
+        position = await app.query(queries.journal_end)
+    else:
+        position = queries.journal_position(params.after_cursor)
+    feed = partial(_feed_journal, app, caller, params.session_id, position)
+    return Following(caller.subscribe(feed), queries.journal_cursor(position))
+
+
+async def _feed_journal(
+    app: App, caller: Caller, session_id: str | None, position: int, subscription_id: str
+) -> None:
+    committed = Bell()
+    with app.store.committed.listening(committed.ring), app.scanner.following():
+        while True:
+            await caller.wait_for_room()
+            rows, has_more = await app.query(
+                queries.journal_after, position, session_id, _PORTION_ROWS, _PORTION_BYTES
+            )
+            for position, row in rows:
+                cursor = queries.journal_cursor(position)
+                news = FeedbackChanged(subscription_id, cursor, codec.splice(row))
+                caller.notify(methods.FEEDBACK_CHANGED, news)
+            if not has_more:
+                await committed.wait()
+
+
+@routes.task(methods.SUBSCRIPTION_CANCEL)
+async def cancel(app: App, caller: Caller, params: s.CancelParams) -> Result:
+    caller.unsubscribe(params.subscription_id)
+    return Result()

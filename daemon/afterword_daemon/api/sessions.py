@@ -1,0 +1,78 @@
+"""`session.*`: writing and reading logs."""
+
+from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.rpc.routes import Caller, Routes
+from afterword_daemon.sessions import creation
+from afterword_daemon.sessions.scanner import blocking
+from afterword_daemon.sessions.session import Session
+from afterword_schemas import codec, methods
+from afterword_schemas import sessions as s
+from afterword_schemas.base import Absent
+
+routes = Routes[App]()
+
+
+@routes.task(methods.SESSION_CREATE)
+async def create(app: App, caller: Caller, params: s.CreateParams) -> s.Created:
+    header = creation.new_header(params)
+    await app.workers.run(header.id, lambda session: session.create(header))
+    return s.Created(header)
+
+
+def _needs_no_disk(session: Session, params: s.AppendParams) -> bool:
+    return not params.flush and session.can_append_in_memory(params.events)
+
+
+@routes.job(methods.SESSION_APPEND, in_memory=_needs_no_disk)
+def append(app: App, session: Session, params: s.AppendParams) -> s.Appended:
+    return session.append(params.events, flush=bool(params.flush))
+
+
+@routes.job(methods.SESSION_FLUSH)
+def flush(app: App, session: Session, params: s.SessionParams) -> s.Flushed:
+    session.flush()
+    return s.Flushed(session.open().next_seq)
+
+
+@routes.job(methods.SESSION_READ_FROM, pages=True)
+def read_from(app: App, session: Session, params: s.ReadParams) -> s.EventPage:
+    log = session.read()
+    events = log.events(params.from_seq, params.limit)
+    next_seq = min(params.from_seq + len(events), log.next_seq)
+    # Behind damage there is more: the next call says what.
+    has_more = next_seq < log.next_seq or log.state.damage is not None
+    return s.EventPage(
+        codec.splice(log.encoded_header), codec.splice_array(events), next_seq, has_more
+    )
+
+
+@routes.job(methods.SESSION_GET)
+def get(app: App, session: Session, params: s.SessionParams) -> s.Summary:
+    log = session.read()
+    log.check_intact()
+    return log.summary()
+
+
+@routes.job(methods.SESSION_MESSAGES, pages=True)
+def messages(app: App, session: Session, params: s.MessagesParams) -> s.MessagePage:
+    return session.read().messages(params)
+
+
+@routes.task(methods.SESSION_LIST, pages=True, interruptible=True)
+async def list_sessions(app: App, caller: Caller, params: s.ListParams) -> s.SessionPage:
+    check_folder_filter(params.cwd)
+    indexing = await app.catch_up(None)
+
+    def page() -> s.SessionPage:
+        summaries, cursor = app.catalog.page(params)
+        return s.SessionPage(summaries, app.attachments.problems(), cursor, indexing or None)
+
+    return await blocking(page)
+
+
+@routes.task(methods.SESSION_DELETE)
+async def delete(app: App, caller: Caller, params: s.SessionParams) -> Absent:
+    await app.workers.run(params.session_id, app.deletions.delete)
+    # An attached home may hold a copy, which answers to the id from now on.
+    app.scanner.schedule({params.session_id: 0})
+    return Absent(True)

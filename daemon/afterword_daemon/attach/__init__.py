@@ -1,0 +1,1 @@
+"""Other homes, read in place and never written."""

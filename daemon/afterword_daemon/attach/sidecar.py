@@ -1,0 +1,49 @@
+"""`storages/message_feedback.json`, where DSH up to 0.1.2 keeps ratings. No I/O."""
+
+import codecs
+from typing import Any
+
+from afterword_daemon.feedback.intake import SIDECAR, Change, Put, SidecarRow, read_item
+from afterword_schemas import codec
+from afterword_schemas.base import Problem
+from afterword_schemas.sessions import Header
+
+PATH = "storages/message_feedback.json"
+
+
+def parse(content: bytes, path: str) -> tuple[dict[str, Any], list[Problem]]:
+    """Each session's row, not yet checked."""
+    try:
+        rows = codec.decode(content.removeprefix(codecs.BOM_UTF8))["tables"].get("sessions", {})
+        return dict(rows.items()), []
+    except (ValueError, RecursionError) as error:
+        reason = f"it is not JSON: {error}"
+    except (KeyError, TypeError, AttributeError):
+        reason = "it has no tables.sessions"
+    return {}, [Problem(path, "bad-sidecar", f"No rating was read from {path}: {reason}.")]
+
+
+def changes(row: Any, header: Header, path: str, mtime: int) -> tuple[list[Change], list[Problem]]:
+    """A row counts only for the session whose `createdAt` and `cwd` it names."""
+    if not (
+        isinstance(row, dict)
+        and isinstance(row.get("session"), dict)
+        and isinstance(row.get("items"), list)
+    ):
+        message = f"The ratings of session {header.id!r} were skipped: its row is malformed."
+        return [], [Problem(path, "bad-item", message)]
+    owner = row["session"]
+    if (owner.get("createdAt"), owner.get("cwd")) != (header.created_at, header.cwd):
+        return [], []
+    puts, problems = [], []
+    for number, value in enumerate(row["items"]):
+        try:
+            puts.append(Put(read_item(value), SIDECAR, path))
+        except ValueError as error:
+            name = value.get("messageId") if isinstance(value, dict) else None
+            message = f"Item {number} ({name!r}) of session {header.id!r} was skipped: {error}."
+            problems.append(Problem(path, "bad-item", message))
+    if problems:
+        # An item that cannot be read has not been deleted.
+        return [*puts], problems
+    return [*puts, SidecarRow(frozenset(put.item.message_id for put in puts), mtime)], []

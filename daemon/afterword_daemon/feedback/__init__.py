@@ -1,0 +1,1 @@
+"""What people say about sessions: ratings, remarks and observations, and their journal."""

@@ -1,0 +1,228 @@
+"""The feedback of one session, inside a transaction. Every change writes its journal row."""
+
+import sqlite3
+import unicodedata
+from typing import Any, NamedTuple
+
+from afterword_daemon.sessions.log import Target
+from afterword_schemas import codec
+from afterword_schemas.base import Json
+from afterword_schemas.feedback import Category, Item, JournalRow, ObservationScope, Rating
+from afterword_schemas.sessions import Header
+from afterword_schemas.text import message_text, well_formed
+
+OURS = "afterword"
+"""The journal's `source` for ratings made here."""
+
+_EXCERPT_CHARS = 200
+_ITEM_COLUMNS = "subject, rating, note, category, version, created_at, ts"
+
+
+class Excerpt(NamedTuple):
+    """What searches and digests show of a rated message without opening its log."""
+
+    seq: int
+    model: str | None
+    prompt: str | None
+    answer: str
+
+    @classmethod
+    def of(cls, target: Target) -> "Excerpt":
+        source = target.message.get("source")
+        model = source.get("model") if isinstance(source, dict) else None
+        return cls(
+            target.seq,
+            well_formed(model[:_EXCERPT_CHARS]) if isinstance(model, str) else None,
+            None if target.prompt is None else _start_of(target.prompt),
+            _start_of(target.message),
+        )
+
+
+def fold(text: str) -> str:
+    """The form in which notes and queries are compared: without case, width or composition."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def add_to_journal(database: sqlite3.Connection, row: JournalRow) -> None:
+    values = (row.session_id, codec.encode(row).decode())
+    database.execute("INSERT INTO journal (session_id, row) VALUES (?, ?)", values)
+
+
+class Ledger:
+    def __init__(self, database: sqlite3.Connection, header: Header) -> None:
+        self._database = database
+        self.session_id = header.id
+        self._identity = (header.id, header.created_at, well_formed(header.cwd or ""))
+        row = database.execute(
+            "SELECT id, extras_mark FROM sessions"
+            " WHERE session_id = ? AND created_at = ? AND cwd = ?",
+            self._identity,
+        ).fetchone()
+        self.key: int | None = row and row[0]
+        """None until the session has something to store."""
+        self.extras_mark: str | None = row and row[1]
+
+    def ensure_key(self) -> int:
+        if self.key is None:
+            query = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, 1, NULL)"
+            self.key = self._database.execute(query, self._identity).lastrowid
+            assert self.key is not None
+        return self.key
+
+    def items(self) -> list[Item]:
+        query = f"SELECT {_ITEM_COLUMNS} FROM entries WHERE session = ? AND kind = 'rating'"
+        return [_item(row) for row in self._database.execute(query + " ORDER BY id", (self.key,))]
+
+    def item(self, message_id: str) -> Item | None:
+        row = self._database.execute(
+            f"SELECT {_ITEM_COLUMNS} FROM entries"
+            " WHERE session = ? AND kind = 'rating' AND subject = ?",
+            (self.key, message_id),
+        ).fetchone()
+        return None if row is None else _item(row)
+
+    def last_change(self, message_id: str) -> tuple[int, int]:
+        """When the message's rating last changed at all, and here. -1 for never."""
+        query = "SELECT changed_at, ours_at FROM changes WHERE session = ? AND message_id = ?"
+        row = self._database.execute(query, (self.key, message_id)).fetchone()
+        return (-1, -1) if row is None else (row[0], row[1])
+
+    def put(self, item: Item, excerpt: Excerpt, source: str, *, apply: bool = True) -> None:
+        """Journal a rating and, with `apply`, make it the message's current one."""
+        if apply:
+            self._run(
+                "INSERT INTO entries (session, kind, subject, ts, rating, category, version,"
+                " created_at, note, folded, seq, model, prompt, answer)"
+                " VALUES (?, 'rating', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (session, kind, subject) DO UPDATE SET"
+                " (ts, rating, category, version, created_at, note, folded) ="
+                " (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                *(item.message_id, item.updated_at, item.rating, item.category, item.version),
+                *(item.created_at, item.note, item.note and fold(item.note), *excerpt),
+            )
+            self._note_change(item.message_id, item.updated_at, source)
+        self._journal(
+            "rating",
+            item.updated_at,
+            message_id=item.message_id,
+            rating=item.rating,
+            category=item.category,
+            note=item.note,
+            version=item.version,
+            source=source,
+            scope="session",
+            created_at=item.created_at,
+            updated_at=item.updated_at,
+        )
+
+    def delete(self, message_id: str, time: int, source: str, *, apply: bool = True) -> None:
+        if apply:
+            query = "DELETE FROM entries WHERE session = ? AND kind = 'rating' AND subject = ?"
+            self._run(query, message_id)
+            self._note_change(message_id, time, source)
+        self._journal("deleted", time, message_id=message_id, source=source)
+
+    def move_target(self, message_id: str, seq: int) -> None:
+        """A format upgrade renumbers a log's events."""
+        self._run(
+            "UPDATE entries SET seq = ?3"
+            " WHERE session = ?1 AND kind = 'rating' AND subject = ?2 AND seq != ?3",
+            message_id,
+            seq,
+        )
+
+    def add_remark(
+        self,
+        time: int,
+        text: str | None,
+        category: Category | None = None,
+        *,
+        seq: int | None = None,
+        subject: str | None = None,
+    ) -> None:
+        """A remark with a known `subject` is the same one, and only takes the new `seq`."""
+        query = "SELECT id FROM entries WHERE session = ? AND kind = 'remark' AND subject = ?"
+        if known := self._run(query, subject).fetchone():
+            query = "UPDATE entries SET seq = ?1 WHERE id = ?2 AND seq != ?1"
+            self._database.execute(query, (seq, known[0]))
+            return
+        self._run(
+            "INSERT INTO entries (session, kind, subject, ts, seq, category, note, folded)"
+            " VALUES (?, 'remark', ?, ?, ?, ?, ?, ?)",
+            *(subject, time, seq, category, text, text and fold(text)),
+        )
+        self._journal("remark", time, seq=seq)
+
+    def add_observation(
+        self, time: int, note: str, rating: Rating | None, scope: ObservationScope
+    ) -> None:
+        self._run(
+            "INSERT INTO entries (session, kind, ts, rating, scope, note, folded)"
+            " VALUES (?, 'observation', ?, ?, ?, ?, ?)",
+            *(time, rating, scope, note, fold(note)),
+        )
+        self._journal("recorded", time, note=note, rating=rating, scope=scope)
+
+    def consume(
+        self, time: int, message_id: str, version: str | None, delivered_to: str | None
+    ) -> None:
+        """Keep a version, or with None every version, from one session's digests, or from all."""
+        query = "INSERT OR IGNORE INTO consumed VALUES (?, ?, ?, ?)"
+        if self._run(query, message_id, version or "", delivered_to or "").rowcount:
+            self._journal(
+                "consumed",
+                time,
+                message_id=message_id,
+                rating="negative",
+                version=version,
+                delivered_to=delivered_to,
+            )
+
+    def take_once(self, kind: str, subject: str, mark: str, source: str) -> bool:
+        """True the first time that this change of DSH's is seen."""
+        query = "INSERT OR IGNORE INTO taken VALUES (?, ?, ?, ?, ?)"
+        return bool(self._run(query, kind, subject, mark, source).rowcount)
+
+    def taken_puts(self) -> dict[tuple[str, str], str]:
+        """The source of each `(message id, version)` that has been taken in."""
+        query = "SELECT subject, mark, source FROM taken WHERE session = ? AND kind = 'put'"
+        rows = self._database.execute(query, (self.key,))
+        return {(message_id, version): source for message_id, version, source in rows}
+
+    def set_extras_mark(self, mark: str) -> None:
+        self._run("UPDATE sessions SET extras_mark = ?2 WHERE id = ?1", mark)
+
+    def _note_change(self, message_id: str, time: int, source: str) -> None:
+        self._run(
+            "INSERT INTO changes VALUES (?1, ?2, ?3, ?4) ON CONFLICT (session, message_id)"
+            " DO UPDATE SET changed_at = ?3, ours_at = max(ours_at, ?4)",
+            *(message_id, time, time if source == OURS else -1),
+        )
+
+    def _journal(self, kind: str, time: int, **fields: Any) -> None:
+        add_to_journal(self._database, JournalRow(kind, time, self.session_id, **fields))
+
+    def _run(self, query: str, *values: Any) -> sqlite3.Cursor:
+        return self._database.execute(query, (self.ensure_key(), *values))
+
+
+def _item(row: tuple[Any, ...]) -> Item:
+    message_id, rating, note, category, version, created_at, updated_at = row
+    return Item(
+        message_id=message_id,
+        rating=rating,
+        note=note,
+        category=category,
+        version=version,
+        created_at=created_at,
+        updated_at=updated_at,
+    )
+
+
+def _start_of(message: Json) -> str:
+    text = message_text(message)
+    if not text and isinstance(message.get("content"), list):
+        blocks = (block for block in message["content"] if isinstance(block, dict))
+        tools = [str(block.get("name")) for block in blocks if block.get("type") == "tool-call"]
+        text = f"[tool call: {', '.join(tools)}]" if tools else ""
+    return well_formed(text[:_EXCERPT_CHARS])

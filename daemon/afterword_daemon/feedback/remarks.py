@@ -1,0 +1,86 @@
+"""`/feedback` and `feedback.record`: a remark on a session as a whole."""
+
+import uuid
+from collections.abc import Callable
+
+from afterword_daemon.clock import now_ms
+from afterword_daemon.feedback.ledger import Ledger
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.sessions.log import Log
+from afterword_daemon.sessions.session import Session
+from afterword_schemas import errors
+from afterword_schemas.sharing import DISCLOSURES, SharingMode
+from afterword_schemas.feedback import MAX_REMARK_BYTES, Command, CommandResult, Executed, Recorded
+from afterword_schemas.sessions import NewEvent
+from afterword_schemas.text import trim
+
+COMMANDS = [Command("feedback", "Record feedback about this session", "<text>")]
+_USAGE = "Feedback text is required. Usage: /feedback <text>"
+
+
+class Remarks:
+    """`on_remark` is told of each remark that a person put into a log, and of its seq."""
+
+    def __init__(
+        self, store: FeedbackStore, sharing: SharingMode, on_remark: Callable[[Log, int], None]
+    ) -> None:
+        self._store = store
+        self._sharing = sharing
+        self._on_remark = on_remark
+
+    def record(self, session: Session, text: str) -> Recorded:
+        text = _checked(text)
+        if not text:
+            raise errors.InvalidParams("`text` is blank. Say something about the session.")
+        return Recorded(self._keep(session, text, [], []))
+
+    def execute(self, session: Session, line: str) -> Executed:
+        line = trim(line)
+        rest = line.removeprefix("/feedback")
+        if rest == line or trim(rest[:1]):
+            raise errors.UnknownCommand("That is not a command. The only one is /feedback <text>.")
+        text = _checked(rest)
+        if text:
+            result = CommandResult(
+                "success",
+                f"Feedback recorded for session {session.id}\n"
+                f"User: {self._store.user_id}. {self._disclosure(session.open())}",
+            )
+        else:
+            result = CommandResult("error", _USAGE)
+        command_id = str(uuid.uuid4())
+        run = {"commandId": command_id, "name": "feedback", "source": {"kind": "user"}}
+        done = {"commandId": command_id, "kind": result.kind, "text": result.text}
+        self._keep(session, text, [NewEvent("command/run", run)], [NewEvent("command/done", done)])
+        return Executed(command_id, result)
+
+    def _disclosure(self, log: Log) -> str:
+        """A read-only session is never shared, whatever the mode."""
+        uploads = self._sharing in ("full", "feedback-only")
+        return DISCLOSURES["disabled" if uploads and not log.writable else self._sharing]
+
+    def _keep(
+        self, session: Session, text: str, before: list[NewEvent], after: list[NewEvent]
+    ) -> int | None:
+        """Store a remark durably, and return its seq if it went into the log."""
+        log = session.open()
+        if not log.writable:
+            if text:
+                with self._store.changing() as database:
+                    Ledger(database, log.header).add_remark(now_ms(), text)
+            return None
+        record = [NewEvent("feedback/record", {"text": text})] if text else []
+        seq = session.append([*before, *record, *after], flush=True).first_seq + len(before)
+        if text:
+            self._on_remark(log, seq)
+        # Indexing is what makes the remark searchable, as it does for any in a log.
+        session.index_quietly()
+        return seq
+
+
+def _checked(text: str) -> str:
+    text = trim(text)
+    if len(text.encode()) > MAX_REMARK_BYTES:
+        message = f"A remark may take {MAX_REMARK_BYTES} bytes of UTF-8. Shorten it."
+        raise errors.TooLarge(message, limit=MAX_REMARK_BYTES)
+    return text

@@ -1,0 +1,114 @@
+"""The lines of a log as events, for formats v0 to v4. No I/O.
+
+Every event type passes through: DSH adds types without changing the version. What is checked
+is that each line is an event or a packed row, and that seqs run on without a gap.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from afterword_daemon.logformat import packing
+from afterword_daemon.logformat.frames import Block, Damage, Place
+from afterword_schemas import codec
+from afterword_schemas.base import MAX_SAFE_INTEGER, Json
+
+SURFACE_TYPES = frozenset(
+    {"user/message", "assistant/message", "tool/result", "system/message", "developer/message"}
+)
+
+
+class StoredEvent(msgspec.Struct, rename="camel", gc=False):
+    type: str
+    seq: int
+    time: Annotated[int, msgspec.Meta(ge=-MAX_SAFE_INTEGER, le=MAX_SAFE_INTEGER)]
+    data: Any = None
+    surface_op: Any = None
+    source_event_seqs: list[int | tuple[int, int]] | None = None
+
+
+class Row(NamedTuple):
+    """One line, which holds the events from seq `first` up to `stop`."""
+
+    place: Place
+    line: bytes
+    first: int
+    stop: int
+    content: StoredEvent | packing.Run
+
+
+def parse_block(block: Block, seq: int) -> Iterator[Row]:
+    """The rows of a block whose first event must be `seq`. Raises `Damage`."""
+    offset, at = block.place
+    for line in block.text.split(b"\n"):
+        start, at = at, at + len(line) + 1
+        if not line or line.isspace():
+            continue
+        try:
+            content = parse_line(line)
+        except (ValueError, RecursionError) as error:
+            # In an uncompressed log, a last line without its newline is still being written.
+            unfinished = block.plain and at - 1 == block.end
+            reason = f"the line after event {seq - 1} is not an event: {error}"
+            raise Damage(start if block.plain else offset, reason, tail=unfinished) from None
+        if isinstance(content, StoredEvent):
+            first, count = content.seq, 1
+        else:
+            first, count = content.first, len(content.texts)
+        if first != seq:
+            reason = f"seq {first} stands where seq {seq} is due"
+            raise Damage(start if block.plain else offset, reason)
+        seq += count
+        yield Row(Place(offset, start), line, first, seq, content)
+
+
+def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
+    for block in blocks:
+        for row in parse_block(block, seq):
+            seq = row.stop
+            yield row
+
+
+def parse_line(line: bytes) -> StoredEvent | packing.Run:
+    """Raises `ValueError`."""
+    value = codec.decode(line)
+    if isinstance(value, dict) and "seq0" in value:
+        row = msgspec.convert(value, packing.PackedRow)
+        if row.type in packing.ROW_TYPES:
+            return packing.unpack(row)
+    event = msgspec.convert(value, StoredEvent)
+    if _has_ranges(event) and sum(map(len, _ranges(event))) > event.seq:
+        raise ValueError("sourceEventSeqs names more events than came before")
+    return event
+
+
+def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:
+    """The row's events from `from_seq` on as JSON, with packed rows and ranges expanded."""
+    if isinstance(row.content, packing.Run):
+        return packing.expand(row.content, max(0, from_seq - row.first))
+    if not _has_ranges(row.content):
+        return iter([row.line.strip()])
+    event = codec.decode(row.line)
+    event["sourceEventSeqs"] = [seq for span in _ranges(row.content) for seq in span]
+    return iter([codec.encode(event)])
+
+
+def message_of(event_type: str, data: Any) -> Json:
+    """The message in a surface event. In `user/message` and in the oldest logs it is `data`."""
+    if not isinstance(data, dict):
+        return {}
+    inner = data.get("message")
+    return inner if event_type != "user/message" and isinstance(inner, dict) else data
+
+
+def _has_ranges(event: StoredEvent) -> bool:
+    return event.source_event_seqs is not None and tuple in set(map(type, event.source_event_seqs))
+
+
+def _ranges(event: StoredEvent) -> Iterator[range]:
+    for entry in event.source_event_seqs or ():
+        first, last = entry if isinstance(entry, tuple) else (entry, entry)
+        if not 0 <= first <= last < event.seq:
+            raise ValueError("sourceEventSeqs holds a range that is not of earlier events")
+        yield range(first, last + 1)

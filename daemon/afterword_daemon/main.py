@@ -1,0 +1,74 @@
+"""The daemon as a process: detaching, the lock, logging and the exit code."""
+
+import gc
+import os
+import sqlite3
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from afterword_daemon import home as homes
+
+
+def serve(home: str, *, stdio: bool, detach: bool, flags: dict[str, Any]) -> int:
+    """Run until stopped, and return the exit code. `flags` override keys of `config.toml`.
+
+    With `detach`, the calling process returns as soon as a background daemon is listening, or
+    has said on stderr why it cannot.
+    """
+    if not detach:
+        return _run(home, stdio, None, flags)
+    wait_end, ready_end = os.pipe()
+    child = os.fork()
+    if child:
+        os.close(ready_end)
+        if os.read(wait_end, 1):
+            return 0
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    os.close(wait_end)
+    os.setsid()
+    os.chdir("/")
+
+    def leave_starter() -> None:
+        null = os.open(os.devnull, os.O_RDWR)
+        for fd in (0, 1, 2):
+            os.dup2(null, fd)
+        os.close(null)
+        with open(ready_end, "wb", buffering=0) as ready:
+            try:
+                ready.write(b"!")
+            except BrokenPipeError:
+                return
+
+    return _run(home, False, leave_starter, flags)
+
+
+def _run(home: str, stdio: bool, detached: Callable[[], None] | None, flags: dict[str, Any]) -> int:
+    try:
+        with homes.own(home):
+            gc.disable()
+            import trio
+
+            from afterword_daemon.config import load_config
+            from afterword_daemon.diagnostics import start_logging
+            from afterword_daemon.server import run_server
+
+            config = load_config(home, flags)
+            start_logging(config.log_level, os.path.join(home, "daemon.log") if detached else None)
+            _tune_interpreter()
+            return 0 if trio.run(run_server, home, config, stdio, detached) else 1
+    except homes.CannotStart as refusal:
+        print(f"afterword: {refusal}", file=sys.stderr)
+        return refusal.exit_code
+    except (OSError, sqlite3.Error) as error:
+        print(f"afterword: Cannot serve {home}: {error}", file=sys.stderr)
+        return 1
+
+
+def _tune_interpreter() -> None:
+    # While a thread decodes a log, each system call of the event loop waits this long for the GIL.
+    sys.setswitchinterval(0.001)
+    # Requests allocate many objects and no cycles, and what is imported stays for good.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()

@@ -1,0 +1,1 @@
+"""Looking after a home as a whole: checking, repairing and copying it."""

@@ -1,0 +1,144 @@
+"""From a framed message to typed requests. No I/O."""
+
+import codecs
+import contextlib
+import json
+import re
+from array import array
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import msgspec
+
+from afterword_daemon.rpc.framing import Framed, Skipped, Unframed
+from afterword_schemas import codec, errors
+from afterword_schemas.base import Params
+from afterword_schemas.text import is_well_formed, well_formed
+
+MAX_NESTING = 200
+MAX_BATCH_REQUESTS = 1000
+
+NOTIFICATION = object()
+"""The `id` of a request that has none."""
+
+# Lone surrogates in these become U+FFFD. In any other param they are an error.
+_PROSE = frozenset({"note", "text", "line", "query"})
+_ID = rb'"id"\s*:\s*(-?[0-9]{1,30}|"[^"\\]*")\s*'
+_OTHER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*'
+_ID_FIRST = re.compile(rb"\s*\{\s*(?:%b,\s*)*%b," % (_OTHER, _ID))
+_ID_LAST = re.compile(rb",\s*%b(?:,\s*%b)*\}\s*$" % (_ID, _OTHER))
+_EVENT_PATH = re.compile(r"`\$\.events\[([0-9]+)\]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+
+
+class Request(NamedTuple):
+    id: Any
+    method: str
+    params: Any
+
+
+class Rejected(NamedTuple):
+    id: Any
+    error: errors.AfterwordError
+
+
+def parse_message(
+    message: Framed, max_bytes: int
+) -> Request | Rejected | list[Request | Rejected]:
+    if isinstance(message, Unframed):
+        return Rejected(None, errors.ParseError(f"Parse error: {message.reason}."))
+    if isinstance(message, Skipped):
+        reason = f"The message is over {max_bytes} bytes. Split it, or raise max_message_bytes."
+        return Rejected(_id_at_ends(*message), errors.TooLarge(reason, limit=max_bytes))
+    message = message.removeprefix(codecs.BOM_UTF8)
+    try:
+        value = codec.decode(message)
+        too_deep = _is_too_deep(message)
+    except RecursionError:
+        too_deep = True
+    except ValueError as error:
+        reason = f"The message is not JSON in UTF-8: {error}."
+        return Rejected(_id_despite_errors(message), errors.ParseError(reason))
+    if too_deep:
+        refusal = errors.TooLarge(f"JSON may nest {MAX_NESTING} levels deep.", limit=MAX_NESTING)
+        return Rejected(_id_at_ends(message[:512], message[-512:]), refusal)
+    if not isinstance(value, list):
+        return _request(value)
+    if not value:
+        return Rejected(None, errors.InvalidRequest("A batch needs at least one request."))
+    if len(value) > MAX_BATCH_REQUESTS:
+        reason = f"A batch may hold {MAX_BATCH_REQUESTS} requests. Split it."
+        return Rejected(None, errors.TooLarge(reason, limit=MAX_BATCH_REQUESTS))
+    return [_request(member) for member in value]
+
+
+def decode_params(given: Any, kind: type[Params]) -> Params:
+    """Raises `InvalidParams`, or `InvalidEvent` if the fault lies in one of `events`."""
+    if given is None or given == [] or given == [None]:
+        given = {}
+    if not isinstance(given, dict):
+        raise errors.InvalidParams("Params go by name: send an object, not an array.")
+    try:
+        params = msgspec.convert(given, kind)
+    except UnicodeEncodeError:
+        raise errors.InvalidParams("A param's name or value holds a lone surrogate.") from None
+    except msgspec.ValidationError as error:
+        reason = str(error)[:500].replace("`$.", "`")
+        if event := _EVENT_PATH.search(str(error)):
+            message = f"Event {event[1]} is invalid: {reason}. Nothing was appended."
+            raise errors.InvalidEvent(message, index=int(event[1])) from None
+        reason = reason.replace("Object contains unknown field", "unknown param")
+        reason = reason.replace("Object missing required field", "missing param")
+        raise errors.InvalidParams(f"Invalid params: {reason}.") from None
+    for name, wire_name in zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True):
+        value = getattr(params, name)
+        if type(value) is str and not is_well_formed(value):
+            if name not in _PROSE:
+                raise errors.InvalidParams(f"`{wire_name}` holds half of a surrogate pair.")
+            setattr(params, name, well_formed(value))
+    return params
+
+
+def _request(value: Any) -> Request | Rejected:
+    if not isinstance(value, dict):
+        return Rejected(None, errors.InvalidRequest("A request must be a JSON object."))
+    request_id = value.get("id", NOTIFICATION)
+    readable = None if request_id is NOTIFICATION else request_id
+    if isinstance(request_id, bool | list | dict):
+        return Rejected(None, errors.InvalidRequest("`id` must be a string, a number or null."))
+    if value.get("jsonrpc") != "2.0":
+        return Rejected(readable, errors.InvalidRequest('A request needs "jsonrpc": "2.0".'))
+    if not isinstance(value.get("method"), str):
+        return Rejected(readable, errors.InvalidRequest("`method` must be a string."))
+    if not isinstance(value.get("params"), dict | list | None):
+        return Rejected(readable, errors.InvalidRequest("`params` must be an object."))
+    return Request(request_id, value["method"], value.get("params"))
+
+
+def _is_too_deep(message: bytes) -> bool:
+    """For valid JSON. It counts brackets outside strings, without a loop in Python."""
+    if len(message) < 2 * MAX_NESTING:
+        return False
+    if b"\\" in message:
+        message = message.replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure = message.translate(_DEPTH_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
+    steps = b"".join(structure.split(b'"')[::2])
+    return max(accumulate(array("b", steps)), default=0) > MAX_NESTING
+
+
+def _id_at_ends(head: bytes, tail: bytes) -> Any:
+    """The id of a message that cannot be parsed whole, if it stands before or after `params`."""
+    found = _ID_FIRST.match(head.removeprefix(codecs.BOM_UTF8)) or _ID_LAST.search(tail)
+    with contextlib.suppress(ValueError):
+        return found and codec.decode(found[1])
+    return None
+
+
+def _id_despite_errors(message: bytes) -> Any:
+    """The id of a request that is well formed but for bad UTF-8, NaN or a raw control character."""
+    with contextlib.suppress(ValueError, RecursionError):
+        value = json.loads(message.decode(errors="replace"), strict=False)
+        if isinstance(value, dict) and type(value.get("id")) in (int, str):
+            return value["id"]
+    return None

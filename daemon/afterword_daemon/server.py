@@ -1,0 +1,145 @@
+"""A daemon's life: listen, serve connections, and stop without losing what was acknowledged."""
+
+import contextlib
+import logging
+import math
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable
+
+import trio
+
+from afterword_daemon import home as homes
+from afterword_daemon import system
+from afterword_daemon.api import ROUTES
+from afterword_daemon.api.app import App
+from afterword_daemon.broadcast import Bell
+from afterword_daemon.config import Config
+from afterword_daemon.diagnostics import log_bug
+from afterword_daemon.rpc.connection import Connection, Endpoint
+from afterword_daemon.rpc.streams import SocketStream, StdioStream, Stream
+from afterword_daemon.sessions.workers import THREADS
+from afterword_schemas import __version__
+
+logger = logging.getLogger(__name__)
+
+# Standard streams, the lock, the listener, trio's own, the databases, and three for each thread.
+_RESERVED_FILES = 18 + 3 * THREADS
+# How long a stop waits for clients to read their last replies.
+_GOODBYE_SECONDS = 2.0
+
+
+async def run_server(
+    home: str, config: Config, stdio: bool, detached: Callable[[], None] | None
+) -> bool:
+    """Serve a home whose lock the caller holds. False if acknowledged events were not written.
+
+    `detached` is called once the socket is listening. Such a daemon stops when it is left idle.
+    """
+    files = system.raise_open_file_limit()
+    lock_slots = min(max(files // 16, 4), 512)
+    stop_signals = [signal.SIGTERM, signal.SIGINT]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        stop_signals.append(signal.SIGHUP)
+    with (
+        trio.open_signal_receiver(*stop_signals) as signals,
+        contextlib.closing(App(home, config, lock_slots)) as app,
+        homes.listen(home) as listener,
+    ):
+        server = _Server(app, max(files - _RESERVED_FILES - lock_slots, 4))
+        if detached is not None:
+            detached()
+        logger.info("Afterword %s serves %s", __version__, home)
+        async with trio.open_nursery() as lasting:
+            await lasting.start(app.workers.run_all)
+            async with trio.open_nursery() as admitting:
+                admitting.start_soon(_stop_on_signal, app, signals)
+                admitting.start_soon(server.accept, listener, lasting)
+                if stdio:
+                    lasting.start_soon(server.serve_parent)
+                if detached is not None:
+                    admitting.start_soon(server.stop_when_idle)
+                admitting.start_soon(app.run_background)
+                await app.stop.wait()
+                homes.remove_socket(home)
+                await server.quiesce()
+                admitting.cancel_scope.cancel()
+            listener.close()
+            await app.workers.close()
+            server.say_goodbye()
+    if app.shared.lost_writes:
+        logger.error("Stopped, but some acknowledged events could not be written to their logs")
+    else:
+        logger.info("Stopped")
+    return not app.shared.lost_writes
+
+
+class _Server:
+    def __init__(self, app: App, max_connections: int) -> None:
+        self._app = app
+        self._max_connections = max_connections
+        self._endpoint = Endpoint(app, ROUTES, app.workers, app.config.max_message_bytes)
+        self._connections: set[Connection] = set()
+        self._changed = Bell()
+
+    async def accept(self, listener: socket.socket, nursery: trio.Nursery) -> None:
+        """Past the limit on open files, new clients wait in the socket's backlog."""
+        while True:
+            await self._changed.until(lambda: len(self._connections) < self._max_connections)
+            await trio.lowlevel.wait_readable(listener)
+            try:
+                connected, _ = listener.accept()
+            except (BlockingIOError, ConnectionAbortedError):
+                continue
+            except OSError as error:
+                logger.error("A connection could not be accepted: %s", error.strerror)
+                await trio.sleep(0.1)
+            else:
+                nursery.start_soon(self._serve, self._register(SocketStream(connected)))
+
+    async def serve_parent(self) -> None:
+        await self._serve(self._register(StdioStream()))
+        self._app.stop.set()
+
+    async def stop_when_idle(self) -> None:
+        while True:
+            patience = math.inf if self._connections else self._app.config.idle_exit_seconds
+            with trio.move_on_after(patience) as waiting:
+                await self._changed.wait()
+            if waiting.cancelled_caught:
+                self._app.stop.set()
+
+    async def quiesce(self) -> None:
+        """Admit nothing more, and wait for what was admitted."""
+        self._endpoint.stopping = True
+        async with trio.open_nursery() as nursery:
+            for connection in self._connections:
+                nursery.start_soon(connection.quiesce)
+
+    def say_goodbye(self) -> None:
+        for connection in self._connections:
+            connection.finish(trio.current_time() + _GOODBYE_SECONDS)
+
+    def _register(self, stream: Stream) -> Connection:
+        connection = Connection(stream, self._endpoint)
+        self._connections.add(connection)
+        self._count()
+        return connection
+
+    async def _serve(self, connection: Connection) -> None:
+        try:
+            await connection.serve()
+        except Exception as error:
+            log_bug(logger, "A connection", error)
+        finally:
+            self._connections.remove(connection)
+            self._count()
+
+    def _count(self) -> None:
+        self._app.connections = len(self._connections)
+        self._changed.ring()
+
+
+async def _stop_on_signal(app: App, signals: AsyncIterator[int]) -> None:
+    async for _ in signals:
+        app.stop.set()

@@ -1,0 +1,1 @@
+"""Session logs: finding, indexing, reading and writing them. Knows nothing of feedback."""

@@ -1,0 +1,127 @@
+"""Reads a v0 log from outside the home, holding it to the same rules as an append."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from afterword_daemon.logformat import packing, rules
+from afterword_daemon.logformat.frames import MAGIC, Damage, LogFile
+from afterword_daemon.logformat.header import read_header
+from afterword_daemon.logformat.rows import Row, encoded_events, parse_block
+from afterword_daemon.sessions.creation import new_header
+from afterword_daemon.sessions.writer import FRAME_BYTES
+from afterword_schemas import codec, errors
+from afterword_schemas.base import Problem
+from afterword_schemas.sessions import CreateParams, NewEvent
+from afterword_schemas.text import is_well_formed
+
+
+class Source:
+    """An open log file, which the caller closes. Every method blocks.
+
+    `report` is told `(bytes read, bytes in all)` now and then, and may raise to stop the reading.
+    """
+
+    def __init__(self, fd: int, path: str, report: Callable[[int, int], None]) -> None:
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
+            raise errors.InvalidParams(
+                f"{path} is not a file. Name one session.jsonl or session.jsonl.zstd, "
+                "or attach a whole home."
+            )
+        self._path, self._size, self._report = path, status.st_size, report
+        self._file = LogFile(fd, self._size, compressed=os.pread(fd, len(MAGIC), 0) == MAGIC)
+        self.next_seq = 0
+        self.problems: list[Problem] = []
+        try:
+            stored = read_header(self._file, path)
+        except Damage as damage:
+            raise self._refusal(damage) from None
+        self._first_event = stored.first_event
+        self.header = new_header(self._creation(codec.decode(stored.encoded)))
+
+    def checked_rows(self) -> Iterator[bytes | packing.Run]:
+        surface: list[int] = []
+        results: dict[int, Any] = {}
+
+        def stored(seq: int) -> tuple[str, Any]:
+            return ("tool/result", results[seq]) if seq in results else ("", None)
+
+        for row in self._rows():
+            if isinstance(row.content, packing.Run):
+                yield row.content
+                continue
+            try:
+                event = _new_event(next(encoded_events(row, row.first)))
+                rules.check_event(event, row.first)
+                rules.apply_to_surface(surface, event, row.first, stored)
+            except ValueError as error:
+                raise errors.InvalidEvent(
+                    f"Event {row.first} ({row.content.type[:80]}) of {self._path} is invalid: "
+                    f"{error}. Nothing was imported. An attached home may hold such events.",
+                    index=row.first,
+                ) from None
+            if event.type == "tool/result":
+                results[row.first] = rules.without_output(event.data)
+            yield from packing.to_rows([event])
+
+    def batches(self) -> Iterator[list[NewEvent]]:
+        """The events with their seqs, in portions to append."""
+        batch: list[NewEvent] = []
+        size = 0
+        for row in self._rows():
+            for encoded in encoded_events(row, row.first):
+                batch.append(_new_event(encoded))
+                size += len(encoded)
+                if size >= 4 * FRAME_BYTES:
+                    yield batch
+                    batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _rows(self) -> Iterator[Row]:
+        self.next_seq, self.problems = 0, []
+        try:
+            for block in self._file.blocks(self._first_event):
+                self._report(block.end or block.place.offset, self._size)
+                for row in parse_block(block, self.next_seq):
+                    self.next_seq = row.stop
+                    yield row
+        except Damage as damage:
+            if not damage.tail:
+                raise self._refusal(damage) from None
+            message = (
+                f"{self._path} ends in an unfinished write, from byte {damage.offset}. "
+                f"The {self.next_seq} events before it were read."
+            )
+            self.problems.append(Problem(self._path, "torn-tail", message))
+
+    def _creation(self, header: dict[str, Any]) -> CreateParams:
+        if version := header.pop("version"):
+            raise errors.FormatUnsupported(
+                f"{self._path} is in log format v{version}, and only v0 can be imported. "
+                "Attach its home instead.",
+                version=version,
+            )
+        try:
+            if not all(is_well_formed(f"{key}{value}") for key, value in header.items()):
+                raise ValueError("it holds half of a surrogate pair")
+            return msgspec.convert({"sessionId": header.pop("id"), **header}, CreateParams)
+        except ValueError as error:
+            raise self._refusal(Damage(0, f"the header is not that of v0: {error}")) from None
+
+    def _refusal(self, damage: Damage) -> errors.LogCorrupt:
+        return errors.LogCorrupt(
+            f"{self._path} cannot be read as a session log at byte {damage.offset}: "
+            f"{damage.reason}. Nothing was imported.",
+            path=self._path,
+            offset=damage.offset,
+            nextSeq=self.next_seq,
+        )
+
+
+def _new_event(encoded: bytes) -> NewEvent:
+    return msgspec.convert(codec.decode(encoded), NewEvent)

@@ -1,0 +1,1 @@
+"""Opt-in sharing with an OpenTelemetry collector. `collector` and `uploader` need `[otel]`."""

@@ -1,0 +1,132 @@
+"""Which events may leave the machine. Nothing is sent that is not in a range recorded here.
+
+A range is opened in two ways only: by a host's append while the mode is `full`, from that event
+on, and by a person's remark while the mode is `feedback-only`, up to that remark.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from afterword_daemon.broadcast import Broadcast
+from afterword_daemon.feedback.ledger import Ledger
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.sessions.log import Log
+from afterword_daemon.sharing.records import NO_STEP, Batch
+from afterword_daemon.sharing.settings import uploads
+from afterword_schemas.sharing import SharingMode
+
+logger = logging.getLogger(__name__)
+
+_UNSENT = "(until IS NULL OR cursor < until)"
+
+
+class Share(NamedTuple):
+    """Events from `cursor` up to `until` may be sent. One that is not stored has the `id` 0."""
+
+    id: int
+    start: int
+    cursor: int
+    until: int
+    step: int
+
+
+class Consent:
+    """Thread-safe. Every method blocks."""
+
+    def __init__(self, store: FeedbackStore, mode: SharingMode) -> None:
+        self._store = store
+        self.mode = mode
+        self.released: Broadcast[str] = Broadcast()
+        """The ids of sessions that a remark has released."""
+        current = mode if uploads(mode) else "off"
+        if (store.setting("sharing") or "off") != current:
+            # What `full` left unsent was never released by a remark, so only finite ranges last.
+            withdrawn = "until IS NULL" if uploads(mode) else _UNSENT
+            with store.changing() as database:
+                database.execute(f"UPDATE shares SET until = cursor WHERE {withdrawn}")
+                database.execute("DELETE FROM shares WHERE until = start")
+                database.execute("REPLACE INTO settings VALUES ('sharing', ?)", (current,))
+
+    def before_appends(self, log: Log) -> None:
+        if self.mode == "full":
+            with self._store.changing() as database:
+                key = Ledger(database, log.header).ensure_key()
+                query = "SELECT 1 FROM shares WHERE session = ? AND until IS NULL"
+                if not database.execute(query, (key,)).fetchone():
+                    _add(database, key, log.next_seq, None)
+
+    def on_remark(self, log: Log, seq: int) -> None:
+        """The remark is durable already, so a failure here must not fail the request."""
+        if self.mode == "disabled":
+            logger.warning("Session sharing is disabled, so this remark stays on this machine")
+        if self.mode != "feedback-only":
+            return
+        try:
+            with self._store.changing() as database:
+                key = Ledger(database, log.header).ensure_key()
+                for gap in list(_gaps(_shares(database, key, seq + 1), seq + 1)):
+                    extend = "UPDATE shares SET until = ? WHERE session = ? AND until = ?"
+                    if not database.execute(extend, (gap.until, key, gap.start)).rowcount:
+                        _add(database, key, gap.start, gap.until)
+        except (OSError, sqlite3.Error) as error:
+            logger.error("A remark was kept but could not be released for sharing: %s", error)
+        self.released.send(log.header.id)
+
+    def unsent(self, log: Log, *, with_remark: bool = False) -> list[Share]:
+        """What may be sent now, in order. `with_remark` adds what a remark would release."""
+        if not log.writable or not uploads(self.mode):
+            return []
+        with self._store.looking_up() as database:
+            shares = _shares(database, Ledger(database, log.header).key, log.next_seq)
+        if with_remark and self.mode == "feedback-only":
+            shares += list(_gaps(shares, log.next_seq))
+        waiting = (share for share in shares if share.cursor < share.until)
+        return sorted(waiting, key=lambda share: share.start)
+
+    def maybe_unsent(self) -> list[tuple[str, int, int | None]]:
+        """The session id, cursor and end of every range that is not known to be sent."""
+        with self._store.searching() as database:
+            return database.execute(
+                "SELECT session_id, cursor, until FROM shares"
+                f" JOIN sessions ON sessions.id = session WHERE present AND {_UNSENT}"
+            ).fetchall()
+
+    def advance(self, share: Share, batch: Batch, skipped: int) -> None:
+        """The collector has taken a batch, but for the `skipped` records that it refused."""
+        with self._store.changing() as database:
+            query = "UPDATE shares SET cursor = ?, step = ? WHERE id = ?"
+            database.execute(query, (batch.cursor, batch.step, share.id))
+            if skipped:
+                database.execute(
+                    "INSERT INTO settings VALUES ('skipped_records', ?1)"
+                    " ON CONFLICT (key) DO UPDATE SET value = value + ?1",
+                    (skipped,),
+                )
+
+    def skipped_records(self) -> int:
+        return int(self._store.setting("skipped_records") or 0)
+
+
+def _shares(database: sqlite3.Connection, key: int | None, end: int) -> list[Share]:
+    rows = database.execute(
+        "SELECT id, start, cursor, min(ifnull(until, ?2), ?2), step FROM shares"
+        " WHERE session = ?1 AND start < ?2 ORDER BY start",
+        (key, end),
+    )
+    return [Share(*row) for row in rows]
+
+
+def _gaps(shares: list[Share], end: int) -> Iterator[Share]:
+    """The ranges below `end` that none of `shares` covers."""
+    covered = Share(0, 0, 0, 0, NO_STEP)
+    for share in [*shares, Share(0, end, end, end, NO_STEP)]:
+        if covered.until < share.start:
+            yield Share(0, covered.until, covered.until, share.start, covered.step)
+        covered = share
+
+
+def _add(database: sqlite3.Connection, key: int, start: int, until: int | None) -> None:
+    query = "INSERT INTO shares VALUES (NULL, ?1, ?2, ?2, ?3, ?4)"
+    database.execute(query, (key, start, until, NO_STEP))

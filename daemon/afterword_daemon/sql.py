@@ -1,0 +1,47 @@
+"""What both SQLite databases share."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from afterword_daemon import disk
+
+
+def connect(path: str, *, durable: bool) -> sqlite3.Connection:
+    """A connection for any one thread at a time, which overwrites what it deletes."""
+    database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    try:
+        database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+        database.execute(f"PRAGMA fullfsync = {int(durable)}")
+        database.execute("PRAGMA secure_delete = ON")
+        database.execute("PRAGMA foreign_keys = ON")
+        database.execute("PRAGMA temp_store = MEMORY")
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        disk.commit(database)
+    finally:
+        if database.in_transaction:
+            database.execute("ROLLBACK")
+
+
+def empty_wal(database: sqlite3.Connection) -> None:
+    """Deleted text stays in the write-ahead log until that is truncated."""
+    (busy, _, _) = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if busy:
+        raise sqlite3.OperationalError("another program is reading the database")
+
+
+def under_folder(column: str, folder: str) -> tuple[str, list[str]]:
+    """A condition, and its arguments, for a path that is `folder` or lies below it."""
+    stem = folder.rstrip("/")
+    # "0" is the character after "/".
+    return f"({column} = ? OR ({column} >= ? AND {column} < ?))", [stem, stem + "/", stem + "0"]
