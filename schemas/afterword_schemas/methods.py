@@ -153,7 +153,10 @@ FEEDBACK_RECORD = Method(
 )
 
 FEEDBACK_SEARCH = Method(
-    "feedback.search", f.SearchParams, f.EntryPage, "Current feedback, newest first, 100 by default."
+    "feedback.search",
+    f.SearchParams,
+    f.EntryPage,
+    "Current feedback, newest first, 100 by default.",
 )
 FEEDBACK_STATS = Method("feedback.stats", f.StatsParams, f.Stats, "Count ratings by group.")
 FEEDBACK_JOURNAL = Method(
@@ -190,7 +193,10 @@ FEEDBACK_RECENT = Method(
 )
 
 SHARING_STATUS = Method(
-    "sharing.status", Params, h.SharingStatus, "The mode, what waits to be sent, and the last error."
+    "sharing.status",
+    Params,
+    h.SharingStatus,
+    "The mode, what waits to be sent, and the last error.",
 )
 SHARING_PREVIEW = Method(
     "sharing.preview",

@@ -57,7 +57,9 @@ async def _feed_events(
         log = session.find()
         if log is None or removed:
             return "session-deleted"
-        return log.events(cursor, None, _PORTION_BYTES) if log.lineage == lineage else "log-replaced"
+        return (
+            log.events(cursor, None, _PORTION_BYTES) if log.lineage == lineage else "log-replaced"
+        )
 
     with app.shared.changes.listening(on_change):
         while True:

@@ -17,7 +17,9 @@ routes = Routes[App]()
 @routes.task(methods.SHARING_STATUS)
 async def status(app: App, caller: Caller, params: Params) -> SharingStatus:
     mode, config = app.consent.mode, app.config.sharing
-    result = SharingStatus(mode, DISCLOSURES[mode], 0, 0, await blocking(app.consent.skipped_records))
+    result = SharingStatus(
+        mode, DISCLOSURES[mode], 0, 0, await blocking(app.consent.skipped_records)
+    )
     if app.uploader is not None and config is not None:
         await app.workers.settle()
         backlog = await blocking(app.uploader.backlog)

@@ -99,13 +99,17 @@ class Attachments:
         for problems in list(self.intake.problems.values()):
             found += problems
         for extras in self._extras.values():
-            found += extras.problems(lambda key: bool(self._catalog.named(paths.session_folder(key))))
+            found += extras.problems(
+                lambda key: bool(self._catalog.named(paths.session_folder(key)))
+            )
         if home is not None:
             found = [problem for problem in found if f"{problem.path}/".startswith(home.path + "/")]
         return found[:_MAX_PROBLEMS]
 
     def report(self, home: Home) -> Attached:
-        headers = [record.header_fields() for record in self._catalog.in_home(home) if record.listed]
+        headers = [
+            record.header_fields() for record in self._catalog.in_home(home) if record.listed
+        ]
         here = {(h.id, h.created_at, well_formed(h.cwd or "")) for h in headers}
         with self._store.searching() as database:
             counts = database.execute(

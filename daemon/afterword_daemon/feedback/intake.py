@@ -113,7 +113,9 @@ class Intake:
         with self._store.looking_up() as database:
             ledger = Ledger(database, log.header)
             rated = ledger.items() if state.is_new else []
-        mark = ledger.extras_mark if state.is_new else self.marks.get(session_id, ledger.extras_mark)
+        mark = (
+            ledger.extras_mark if state.is_new else self.marks.get(session_id, ledger.extras_mark)
+        )
         extras = self._extras_for(log, mark)
         if extras is None and not state.is_new and not state.has_notices:
             return
@@ -154,7 +156,9 @@ class Intake:
             wrong = database.execute(f"SELECT 1 FROM sessions WHERE {condition}", values).fetchone()
         if wrong:
             with self._store.changing() as database:
-                database.execute(f"UPDATE sessions SET present = id IS ?2 WHERE {condition}", values)
+                database.execute(
+                    f"UPDATE sessions SET present = id IS ?2 WHERE {condition}", values
+                )
 
 
 def read_item(value: Any) -> Item:

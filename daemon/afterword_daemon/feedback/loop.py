@@ -74,7 +74,13 @@ def observe(store: FeedbackStore, session: Session, params: ObserveParams) -> En
     with store.changing() as database:
         Ledger(database, header).add_observation(time, note, params.rating, scope)
     return Entry(
-        "observation", session.id, time, rating=params.rating, note=note, cwd=header.cwd, scope=scope
+        "observation",
+        session.id,
+        time,
+        rating=params.rating,
+        note=note,
+        cwd=header.cwd,
+        scope=scope,
     )
 
 

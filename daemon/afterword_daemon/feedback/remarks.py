@@ -9,9 +9,9 @@ from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.sessions.log import Log
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import errors
-from afterword_schemas.sharing import DISCLOSURES, SharingMode
 from afterword_schemas.feedback import MAX_REMARK_BYTES, Command, CommandResult, Executed, Recorded
 from afterword_schemas.sessions import NewEvent
+from afterword_schemas.sharing import DISCLOSURES, SharingMode
 from afterword_schemas.text import trim
 
 COMMANDS = [Command("feedback", "Record feedback about this session", "<text>")]

@@ -32,7 +32,9 @@ class Backup:
         if f"{target}/".startswith(f"{home.path}/"):
             raise InvalidParams(f"{target} lies inside the home. Choose a folder outside it.")
         if os.path.exists(target) and (not os.path.isdir(target) or os.listdir(target)):
-            raise InvalidParams(f"{target} is not an empty folder, and a backup overwrites nothing.")
+            raise InvalidParams(
+                f"{target} is not an empty folder, and a backup overwrites nothing."
+            )
         self._store = store
         self._home = home
         self._target = target

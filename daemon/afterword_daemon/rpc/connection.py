@@ -228,7 +228,9 @@ class Connection:
                     if self._endpoint.stopping:
                         scope.cancel()
                 try:
-                    return await route.task(self._endpoint.app, _Caller(self, reply), request.params)
+                    return await route.task(
+                        self._endpoint.app, _Caller(self, reply), request.params
+                    )
                 finally:
                     self._interruptible.discard(scope)
             raise errors.ShuttingDown("The daemon stopped before this was done. Send it again.")

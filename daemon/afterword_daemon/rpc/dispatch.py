@@ -52,7 +52,10 @@ class Dispatcher:
         call = _library.Request(request.method, (), request.id)
         _, outcome = await _library.dispatch_request(self._methods, action, call)
         if not isinstance(outcome, _library.Left):
-            return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (_id(request.id), outcome._value.result)
+            return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (
+                _id(request.id),
+                outcome._value.result,
+            )
         error = outcome._error.data
         if not isinstance(error, errors.AfterwordError):
             error = errors.MethodNotFound(

@@ -43,9 +43,7 @@ class Rejected(NamedTuple):
     error: errors.AfterwordError
 
 
-def parse_message(
-    message: Framed, max_bytes: int
-) -> Request | Rejected | list[Request | Rejected]:
+def parse_message(message: Framed, max_bytes: int) -> Request | Rejected | list[Request | Rejected]:
     if isinstance(message, Unframed):
         return Rejected(None, errors.ParseError(f"Parse error: {message.reason}."))
     if isinstance(message, Skipped):

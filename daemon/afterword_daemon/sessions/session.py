@@ -301,7 +301,9 @@ class Session:
             if own is not None:
                 writer.withdraw(own)
             self._refusing = writer.has_work
-            raise error if isinstance(error, OSError) else OSError("the log keeps changing") from None
+            raise (
+                error if isinstance(error, OSError) else OSError("the log keeps changing")
+            ) from None
         finally:
             if writer.durable_seq != durable:
                 self.unindexed = True

@@ -108,7 +108,9 @@ class Worker:
             elif now >= self._retire_at and not keep:
                 return
             else:
-                deadline = min(self._flush_at, self._index_at, math.inf if keep else self._retire_at)
+                deadline = min(
+                    self._flush_at, self._index_at, math.inf if keep else self._retire_at
+                )
                 with trio.move_on_at(deadline) as self._sleep:
                     await trio.sleep_forever()
                 self._sleep = None

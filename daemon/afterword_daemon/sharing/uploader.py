@@ -39,7 +39,12 @@ class Uploader:
     """`run` may be cancelled at any point: a cursor moves only after the collector's answer."""
 
     def __init__(
-        self, config: SharingConfig, consent: Consent, shared: Shared, workers: Workers, user_id: str
+        self,
+        config: SharingConfig,
+        consent: Consent,
+        shared: Shared,
+        workers: Workers,
+        user_id: str,
     ) -> None:
         self._collector = Collector(config)
         self._masker = Masker(config.redact)

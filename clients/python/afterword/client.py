@@ -1,0 +1,305 @@
+"""The blocking client. Its methods mirror the protocol's; those that return iterators page."""
+
+import contextlib
+import enum
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import Literal, Self, TypedDict, Unpack
+
+from afterword import errors, events
+from afterword.channel import OnProgress
+from afterword.connection import Connection
+from afterword.subscriptions import ChangeFeed, EventFeed, JournalFeed, Subscription
+from afterword_schemas import daemon as d
+from afterword_schemas import feedback as f
+from afterword_schemas import methods as m
+from afterword_schemas import sessions as s
+from afterword_schemas.base import Params
+
+Path = str | os.PathLike[str]
+
+
+class Version(enum.Enum):
+    ANY = "any"
+
+
+class Filters(TypedDict, total=False):
+    """Times are Unix milliseconds: `since` is inclusive and `until` exclusive."""
+
+    query: str | None
+    kind: f.EntryKind | None
+    rating: f.Rating | None
+    category: f.Category | None
+    model: str | None
+    cwd: str | None
+    session_id: str | None
+    since: int | None
+    until: int | None
+
+
+class Client(Connection):
+    """Use it in a `with` block: leaving that makes all its appends durable."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def info(self) -> d.DaemonInfo:
+        return self.request(m.DAEMON_INFO, Params())
+
+    def attach(self, path: Path, on_progress: OnProgress | None = None) -> d.Attached:
+        return self.request(m.DAEMON_ATTACH, _long_job(path), on_progress)
+
+    def detach(self, path: Path) -> None:
+        self.request(m.DAEMON_DETACH, d.PathParams(os.path.abspath(path)))
+
+    def backup(self, path: Path, on_progress: OnProgress | None = None) -> d.BackedUp:
+        return self.request(m.DAEMON_BACKUP, _long_job(path), on_progress)
+
+    def import_log(self, path: Path, on_progress: OnProgress | None = None) -> s.Imported:
+        return self.request(m.SESSION_IMPORT, _long_job(path), on_progress)
+
+    def create_session(
+        self,
+        session_id: str | None = None,
+        *,
+        cwd: Path | None = ".",
+        parent_session: str | None = None,
+        origin: Literal["subagent"] | None = None,
+        delegation_depth: int | None = None,
+        agent_preset: str | None = None,
+    ) -> str:
+        """Returns the id. The session belongs to the project in `cwd`, or with None to none."""
+        params = s.CreateParams(
+            session_id=session_id,
+            cwd=_absolute(cwd),
+            parent_session=parent_session,
+            origin=origin,
+            delegation_depth=delegation_depth,
+            agent_preset=agent_preset,
+        )
+        return self.request(m.SESSION_CREATE, params).header.id
+
+    def record_turn(
+        self,
+        session_id: str,
+        question: str,
+        answer: str,
+        *,
+        model: str = "unknown",
+        provider: str = "unknown",
+    ) -> str:
+        """Store a question and its answer durably, and return the answer's message id."""
+        message_id = str(uuid.uuid4())
+        while True:
+            summary = self.session(session_id)
+            if summary.open_turn is not None:
+                turn = summary.open_turn.turn
+                raise errors.TurnOpen(
+                    f"Turn {turn} is still open. Append its end first.", turn=turn
+                )
+            turn = (summary.last_turn or 0) + 1
+            batch = [
+                *events.turn_start(turn),
+                events.question(question),
+                events.answer(turn, answer, message_id, model=model, provider=provider),
+                *events.turn_end(turn),
+            ]
+            # With its seq, the turn cannot follow another writer's turn of the same number.
+            batch[0]["seq"] = summary.next_seq
+            with contextlib.suppress(errors.SeqConflict):
+                self.append(session_id, batch, flush=True)
+                return message_id
+
+    def fork(self, session_id: str, before_seq: int, new_session_id: str | None = None) -> str:
+        params = s.ForkParams(session_id, before_seq, new_session_id)
+        return self.request(m.SESSION_FORK, params).header.id
+
+    def session(self, session_id: str) -> s.Summary:
+        return self.request(m.SESSION_GET, s.SessionParams(session_id))
+
+    def sessions(
+        self,
+        *,
+        cwd: Path | None = None,
+        parent_session: str | None = None,
+        subagents: bool = True,
+        id_prefix: str | None = None,
+    ) -> Iterator[s.Summary]:
+        """Newest activity first."""
+        params = s.ListParams(_absolute(cwd), parent_session, subagents, id_prefix)
+        while True:
+            page = self.request(m.SESSION_LIST, params)
+            yield from page.sessions
+            if page.next_cursor is None:
+                return
+            params.cursor, params.limit = page.next_cursor, 2000
+
+    def events(self, session_id: str, from_seq: int = 0) -> Iterator[s.Event]:
+        params = s.ReadParams(session_id, from_seq)
+        while True:
+            page = self.request(m.SESSION_READ_FROM, params)
+            yield from page.events
+            if not page.has_more:
+                return
+            params.from_seq = page.next_seq
+
+    def messages(
+        self,
+        session_id: str,
+        *,
+        view: Literal["transcript", "model"] = "transcript",
+        order: Literal["asc", "desc"] = "asc",
+        before_seq: int | None = None,
+    ) -> Iterator[s.Message]:
+        params = s.MessagesParams(session_id, view, order, before_seq, limit=50)
+        while True:
+            page = self.request(m.SESSION_MESSAGES, params)
+            yield from page.messages
+            if page.next_cursor is None:
+                return
+            params.cursor, params.limit = page.next_cursor, None
+
+    def ratings(self, session_id: str) -> list[f.Item]:
+        outcome = self.request(m.RATING_LIST, s.SessionParams(session_id))
+        if outcome.error is not None:
+            raise errors.from_refusal(outcome.error)
+        return outcome.value.items if outcome.value else []
+
+    def rate(
+        self,
+        session_id: str,
+        message_id: str,
+        rating: f.Rating,
+        *,
+        note: str | None = None,
+        category: f.Category | None = None,
+        if_version: str | Version | None = Version.ANY,
+    ) -> f.Item:
+        """Set an answer's whole rating, replacing any.
+
+        With `if_version`, only that version is replaced, and with None only a first rating is
+        made; otherwise this raises `VersionConflict`.
+        """
+        expected = None if if_version is Version.ANY else if_version
+        params = f.PutParams(session_id, message_id, rating, note, category, expected)
+        while (outcome := self.request(m.RATING_PUT, params)).value is None:
+            params.if_version = _version_to_retry(outcome.error, if_version)
+        return outcome.value
+
+    def unrate(
+        self, session_id: str, message_id: str, *, if_version: str | Version = Version.ANY
+    ) -> None:
+        params = f.DeleteParams(
+            session_id, message_id, None if if_version is Version.ANY else if_version
+        )
+        while not (outcome := self.request(m.RATING_DELETE, params)).ok:
+            params.if_version = _version_to_retry(outcome.error, if_version)
+
+    def remark(self, session_id: str, text: str) -> str:
+        """Run `/feedback`. Returns the acknowledgement, which says whether anything is shared."""
+        result = self.request(m.COMMAND_EXECUTE, f.ExecuteParams(session_id, f"/feedback {text}"))
+        if result.result.kind == "error":
+            raise errors.InvalidParams(result.result.text)
+        return result.result.text
+
+    def search(self, **filters: Unpack[Filters]) -> Iterator[f.Entry]:
+        """Current feedback, newest first."""
+        filters["cwd"] = _absolute(filters.get("cwd"))
+        params = f.SearchParams(**filters)
+        while True:
+            page = self.request(m.FEEDBACK_SEARCH, params)
+            yield from page.entries
+            if page.next_cursor is None:
+                return
+            params.cursor, params.limit = page.next_cursor, 2000
+
+    def stats(self, group_by: f.GroupBy, **filters: Unpack[Filters]) -> list[f.Group]:
+        filters["cwd"] = _absolute(filters.get("cwd"))
+        return self.request(m.FEEDBACK_STATS, f.StatsParams(group_by=group_by, **filters)).groups
+
+    def journal(
+        self, session_id: str | None = None, after_cursor: str | None = None
+    ) -> Iterator[f.JournalRow]:
+        """The history of feedback, oldest first."""
+        params = f.JournalParams(session_id, after_cursor)
+        while True:
+            page = self.request(m.FEEDBACK_JOURNAL, params)
+            yield from page.rows
+            if not page.has_more:
+                return
+            params.after_cursor = page.cursor
+
+    def preview_digest(
+        self, session_id: str, *, scope: f.DigestScope = "session", cwd: Path | None = None
+    ) -> f.Digest:
+        return self.request(m.FEEDBACK_DIGEST, f.DigestParams(session_id, scope, _absolute(cwd)))
+
+    def consume(self, session_id: str, items: Sequence[f.DigestItem]) -> None:
+        if items:
+            self.request(m.FEEDBACK_CONSUME, f.ConsumeParams(session_id, list(items)))
+
+    @contextlib.contextmanager
+    def digest(
+        self, session_id: str, *, scope: f.DigestScope = "session", cwd: Path | None = None
+    ) -> Iterator[str | None]:
+        """The text for the model's next turn, or None. It is used up only if the block succeeds."""
+        digest = self.preview_digest(session_id, scope=scope, cwd=cwd)
+        yield digest.text
+        self.consume(session_id, digest.items)
+
+    def observe(
+        self,
+        session_id: str,
+        note: str,
+        *,
+        rating: f.Rating | None = None,
+        scope: f.ObservationScope = "session",
+    ) -> f.Entry:
+        params = f.ObserveParams(session_id, note, rating, scope)
+        return self.request(m.FEEDBACK_OBSERVE, params).entry
+
+    def recent(
+        self,
+        session_id: str | None = None,
+        *,
+        scope: f.RecentScope | None = None,
+        limit: int | None = None,
+        rating: f.Rating | None = None,
+        include_notes: bool = False,
+    ) -> list[f.Entry]:
+        params = f.RecentParams(session_id, scope, limit, rating, include_notes)
+        return self.request(m.FEEDBACK_RECENT, params).entries
+
+    def subscribe(self, session_id: str, from_seq: int = 0) -> Subscription[s.Event]:
+        """Every event from `from_seq`, once and in order, as it becomes durable."""
+        return Subscription(self.open_channel, EventFeed(session_id, from_seq))
+
+    def watch(self, cwd: Path | None = None) -> Subscription[s.SessionChanged]:
+        """Each session's new summary, or None when it is gone."""
+        return Subscription(self.open_channel, ChangeFeed(_absolute(cwd)))
+
+    def subscribe_feedback(
+        self, session_id: str | None = None, after_cursor: str | None = None
+    ) -> Subscription[f.FeedbackChanged]:
+        """Each journal row after `after_cursor`, or from now."""
+        return Subscription(self.open_channel, JournalFeed(session_id, after_cursor))
+
+
+def _absolute(path: Path | None) -> str | None:
+    return None if path is None else os.path.abspath(path)
+
+
+def _long_job(path: Path) -> d.LongJobParams:
+    return d.LongJobParams(os.path.abspath(path), "progress")
+
+
+def _version_to_retry(refusal: f.Refusal | None, if_version: str | Version | None) -> str | None:
+    assert refusal is not None
+    error = errors.from_refusal(refusal)
+    if not isinstance(error, errors.VersionConflict) or if_version is not Version.ANY:
+        raise error
+    return error.current and error.current.version
