@@ -11,7 +11,7 @@ import stat
 from collections.abc import Iterator
 
 from afterword_daemon import system
-from afterword_schemas.home import EXIT_HOME_IN_USE, socket_path
+from afterword_schemas.home import EXIT_HOME_IN_USE, LOCK_NAME, owner_pid, socket_path
 
 
 class CannotStart(Exception):
@@ -42,7 +42,7 @@ def own(home: str) -> Iterator[None]:
     with contextlib.suppress(FileExistsError):
         os.makedirs(home)
     check_private(home)
-    path = os.path.join(home, "daemon.lock")
+    path = os.path.join(home, LOCK_NAME)
     lock = system.try_lock(path)
     if lock is None:
         raise HomeInUse(
@@ -51,22 +51,13 @@ def own(home: str) -> Iterator[None]:
         )
     try:
         owner = json.dumps({"pid": os.getpid(), "socket": socket_path(home)}).encode() + b"\n"
-        # Only people read this, so a full disk must not stop the daemon from serving reads.
+        # It only informs, so a full disk must not stop the daemon from serving reads.
         with contextlib.suppress(OSError):
             os.pwrite(lock, owner, 0)
             os.ftruncate(lock, len(owner))
         yield
     finally:
         os.close(lock)
-
-
-def owner_pid(home: str) -> int | None:
-    """The pid of the daemon that took the lock last."""
-    try:
-        with open(os.path.join(home, "daemon.lock"), "rb") as file:
-            return int(json.load(file)["pid"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
 
 
 def listen(home: str) -> socket.socket:

@@ -20,6 +20,16 @@ def try_lock(path: str) -> int | None:
     return fd
 
 
+def is_locked(path: str) -> bool:
+    """Whether someone holds the `flock` on a file. Nothing is created."""
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def sync_to_disk(fd: int) -> None:
     if sys.platform == "darwin":
         # There `fsync` stops at the drive's cache. Some file systems offer nothing stronger.

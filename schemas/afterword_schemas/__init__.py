@@ -1,4 +1,4 @@
-"""The wire contract: types, the method table and error codes. Nothing here does I/O.
+"""The wire contract: types, the method table and error codes.
 
 This module, `errors`, `home` and `text` import only the standard library, so that short-lived
 commands such as the prompt hook can use them without paying for msgspec.

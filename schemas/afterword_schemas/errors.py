@@ -89,7 +89,7 @@ class SessionLocked(AfterwordError):
 
 
 class LogCorrupt(AfterwordError):
-    """The log is damaged; events below `nextSeq` are readable. Data: `path`, `offset`, `nextSeq`."""
+    """A damaged log, readable below `nextSeq`. Data: `path`, `offset`, `nextSeq`."""
 
     number, code = 1007, "log-corrupt"
 

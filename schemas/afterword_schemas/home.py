@@ -1,10 +1,12 @@
-"""Where a home and its socket are. The daemon and every client derive the same answer."""
+"""Where a home, its socket and its owner are. The daemon and its clients agree on this."""
 
+import json
 import os
 
 # `sun_path` holds 104 bytes on macOS and 108 on Linux, the final NUL included.
 _MAX_SOCKET_BYTES = 103
 
+LOCK_NAME = "daemon.lock"
 EXIT_HOME_IN_USE = 3
 """The exit code of `afterword serve` when another daemon owns the home."""
 
@@ -28,3 +30,12 @@ def socket_path(home: str) -> str:
 
     digest = hashlib.sha256(os.fsencode(home)).hexdigest()[:32]
     return f"/tmp/afterword-{os.geteuid()}/{digest}.sock"
+
+
+def owner_pid(home: str) -> int | None:
+    """The pid of the daemon that took the lock last."""
+    try:
+        with open(os.path.join(home, LOCK_NAME), "rb") as file:
+            return int(json.load(file)["pid"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

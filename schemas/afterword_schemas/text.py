@@ -1,8 +1,6 @@
 """Rules about people's text that the daemon and its clients share."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 # What JavaScript's `trim` removes. Python's `strip` differs on U+FEFF, U+0085 and U+001C-1F.
 _JS_SPACE = (
@@ -34,17 +32,3 @@ def is_well_formed(text: str) -> bool:
 def well_formed(text: str) -> str:
     """`text` with each lone surrogate replaced by U+FFFD."""
     return _SURROGATE.sub("\ufffd", text)
-
-
-def message_text(message: Mapping[str, Any]) -> str:
-    """The text blocks of a message, without its reasoning and tool calls."""
-    content = message.get("content")
-    if not isinstance(content, list):
-        return ""
-    return "\n".join(
-        block["text"]
-        for block in content
-        if isinstance(block, dict)
-        and block.get("type") == "text"
-        and isinstance(block.get("text"), str)
-    )

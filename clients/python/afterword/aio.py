@@ -158,6 +158,7 @@ class AsyncClient:
     detach = _awaited(Client.detach)
     backup = _awaited(Client.backup)
     import_log = _awaited(Client.import_log)
+    wait_until_indexed = _awaited(Client.wait_until_indexed)
     create_session = _awaited(Client.create_session)
     record_turn = _awaited(Client.record_turn)
     append = _awaited(Client.append)

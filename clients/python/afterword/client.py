@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import os
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from typing import Literal, Self, TypedDict, Unpack
@@ -61,6 +62,11 @@ class Client(Connection):
 
     def import_log(self, path: Path, on_progress: OnProgress | None = None) -> s.Imported:
         return self.request(m.SESSION_IMPORT, _long_job(path), on_progress)
+
+    def wait_until_indexed(self) -> None:
+        """Return once lists and searches cover every log, as after a big home's first scan."""
+        while self.request(m.SESSION_LIST, s.ListParams(limit=1)).indexing:
+            time.sleep(0.1)
 
     def create_session(
         self,
@@ -302,4 +308,4 @@ def _version_to_retry(refusal: f.Refusal | None, if_version: str | Version | Non
     error = errors.from_refusal(refusal)
     if not isinstance(error, errors.VersionConflict) or if_version is not Version.ANY:
         raise error
-    return error.current and error.current.version
+    return error.current.version if error.current else None

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import trio
 
-from afterword_daemon.attach.homes import Attachments, remembered_homes
+from afterword_daemon.attach.homes import Attachments
 from afterword_daemon.config import Config
 from afterword_daemon.feedback.deletion import Deletions
 from afterword_daemon.feedback.remarks import Remarks
-from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
 from afterword_daemon.rpc.routes import Caller
-from afterword_daemon.sessions import creation
+from afterword_daemon.sessions import creation, index
 from afterword_daemon.sessions.catalog import Catalog
-from afterword_daemon.sessions.index import Index
 from afterword_daemon.sessions.scanner import Scanner
 from afterword_daemon.sessions.session import Session, Shared
 from afterword_daemon.sessions.workers import Workers
@@ -47,8 +46,8 @@ class App:
         self.connections = 0
         self._queries = trio.CapacityLimiter(1)
         self.store = FeedbackStore(home)
-        index = Index(os.path.join(home, "index.db"), self.store.user_id)
-        self.catalog = Catalog(index, remembered_homes(self.store, home))
+        logs = index.Index(os.path.join(home, index.FILE_NAME), self.store.user_id)
+        self.catalog = Catalog(logs, remembered_homes(self.store, home))
         creation.prepare_home(self.catalog.own)
         self.deletions = Deletions(self.store, self.catalog)
         self.attachments = Attachments(self.store, self.catalog)

@@ -17,7 +17,7 @@ from afterword_daemon.sessions.importing import Source
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import errors, methods
 from afterword_schemas.daemon import BackedUp, LongJobParams
-from afterword_schemas.sessions import CreateParams, Forked, ForkParams, Header, Imported
+from afterword_schemas.sessions import Forked, ForkParams, Header, Imported
 
 routes = Routes[App]()
 
@@ -44,21 +44,14 @@ def _stage_fork(app: App, params: ForkParams, session: Session) -> tuple[Header,
     log.check_intact(params.before_seq)
     if params.before_seq > log.next_seq:
         raise errors.InvalidParams(f"`beforeSeq` is past the end, which is {log.next_seq}.")
-    wanted = CreateParams(
-        session_id=params.new_session_id,
-        cwd=source.cwd if os.path.isabs(source.cwd or "") else None,
-        parent_session=source.id,
-        seed_length=params.before_seq,
-        agent_preset=source.agent_preset,
-    )
-    header = creation.new_header(wanted)
+    header = creation.fork_header(source, params.new_session_id, params.before_seq)
     rows = creation.seed_rows(log, params.before_seq)
     return header, creation.stage(app.catalog.own, header, rows)
 
 
 @routes.task(methods.SESSION_IMPORT, interruptible=True)
 async def import_log(app: App, caller: Caller, params: LongJobParams) -> Imported:
-    report = partial(trio.from_thread.run_sync, progress_reporter(caller, params))
+    report = progress_reporter(caller, params)
     return await trio.to_thread.run_sync(_import, app, canonical_path(params.path), report)
 
 
@@ -67,7 +60,7 @@ def _import(app: App, path: str, report: Callable[[int, int], None]) -> Imported
 
     def on_progress(done: int, total: int) -> None:
         trio.from_thread.check_cancelled()
-        report(done, total)
+        trio.from_thread.run_sync(report, done, total)
 
     try:
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)

@@ -18,12 +18,6 @@ from afterword_schemas.text import well_formed
 _MAX_PROBLEMS = 1000
 
 
-def remembered_homes(store: FeedbackStore, own_path: str) -> list[Home]:
-    with store.looking_up() as database:
-        rows = database.execute("SELECT rank, path FROM attachments").fetchall()
-    return [Home(OWN, own_path), *(Home(rank, path) for rank, path in rows)]
-
-
 class Attachments:
     """Thread-safe. Every method blocks."""
 
@@ -121,7 +115,7 @@ class Attachments:
 
     def _extras_for(self, log: Log, known_mark: str | None) -> Extras | None:
         extras = self._extras.get(log.record.folder.home)
-        return extras and extras.for_session(log.header, known_mark)
+        return extras.for_session(log.header, known_mark) if extras else None
 
 
 def canonical_path(given: str) -> str:

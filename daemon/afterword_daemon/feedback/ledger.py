@@ -8,8 +8,9 @@ from afterword_daemon.sessions.log import Target
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import Category, Item, JournalRow, ObservationScope, Rating
+from afterword_schemas.messages import blocks_of, message_text, source_of
 from afterword_schemas.sessions import Header
-from afterword_schemas.text import message_text, well_formed
+from afterword_schemas.text import well_formed
 
 OURS = "afterword"
 """The journal's `source` for ratings made here."""
@@ -28,11 +29,10 @@ class Excerpt(NamedTuple):
 
     @classmethod
     def of(cls, target: Target) -> "Excerpt":
-        source = target.message.get("source")
-        model = source.get("model") if isinstance(source, dict) else None
+        model = source_of(target.message, "model")
         return cls(
             target.seq,
-            well_formed(model[:_EXCERPT_CHARS]) if isinstance(model, str) else None,
+            model and well_formed(model[:_EXCERPT_CHARS]),
             None if target.prompt is None else _start_of(target.prompt),
             _start_of(target.message),
         )
@@ -221,8 +221,7 @@ def _item(row: tuple[Any, ...]) -> Item:
 
 def _start_of(message: Json) -> str:
     text = message_text(message)
-    if not text and isinstance(message.get("content"), list):
-        blocks = (block for block in message["content"] if isinstance(block, dict))
-        tools = [str(block.get("name")) for block in blocks if block.get("type") == "tool-call"]
+    if not text:
+        tools = [str(block.get("name")) for block in blocks_of(message, "tool-call")]
         text = f"[tool call: {', '.join(tools)}]" if tools else ""
     return well_formed(text[:_EXCERPT_CHARS])

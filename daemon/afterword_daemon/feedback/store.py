@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from afterword_daemon import disk, sql
 from afterword_daemon.broadcast import Broadcast
 from afterword_daemon.home import CannotStart
+from afterword_daemon.sessions.folders import OWN, Home
 
 FILE_NAME = "feedback.db"
 VERSION = 1
@@ -98,7 +99,7 @@ class FeedbackStore:
         try:
             if not os.path.exists(path):
                 _create(path)
-            self._writer = open_checked(path)
+            self._writer = _open(path)
             self._reader = sql.connect(path, durable=True)
             self.user_id = self.setting("user_id") or ""
         except sqlite3.Error as error:
@@ -148,20 +149,34 @@ class FeedbackStore:
         self._writer.close()
 
 
-def open_checked(path: str) -> sqlite3.Connection:
-    """Open an existing database. Raises `sqlite3.Error` unless it is one of this release's."""
+def remembered_homes(store: FeedbackStore, own_path: str) -> list[Home]:
+    with store.looking_up() as database:
+        rows = database.execute("SELECT rank, path FROM attachments").fetchall()
+    return [Home(OWN, own_path), *(Home(rank, path) for rank, path in rows)]
+
+
+class NewerFormat(sqlite3.DatabaseError):
+    pass
+
+
+def check_format(database: sqlite3.Connection) -> None:
+    """Raises `sqlite3.Error` unless the database is one of this release's."""
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > VERSION:
+        raise NewerFormat(
+            f"a newer release of Afterword wrote it (format {version}, and this one reads "
+            f"{VERSION}), so upgrade Afterword"
+        )
+    if version != VERSION:
+        raise sqlite3.DatabaseError("it is not an Afterword database")
+
+
+def _open(path: str) -> sqlite3.Connection:
     if os.path.getsize(path) == 0:
         raise sqlite3.DatabaseError("the file is empty")
     database = sql.connect(path, durable=True)
     try:
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        if version > VERSION:
-            raise sqlite3.DatabaseError(
-                f"a newer release of Afterword wrote it (format {version}, and this one reads "
-                f"{VERSION}), so upgrade Afterword"
-            )
-        if version != VERSION:
-            raise sqlite3.DatabaseError("it is not an Afterword database")
+        check_format(database)
         database.execute("PRAGMA journal_mode = WAL")
     except sqlite3.Error:
         database.close()

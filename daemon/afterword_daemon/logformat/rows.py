@@ -12,11 +12,7 @@ import msgspec
 from afterword_daemon.logformat import packing
 from afterword_daemon.logformat.frames import Block, Damage, Place
 from afterword_schemas import codec
-from afterword_schemas.base import MAX_SAFE_INTEGER, Json
-
-SURFACE_TYPES = frozenset(
-    {"user/message", "assistant/message", "tool/result", "system/message", "developer/message"}
-)
+from afterword_schemas.base import MAX_SAFE_INTEGER
 
 
 class StoredEvent(msgspec.Struct, rename="camel", gc=False):
@@ -92,14 +88,6 @@ def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:
     event = codec.decode(row.line)
     event["sourceEventSeqs"] = [seq for span in _ranges(row.content) for seq in span]
     return iter([codec.encode(event)])
-
-
-def message_of(event_type: str, data: Any) -> Json:
-    """The message in a surface event. In `user/message` and in the oldest logs it is `data`."""
-    if not isinstance(data, dict):
-        return {}
-    inner = data.get("message")
-    return inner if event_type != "user/message" and isinstance(inner, dict) else data
 
 
 def _has_ranges(event: StoredEvent) -> bool:

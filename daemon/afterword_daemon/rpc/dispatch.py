@@ -71,7 +71,7 @@ def error_response(request_id: Any, error: errors.AfterwordError) -> bytes:
 
 
 def as_protocol_error(doing: str, error: Exception) -> errors.AfterwordError:
-    if isinstance(error, BaseExceptionGroup):
+    if isinstance(error, ExceptionGroup):
         return as_protocol_error(doing, error.exceptions[0])
     if isinstance(error, errors.AfterwordError):
         return error

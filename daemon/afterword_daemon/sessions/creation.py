@@ -46,6 +46,17 @@ def new_header(params: CreateParams) -> Header:
     return header
 
 
+def fork_header(source: Header, session_id: str | None, seed_length: int) -> Header:
+    wanted = CreateParams(
+        session_id=session_id,
+        cwd=source.cwd if os.path.isabs(source.cwd or "") else None,
+        parent_session=source.id,
+        seed_length=seed_length,
+        agent_preset=source.agent_preset,
+    )
+    return new_header(wanted)
+
+
 def stage(home: Home, header: Header, rows: Iterable[bytes | packing.Run] = ()) -> str:
     """Write a log and return its path. The caller must `discard` it."""
     path = f"{home.sessions}/{_STAGED}{uuid.uuid4().hex}"
@@ -109,7 +120,9 @@ def take_lock(folder: Folder) -> int:
     return lock
 
 
-def seed_rows(source: Log, before_seq: int) -> Iterator[bytes | packing.Run]:
+def seed_rows(
+    source: Log, before_seq: int, *, between_turns: bool = True
+) -> Iterator[bytes | packing.Run]:
     """The source's events below `before_seq`, for a fork."""
     open_turn = None
     with contextlib.closing(source.rows(0)) as stored:
@@ -124,7 +137,7 @@ def seed_rows(source: Log, before_seq: int) -> Iterator[bytes | packing.Run]:
                 yield from encoded_events(row, row.first)
                 if content.type in ("turn/start", "turn/end"):
                     open_turn = content.seq if content.type == "turn/start" else None
-    if open_turn is not None:
+    if between_turns and open_turn is not None:
         raise InvalidParams(
             f"beforeSeq {before_seq} lies inside the turn that starts at seq {open_turn}. "
             "A fork must be cut between turns."

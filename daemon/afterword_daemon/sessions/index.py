@@ -21,6 +21,9 @@ from afterword_schemas.errors import StorageFailed
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
+FILE_NAME = "index.db"
+IN_MEMORY = ":memory:"
+
 _VERSION = 1
 _SCHEMA = """
 CREATE TABLE meta (owner TEXT NOT NULL);
@@ -115,9 +118,7 @@ class Index:
     def _replace(self, error: Exception) -> None:
         self.epoch += 1
         try:
-            for suffix in ("", "-wal", "-shm"):
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(self._path + suffix)
+            remove_files(self._path)
             if not _is_refusal(error):
                 logger.warning("index.db is unusable (%s) and will be rebuilt", error)
                 self._database = self._open(self._path)
@@ -125,7 +126,7 @@ class Index:
         except (OSError, sqlite3.Error) as second:
             error = second
         logger.warning("index.db cannot be written (%s); indexing in memory", error)
-        self._database = self._open(":memory:")
+        self._database = self._open(IN_MEMORY)
 
     def _open(self, path: str) -> sqlite3.Connection:
         database = sql.connect(path, durable=False)
@@ -146,6 +147,12 @@ class Index:
             database.close()
             raise
         return database
+
+
+def remove_files(path: str) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path + suffix)
 
 
 def retrying(work: Callable[[], T]) -> T:

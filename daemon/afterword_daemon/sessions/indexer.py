@@ -8,15 +8,16 @@ from typing import Any
 
 from afterword_daemon import disk
 from afterword_daemon.logformat.frames import Damage, LogFile, Place
-from afterword_daemon.logformat.rows import SURFACE_TYPES, Row, StoredEvent, message_of, parse_block
+from afterword_daemon.logformat.rows import Row, StoredEvent, parse_block
 from afterword_daemon.sessions.catalog import Catalog, Record
 from afterword_daemon.sessions.folders import OWN, Stamp
 from afterword_daemon.sessions.notices import NOTICED_TYPES, notice_of
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
 from afterword_schemas.errors import LogCorrupt
+from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, source_of
 from afterword_schemas.sessions import OpenTurn
-from afterword_schemas.text import message_text, well_formed
+from afterword_schemas.text import well_formed
 
 # A read parses at most this much text before the first event that it wants.
 _MARK_BYTES = 16 * 1024
@@ -159,13 +160,11 @@ class _Indexer:
         elif event.type == "assistant/message":
             if message.get("content") and isinstance(message.get("id"), str):
                 key, prompt = message_key(message["id"]), state.last_prompt
-        elif event.type == "user/message":
-            source = message.get("source")
-            if isinstance(source, dict) and source.get("kind") == "user":
-                state.last_prompt = event.seq
-                if state.title is None:
-                    words = " ".join(message_text(message)[:1000].split())
-                    state.title = well_formed(words[:_FALLBACK_TITLE_CHARS]) or None
+        elif event.type == "user/message" and source_of(message, "kind") == "user":
+            state.last_prompt = event.seq
+            if state.title is None:
+                words = " ".join(message_text(message)[:1000].split())
+                state.title = well_formed(words[:_FALLBACK_TITLE_CHARS]) or None
         is_message = bool(message.get("content")) or event.type in ("user/message", "tool/result")
         values = [event.seq, event.seq, *row.place, len(row.line), is_message, key, prompt]
         self._nodes.append((hides, [self._record.id, *values]))

@@ -18,7 +18,6 @@ from afterword_daemon.logformat.rows import (
     Row,
     StoredEvent,
     encoded_events,
-    message_of,
     parse_blocks,
     parse_line,
 )
@@ -30,6 +29,7 @@ from afterword_daemon.sessions.state import is_writable, summarize
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.errors import FormatUnsupported
+from afterword_schemas.messages import message_of
 from afterword_schemas.sessions import Message, MessagePage, MessagesParams, Summary
 
 _MAX_MESSAGES = 10_000

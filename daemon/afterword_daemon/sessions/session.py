@@ -152,7 +152,7 @@ class Session:
             log = self.open()
             writer = self._writer_for(log)
         first, append = admission.admit(events, writer.next_seq, log)
-        if append.count:
+        if append.events:
             if not history and not self._announced and log is not None:
                 self._shared.before_appends(log)
                 self._announced = True
@@ -214,7 +214,7 @@ class Session:
         with contextlib.ExitStack() as held:
             if found is not None and self._writer is None:
                 held.callback(os.close, creation.take_lock(found.folder))
-            doom(found and found.folder)
+            doom(found.folder if found else None)
         self._release()
         self._log = self._loss = None
         if found is not None:

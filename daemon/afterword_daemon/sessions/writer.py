@@ -28,7 +28,7 @@ class FileChanged(Exception):
 
 class Append(NamedTuple):
     rows: list[bytes | packing.Run]
-    count: int
+    events: int
     size: int
 
 
@@ -71,14 +71,14 @@ class Writer:
 
     def add(self, append: Append) -> None:
         self._pending.append(append)
-        self.next_seq += append.count
+        self.next_seq += append.events
         self.pending_bytes += append.size
 
     def withdraw(self, append: Append) -> None:
         """Drop the latest append, if it has not been written."""
         if self._pending and self._pending[-1] is append:
             self._pending.pop()
-            self.next_seq -= append.count
+            self.next_seq -= append.events
             self.pending_bytes -= append.size
 
     def flush(self) -> None:
@@ -123,7 +123,7 @@ class Writer:
                 self._cut(fd, self.stamp.size)
             raise
         self.stamp = self._stamp_of(fd)._replace(size=self.stamp.size + len(frame))
-        self.durable_seq += sum(self._pending.popleft().count for _ in range(taken))
+        self.durable_seq += sum(self._pending.popleft().events for _ in range(taken))
         self.pending_bytes -= size
 
     def _cut(self, fd: int, size: int) -> None:

@@ -1,0 +1,39 @@
+"""Preview what a session's model would be told of the thumbs-downs. This uses nothing up."""
+
+import argparse
+import typing
+
+from afterword import Client
+from afterword_cli import choosing, output
+from afterword_schemas.feedback import DigestScope
+
+# A project's digest is previewed for a session that has been given none of it.
+_NEW_SESSION = "afterword-digest-preview"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    choosing.add_session_argument(parser)
+    parser.add_argument(
+        "--scope",
+        choices=typing.get_args(DigestScope),
+        default="session",
+        help="this session (default), its whole task, or the project's last 7 days; "
+        "`project` without SESSION shows what a new session would get",
+    )
+    parser.add_argument("--cwd", metavar="DIR", help="the project, for --scope project")
+    output.add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with Client(args.home) as client:
+        if args.scope == "project" and args.session is None:
+            session_id, cwd = _NEW_SESSION, args.cwd or "."
+        else:
+            session_id, cwd = choosing.session_id(client, args.session), args.cwd
+        digest = client.preview_digest(session_id, scope=args.scope, cwd=cwd)
+    if args.json:
+        output.print_json(digest)
+    elif digest.text is None:
+        output.warn("The model would be told nothing.")
+    else:
+        output.say(digest.text)

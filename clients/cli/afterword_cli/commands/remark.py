@@ -1,0 +1,25 @@
+"""Leave a remark on a session as a whole, as /feedback does. No model is ever told of it.
+
+The answer says whether the remark releases the session to a collector.
+"""
+
+import argparse
+
+from afterword import Client
+from afterword_cli import choosing, output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="+", metavar="TEXT")
+    parser.add_argument("--session", help=choosing.SESSION_HELP)
+    output.add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with Client(args.home) as client:
+        session_id = choosing.session_id(client, args.session)
+        acknowledgement = client.remark(session_id, " ".join(args.text))
+    if args.json:
+        output.print_json({"sessionId": session_id, "text": acknowledgement})
+    else:
+        output.say(acknowledgement)

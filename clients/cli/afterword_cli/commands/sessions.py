@@ -1,0 +1,60 @@
+"""List sessions, newest activity first. Commands take the ids as they are shown here."""
+
+import argparse
+import itertools
+import os
+
+from rich.table import Column
+
+from afterword import Client
+from afterword_cli import filters, output
+from afterword_schemas import methods
+from afterword_schemas.sessions import ListParams, Summary
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cwd", metavar="DIR", help="only those in this folder or under it")
+    parser.add_argument("--no-subagents", action="store_true", help="leave out subagents' sessions")
+    parser.add_argument(
+        "--limit", type=filters.count, default=50, metavar="N", help="at most N (50; 0 for all)"
+    )
+    output.add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with Client(args.home) as client:
+        client.wait_until_indexed()
+        found = client.sessions(cwd=args.cwd, subagents=not args.no_subagents)
+        sessions = list(itertools.islice(found, args.limit))
+        has_more = next(found, None) is not None
+        problems = client.request(methods.SESSION_LIST, ListParams(limit=1)).problems
+    if args.json:
+        output.print_json({"sessions": sessions, "hasMore": has_more, "problems": problems})
+        return
+    if sessions:
+        columns = [
+            Column("Session", overflow="fold", min_width=8),
+            Column("Updated", no_wrap=True),
+            Column("Events", justify="right", no_wrap=True),
+            Column("Project", overflow="fold"),
+            Column("Title"),
+        ]
+        output.print_table(columns, map(_row, sessions))
+    elif args.cwd:
+        output.say(f"No session belongs to {os.path.abspath(args.cwd)}.")
+    else:
+        output.say("No sessions yet. `afterword attach` reads DSH's; `afterword demo` shows more.")
+    if has_more:
+        output.warn("There are more. `--limit 0` lists them all.")
+    output.warn_of(problems)
+
+
+def _row(summary: Summary) -> list[str]:
+    header = summary.header
+    return [
+        output.short_id(header.id),
+        output.local_time(summary.updated_at),
+        "" if summary.next_seq is None else f"{summary.next_seq:,}",
+        os.path.basename((header.cwd or "").rstrip("/")) or header.cwd or "",
+        ("(subagent) " if header.origin == "subagent" else "") + (summary.title or ""),
+    ]

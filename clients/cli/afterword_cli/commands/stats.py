@@ -1,0 +1,53 @@
+"""Count ratings by model, category, project or day.
+
+afterword stats --by category --rating down --since 30d
+"""
+
+import argparse
+import math
+import typing
+
+from rich.table import Column
+from rich.text import Text
+
+from afterword import Client
+from afterword_cli import filters, output
+from afterword_schemas.feedback import Group, GroupBy
+
+_BAR_CELLS = 24
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--by", choices=typing.get_args(GroupBy), default="model", help="default: model"
+    )
+    filters.add_filters(parser)
+    output.add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with Client(args.home) as client:
+        groups = client.stats(args.by, **filters.chosen(client, args))
+    if args.json:
+        output.print_json({"groups": groups})
+    elif not groups:
+        output.say("No rating matches.")
+    else:
+        most = max(group.positive + group.negative for group in groups)
+        columns = [
+            Column(args.by.capitalize(), overflow="fold"),
+            *(Column(name, justify="right", no_wrap=True) for name in ("Up", "Down", "% down")),
+            Column("█ up  ░ down", no_wrap=True),
+        ]
+        output.print_table(columns, (_row(group, most) for group in groups))
+
+
+def _row(group: Group, most: int) -> list[str | Text]:
+    up, down = (math.ceil(_BAR_CELLS * count / most) for count in (group.positive, group.negative))
+    return [
+        group.key or "(none)",
+        f"{group.positive:,}",
+        f"{group.negative:,}",
+        f"{group.negative / (group.positive + group.negative):.0%}",
+        Text.assemble(("█" * up, "green"), ("░" * down, "red")),
+    ]

@@ -1,0 +1,71 @@
+"""Follow a session: its last messages, then each new message and rating, until Ctrl-C."""
+
+import argparse
+import queue
+import threading
+from collections.abc import Iterable
+
+from afterword import Client
+from afterword_cli import choosing, output, transcript
+from afterword_cli.escaping import one_line
+from afterword_schemas import methods
+from afterword_schemas.feedback import FeedbackChanged
+from afterword_schemas.messages import SURFACE_TYPES, message_of
+from afterword_schemas.sessions import Event, Message, MessagesParams
+
+_News = Event | FeedbackChanged | Exception
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    choosing.add_session_argument(parser)
+    parser.add_argument(
+        "-n", "--last", type=int, default=10, metavar="N", help="start with N messages (10)"
+    )
+    parser.add_argument("--from-seq", type=int, metavar="SEQ", help="start at this event instead")
+    parser.add_argument("--json", action="store_true", help="print every event as a JSON line")
+
+
+def run(args: argparse.Namespace) -> None:
+    news: queue.Queue[_News] = queue.Queue(1000)
+    with Client(args.home) as client:
+        session_id = choosing.session_id(client, args.session)
+        start = args.from_seq
+        if start is None:
+            params = MessagesParams(session_id, order="desc", limit=max(args.last, 1))
+            page = client.request(methods.SESSION_MESSAGES, params)
+            start = page.messages[-1].seq if page.messages and args.last > 0 else page.next_seq
+        _forward(client.subscribe(session_id, start), news)
+        if not args.json:
+            _forward(client.subscribe_feedback(session_id), news)
+        rated = {item.message_id: item for item in client.ratings(session_id)}
+    while not isinstance(item := news.get(), Exception):
+        if args.json:
+            output.print_json(item, compact=True)
+        elif isinstance(item, FeedbackChanged):
+            _print_rating(item)
+        elif item.type == "feedback/record" and isinstance(item.data, dict):
+            output.say(f"remark: {one_line(str(item.data.get('text', '')))}", "yellow")
+        elif item.type in SURFACE_TYPES and item.surface_op == "append":
+            message = message_of(item.type, item.data)
+            if message.get("content"):
+                entry = Message(item.seq, item.time, message)
+                transcript.print_message(entry, rated.get(str(message.get("id"))), everything=False)
+    raise item
+
+
+def _forward(items: Iterable[Event | FeedbackChanged], news: queue.Queue[_News]) -> None:
+    def pump() -> None:
+        try:
+            for item in items:
+                news.put(item)
+        except Exception as error:
+            news.put(error)
+
+    threading.Thread(target=pump, daemon=True).start()
+
+
+def _print_rating(change: FeedbackChanged) -> None:
+    row = change.row
+    if row.kind in ("rating", "deleted"):
+        said = output.verdict(row.rating, row.category, row.note) or "cleared"
+        output.say(one_line(f"rating of {output.short_id(row.message_id or '')}: {said}"), "yellow")

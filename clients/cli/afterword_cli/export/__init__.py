@@ -1,0 +1,1 @@
+"""Feedback as files for training, for scripts and for spreadsheets."""

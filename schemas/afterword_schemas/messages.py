@@ -1,0 +1,51 @@
+"""Reading DSH's messages, whose shape differs a little between formats."""
+
+from collections.abc import Mapping
+from typing import Any
+
+SURFACE_TYPES = frozenset(
+    {"user/message", "assistant/message", "tool/result", "system/message", "developer/message"}
+)
+
+
+def message_of(event_type: str, data: Any) -> dict[str, Any]:
+    """The message in a surface event. In `user/message` and in the oldest logs it is `data`."""
+    if not isinstance(data, dict):
+        return {}
+    inner = data.get("message")
+    return inner if event_type != "user/message" and isinstance(inner, dict) else data
+
+
+def blocks_of(message: Mapping[str, Any], kind: str | None = None) -> list[dict[str, Any]]:
+    content = message.get("content")
+    blocks = content if isinstance(content, list) else []
+    return [b for b in blocks if isinstance(b, dict) and kind in (None, b.get("type"))]
+
+
+def message_text(message: Mapping[str, Any]) -> str:
+    """The text blocks of a message, without its reasoning and tool calls."""
+    texts = (block.get("text") for block in blocks_of(message, "text"))
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def source_of(message: Mapping[str, Any], key: str) -> str | None:
+    source = message.get("source")
+    value = source.get(key) if isinstance(source, dict) else None
+    return value if isinstance(value, str) else None
+
+
+def speaker_of(message: Mapping[str, Any]) -> str:
+    """`user` (a person), `context` (injected), `assistant`, `tool`, `system` or `developer`."""
+    role, kind = message.get("role"), source_of(message, "kind")
+    if kind == "tool" or "callId" in message:
+        return "tool"
+    if role in ("assistant", "system", "developer", "tool"):
+        return str(role)
+    if role is None and kind is None:
+        return "assistant"
+    return "user" if kind == "user" else "context"
+
+
+def tool_result_of(message: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What holds a tool's output: up to v3 a `tool-result` block, from v4 the message itself."""
+    return next(iter(blocks_of(message, "tool-result")), message)
