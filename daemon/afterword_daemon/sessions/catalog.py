@@ -108,11 +108,14 @@ class Catalog:
             self._insert(database, new)
 
     def add_new(self, records: Iterable[Record]) -> None:
-        """Store the rows whose name is not known yet. Their sessions' workers settle the rest."""
+        """Store the rows that are not known yet. Among namesakes, their worker picks the winner."""
         with self.index.changing() as database:
             for record in records:
-                query = "SELECT 1 FROM logs WHERE name = ?"
-                if not database.execute(query, (record.folder.name,)).fetchone():
+                home, project, name = record.folder
+                query = "SELECT home, project FROM logs WHERE name = ?"
+                namesakes = database.execute(query, (name,)).fetchall()
+                if (home.rank, project) not in namesakes:
+                    record.listed = record.listed and not namesakes
                     self._insert(database, record)
 
     def remove(self, record: Record) -> None:

@@ -137,16 +137,16 @@ def _examine(catalog: Catalog, folder: Folder, old: Record | None) -> Record | N
 
 
 def _rank(catalog: Catalog, record: Record, winner: Record) -> None:
+    duplicate = _problem(
+        DUPLICATE, f"{record.path} is ignored: {winner.path} has the same session id."
+    )
     if record is winner and not record.listed:
         record.listed, record.state.is_new = True, True
         damage = record.state.damage
         next_seq = record.state.next_seq
         record.problem = damage and corruption(record.path, *damage, next_seq).to_json()
-    elif record is not winner and record.listed:
-        record.listed = False
-        record.problem = _problem(
-            DUPLICATE, f"{record.path} is ignored: {winner.path} has the same session id."
-        )
+    elif record is not winner and record.problem != duplicate:
+        record.listed, record.problem = False, duplicate
     else:
         return
     catalog.save(record)

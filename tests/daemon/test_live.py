@@ -1,0 +1,106 @@
+"""Subscriptions."""
+
+import os
+import shutil
+
+from tests.support import logs, needs
+from tests.support.daemons import NEVER
+from tests.support.logs import CREATED, item, mark, put_event, turn
+
+
+def events_until(wire, next_seq):
+    events, news = [], {"nextSeq": -1}
+    while news["nextSeq"] < next_seq:
+        news = wire.notification("session.events")
+        events += news["events"]
+    return events
+
+
+def test_a_subscriber_gets_each_event_once_it_is_durable(start):
+    daemon = start("--flush-interval-ms", NEVER)
+    daemon.rpc.create("s", turn(1, deltas="abcd"))
+    listener = daemon.connect()
+    listener.call("session.subscribe", sessionId="s", fromSeq=4)
+    assert listener.notifications == []
+    received = events_until(listener, 10)
+    daemon.rpc.append("s", turn(2))
+    listener.call("daemon.info")
+    assert listener.notifications == []
+    daemon.rpc.call("session.flush", sessionId="s")
+    received += events_until(listener, 16)
+    assert received == daemon.restart(kill=True).events("s", 4)
+
+
+def test_a_subscriber_that_stops_reading_costs_nothing_and_misses_nothing(daemon):
+    needs.linux()
+    daemon.rpc.create("s")
+    sleeper = daemon.connect()
+    sleeper.call("session.subscribe", sessionId="s", fromSeq=0)
+    for number in range(600):
+        daemon.rpc.append("s", [mark("x" * 20_000)] * 10)
+        if number == 50:
+            early = daemon.memory("VmRSS")
+    assert daemon.memory("VmRSS") < early + 30
+    assert [event["seq"] for event in events_until(sleeper, 6000)] == list(range(6000))
+
+
+def test_cancel_and_delete_end_a_subscription(daemon):
+    daemon.rpc.create("s")
+    listener = daemon.connect()
+    cancelled, kept = (listener.call("session.subscribe", sessionId="s", fromSeq=0) for _ in "12")
+    assert listener.call("subscription.cancel", **cancelled) == {}
+    daemon.rpc.append("s", [mark(1)])
+    assert listener.notification("session.events")["subscriptionId"] == kept["subscriptionId"]
+    daemon.rpc.call("session.delete", sessionId="s")
+    assert listener.notification("subscription.ended") == kept | {"code": "session-deleted"}
+    assert listener.error("session.subscribe", sessionId="s", fromSeq=0)["number"] == 1001
+    assert listener.notifications == []
+
+
+def test_a_watcher_hears_of_its_project_only(daemon):
+    watcher = daemon.connect()
+    watcher.call("session.watch", cwd="/p")
+    daemon.rpc.create("other", turn(1), cwd="/p-other")
+    daemon.rpc.create("s", turn(1), cwd="/p/sub")
+    while (news := watcher.notification("session.changed"))["summary"]["nextSeq"] < 6:
+        assert news["sessionId"] == "s"
+    assert news["summary"] == daemon.rpc.call("session.get", sessionId="s")
+    daemon.rpc.call("session.delete", sessionId="s")
+    while (news := watcher.notification("session.changed"))["summary"] is not None:
+        assert news["sessionId"] == "s"
+
+
+def test_feedback_is_followed_from_now_or_from_a_cursor(daemon):
+    for session_id in "st":
+        daemon.rpc.create(session_id, turn(1))
+    daemon.rpc.rate("s", "a1", note="before")
+    listener = daemon.connect()
+    listener.call("feedback.subscribe", sessionId="s")
+    daemon.rpc.rate("t", "a1")
+    rated = daemon.rpc.rate("s", "a1", note="after")
+    news = listener.notification("feedback.changed")
+    assert news["row"]["note"] == "after" and news["row"]["version"] == rated["version"]
+    daemon.rpc.unrate("s", rated)
+    rpc = daemon.restart()
+    rpc.call("feedback.subscribe", sessionId="s", afterCursor=news["cursor"])
+    assert rpc.notification("feedback.changed")["row"]["kind"] == "deleted"
+
+
+def test_all_three_follow_an_attached_home(daemon, dsh):
+    path = logs.write_log(dsh, "s", turn(1), version=3)
+    daemon.rpc.call("daemon.attach", path=str(dsh))
+    events, sidebar, feedback = (daemon.connect() for _ in range(3))
+    events.call("session.subscribe", sessionId="s", fromSeq=6)
+    sidebar.call("session.watch")
+    feedback.call("feedback.subscribe")
+    logs.add_bytes(path, logs.frame(logs.numbered([put_event("s", item("a1", "v", CREATED))], 6)))
+    assert events.notification("session.events")["nextSeq"] == 7
+    assert sidebar.notification("session.changed")["summary"]["nextSeq"] == 7
+    assert feedback.notification("feedback.changed")["row"]["version"] == "v"
+
+    upgraded = logs.write_log(dsh.with_name("staging"), "s", turn(1), version=4)
+    os.rename(upgraded, path.with_name(upgraded.name))
+    assert events.notification("subscription.ended")["code"] == "log-replaced"
+    shutil.rmtree(path.parent)
+    while sidebar.notification("session.changed")["summary"] is not None:
+        pass

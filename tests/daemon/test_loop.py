@@ -1,0 +1,194 @@
+"""The digest, observations and `feedback.recent`."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from afterword_daemon.config import DigestConfig
+from afterword_daemon.feedback.wording import compose
+from afterword_schemas.feedback import Entry
+from afterword_schemas.text import CATEGORY_LABELS, trim
+from tests.support import logs
+from tests.support.daemons import write_config
+from tests.support.logs import CREATED, item, put_event, turn, turns
+
+NOTHING = {"text": None, "items": []}
+
+
+def digest(rpc, session_id, **params):
+    return rpc.call("feedback.digest", sessionId=session_id, **params)
+
+
+def take(rpc, session_id, **params):
+    """One successful turn: `session/message` for each thumbs-down that it was told of."""
+    items = digest(rpc, session_id, **params)["items"]
+    rpc.call("feedback.consume", sessionId=session_id, items=items)
+    return [f"{each['sessionId']}/{each['messageId']}" for each in items]
+
+
+def test_a_thumbs_down_is_in_exactly_one_digest(daemon):
+    daemon.rpc.create("s", turn(1, answered="Delete it all."))
+    before = daemon.rpc.events("s"), daemon.rpc.message_ids("s", view="model")
+    daemon.rpc.rate("s", "a1", note="too rash", category="task-result")
+    assert digest(daemon.rpc, "s")["text"] == (
+        "[User feedback] The user rated these answers down:\n"
+        '👎 "Delete it all." | Task result | note: "too rash"'
+    )
+    told = [take(daemon.rpc, "s") for _ in range(3)]
+    rpc = daemon.restart(kill=True)
+    assert told + [take(rpc, "s") for _ in range(2)] == [["s/a1"], [], [], [], []]
+    assert (rpc.events("s"), rpc.message_ids("s", view="model")) == before
+
+
+def test_it_comes_again_after_an_aborted_step_and_after_a_new_version(rpc):
+    rpc.create("s", turn(1))
+    rpc.rate("s", "a1")
+    aborted = digest(rpc, "s")
+    assert digest(rpc, "s") == aborted != NOTHING
+    rpc.rate("s", "a1", note="changed during the step")
+    for _ in range(2):
+        rpc.call("feedback.consume", sessionId="s", items=aborted["items"])
+    assert [row["kind"] for row in rpc.journal()].count("consumed") == 1
+    assert [take(rpc, "s"), take(rpc, "s")] == [["s/a1"], []]
+
+
+def test_praise_remarks_and_withdrawn_ratings_never_appear(rpc):
+    rpc.create("s", turns(3))
+    rpc.rate("s", "a1", "positive", note="good")
+    rpc.rate("s", "a2")
+    rpc.rate("s", "a2", "positive")
+    rpc.unrate("s", rpc.rate("s", "a3"))
+    rpc.call("feedback.record", sessionId="s", text="a remark")
+    rpc.call("feedback.observe", sessionId="s", note="seen", rating="negative")
+    assert [digest(rpc, "s", scope=scope) for scope in ("session", "task")] == [NOTHING] * 2
+    found = rpc.call("feedback.recent", scope="global", includeNotes=True)["entries"]
+    assert [entry["kind"] for entry in found] == ["observation", "rating", "rating"]
+
+
+def test_what_dsh_rated_a_moment_ago_is_in_the_next_digest(rpc, dsh):
+    path = logs.write_log(dsh, "new", turn(1), version=4)
+    logs.write_log(dsh, "old", turn(1), parentSession="new")
+    rpc.call("daemon.attach", path=str(dsh))
+    assert take(rpc, "new") == []
+    rated = item("a1", "v1", CREATED + 9)
+    logs.add_bytes(path, logs.frame(logs.numbered([put_event("new", rated)], 6)))
+    assert [take(rpc, "new"), take(rpc, "new")] == [["new/a1"], []]
+    logs.write_sidecar(dsh, {"old": [rated]})
+    assert take(rpc, "new", scope="task") == ["old/a1"]
+
+
+def test_what_does_not_fit_waits_for_the_next_turn(rpc):
+    rpc.create("s", turns(5))
+    for number in range(1, 6):
+        rpc.rate("s", f"a{number}", note="long " * 99 if number > 2 else None)
+    assert [take(rpc, "s") for _ in range(3)] == [["s/a5", "s/a4"], ["s/a3", "s/a2", "s/a1"], []]
+
+
+@pytest.fixture
+def family(rpc):
+    parents = {"root": None, "child": "root", "grandchild": "child", "stranger": None}
+    for session_id, parent in parents.items():
+        cwd = "/p-other" if session_id == "stranger" else "/p"
+        rpc.create(session_id, turn(1), parentSession=parent, cwd=cwd)
+        rpc.rate(session_id, "a1", note=session_id)
+    return rpc
+
+
+def test_a_subagents_digest_does_not_use_it_up_for_its_parent(family):
+    task = ["grandchild/a1", "child/a1", "root/a1"]
+    assert take(family, "child", scope="task") == task
+    assert take(family, "child", scope="task") == []
+    assert take(family, "root") == ["root/a1"]
+    assert take(family, "root", scope="task") == task[:2]
+
+
+def test_the_project_scope_covers_seven_days_and_needs_no_stored_session(family, dsh):
+    assert len(take(family, "child", scope="project")) == 3
+    assert take(family, "elsewhere", scope="project", cwd="/p-other") == ["stranger/a1"]
+    assert take(family, "elsewhere", scope="project", cwd="/p-other") == []
+    logs.write_log(dsh, "old", turn(1), [put_event("old", item("a1", "v", CREATED))], version=3)
+    family.call("daemon.attach", path=str(dsh))
+    assert [take(family, "old", scope="project"), take(family, "old")] == [[], ["old/a1"]]
+
+
+def test_cycles_and_missing_parents_are_harmless(rpc):
+    for session_id, parent in {"a": "b", "b": "a", "own": "own", "orphan": "gone"}.items():
+        rpc.create(session_id, turn(1), parentSession=parent)
+        rpc.rate(session_id, "a1")
+    told = [take(rpc, session_id, scope="task") for session_id in ("a", "own", "orphan")]
+    assert told == [["b/a1", "a/a1"], ["own/a1"], ["orphan/a1"]]
+
+
+def test_the_three_scopes_of_recent(family):
+    family.call("feedback.observe", sessionId="stranger", note="local", rating="positive")
+    family.call("feedback.observe", sessionId="stranger", note="everywhere", scope="global")
+
+    def notes(**params):
+        found = family.call("feedback.recent", sessionId="child", includeNotes=True, **params)
+        return [entry["note"] for entry in found["entries"]]
+
+    assert notes() == ["everywhere", "child"]
+    assert notes(scope="task") == ["everywhere", "grandchild", "child", "root"]
+    assert notes(scope="global") == ["everywhere", "local", "stranger", "grandchild", "child"]
+    assert notes(scope="global", rating="positive") == ["local"]
+    for number in range(25):
+        family.call("feedback.observe", sessionId="child", note=str(number))
+    assert len(notes(limit=99)) == 20
+    assert "note" not in family.call("feedback.recent", sessionId="child")["entries"][0]
+    assert family.error("feedback.observe", sessionId="child", note="x" * 501)["limit"] == 500
+
+
+def test_the_digest_can_be_chinese_or_off(home, start):
+    write_config(home, '[digest]\nlocale = "zh"\n')
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    daemon.rpc.rate("s", "a1", category="other")
+    text = digest(daemon.rpc, "s")["text"]
+    assert text.startswith("[用户反馈]") and "其他" in text
+    write_config(home, "[digest]\nenabled = false\n")
+    rpc = daemon.restart()
+    assert digest(rpc, "s") == NOTHING
+    assert len(rpc.ratings("s")) == len(rpc.call("feedback.recent")["entries"]) == 1
+
+
+TRICKY = st.sampled_from(['"', "\\", "\n👎 ", "\r", "\u2028", "\x85", "\x1b[2J", "\u202e", "😀"])
+PROSE = st.lists(st.text(max_size=90) | TRICKY, max_size=12).map("".join)
+
+
+def check_caps(text, count, config):
+    frame, *lines = text.splitlines()
+    assert len(text) <= config.max_total_chars and 1 <= len(lines) == count <= config.max_items
+    assert frame.startswith(("[User feedback]", "[用户反馈]"))
+    for line in lines:
+        assert line.startswith("👎") and len(line) <= config.max_chars_per_item
+        assert line.replace("\\\\", "").replace('\\"', "").count('"') % 2 == 0
+        assert "\x1b" not in line and "\u202e" not in line
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.tuples(PROSE, PROSE, st.sampled_from([None, *CATEGORY_LABELS])), min_size=1),
+    st.builds(
+        DigestConfig,
+        max_items=st.integers(1, 5),
+        max_chars_per_item=st.integers(20, 300),
+        max_total_chars=st.integers(100, 900),
+        locale=st.sampled_from(["en", "zh"]),
+    ),
+)
+def test_the_caps_hold_for_any_text_and_config(rated, config):
+    entries = [Entry("rating", "s", 0, answer=a, note=n, category=c) for a, n, c in rated]
+    check_caps(*compose(entries, config), config)
+
+
+def test_the_caps_hold_for_any_note_through_the_daemon(rpc):
+    rpc.create("s", turns(4))
+
+    @settings(max_examples=60)
+    @given(PROSE.filter(trim), st.sampled_from(["", "\ud83d"]), st.integers(1, 4))
+    def check(note, half_emoji, number):
+        rpc.rate("s", f"a{number}", note=note + half_emoji)
+        told = digest(rpc, "s")
+        check_caps(told["text"].encode().decode(), len(told["items"]), DigestConfig())
+
+    check()

@@ -1,0 +1,250 @@
+"""What leaves the machine, as a collector sees it."""
+
+import contextlib
+import json
+import os
+
+import pytest
+
+from tests.support import logs, needs
+from tests.support.collector import Collector
+from tests.support.daemons import write_config
+from tests.support.logs import mark, turn
+from tests.support.wire import eventually
+
+GATED = (
+    "Session sharing is feedback-gated; recording feedback releases the session prefix for sharing."
+)
+OLD_REMARK = {"type": "feedback/record", "data": {"text": "from elsewhere"}}
+
+
+@pytest.fixture
+def collector():
+    with contextlib.closing(Collector()) as running:
+        yield running
+
+
+@pytest.fixture
+def configure(home, collector):
+    def configure(mode, more=""):
+        table = f'[sharing]\nmode = "{mode}"\nendpoint = "{collector.endpoint}"\n{more}'
+        write_config(home, table if mode else "")
+
+    return configure
+
+
+def remark(rpc, session_id="s"):
+    return rpc.call("feedback.record", sessionId=session_id, text="look at this")["seq"]
+
+
+def drained(rpc):
+    eventually(lambda: rpc.call("sharing.status")["backlogSessions"] == 0)
+    return rpc.call("sharing.status")
+
+
+@pytest.mark.parametrize(
+    ("mode", "sentence", "sent"),
+    [
+        ("full", "Session sharing is enabled.", 15),
+        ("feedback-only", GATED, 8),
+        ("disabled", "Session sharing is disabled.", 0),
+        (None, "Session sharing is not configured.", 0),
+    ],
+)
+def test_each_mode_does_what_it_discloses(configure, start, collector, cli, mode, sentence, sent):
+    configure(mode)
+    with contextlib.closing(Collector()) as decoy:
+        names = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "HTTP_PROXY"]
+        env = dict.fromkeys(names, decoy.endpoint) | {"OTEL_LOGS_EXPORTER": "otlp", "NO_PROXY": ""}
+        daemon = start(env=env)
+        daemon.rpc.create("s", turn(1))
+        said = daemon.rpc.call("command.execute", sessionId="s", line="/feedback slow")
+        daemon.rpc.append("s", turn(2))
+        assert said["result"]["text"].endswith(sentence) and sentence in cli("status").stdout
+        drained(daemon.rpc)
+        daemon.stop()
+    assert collector.seqs() == list(range(sent)) and decoy.requests == []
+    assert ("stays on this machine" in daemon.log()) == (mode == "disabled")
+
+
+def test_the_records_are_the_events_with_one_chunk_a_step(configure, start, collector):
+    configure("full")
+    rpc = start().rpc
+    odd = mark([1, 1.5, True, None, {}, [], "\ud83d"])
+    rpc.create("s", [*turn(1, deltas="abcd"), odd], cwd="/p", parentSession="root")
+    drained(rpc)
+    assert collector.seqs() == [0, 1, 2, 3, 7, 8, 9, 10]
+    event = rpc.events("s")[7]
+    session = {"session.id": "s", "session.cwd": "/p", "session.parent_id": "root"}
+    attributes = session | {"event.type": "assistant/message", "event.seq": 7}
+    assert collector.records[4] == {
+        "time": event["time"],
+        "attributes": attributes,
+        "body": event["data"],
+    }
+    assert collector.records[-1]["body"] == {"value": [1, 1.5, True, None, {}, [], "\ufffd"]}
+    assert collector.resource.keys() == {"service.name", "service.version", "user.id"}
+
+
+def test_only_a_remark_made_here_and_now_releases_anything(configure, start, collector, dsh):
+    daemon = start()
+    daemon.rpc.create("earlier", turn(1))
+    remark(daemon.rpc, "earlier")
+    configure("feedback-only")
+    rpc = daemon.restart()
+    rpc.create("s", [*turn(1), OLD_REMARK])
+    rpc.rate("s", "a1", note="a rating")
+    rpc.call("feedback.observe", sessionId="s", note="an observation")
+    rpc.call("command.execute", sessionId="s", line="/feedback ")
+    rpc.call("session.fork", sessionId="earlier", beforeSeq=7)
+    imported = logs.write_log(dsh.with_name("files"), "imported", [*turn(1), OLD_REMARK])
+    rpc.call("session.import", path=str(imported))
+    logs.write_log(dsh, "attached", [*turn(1), OLD_REMARK])
+    rpc.call("daemon.attach", path=str(dsh))
+    said = rpc.call("command.execute", sessionId="attached", line="/feedback stays")
+    assert said["result"]["text"].endswith("Session sharing is disabled.")
+    drained(rpc := daemon.restart())
+    assert collector.requests == []
+
+    remark(rpc)
+    rpc.append("s", turn(2))
+    last = remark(rpc)
+    rpc.append("s", turn(3))
+    drained(rpc)
+    assert collector.seqs() == list(range(last + 1)) and len(collector.records) == last + 1
+
+
+def test_full_sends_no_earlier_history(configure, start, collector, dsh):
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    configure("full")
+    rpc = daemon.restart()
+    rpc.call("session.fork", sessionId="s", beforeSeq=6, newSessionId="fork")
+    rpc.call("session.import", path=str(logs.write_log(dsh, "imported", turn(1))))
+    for session_id in ("s", "fork"):
+        rpc.append(session_id, [mark(1)])
+    drained(rpc)
+    assert collector.seqs() == collector.seqs("fork") == [6] and len(collector.records) == 2
+
+
+@pytest.mark.parametrize("mode", ["full", "feedback-only"])
+@pytest.mark.parametrize("withdrawal", ["disabled", None, "delete"])
+def test_turning_off_or_deleting_drops_what_was_not_sent(
+    configure, start, collector, mode, withdrawal
+):
+    configure(mode)
+    collector.answer = 503
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    remark(daemon.rpc)
+    eventually(lambda: collector.requests)
+    if withdrawal == "delete":
+        daemon.rpc.call("session.delete", sessionId="s")
+    else:
+        configure(withdrawal)
+        daemon.restart()
+        configure(mode)
+    daemon.stop()
+    collector.answer = 200
+    daemon.start()
+    daemon.rpc.create("later")
+    remark(daemon.rpc, "later")
+    drained(daemon.rpc)
+    assert (collector.seqs(), collector.seqs("later")) == ([], [0])
+
+
+@pytest.mark.parametrize(
+    "failure", ["drop", 503, (429, {"Retry-After": "1"}), (307, {"Location": "/x"})]
+)
+def test_a_passing_failure_is_retried(configure, start, collector, failure):
+    configure("full")
+    collector.script = [failure, failure]
+    rpc = start().rpc
+    rpc.create("s", turn(1))
+    status = drained(rpc)
+    assert collector.seqs() == list(range(6)) and len(collector.requests) == 3
+    assert status["skippedRecords"] == 0 and "collector" in status["lastError"]
+
+
+@pytest.mark.parametrize(("refusal", "skipped"), [(400, 6), ("partial", 2)])
+def test_what_is_refused_for_good_is_skipped_and_counted(
+    configure, start, collector, refusal, skipped
+):
+    configure("full")
+    collector.script = [refusal]
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    drained(daemon.rpc)
+    daemon.restart().append("s", [mark(1)])
+    assert drained(daemon.rpc)["skippedRecords"] == skipped
+    assert len(collector.requests) == 2 and collector.seqs()[-1] == 6
+
+
+def test_a_kill_between_the_remark_and_the_upload_loses_nothing(configure, start, collector, cli):
+    configure("feedback-only")
+    collector.answer = "drop"
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    remark(daemon.rpc)
+    eventually(lambda: "lastError" in daemon.rpc.call("sharing.status"))
+    status = cli("status").stdout
+    assert "7 events in 1 session" in status and "cannot be reached" in status
+    daemon.kill()
+    collector.answer = 200
+    daemon.start()
+    drained(daemon.rpc)
+    assert collector.seqs() == list(range(7))
+
+
+def test_a_collector_that_never_answers_holds_up_nothing(configure, start, collector):
+    needs.linux()
+    configure("full")
+    collector.answer = "hang"
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    eventually(lambda: collector.requests)
+    before = daemon.memory("VmRSS")
+    for _ in range(300):
+        daemon.rpc.append("s", [mark("x" * 20_000)] * 10)
+    daemon.rpc.rate("s", "a1")
+    remark(daemon.rpc)
+    assert daemon.memory("VmRSS") < before + 30
+    assert daemon.stop() == 0 and len(collector.requests) == 1
+
+
+def test_the_preview_is_what_is_sent_and_secrets_stay_here(configure, start, collector, cli):
+    secrets = [
+        "sk-" + "a1B2" * 6,
+        "ghp_" + "x" * 36,
+        "AKIA" + "Q" * 16,
+        "tok3n.tok3n.tok3n",
+        "MIIEvQIBADANBg",
+        "hunter2hunter2",
+        "s3cr3t",
+        "ACME-1234",
+    ]
+    key = f"-----BEGIN RSA PRIVATE KEY-----\n{secrets[4]}\n-----END RSA PRIVATE KEY-----"
+    asked = f"{' '.join(secrets[:3])} Bearer {secrets[3]} {key} DB_PASSWORD={secrets[5]} kept"
+    events = [*turn(1, asked, f"see {secrets[7]}"), mark({"apiKey": secrets[6]}), *[mark(0)] * 600]
+    configure("feedback-only", "redact = ['ACME-\\d+']\nheaders = { x-key = 'header-value' }")
+    daemon = start("--log-level", "debug")
+    daemon.rpc.create("s", events)
+    first, *previewed = map(json.loads, cli("sharing", "preview", "s").stdout.splitlines())
+    assert collector.requests == []
+    remark(daemon.rpc)
+    status = drained(daemon.rpc)
+    assert (first["resource"], previewed) == (collector.resource, collector.records[:-1])
+    sent = str(collector.records)
+    assert not [secret for secret in secrets if secret in sent] and "kept" in sent
+    assert logs.unnumbered(daemon.rpc.events("s"))[:-1] == events
+    assert collector.requests[0]["x-key"] == "header-value"
+    assert "header-value" not in f"{daemon.log()}{status}{daemon.rpc.call('daemon.info')}"
+
+
+def test_an_uploading_mode_needs_an_endpoint_and_the_extra(configure, home, cli, tmp_path):
+    write_config(home, '[sharing]\nmode = "full"\n')
+    assert "needs `endpoint`" in cli("serve", code=1).stderr
+    configure("feedback-only")
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['opentelemetry'] = None\n")
+    without_extra = os.environ | {"PYTHONPATH": str(tmp_path)}
+    assert "[otel]" in cli("serve", code=1, env=without_extra).stderr

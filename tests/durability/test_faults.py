@@ -1,0 +1,122 @@
+"""A fault at every write, sync, rename and commit of each operation that stores something."""
+
+import itertools
+import shutil
+import signal
+
+import pytest
+
+from tests.support import logs
+from tests.support.faulty_disk import FAULTS
+from tests.support.logs import mark, turn, turns
+from tests.support.wire import RpcError
+
+LARGE = [mark("x" * 200_000), mark("y" * 200_000)]
+PENDING = [turn(3), LARGE]
+"""Appends that are acknowledged, not yet durable, and two frames long."""
+LAST = turn(4)
+
+
+def view(rpc):
+    return {
+        session_id: {
+            "events": logs.unnumbered(rpc.events(session_id)),
+            "ratings": [(item["messageId"], item["rating"]) for item in rpc.ratings(session_id)],
+        }
+        for session_id in rpc.session_ids()
+    }
+
+
+def state(events, ratings=(("a1", "negative"),), **others):
+    return {"s": {"events": events, "ratings": list(ratings)}} | {
+        session_id: {"events": seed, "ratings": []} for session_id, seed in others.items()
+    }
+
+
+STORED, FLUSHED = turns(2), [*turns(3), *LARGE]
+# The method, its params, whether appends are pending, and the home once it has succeeded.
+OPERATIONS = {
+    "create": ("session.create", {"sessionId": "new", "cwd": "/q"}, False, state(STORED, new=[])),
+    "append": ("session.append", {"events": LAST, "flush": True}, True, state(FLUSHED + LAST)),
+    "append-after-a-torn-tail": (
+        "session.append",
+        {"events": LAST, "flush": True},
+        False,
+        state(STORED + LAST),
+    ),
+    "fork": (
+        "session.fork",
+        {"beforeSeq": 18, "newSessionId": "new"},
+        True,
+        state(FLUSHED, new=turns(3)),
+    ),
+    "put": (
+        "messageFeedback.put",
+        {"messageId": "a3", "rating": "positive"},
+        True,
+        state(FLUSHED, [("a1", "negative"), ("a3", "positive")]),
+    ),
+    "delete-rating": ("messageFeedback.delete", {"messageId": "a1"}, False, state(STORED, [])),
+    "delete-session": ("session.delete", {}, False, {}),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
+    method, params, has_pending, done = OPERATIONS[operation]
+    with zygote.start(tmp_path / "template") as daemon:
+        daemon.rpc.create("s", STORED)
+        version = daemon.rpc.rate("s", "a1")["version"]
+        daemon.end(signal.SIGTERM)
+    if operation == "append-after-a-torn-tail":
+        logs.add_bytes(logs.log_of(daemon.home, "s"), b"\0\0\0\0")
+    params = {"sessionId": "s", **params} | (
+        {"ifVersion": version} if "-rating" in operation else {}
+    )
+    untouched = [state(STORED), *([state(FLUSHED)] if has_pending else [])]
+
+    for position in itertools.count():
+        home = shutil.copytree(tmp_path / "template", tmp_path / str(position))
+        with zygote.start(home) as daemon:
+            view(daemon.rpc)
+            for batch in PENDING if has_pending else ():
+                daemon.rpc.append("s", batch)
+            disarm = daemon.arm(fault, position)
+            try:
+                assert daemon.rpc.call(method, **params).get("ok", True)
+                allowed = [done]
+            except RpcError as error:
+                assert error.data["code"] == "storage-failed"
+                # A deletion that was committed says so, and is finished later.
+                allowed = [done] if "is deleted" in error.message else untouched[-1:]
+                assert view(daemon.rpc) in allowed
+            except (EOFError, ConnectionError):
+                allowed = [*untouched, done]
+            hit = disarm()
+            daemon.cut_power()
+        with zygote.start(home) as daemon:
+            assert view(daemon.rpc) in allowed, f"call {position}, a {hit}"
+            for session_id in ("s", "new"):
+                if session_id not in daemon.rpc.session_ids():
+                    daemon.rpc.create(session_id)
+                daemon.rpc.append(session_id, turn(9))
+                assert daemon.rpc.put(session_id, "a9")["ok"]
+                assert logs.rows_of(logs.log_of(home, session_id))[-1]["type"] == "turn/end"
+        if hit is None:
+            break
+    assert position > 0
+    print(f"{position} faults")
+
+
+def test_what_a_client_has_read_survives_a_power_cut_after_a_kill(zygote, home):
+    """Bytes that a killed daemon wrote but did not sync are synced before they are served."""
+    with zygote.start(home) as daemon:
+        daemon.rpc.create("s", turn(1))
+        daemon.end(signal.SIGTERM)
+    with zygote.start(home) as daemon:
+        logs.add_bytes(logs.log_of(home, "s"), logs.frame(logs.numbered(turn(2), 6)))
+        assert daemon.rpc.put("s", "a2")["ok"]
+        daemon.cut_power()
+    with zygote.start(home) as daemon:
+        assert view(daemon.rpc) == state(turns(2), [("a2", "negative")])

@@ -1,0 +1,124 @@
+"""Real daemons and commands, as child processes."""
+
+import contextlib
+import os
+import re
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from afterword_daemon.system import is_locked
+from afterword_schemas.home import owner_pid, socket_path
+from tests.support.wire import PATIENCE, Wire, eventually
+
+AFTERWORD = [sys.executable, "-m", "afterword_cli"]
+NEVER = 3_600_000
+"""A flush interval that leaves unflushed appends in memory for the whole of a test."""
+
+
+def run(home, *words, code=0, **options):
+    """Run a command, and check its exit code."""
+    command = [*AFTERWORD, *map(str, words), "--home", str(home)]
+    options = {"encoding": "utf-8", "timeout": PATIENCE, **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run(command, capture_output=True, **options)
+    assert done.returncode == code, (done.stdout, done.stderr)
+    assert "Traceback" not in str(done.stderr)
+    return done
+
+
+def is_owned(home):
+    return is_locked(f"{home}/daemon.lock")
+
+
+def end_daemon_of(home, how=signal.SIGKILL):
+    """For a daemon that a client started on a test's home."""
+    while is_owned(home):
+        pid = eventually(lambda: owner_pid(str(home)) or not is_owned(home))
+        if pid is True or pid == os.getpid():
+            break
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, how)
+        eventually(lambda pid=pid: not is_owned(home) or owner_pid(str(home)) != pid)
+        return
+
+
+def write_config(home, text):
+    Path(home).mkdir(mode=0o700, parents=True, exist_ok=True)
+    Path(home, "config.toml").write_text(text)
+
+
+class Daemon:
+    """`afterword serve`. `rpc` is a connection to it. `limits` maps `RLIMIT_*` to values."""
+
+    def __init__(self, home, *flags, limits=None, env=None):
+        self.home = Path(os.path.realpath(home))
+        self.flags, self.limits, self.env = [*map(str, flags)], limits or {}, env or {}
+        self._wires = []
+        self.start()
+
+    def start(self):
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [*AFTERWORD, "serve", "--home", str(self.home), *self.flags],
+            stdin=subprocess.DEVNULL,
+            stderr=self._stderr,
+            env=os.environ | self.env,
+            preexec_fn=self._set_limits if self.limits else None,
+        )
+        self.rpc = eventually(self._try_connect)
+
+    def connect(self, *, headers=False):
+        self._wires.append(Wire.to_socket(socket_path(str(self.home)), headers=headers))
+        return self._wires[-1]
+
+    def stop(self, how=signal.SIGTERM):
+        """The exit code."""
+        self.process.send_signal(how)
+        code = self.process.wait(PATIENCE)
+        while self._wires:
+            self._wires.pop().close()
+        return code
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def restart(self, *, kill=False):
+        assert self.stop(signal.SIGKILL if kill else signal.SIGTERM) == (-9 if kill else 0)
+        self.close()
+        self.start()
+        return self.rpc
+
+    def close(self):
+        """Fails if the daemon logged a bug."""
+        self.kill()
+        log = self.log()
+        self._stderr.close()
+        assert "Traceback" not in log and " failed with " not in log, log
+
+    def log(self):
+        if self._stderr.closed:
+            return ""
+        return os.pread(self._stderr.fileno(), 2**24, 0).decode()
+
+    def memory(self, field="VmHWM"):
+        """In MiB: the peak, or with `VmRSS` the present size."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
+
+    def open_files(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def _set_limits(self):
+        for kind, value in self.limits.items():
+            resource.setrlimit(kind, (value, value))
+
+    def _try_connect(self):
+        assert self.process.poll() is None, self.log()
+        with contextlib.suppress(FileNotFoundError, ConnectionRefusedError):
+            return self.connect()
+        return None
