@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import itertools
 import random
 import sys
 import tempfile
@@ -25,7 +24,8 @@ class Writer:
 
     def work(self, rpc):
         with contextlib.suppress(EOFError, ConnectionError):
-            for self.turns in itertools.count(self.turns + 1):
+            while True:
+                self.turns += 1
                 text = self.chance.randbytes(self.chance.choice([10, 10, 5000])).hex()
                 events = logs.turn(self.turns, answered=text, deltas="abcd")
                 self.sent += events

@@ -71,5 +71,6 @@ def test_a_client_that_leaves_in_mid_request(daemon):
         leaver = daemon.connect()
         leaver.write(whole + whole[:-20])
         leaver.close()
-    eventually(lambda: len(daemon.rpc.events("s")) == 50 and is_idle(daemon))
+    eventually(lambda: len(daemon.rpc.events("s")) == 50)
+    eventually(lambda: is_idle(daemon))
     assert logs.unnumbered(daemon.rpc.events("s")) == [mark(1)] * 50

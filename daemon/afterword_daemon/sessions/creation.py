@@ -105,6 +105,9 @@ def publish(home: Home, header: Header, staged: str) -> None:
             folder.sync_names()
         except OSError:
             os.unlink(path)
+            # Else a power cut could bring back a log whose creation was reported as failed.
+            with contextlib.suppress(OSError):
+                disk.sync_folder(folder.path)
             raise
     finally:
         os.close(lock)
