@@ -44,6 +44,7 @@ def document() -> Json:
                 "paramStructure": "by-name",
                 "params": params(method.params),
                 "result": {"name": "result", "schema": reference[method.result]},
+                "x-params": reference[method.params],
                 "x-repeatable": method.repeatable,
             }
             for method in METHODS.values()

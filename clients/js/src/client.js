@@ -1,0 +1,121 @@
+// The client, over any kind of connection. It imports nothing from Node.
+
+import { Connection } from "./connection.js";
+import { AfterwordError, fromRefusal, hasCode } from "./errors.js";
+
+/** @import * as p from "./protocol.js" */
+
+export { AfterwordError };
+
+export class Client extends Connection {
+  /**
+   * Stores a question and its answer durably, and returns the answer's message id.
+   * @param {string} sessionId
+   * @param {string} question
+   * @param {string} answer
+   * @param {{model?: string, provider?: string}} [source]
+   * @returns {Promise<string>}
+   */
+  async recordTurn(sessionId, question, answer, { model = "unknown", provider = "unknown" } = {}) {
+    const asked = textMessage("user", question, { kind: "user" });
+    const message = textMessage("assistant", answer, { kind: "model", provider, model });
+    for (;;) {
+      const { openTurn, lastTurn = 0, nextSeq = 0 } = await this.call("session.get", { sessionId });
+      if (openTurn) {
+        const advice = `Turn ${openTurn.turn} is still open. Append its end first.`;
+        throw new AfterwordError("turn-open", advice, { turn: openTurn.turn });
+      }
+      const turn = lastTurn + 1;
+      /** @type {p.NewEvent[]} */
+      const events = [
+        { type: "turn/start", data: { turn } },
+        { type: "step/start", data: { turn, step: 1 } },
+        { type: "user/message", data: asked, surfaceOp: "append" },
+        { type: "assistant/message", data: { turn, step: 1, message }, surfaceOp: "append" },
+        { type: "step/end", data: { turn, step: 1 } },
+        { type: "turn/end", data: { turn, reason: { kind: "completed" } } },
+      ];
+      try {
+        const numbered = events.map((event, index) => ({ ...event, seq: nextSeq + index }));
+        await this.append(sessionId, numbered, { flush: true });
+        return message.id;
+      } catch (error) {
+        if (!hasCode(error, "seq-conflict") || error.data.unsent) throw error;
+      }
+    }
+  }
+
+  /**
+   * @param {string} sessionId
+   * @returns {Promise<p.Item[]>}
+   */
+  async ratings(sessionId) {
+    const { value, error } = await this.call("messageFeedback.list", { sessionId });
+    if (error) throw fromRefusal(error);
+    return value?.items ?? [];
+  }
+
+  /**
+   * Sets an answer's whole rating, replacing any. With `ifVersion` only that version is replaced,
+   * and with null only a first rating is made; otherwise this throws `version-conflict`.
+   * @param {string} sessionId
+   * @param {string} messageId
+   * @param {p.Rating} rating
+   * @param {{note?: string, category?: p.Category, ifVersion?: string | null}} [options]
+   * @returns {Promise<p.Item>}
+   */
+  rate(sessionId, messageId, rating, { note, category, ifVersion } = {}) {
+    const params = { sessionId, messageId, rating, note, category };
+    return change(ifVersion, (v) => this.call("messageFeedback.put", { ...params, ifVersion: v }));
+  }
+
+  /**
+   * @param {string} sessionId
+   * @param {string} messageId
+   * @param {{ifVersion?: string}} [options]
+   */
+  async unrate(sessionId, messageId, { ifVersion } = {}) {
+    const params = { sessionId, messageId };
+    await change(ifVersion, (v) => this.call("messageFeedback.delete", { ...params, ifVersion: v }));
+  }
+
+  /**
+   * Every page of a method that takes a `cursor`.
+   * @template {"session.list" | "session.messages" | "feedback.search"} M
+   * @param {M} method
+   * @param {p.Methods[M]["params"]} params
+   * @returns {AsyncGenerator<p.Methods[M]["result"]>}
+   */
+  async *pages(method, params) {
+    let { cursor } = params;
+    do {
+      const page = await this.call(method, .../** @type {any} */ ([{ ...params, cursor }]));
+      yield page;
+      cursor = page.nextCursor;
+    } while (cursor);
+  }
+}
+
+/**
+ * @param {string} role
+ * @param {string} text
+ * @param {Record<string, string>} source
+ */
+function textMessage(role, text, source) {
+  return { id: crypto.randomUUID(), role, content: [{ type: "text", text }], source };
+}
+
+/**
+ * @template T
+ * @param {string | null | undefined} ifVersion Undefined stands for whichever is stored.
+ * @param {(version?: string | null) => Promise<{value?: T, error?: p.Refusal}>} send
+ * @returns {Promise<T>}
+ */
+async function change(ifVersion, send) {
+  for (let version = ifVersion; ; ) {
+    const { value, error } = await send(version);
+    if (!error) return /** @type {T} */ (value);
+    if (error.code !== "version-conflict" || ifVersion !== undefined) throw fromRefusal(error);
+    version = error.current?.version;
+  }
+}

@@ -1,0 +1,224 @@
+// A connection that outlives daemons: it reconnects, and sends again only what is safe to.
+
+import { Backlog } from "./backlog.js";
+import { Channel } from "./channel.js";
+import { AfterwordError, hasCode } from "./errors.js";
+import { UNREPEATABLE, VERSION } from "./protocol.js";
+import { Subscription } from "./subscription.js";
+
+/** @import * as p from "./protocol.js" */
+/** @import { SubscriptionOptions } from "./subscription.js" */
+
+// A request that is followed by the daemon's end this often is not sent again.
+const MAX_TRIES = 4;
+const MAX_PAUSE_MS = 2000;
+
+/**
+ * Connects on first use. It dispatches `connect`, `disconnect`, and `progress` with the params of
+ * `daemon.progress` as its `detail`.
+ */
+export class Connection extends EventTarget {
+  #open;
+  /** @type {Promise<Channel> | undefined} */
+  #channel;
+  /** @type {Set<Subscription>} */
+  #subscriptions = new Set();
+  /** @type {Set<Promise<unknown>>} */
+  #appending = new Set();
+  #backlog = new Backlog();
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
+  #closed = false;
+
+  /** @param {import("./channel.js").Open} open */
+  constructor(open) {
+    super();
+    this.#open = open;
+  }
+
+  /**
+   * Any method, with params and result as they are on the wire.
+   * @template {keyof p.Methods} M
+   * @param {M} method
+   * @param {{} extends p.Methods[M]["params"]
+   *   ? [params?: p.Methods[M]["params"]] : [params: p.Methods[M]["params"]]} params
+   * @returns {Promise<p.Methods[M]["result"]>}
+   */
+  call(method, ...params) {
+    return this.#attempt(!UNREPEATABLE.has(method), (channel) =>
+      channel.request(method, params[0]).catch((error) => explain(channel, error)),
+    );
+  }
+
+  /**
+   * Appends all of the events or none. Those not yet on disk are kept, and sent to the next daemon
+   * if need be. If the reply itself is lost, this throws `connection-lost`, unless every event has
+   * its `seq`, which makes sending them again safe.
+   * @param {string} sessionId
+   * @param {p.NewEvent[]} events
+   * @param {{flush?: boolean}} [options]
+   * @returns {Promise<p.Appended>}
+   */
+  async append(sessionId, events, { flush = false } = {}) {
+    const copy = /** @type {p.NewEvent[]} */ (JSON.parse(JSON.stringify(events)));
+    const numbered = copy.every((event) => typeof event.seq === "number");
+    const appended = this.#attempt(numbered, (channel) => {
+      this.#backlog.report(sessionId);
+      return channel.request("session.append", { sessionId, events: copy, flush }, (reply) =>
+        this.#backlog.keep(sessionId, copy, reply),
+      );
+    });
+    this.#appending.add(appended);
+    return appended.finally(() => this.#appending.delete(appended));
+  }
+
+  /**
+   * Waits until all earlier appends are on disk, and returns the log's length.
+   * @param {string} sessionId
+   */
+  async flush(sessionId) {
+    const { nextSeq } = await this.call("session.flush", { sessionId });
+    this.#backlog.settle(sessionId, nextSeq);
+    this.#backlog.report(sessionId);
+    return nextSeq;
+  }
+
+  /**
+   * Every event from `fromSeq`, once and in order, as it becomes durable.
+   * @param {p.SubscribeParams} params
+   * @param {(notice: p.SessionEvents) => void} onEvents
+   * @param {SubscriptionOptions} [options]
+   */
+  subscribe(params, onEvents, options = {}) {
+    return this.#start(new Subscription("session.subscribe", params, onEvents, options));
+  }
+
+  /**
+   * Each session's new summary. A watch has no cursor, so list again in `onResume`.
+   * @param {p.WatchParams} params
+   * @param {(notice: p.SessionChanged) => void} onChange
+   * @param {SubscriptionOptions} [options]
+   */
+  watch(params, onChange, options = {}) {
+    return this.#start(new Subscription("session.watch", params, onChange, options));
+  }
+
+  /**
+   * Each journal row after `afterCursor`, or from now, once and in order.
+   * @param {p.FollowParams} params
+   * @param {(notice: p.FeedbackChanged) => void} onRow
+   * @param {SubscriptionOptions} [options]
+   */
+  subscribeFeedback(params, onRow, options = {}) {
+    return this.#start(new Subscription("feedback.subscribe", params, onRow, options));
+  }
+
+  /** Ends the subscriptions, makes this client's appends durable, and disconnects for good. */
+  async close() {
+    for (const subscription of this.#subscriptions) subscription.cancel();
+    try {
+      await Promise.allSettled(this.#appending);
+      for (const sessionId of this.#backlog.sessions) {
+        await this.flush(sessionId).catch((error) => {
+          if (!hasCode(error, "session-not-found")) throw error;
+        });
+      }
+      this.#backlog.report();
+    } finally {
+      this.#closed = true;
+      clearTimeout(this.#timer);
+      await this.#channel?.then(
+        (channel) => channel.close(),
+        () => {},
+      );
+    }
+  }
+
+  /** @param {Subscription} subscription */
+  async #start(subscription) {
+    await this.#attempt(true, (channel) => subscription.openOn(channel));
+    this.#live().add(subscription);
+    return subscription;
+  }
+
+  #live() {
+    for (const each of this.#subscriptions) if (each.ended) this.#subscriptions.delete(each);
+    return this.#subscriptions;
+  }
+
+  /**
+   * @template T
+   * @param {boolean} repeatable
+   * @param {(channel: Channel) => Promise<T>} send
+   */
+  async #attempt(repeatable, send) {
+    for (let tries = 1; ; tries++) {
+      let channel;
+      try {
+        channel = await this.#connected();
+        return await send(channel);
+      } catch (error) {
+        const safe = repeatable || !channel;
+        const again = hasCode(error, "shutting-down") || (safe && hasCode(error, "connection-lost"));
+        if (!again || tries === MAX_TRIES) throw error;
+        await channel?.closed;
+      }
+    }
+  }
+
+  #connected() {
+    if (this.#closed) throw new AfterwordError("client-closed", "This client has been closed.");
+    return (this.#channel ??= this.#connect().catch((error) => {
+      this.#channel = undefined;
+      throw error;
+    }));
+  }
+
+  async #connect() {
+    const channel = await Channel.over(this.#open);
+    try {
+      await this.#backlog.resend(channel);
+    } catch (error) {
+      await channel.close();
+      throw error;
+    }
+    channel.onOther = (method, detail) => {
+      if (method === "daemon.progress") this.dispatchEvent(new CustomEvent("progress", { detail }));
+    };
+    channel.closed.then(() => {
+      this.#channel = undefined;
+      this.dispatchEvent(new Event("disconnect"));
+      this.#reconnect(50);
+    });
+    for (const subscription of this.#live()) subscription.openOn(channel);
+    this.dispatchEvent(new Event("connect"));
+    return channel;
+  }
+
+  /** @param {number} pause */
+  #reconnect(pause) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(async () => {
+      if (this.#closed || !(this.#live().size || this.#backlog.sessions.length)) return;
+      await this.#connected().catch(() => this.#reconnect(Math.min(pause * 2, MAX_PAUSE_MS)));
+    }, pause);
+  }
+}
+
+/**
+ * A daemon keeps running through an upgrade, and then lacks what its clients ask for.
+ * @param {Channel} channel
+ * @param {AfterwordError} error
+ * @returns {Promise<never>}
+ */
+async function explain(channel, error) {
+  if (error.code === "method-not-found" || error.message.includes("unknown param")) {
+    const { version } = await channel.request("daemon.info", {});
+    if (version !== VERSION) {
+      error.message +=
+        ` The running daemon is version ${version} and this client is ${VERSION}.` +
+        " Upgrade the older one, then run `afterword stop`; the next call starts it again.";
+    }
+  }
+  throw error;
+}

@@ -1,0 +1,811 @@
+// Generated from afterword_schemas.methods by schemas/generate.py.
+
+export const VERSION = "0.1.0";
+
+/** Methods that are not sent again when their reply is lost. */
+export const UNREPEATABLE = new Set([
+  "daemon.backup",
+  "daemon.shutdown",
+  "session.create",
+  "session.append",
+  "session.fork",
+  "command.execute",
+  "feedback.record",
+  "feedback.observe"
+]);
+
+export const CATEGORY_LABELS = {
+  "task-result": {
+    "en": "Task result",
+    "zh": "任务结果"
+  },
+  "instruction-following": {
+    "en": "Following instructions",
+    "zh": "指令理解与遵循"
+  },
+  "product-interaction": {
+    "en": "Features and interaction",
+    "zh": "产品功能与交互"
+  },
+  "service-stability": {
+    "en": "Stability and speed",
+    "zh": "稳定性和速度"
+  },
+  "resource-cost": {
+    "en": "Resources and cost",
+    "zh": "资源使用与费用"
+  },
+  "security-privacy-permission": {
+    "en": "Security, privacy, permissions",
+    "zh": "安全隐私与权限"
+  },
+  "other": {
+    "en": "Other",
+    "zh": "其他"
+  }
+};
+
+/** @typedef {"negative" | "positive"} Rating */
+
+/** @typedef {"instruction-following" | "other" | "product-interaction" | "resource-cost" | "security-privacy-permission" | "service-stability" | "task-result"} Category */
+
+/**
+ * No params.
+ * @typedef {Record<string, never>} Params
+ */
+
+/**
+ * @typedef {{
+ *   name: string,
+ *   version: string,
+ *   protocolVersion: number,
+ *   pid: number,
+ *   home: string,
+ *   socket: string,
+ *   sharing: "disabled" | "feedback-only" | "full" | "not-configured",
+ *   attached: string[],
+ *   limits: Limits,
+ *   load: Load,
+ * }} DaemonInfo
+ */
+
+/**
+ * @typedef {{
+ *   maxMessageBytes: number,
+ *   maxNesting: number,
+ *   maxBatchRequests: number,
+ *   maxNoteBytes: number,
+ *   maxRemarkBytes: number,
+ *   maxObservationChars: number,
+ *   pageBytes: number,
+ *   flushIntervalMs: number,
+ * }} Limits
+ */
+
+/**
+ * What the daemon holds right now.
+ * @typedef {{
+ *   connections: number,
+ *   workers: number,
+ * }} Load
+ */
+
+/**
+ * An absolute `path`. With `progressToken`, `daemon.progress` notifications carry it back.
+ * @typedef {{
+ *   path: string,
+ *   progressToken?: string | null,
+ * }} LongJobParams
+ */
+
+/**
+ * @typedef {{
+ *   sessions: number,
+ *   ratings: number,
+ *   problems: Problem[],
+ * }} Attached
+ */
+
+/**
+ * A file, or a part of one, that could not be read.
+ * @typedef {{
+ *   path: string,
+ *   code: string,
+ *   message: string,
+ * }} Problem
+ */
+
+/**
+ * @typedef {{
+ *   path: string,
+ * }} PathParams
+ */
+
+/**
+ * An empty result.
+ * @typedef {Record<string, never>} Result
+ */
+
+/**
+ * @typedef {{
+ *   sessions: number,
+ *   ratings: number,
+ *   bytes: number,
+ * }} BackedUp
+ */
+
+/**
+ * @typedef {{
+ *   sessionId?: string | null,
+ *   cwd?: string | null,
+ *   createdAt?: number | null,
+ *   parentSession?: string | null,
+ *   seedLength?: number | null,
+ *   origin?: "subagent" | null,
+ *   delegationDepth?: number | null,
+ *   agentPreset?: string | null,
+ * }} CreateParams
+ */
+
+/**
+ * @typedef {{
+ *   header: Header,
+ * }} Created
+ */
+
+/**
+ * DSH's session header without its `type` key. Formats after v0 may add keys.
+ * @typedef {{
+ *   version: number,
+ *   id: string,
+ *   createdAt: number,
+ *   cwd?: string,
+ *   parentSession?: string,
+ *   seedLength?: number,
+ *   isSeeded?: boolean,
+ *   origin?: string,
+ *   delegationDepth?: number,
+ *   agentPreset?: string,
+ * }} Header
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   events: NewEvent[],
+ *   flush?: boolean | null,
+ * }} AppendParams
+ */
+
+/**
+ * An event to append. The daemon fills in `seq` and `time`.
+ * @typedef {{
+ *   type: string,
+ *   data: any,
+ *   seq?: number | null,
+ *   time?: number | null,
+ *   surfaceOp?: "append" | Record<string, any> | null,
+ *   sourceEventSeqs?: number[] | null,
+ *   ignorable?: boolean | null,
+ * }} NewEvent
+ */
+
+/**
+ * @typedef {{
+ *   firstSeq: number,
+ *   nextSeq: number,
+ *   durableSeq: number,
+ * }} Appended
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ * }} SessionParams
+ */
+
+/**
+ * @typedef {{
+ *   nextSeq: number,
+ * }} Flushed
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   fromSeq: number,
+ *   limit?: number | null,
+ * }} ReadParams
+ */
+
+/**
+ * @typedef {{
+ *   header: Header,
+ *   events: Event[],
+ *   nextSeq: number,
+ *   hasMore: boolean,
+ * }} EventPage
+ */
+
+/**
+ * A stored event.
+ * @typedef {{
+ *   type: string,
+ *   seq: number,
+ *   time: number,
+ *   data: any,
+ *   surfaceOp?: string | Record<string, any>,
+ *   sourceEventSeqs?: number[],
+ *   ignorable?: boolean,
+ * }} Event
+ */
+
+/**
+ * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.
+ * @typedef {{
+ *   header: Header,
+ *   updatedAt: number,
+ *   readOnly: boolean,
+ *   nextSeq?: number,
+ *   title?: string,
+ *   openTurn?: OpenTurn,
+ *   lastTurn?: number,
+ * }} Summary
+ */
+
+/**
+ * A turn that has started, at `seq`, and not ended.
+ * @typedef {{
+ *   turn: number,
+ *   seq: number,
+ *   step?: number,
+ * }} OpenTurn
+ */
+
+/**
+ * @typedef {{
+ *   cwd?: string | null,
+ *   parentSession?: string | null,
+ *   subagents?: boolean | null,
+ *   idPrefix?: string | null,
+ *   limit?: number | null,
+ *   cursor?: string | null,
+ * }} ListParams
+ */
+
+/**
+ * @typedef {{
+ *   sessions: Summary[],
+ *   problems: Problem[],
+ *   nextCursor?: string,
+ *   indexing?: boolean,
+ * }} SessionPage
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   view?: "model" | "transcript" | null,
+ *   order?: "asc" | "desc" | null,
+ *   beforeSeq?: number | null,
+ *   includeRequest?: boolean | null,
+ *   limit?: number | null,
+ *   cursor?: string | null,
+ * }} MessagesParams
+ */
+
+/**
+ * `request` is the last `request/header` in view: system prompt, tools and model config.
+ * @typedef {{
+ *   messages: Message[],
+ *   nextSeq: number,
+ *   nextCursor?: string,
+ *   request?: Record<string, any>,
+ * }} MessagePage
+ */
+
+/**
+ * A message as it was stored, with its event's `seq` and `time`.
+ * @typedef {{
+ *   seq: number,
+ *   time: number,
+ *   message: Record<string, any>,
+ * }} Message
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   beforeSeq: number,
+ *   newSessionId?: string | null,
+ * }} ForkParams
+ */
+
+/**
+ * @typedef {{
+ *   header: Header,
+ *   nextSeq: number,
+ * }} Forked
+ */
+
+/**
+ * `added` counts the events that were not there before.
+ * @typedef {{
+ *   header: Header,
+ *   nextSeq: number,
+ *   added: number,
+ *   problems: Problem[],
+ * }} Imported
+ */
+
+/**
+ * @typedef {{
+ *   absent: boolean,
+ * }} Absent
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   fromSeq: number,
+ * }} SubscribeParams
+ */
+
+/**
+ * @typedef {{
+ *   subscriptionId: string,
+ * }} Subscribed
+ */
+
+/**
+ * @typedef {{
+ *   cwd?: string | null,
+ * }} WatchParams
+ */
+
+/**
+ * @typedef {{
+ *   subscriptionId: string,
+ * }} CancelParams
+ */
+
+/**
+ * @typedef {{
+ *   ok: boolean,
+ *   value?: Items,
+ *   error?: Refusal,
+ * }} ListOutcome
+ */
+
+/**
+ * @typedef {{
+ *   items: Item[],
+ * }} Items
+ */
+
+/**
+ * The current rating of one message.
+ * @typedef {{
+ *   messageId: string,
+ *   rating: Rating,
+ *   note?: string,
+ *   category?: Category,
+ *   version: string,
+ *   createdAt: number,
+ *   updatedAt: number,
+ * }} Item
+ */
+
+/**
+ * Why a `messageFeedback` call changed nothing. The other fields depend on `code`.
+ * @typedef {{
+ *   code: "note-blank" | "note-too-large" | "session-not-found" | "target-not-found" | "version-conflict",
+ *   sessionId?: string,
+ *   messageId?: string,
+ *   current?: Item | null,
+ *   maxBytes?: number,
+ *   actualBytes?: number,
+ * }} Refusal
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId: string,
+ *   rating: Rating,
+ *   note?: string | null,
+ *   category?: Category | null,
+ *   ifVersion?: string | null,
+ * }} PutParams
+ */
+
+/**
+ * @typedef {{
+ *   ok: boolean,
+ *   value?: Item,
+ *   error?: Refusal,
+ * }} PutOutcome
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId: string,
+ *   ifVersion?: string | null,
+ * }} DeleteParams
+ */
+
+/**
+ * @typedef {{
+ *   ok: boolean,
+ *   value?: Absent,
+ *   error?: Refusal,
+ * }} DeleteOutcome
+ */
+
+/**
+ * @typedef {{
+ *   commands: Command[],
+ * }} Commands
+ */
+
+/**
+ * @typedef {{
+ *   name: string,
+ *   description: string,
+ *   hint: string,
+ * }} Command
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   line: string,
+ * }} ExecuteParams
+ */
+
+/**
+ * @typedef {{
+ *   commandId: string,
+ *   result: CommandResult,
+ * }} Executed
+ */
+
+/**
+ * @typedef {{
+ *   kind: "error" | "success",
+ *   text: string,
+ * }} CommandResult
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   text: string,
+ * }} RecordParams
+ */
+
+/**
+ * @typedef {{
+ *   seq?: number,
+ * }} Recorded
+ */
+
+/**
+ * @typedef {{
+ *   query?: string | null,
+ *   kind?: "observation" | "rating" | "remark" | null,
+ *   rating?: Rating | null,
+ *   category?: Category | null,
+ *   model?: string | null,
+ *   cwd?: string | null,
+ *   sessionId?: string | null,
+ *   since?: number | null,
+ *   until?: number | null,
+ *   limit?: number | null,
+ *   cursor?: string | null,
+ * }} SearchParams
+ */
+
+/**
+ * `indexing` says that some logs have not been read yet.
+ * @typedef {{
+ *   entries: Entry[],
+ *   nextCursor?: string,
+ *   indexing?: boolean,
+ * }} EntryPage
+ */
+
+/**
+ * One piece of current feedback. `prompt` and `answer` are the first 200 characters.
+ * @typedef {{
+ *   kind: "observation" | "rating" | "remark",
+ *   sessionId: string,
+ *   ts: number,
+ *   messageId?: string,
+ *   seq?: number,
+ *   rating?: Rating,
+ *   category?: Category,
+ *   note?: string,
+ *   model?: string,
+ *   prompt?: string,
+ *   answer?: string,
+ *   version?: string,
+ *   createdAt?: number,
+ *   cwd?: string,
+ *   scope?: "global" | "session",
+ * }} Entry
+ */
+
+/**
+ * @typedef {{
+ *   query?: string | null,
+ *   kind?: "observation" | "rating" | "remark" | null,
+ *   rating?: Rating | null,
+ *   category?: Category | null,
+ *   model?: string | null,
+ *   cwd?: string | null,
+ *   sessionId?: string | null,
+ *   since?: number | null,
+ *   until?: number | null,
+ *   groupBy: "category" | "day" | "model" | "project",
+ * }} StatsParams
+ */
+
+/**
+ * @typedef {{
+ *   groups: Group[],
+ *   indexing?: boolean,
+ * }} Stats
+ */
+
+/**
+ * `key` is null for the ratings that have no category, project or model.
+ * @typedef {{
+ *   key: string | null,
+ *   positive: number,
+ *   negative: number,
+ * }} Group
+ */
+
+/**
+ * @typedef {{
+ *   sessionId?: string | null,
+ *   afterCursor?: string | null,
+ *   limit?: number | null,
+ * }} JournalParams
+ */
+
+/**
+ * @typedef {{
+ *   rows: JournalRow[],
+ *   cursor: string,
+ *   hasMore: boolean,
+ * }} JournalPage
+ */
+
+/**
+ * `kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`.
+ * @typedef {{
+ *   kind: string,
+ *   ts: number,
+ *   sessionId: string,
+ *   messageId?: string,
+ *   rating?: Rating,
+ *   category?: Category,
+ *   note?: string,
+ *   version?: string,
+ *   source?: string,
+ *   scope?: string,
+ *   createdAt?: number,
+ *   updatedAt?: number,
+ *   deliveredTo?: string,
+ *   seq?: number,
+ * }} JournalRow
+ */
+
+/**
+ * @typedef {{
+ *   sessionId?: string | null,
+ *   afterCursor?: string | null,
+ * }} FollowParams
+ */
+
+/**
+ * @typedef {{
+ *   subscriptionId: string,
+ *   cursor: string,
+ * }} Following
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   scope?: "project" | "session" | "task" | null,
+ *   cwd?: string | null,
+ * }} DigestParams
+ */
+
+/**
+ * @typedef {{
+ *   text: string | null,
+ *   items: DigestItem[],
+ * }} Digest
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId: string,
+ *   version: string,
+ * }} DigestItem
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   items: DigestItem[],
+ * }} ConsumeParams
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   note: string,
+ *   rating?: Rating | null,
+ *   scope?: "global" | "session" | null,
+ * }} ObserveParams
+ */
+
+/**
+ * @typedef {{
+ *   entry: Entry,
+ * }} Observed
+ */
+
+/**
+ * @typedef {{
+ *   sessionId?: string | null,
+ *   scope?: "global" | "session" | "task" | null,
+ *   limit?: number | null,
+ *   rating?: Rating | null,
+ *   includeNotes?: boolean | null,
+ * }} RecentParams
+ */
+
+/**
+ * @typedef {{
+ *   entries: Entry[],
+ * }} Entries
+ */
+
+/**
+ * `skippedRecords` counts what the collector refused for good, since the home was made.
+ * @typedef {{
+ *   mode: "disabled" | "feedback-only" | "full" | "not-configured",
+ *   disclosure: string,
+ *   backlogSessions: number,
+ *   backlogEvents: number,
+ *   skippedRecords: number,
+ *   endpoint?: string,
+ *   lastError?: string,
+ *   lastErrorAt?: number,
+ * }} SharingStatus
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   cursor?: string | null,
+ * }} PreviewParams
+ */
+
+/**
+ * `sends` is false if a remark on this session would stay on the machine.
+ * @typedef {{
+ *   sends: boolean,
+ *   resource: Record<string, any>,
+ *   records: LogRecord[],
+ *   nextCursor?: string,
+ * }} Preview
+ */
+
+/**
+ * An event as it leaves the machine, after masking.
+ * @typedef {{
+ *   time: number,
+ *   attributes: Record<string, any>,
+ *   body: any,
+ * }} LogRecord
+ */
+
+/**
+ * @typedef {{
+ *   subscriptionId: string,
+ *   sessionId: string,
+ *   events: Event[],
+ *   nextSeq: number,
+ * }} SessionEvents
+ */
+
+/**
+ * @typedef {{
+ *   subscriptionId: string,
+ *   sessionId: string,
+ *   summary: Summary | null,
+ * }} SessionChanged
+ */
+
+/**
+ * @typedef {{
+ *   subscriptionId: string,
+ *   cursor: string,
+ *   row: JournalRow,
+ * }} FeedbackChanged
+ */
+
+/**
+ * `code` is `session-deleted`, `log-replaced`, or the word of an error.
+ * @typedef {{
+ *   subscriptionId: string,
+ *   code: string,
+ * }} SubscriptionEnded
+ */
+
+/**
+ * @typedef {{
+ *   progressToken: string,
+ *   done: number,
+ *   total: number,
+ * }} Progress
+ */
+
+/**
+ * @typedef {{
+ *   "daemon.info": {params: Params, result: DaemonInfo},
+ *   "daemon.attach": {params: LongJobParams, result: Attached},
+ *   "daemon.detach": {params: PathParams, result: Result},
+ *   "daemon.backup": {params: LongJobParams, result: BackedUp},
+ *   "daemon.shutdown": {params: Params, result: Result},
+ *   "rpc.discover": {params: Params, result: Record<string, any>},
+ *   "session.create": {params: CreateParams, result: Created},
+ *   "session.append": {params: AppendParams, result: Appended},
+ *   "session.flush": {params: SessionParams, result: Flushed},
+ *   "session.readFrom": {params: ReadParams, result: EventPage},
+ *   "session.get": {params: SessionParams, result: Summary},
+ *   "session.list": {params: ListParams, result: SessionPage},
+ *   "session.messages": {params: MessagesParams, result: MessagePage},
+ *   "session.fork": {params: ForkParams, result: Forked},
+ *   "session.import": {params: LongJobParams, result: Imported},
+ *   "session.delete": {params: SessionParams, result: Absent},
+ *   "session.subscribe": {params: SubscribeParams, result: Subscribed},
+ *   "session.watch": {params: WatchParams, result: Subscribed},
+ *   "subscription.cancel": {params: CancelParams, result: Result},
+ *   "messageFeedback.list": {params: SessionParams, result: ListOutcome},
+ *   "messageFeedback.put": {params: PutParams, result: PutOutcome},
+ *   "messageFeedback.delete": {params: DeleteParams, result: DeleteOutcome},
+ *   "command.list": {params: Params, result: Commands},
+ *   "command.execute": {params: ExecuteParams, result: Executed},
+ *   "feedback.record": {params: RecordParams, result: Recorded},
+ *   "feedback.search": {params: SearchParams, result: EntryPage},
+ *   "feedback.stats": {params: StatsParams, result: Stats},
+ *   "feedback.journal": {params: JournalParams, result: JournalPage},
+ *   "feedback.subscribe": {params: FollowParams, result: Following},
+ *   "feedback.digest": {params: DigestParams, result: Digest},
+ *   "feedback.consume": {params: ConsumeParams, result: Result},
+ *   "feedback.observe": {params: ObserveParams, result: Observed},
+ *   "feedback.recent": {params: RecentParams, result: Entries},
+ *   "sharing.status": {params: Params, result: SharingStatus},
+ *   "sharing.preview": {params: PreviewParams, result: Preview},
+ * }} Methods
+ */
+
+/**
+ * @typedef {{
+ *   "session.events": SessionEvents,
+ *   "session.changed": SessionChanged,
+ *   "feedback.changed": FeedbackChanged,
+ *   "subscription.ended": SubscriptionEnded,
+ *   "daemon.progress": Progress,
+ * }} Notifications
+ */

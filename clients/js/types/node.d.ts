@@ -1,0 +1,28 @@
+/**
+ * @typedef {object} Options
+ * @property {string} [home] By default `$AFTERWORD_HOME`, else `~/.afterword`.
+ * @property {boolean} [start] If false, a missing daemon is `daemon-unavailable`.
+ * @property {string | string[]} [command] What runs Afterword, if not `afterword` on the PATH.
+ */
+/**
+ * A connected client. It keeps the process alive until `close`.
+ * @param {Options} [options]
+ */
+export function connect({ home, start, command }?: Options): Promise<Client>;
+export type Options = {
+    /**
+     * By default `$AFTERWORD_HOME`, else `~/.afterword`.
+     */
+    home?: string | undefined;
+    /**
+     * If false, a missing daemon is `daemon-unavailable`.
+     */
+    start?: boolean | undefined;
+    /**
+     * What runs Afterword, if not `afterword` on the PATH.
+     */
+    command?: string | string[] | undefined;
+};
+import { Client } from "./client.js";
+import { AfterwordError } from "./client.js";
+export { AfterwordError, Client };

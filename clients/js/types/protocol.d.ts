@@ -1,0 +1,704 @@
+export const VERSION: "0.1.0";
+/** Methods that are not sent again when their reply is lost. */
+export const UNREPEATABLE: Set<string>;
+export const CATEGORY_LABELS: {
+    "task-result": {
+        en: string;
+        zh: string;
+    };
+    "instruction-following": {
+        en: string;
+        zh: string;
+    };
+    "product-interaction": {
+        en: string;
+        zh: string;
+    };
+    "service-stability": {
+        en: string;
+        zh: string;
+    };
+    "resource-cost": {
+        en: string;
+        zh: string;
+    };
+    "security-privacy-permission": {
+        en: string;
+        zh: string;
+    };
+    other: {
+        en: string;
+        zh: string;
+    };
+};
+export type Rating = "negative" | "positive";
+export type Category = "instruction-following" | "other" | "product-interaction" | "resource-cost" | "security-privacy-permission" | "service-stability" | "task-result";
+/**
+ * No params.
+ */
+export type Params = Record<string, never>;
+export type DaemonInfo = {
+    name: string;
+    version: string;
+    protocolVersion: number;
+    pid: number;
+    home: string;
+    socket: string;
+    sharing: "disabled" | "feedback-only" | "full" | "not-configured";
+    attached: string[];
+    limits: Limits;
+    load: Load;
+};
+export type Limits = {
+    maxMessageBytes: number;
+    maxNesting: number;
+    maxBatchRequests: number;
+    maxNoteBytes: number;
+    maxRemarkBytes: number;
+    maxObservationChars: number;
+    pageBytes: number;
+    flushIntervalMs: number;
+};
+/**
+ * What the daemon holds right now.
+ */
+export type Load = {
+    connections: number;
+    workers: number;
+};
+/**
+ * An absolute `path`. With `progressToken`, `daemon.progress` notifications carry it back.
+ */
+export type LongJobParams = {
+    path: string;
+    progressToken?: string | null;
+};
+export type Attached = {
+    sessions: number;
+    ratings: number;
+    problems: Problem[];
+};
+/**
+ * A file, or a part of one, that could not be read.
+ */
+export type Problem = {
+    path: string;
+    code: string;
+    message: string;
+};
+export type PathParams = {
+    path: string;
+};
+/**
+ * An empty result.
+ */
+export type Result = Record<string, never>;
+export type BackedUp = {
+    sessions: number;
+    ratings: number;
+    bytes: number;
+};
+export type CreateParams = {
+    sessionId?: string | null;
+    cwd?: string | null;
+    createdAt?: number | null;
+    parentSession?: string | null;
+    seedLength?: number | null;
+    origin?: "subagent" | null;
+    delegationDepth?: number | null;
+    agentPreset?: string | null;
+};
+export type Created = {
+    header: Header;
+};
+/**
+ * DSH's session header without its `type` key. Formats after v0 may add keys.
+ */
+export type Header = {
+    version: number;
+    id: string;
+    createdAt: number;
+    cwd?: string;
+    parentSession?: string;
+    seedLength?: number;
+    isSeeded?: boolean;
+    origin?: string;
+    delegationDepth?: number;
+    agentPreset?: string;
+};
+export type AppendParams = {
+    sessionId: string;
+    events: NewEvent[];
+    flush?: boolean | null;
+};
+/**
+ * An event to append. The daemon fills in `seq` and `time`.
+ */
+export type NewEvent = {
+    type: string;
+    data: any;
+    seq?: number | null;
+    time?: number | null;
+    surfaceOp?: "append" | Record<string, any> | null;
+    sourceEventSeqs?: number[] | null;
+    ignorable?: boolean | null;
+};
+export type Appended = {
+    firstSeq: number;
+    nextSeq: number;
+    durableSeq: number;
+};
+export type SessionParams = {
+    sessionId: string;
+};
+export type Flushed = {
+    nextSeq: number;
+};
+export type ReadParams = {
+    sessionId: string;
+    fromSeq: number;
+    limit?: number | null;
+};
+export type EventPage = {
+    header: Header;
+    events: Event[];
+    nextSeq: number;
+    hasMore: boolean;
+};
+/**
+ * A stored event.
+ */
+export type Event = {
+    type: string;
+    seq: number;
+    time: number;
+    data: any;
+    surfaceOp?: string | Record<string, any>;
+    sourceEventSeqs?: number[];
+    ignorable?: boolean;
+};
+/**
+ * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.
+ */
+export type Summary = {
+    header: Header;
+    updatedAt: number;
+    readOnly: boolean;
+    nextSeq?: number;
+    title?: string;
+    openTurn?: OpenTurn;
+    lastTurn?: number;
+};
+/**
+ * A turn that has started, at `seq`, and not ended.
+ */
+export type OpenTurn = {
+    turn: number;
+    seq: number;
+    step?: number;
+};
+export type ListParams = {
+    cwd?: string | null;
+    parentSession?: string | null;
+    subagents?: boolean | null;
+    idPrefix?: string | null;
+    limit?: number | null;
+    cursor?: string | null;
+};
+export type SessionPage = {
+    sessions: Summary[];
+    problems: Problem[];
+    nextCursor?: string;
+    indexing?: boolean;
+};
+export type MessagesParams = {
+    sessionId: string;
+    view?: "model" | "transcript" | null;
+    order?: "asc" | "desc" | null;
+    beforeSeq?: number | null;
+    includeRequest?: boolean | null;
+    limit?: number | null;
+    cursor?: string | null;
+};
+/**
+ * `request` is the last `request/header` in view: system prompt, tools and model config.
+ */
+export type MessagePage = {
+    messages: Message[];
+    nextSeq: number;
+    nextCursor?: string;
+    request?: Record<string, any>;
+};
+/**
+ * A message as it was stored, with its event's `seq` and `time`.
+ */
+export type Message = {
+    seq: number;
+    time: number;
+    message: Record<string, any>;
+};
+export type ForkParams = {
+    sessionId: string;
+    beforeSeq: number;
+    newSessionId?: string | null;
+};
+export type Forked = {
+    header: Header;
+    nextSeq: number;
+};
+/**
+ * `added` counts the events that were not there before.
+ */
+export type Imported = {
+    header: Header;
+    nextSeq: number;
+    added: number;
+    problems: Problem[];
+};
+export type Absent = {
+    absent: boolean;
+};
+export type SubscribeParams = {
+    sessionId: string;
+    fromSeq: number;
+};
+export type Subscribed = {
+    subscriptionId: string;
+};
+export type WatchParams = {
+    cwd?: string | null;
+};
+export type CancelParams = {
+    subscriptionId: string;
+};
+export type ListOutcome = {
+    ok: boolean;
+    value?: Items;
+    error?: Refusal;
+};
+export type Items = {
+    items: Item[];
+};
+/**
+ * The current rating of one message.
+ */
+export type Item = {
+    messageId: string;
+    rating: Rating;
+    note?: string;
+    category?: Category;
+    version: string;
+    createdAt: number;
+    updatedAt: number;
+};
+/**
+ * Why a `messageFeedback` call changed nothing. The other fields depend on `code`.
+ */
+export type Refusal = {
+    code: "note-blank" | "note-too-large" | "session-not-found" | "target-not-found" | "version-conflict";
+    sessionId?: string;
+    messageId?: string;
+    current?: Item | null;
+    maxBytes?: number;
+    actualBytes?: number;
+};
+export type PutParams = {
+    sessionId: string;
+    messageId: string;
+    rating: Rating;
+    note?: string | null;
+    category?: Category | null;
+    ifVersion?: string | null;
+};
+export type PutOutcome = {
+    ok: boolean;
+    value?: Item;
+    error?: Refusal;
+};
+export type DeleteParams = {
+    sessionId: string;
+    messageId: string;
+    ifVersion?: string | null;
+};
+export type DeleteOutcome = {
+    ok: boolean;
+    value?: Absent;
+    error?: Refusal;
+};
+export type Commands = {
+    commands: Command[];
+};
+export type Command = {
+    name: string;
+    description: string;
+    hint: string;
+};
+export type ExecuteParams = {
+    sessionId: string;
+    line: string;
+};
+export type Executed = {
+    commandId: string;
+    result: CommandResult;
+};
+export type CommandResult = {
+    kind: "error" | "success";
+    text: string;
+};
+export type RecordParams = {
+    sessionId: string;
+    text: string;
+};
+export type Recorded = {
+    seq?: number;
+};
+export type SearchParams = {
+    query?: string | null;
+    kind?: "observation" | "rating" | "remark" | null;
+    rating?: Rating | null;
+    category?: Category | null;
+    model?: string | null;
+    cwd?: string | null;
+    sessionId?: string | null;
+    since?: number | null;
+    until?: number | null;
+    limit?: number | null;
+    cursor?: string | null;
+};
+/**
+ * `indexing` says that some logs have not been read yet.
+ */
+export type EntryPage = {
+    entries: Entry[];
+    nextCursor?: string;
+    indexing?: boolean;
+};
+/**
+ * One piece of current feedback. `prompt` and `answer` are the first 200 characters.
+ */
+export type Entry = {
+    kind: "observation" | "rating" | "remark";
+    sessionId: string;
+    ts: number;
+    messageId?: string;
+    seq?: number;
+    rating?: Rating;
+    category?: Category;
+    note?: string;
+    model?: string;
+    prompt?: string;
+    answer?: string;
+    version?: string;
+    createdAt?: number;
+    cwd?: string;
+    scope?: "global" | "session";
+};
+export type StatsParams = {
+    query?: string | null;
+    kind?: "observation" | "rating" | "remark" | null;
+    rating?: Rating | null;
+    category?: Category | null;
+    model?: string | null;
+    cwd?: string | null;
+    sessionId?: string | null;
+    since?: number | null;
+    until?: number | null;
+    groupBy: "category" | "day" | "model" | "project";
+};
+export type Stats = {
+    groups: Group[];
+    indexing?: boolean;
+};
+/**
+ * `key` is null for the ratings that have no category, project or model.
+ */
+export type Group = {
+    key: string | null;
+    positive: number;
+    negative: number;
+};
+export type JournalParams = {
+    sessionId?: string | null;
+    afterCursor?: string | null;
+    limit?: number | null;
+};
+export type JournalPage = {
+    rows: JournalRow[];
+    cursor: string;
+    hasMore: boolean;
+};
+/**
+ * `kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`.
+ */
+export type JournalRow = {
+    kind: string;
+    ts: number;
+    sessionId: string;
+    messageId?: string;
+    rating?: Rating;
+    category?: Category;
+    note?: string;
+    version?: string;
+    source?: string;
+    scope?: string;
+    createdAt?: number;
+    updatedAt?: number;
+    deliveredTo?: string;
+    seq?: number;
+};
+export type FollowParams = {
+    sessionId?: string | null;
+    afterCursor?: string | null;
+};
+export type Following = {
+    subscriptionId: string;
+    cursor: string;
+};
+export type DigestParams = {
+    sessionId: string;
+    scope?: "project" | "session" | "task" | null;
+    cwd?: string | null;
+};
+export type Digest = {
+    text: string | null;
+    items: DigestItem[];
+};
+export type DigestItem = {
+    sessionId: string;
+    messageId: string;
+    version: string;
+};
+export type ConsumeParams = {
+    sessionId: string;
+    items: DigestItem[];
+};
+export type ObserveParams = {
+    sessionId: string;
+    note: string;
+    rating?: Rating | null;
+    scope?: "global" | "session" | null;
+};
+export type Observed = {
+    entry: Entry;
+};
+export type RecentParams = {
+    sessionId?: string | null;
+    scope?: "global" | "session" | "task" | null;
+    limit?: number | null;
+    rating?: Rating | null;
+    includeNotes?: boolean | null;
+};
+export type Entries = {
+    entries: Entry[];
+};
+/**
+ * `skippedRecords` counts what the collector refused for good, since the home was made.
+ */
+export type SharingStatus = {
+    mode: "disabled" | "feedback-only" | "full" | "not-configured";
+    disclosure: string;
+    backlogSessions: number;
+    backlogEvents: number;
+    skippedRecords: number;
+    endpoint?: string;
+    lastError?: string;
+    lastErrorAt?: number;
+};
+export type PreviewParams = {
+    sessionId: string;
+    cursor?: string | null;
+};
+/**
+ * `sends` is false if a remark on this session would stay on the machine.
+ */
+export type Preview = {
+    sends: boolean;
+    resource: Record<string, any>;
+    records: LogRecord[];
+    nextCursor?: string;
+};
+/**
+ * An event as it leaves the machine, after masking.
+ */
+export type LogRecord = {
+    time: number;
+    attributes: Record<string, any>;
+    body: any;
+};
+export type SessionEvents = {
+    subscriptionId: string;
+    sessionId: string;
+    events: Event[];
+    nextSeq: number;
+};
+export type SessionChanged = {
+    subscriptionId: string;
+    sessionId: string;
+    summary: Summary | null;
+};
+export type FeedbackChanged = {
+    subscriptionId: string;
+    cursor: string;
+    row: JournalRow;
+};
+/**
+ * `code` is `session-deleted`, `log-replaced`, or the word of an error.
+ */
+export type SubscriptionEnded = {
+    subscriptionId: string;
+    code: string;
+};
+export type Progress = {
+    progressToken: string;
+    done: number;
+    total: number;
+};
+export type Methods = {
+    "daemon.info": {
+        params: Params;
+        result: DaemonInfo;
+    };
+    "daemon.attach": {
+        params: LongJobParams;
+        result: Attached;
+    };
+    "daemon.detach": {
+        params: PathParams;
+        result: Result;
+    };
+    "daemon.backup": {
+        params: LongJobParams;
+        result: BackedUp;
+    };
+    "daemon.shutdown": {
+        params: Params;
+        result: Result;
+    };
+    "rpc.discover": {
+        params: Params;
+        result: Record<string, any>;
+    };
+    "session.create": {
+        params: CreateParams;
+        result: Created;
+    };
+    "session.append": {
+        params: AppendParams;
+        result: Appended;
+    };
+    "session.flush": {
+        params: SessionParams;
+        result: Flushed;
+    };
+    "session.readFrom": {
+        params: ReadParams;
+        result: EventPage;
+    };
+    "session.get": {
+        params: SessionParams;
+        result: Summary;
+    };
+    "session.list": {
+        params: ListParams;
+        result: SessionPage;
+    };
+    "session.messages": {
+        params: MessagesParams;
+        result: MessagePage;
+    };
+    "session.fork": {
+        params: ForkParams;
+        result: Forked;
+    };
+    "session.import": {
+        params: LongJobParams;
+        result: Imported;
+    };
+    "session.delete": {
+        params: SessionParams;
+        result: Absent;
+    };
+    "session.subscribe": {
+        params: SubscribeParams;
+        result: Subscribed;
+    };
+    "session.watch": {
+        params: WatchParams;
+        result: Subscribed;
+    };
+    "subscription.cancel": {
+        params: CancelParams;
+        result: Result;
+    };
+    "messageFeedback.list": {
+        params: SessionParams;
+        result: ListOutcome;
+    };
+    "messageFeedback.put": {
+        params: PutParams;
+        result: PutOutcome;
+    };
+    "messageFeedback.delete": {
+        params: DeleteParams;
+        result: DeleteOutcome;
+    };
+    "command.list": {
+        params: Params;
+        result: Commands;
+    };
+    "command.execute": {
+        params: ExecuteParams;
+        result: Executed;
+    };
+    "feedback.record": {
+        params: RecordParams;
+        result: Recorded;
+    };
+    "feedback.search": {
+        params: SearchParams;
+        result: EntryPage;
+    };
+    "feedback.stats": {
+        params: StatsParams;
+        result: Stats;
+    };
+    "feedback.journal": {
+        params: JournalParams;
+        result: JournalPage;
+    };
+    "feedback.subscribe": {
+        params: FollowParams;
+        result: Following;
+    };
+    "feedback.digest": {
+        params: DigestParams;
+        result: Digest;
+    };
+    "feedback.consume": {
+        params: ConsumeParams;
+        result: Result;
+    };
+    "feedback.observe": {
+        params: ObserveParams;
+        result: Observed;
+    };
+    "feedback.recent": {
+        params: RecentParams;
+        result: Entries;
+    };
+    "sharing.status": {
+        params: Params;
+        result: SharingStatus;
+    };
+    "sharing.preview": {
+        params: PreviewParams;
+        result: Preview;
+    };
+};
+export type Notifications = {
+    "session.events": SessionEvents;
+    "session.changed": SessionChanged;
+    "feedback.changed": FeedbackChanged;
+    "subscription.ended": SubscriptionEnded;
+    "daemon.progress": Progress;
+};

@@ -1,0 +1,61 @@
+export class RatingStore {
+    /**
+     * @param {Transport} transport
+     * @param {string} sessionId
+     */
+    static of(transport: Transport, sessionId: string): RatingStore;
+    /**
+     * @param {Transport} transport
+     * @param {string} sessionId
+     */
+    constructor(transport: Transport, sessionId: string);
+    /** @type {Map<string, Item>} */
+    items: Map<string, Item>;
+    loaded: boolean;
+    /**
+     * Returns the function that stops listening.
+     * @param {() => void} listener
+     */
+    listen(listener: () => void): () => void;
+    /** Lists the ratings, again if anything changed while that was under way. */
+    load(): Promise<void>;
+    /** Resolves once the ratings are known. */
+    ready(): Promise<void>;
+    /**
+     * Puts a value, or with null withdraws, and returns any refusal. After a conflict the stored
+     * item is the reply's `current`.
+     * @param {string} messageId
+     * @param {Value | null} value
+     * @param {string | undefined} ifVersion
+     * @returns {Promise<Refusal | undefined>}
+     */
+    change(messageId: string, value: Value | null, ifVersion: string | undefined): Promise<Refusal | undefined>;
+    call(method: any, params: any): Promise<any>;
+    #private;
+}
+/**
+ * Anything that reaches the daemon: a function like `call`, or an object such as a `Client`.
+ * `call` resolves to the JSON-RPC result. With `subscribeFeedback`, the thumbs are live.
+ */
+export type Call = (method: any, params: any) => Promise<any>;
+/**
+ * Anything that reaches the daemon: a function like `call`, or an object such as a `Client`.
+ * `call` resolves to the JSON-RPC result. With `subscribeFeedback`, the thumbs are live.
+ */
+export type Transport = Call | {
+    call: Call;
+    subscribeFeedback?(params: {
+        sessionId: string;
+    }, onRow: (notice: any) => void): Promise<{
+        cancel(): void;
+    }>;
+};
+export type Value = {
+    rating: Rating;
+    note?: string;
+    category?: Category;
+};
+import type { Item } from "./protocol.js";
+import type { Refusal } from "./protocol.js";
+import type { Rating } from "./protocol.js";
+import type { Category } from "./protocol.js";
