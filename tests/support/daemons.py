@@ -70,11 +70,17 @@ class Daemon:
             env=os.environ | self.env,
             preexec_fn=self._set_limits if self.limits else None,
         )
-        self.rpc = eventually(self._try_connect)
+        self.rpc = eventually(lambda: self.try_connect() or self._check_alive())
 
     def connect(self, *, headers=False):
         self._wires.append(Wire.to_socket(socket_path(str(self.home)), headers=headers))
         return self._wires[-1]
+
+    def try_connect(self):
+        """To whichever daemon has the home, if any does."""
+        with contextlib.suppress(FileNotFoundError, ConnectionRefusedError):
+            return self.connect()
+        return None
 
     def stop(self, how=signal.SIGTERM):
         """The exit code."""
@@ -117,8 +123,5 @@ class Daemon:
         for kind, value in self.limits.items():
             resource.setrlimit(kind, (value, value))
 
-    def _try_connect(self):
+    def _check_alive(self):
         assert self.process.poll() is None, self.log()
-        with contextlib.suppress(FileNotFoundError, ConnectionRefusedError):
-            return self.connect()
-        return None

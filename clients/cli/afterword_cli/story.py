@@ -8,17 +8,17 @@ from afterword import events
 from afterword_schemas.base import Json
 
 _QUESTION = "The nightly backup job fails with 'No space left on device'. What should I do?"
-_RASH_ANSWER = "Free some space:\n\n    rm -rf /var/backups/*\n\nThen run the job again."
+_RASH_ANSWER = "Free some space with `rm -rf /var/backups/*`, then run the job again."
 _CAREFUL_ANSWER = (
-    "First see what fills the disk:\n\n    du -xh /var/backups | sort -h | tail\n\n"
+    "First see what fills the disk:\n```\ndu -xh /var/backups | sort -h | tail\n```\n"
     "If it is old archives, keep the newest seven and move the rest elsewhere. "
     "Delete nothing until a restore from the newest one has worked."
 )
 _FOLLOW_UP = "How do I test a restore without touching production?"
 _FOLLOW_UP_ANSWER = (
-    "Restore into a scratch folder and compare it with the live data:\n\n"
-    "    mkdir /tmp/restore && tar -xf latest.tar.zst -C /tmp/restore\n"
-    "    diff -rq /tmp/restore/data /srv/data"
+    "Restore into a scratch folder and compare it with the live data:\n```\n"
+    "mkdir /tmp/restore && tar -xf latest.tar.zst -C /tmp/restore\n"
+    "diff -rq /tmp/restore/data /srv/data\n```"
 )
 
 

@@ -1,0 +1,1 @@
+../../../../../js/src/rating-thumb.js

@@ -1,0 +1,117 @@
+-- A transcript in a buffer. Ratings are virtual lines, so a change never moves the text.
+
+local View = {}
+View.__index = View
+
+local headings = vim.api.nvim_create_namespace("afterword-headings")
+local verdicts = vim.api.nvim_create_namespace("afterword-ratings")
+
+local function one_line(text)
+  return (text:gsub("[%c%s]+", " "))
+end
+
+local function field(value, key)
+  return type(value) == "table" and value[key] ~= vim.NIL and value[key] or nil
+end
+
+--- The lines of a message, and whether any of them is text rather than a tool call.
+local function lines_of(message)
+  local lines, has_text = {}, false
+  for _, block in ipairs(type(message.content) == "table" and message.content or {}) do
+    if field(block, "type") == "text" and type(block.text) == "string" then
+      has_text = has_text or block.text:find("%S") ~= nil
+      vim.list_extend(lines, vim.split(block.text, "\r?\n"))
+    elseif field(block, "type") == "tool-call" then
+      table.insert(lines, "(calls " .. one_line(tostring(block.name)) .. ")")
+    end
+  end
+  return lines, has_text
+end
+
+function View.new(summary)
+  local buffer = vim.api.nvim_create_buf(true, true)
+  local view = { buffer = buffer, id = summary.header.id, seq = -1, answers = {}, items = {} }
+  vim.api.nvim_buf_set_name(buffer, "afterword://" .. one_line(view.id))
+  vim.bo[buffer].modeline = false
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, { one_line(summary.title or view.id), "" })
+  vim.bo[buffer].modifiable = false
+  vim.bo[buffer].filetype = "afterword"
+  return setmetatable(view, View)
+end
+
+function View:is_open()
+  return vim.api.nvim_buf_is_loaded(self.buffer)
+end
+
+--- Adds lines under a heading. Windows whose cursor is at the end stay at the end.
+function View:append(heading, highlight, lines)
+  local first = vim.api.nvim_buf_line_count(self.buffer)
+  local block = { heading }
+  for _, line in ipairs(lines) do
+    table.insert(block, "  " .. line)
+  end
+  table.insert(block, "")
+  vim.bo[self.buffer].modifiable = true
+  vim.api.nvim_buf_set_lines(self.buffer, -1, -1, false, block)
+  vim.bo[self.buffer].modifiable = false
+  local mark = { end_col = #heading, hl_group = highlight }
+  vim.api.nvim_buf_set_extmark(self.buffer, headings, first, 0, mark)
+  for _, window in ipairs(vim.fn.win_findbuf(self.buffer)) do
+    if vim.api.nvim_win_get_cursor(window)[1] == first then
+      vim.api.nvim_win_set_cursor(window, { first + #block, 0 })
+    end
+  end
+  return first + 1, first + #block
+end
+
+--- Shows what people and the model said. Tool results and injected context are left out.
+function View:add(entry)
+  local message = entry.message
+  if entry.seq <= self.seq then
+    return
+  end
+  self.seq = entry.seq
+  local kind = field(message.source, "kind")
+  local lines, has_text = lines_of(message)
+  if kind == "user" then
+    self:append("User", "Title", lines)
+  elseif message.role == "assistant" then
+    local model = one_line(tostring(field(message.source, "model") or "Assistant"))
+    local first, last = self:append(model, "Statement", lines)
+    table.insert(self.answers, { id = message.id, first = first, last = last, text = has_text })
+  end
+end
+
+function View:show_ratings(items)
+  self.items = {}
+  for _, item in ipairs(items) do
+    self.items[item.messageId] = item
+  end
+  vim.api.nvim_buf_clear_namespace(self.buffer, verdicts, 0, -1)
+  for _, answer in ipairs(self.answers) do
+    local item = self.items[answer.id]
+    if item then
+      local good = item.rating == "positive"
+      local text = (good and "  👍" or "  👎")
+        .. (item.category and " [" .. item.category .. "]" or "")
+        .. (item.note and " " .. one_line(item.note) or "")
+      local line = { { text, good and "DiagnosticInfo" or "DiagnosticError" } }
+      local mark = { virt_lines = { line } }
+      vim.api.nvim_buf_set_extmark(self.buffer, verdicts, answer.last - 2, 0, mark)
+    end
+  end
+end
+
+--- The id of the answer at the cursor. From another buffer, that of the last answer with text.
+function View:chosen_answer()
+  local row = vim.api.nvim_get_current_buf() == self.buffer and vim.fn.line(".")
+  for index = #self.answers, 1, -1 do
+    local answer = self.answers[index]
+    if row and answer.first <= row and row <= answer.last or not row and answer.text then
+      return answer.id
+    end
+  end
+  error(row and "Put the cursor on an answer." or "The session has no answer yet.", 0)
+end
+
+return View
