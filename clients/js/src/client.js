@@ -76,7 +76,9 @@ export class Client extends Connection {
    */
   async unrate(sessionId, messageId, { ifVersion } = {}) {
     const params = { sessionId, messageId };
-    await change(ifVersion, (v) => this.call("messageFeedback.delete", { ...params, ifVersion: v }));
+    await change(ifVersion, (v) =>
+      this.call("messageFeedback.delete", { ...params, ifVersion: v }),
+    );
   }
 
   /**

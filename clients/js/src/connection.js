@@ -159,7 +159,8 @@ export class Connection extends EventTarget {
         return await send(channel);
       } catch (error) {
         const safe = repeatable || !channel;
-        const again = hasCode(error, "shutting-down") || (safe && hasCode(error, "connection-lost"));
+        const again =
+          hasCode(error, "shutting-down") || (safe && hasCode(error, "connection-lost"));
         if (!again || tries === MAX_TRIES) throw error;
         await channel?.closed;
       }

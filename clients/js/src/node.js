@@ -38,7 +38,9 @@ export async function connect({ home, start = true, command = "afterword" } = {}
     const socket = await reach(folder, start ? [command].flat() : undefined);
     // An error is followed by `close`, which fails the calls in flight.
     socket.on("error", () => {}).once("close", onClose);
-    const lines = createInterface({ input: socket }).on("line", onMessage).on("error", () => {});
+    const lines = createInterface({ input: socket })
+      .on("line", onMessage)
+      .on("error", () => {});
     // What a killed daemon left of its last message is no message.
     socket.prependOnceListener("end", () => lines.off("line", onMessage));
     return { send: (line) => socket.write(`${line}\n`), close: () => socket.destroy() };
@@ -116,7 +118,9 @@ async function startDaemon(home, [program, ...words], signal) {
     throw unavailable(`Cannot run ${program} (${error.code}). ${advice}`);
   });
   if (code === 0 || code === EXIT_HOME_IN_USE) return code === 0;
-  const reason = String(complaint).trim().replace(/^afterword: /, "");
+  const reason = String(complaint)
+    .trim()
+    .replace(/^afterword: /, "");
   throw unavailable(reason || `The daemon exited with code ${code}.`);
 }
 

@@ -265,7 +265,9 @@ export class AfterwordRating extends WithOptions {
     this.#thank(rating);
     /** @type {Rated} */
     const detail = { sessionId, messageId, rating, item: item ?? null };
-    this.dispatchEvent(new CustomEvent("afterword-rating", { detail, bubbles: true, composed: true }));
+    this.dispatchEvent(
+      new CustomEvent("afterword-rating", { detail, bubbles: true, composed: true }),
+    );
     return true;
   }
 

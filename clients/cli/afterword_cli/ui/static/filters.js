@@ -12,17 +12,27 @@ const DAY_MS = 86_400_000;
  * @param {() => void} onChange
  */
 export function filterForm(query, fields, onChange) {
-  const periods = { "": "Any time", "1d": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days" };
+  const periods = {
+    "": "Any time",
+    "1d": "Last 24 hours",
+    "7d": "Last 7 days",
+    "30d": "Last 30 days",
+  };
   const form = element(
     "form",
     { class: "row", role: "search" },
     ...fields,
     choice("days", "Period", periods, query.get("days")),
   );
-  const values = () => /** @type {[string, string][]} */ ([...new FormData(form)]).filter(([, v]) => v);
+  const values = () =>
+    /** @type {[string, string][]} */ ([...new FormData(form)]).filter(([, v]) => v);
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", () => {
-    history.replaceState(null, "", `${location.hash.split("?")[0]}?${new URLSearchParams(values())}`);
+    history.replaceState(
+      null,
+      "",
+      `${location.hash.split("?")[0]}?${new URLSearchParams(values())}`,
+    );
     onChange();
   });
 

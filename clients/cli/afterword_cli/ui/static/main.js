@@ -44,10 +44,12 @@ function route() {
     link.ariaCurrent = link.getAttribute("href") === `#/${name}` ? "page" : null;
   }
   failed = false;
-  (views.get(name) ?? showLatest)(view, new URLSearchParams(query), current.signal).catch((error) => {
-    failed = view.isConnected;
-    view.prepend(problem(error));
-  });
+  (views.get(name) ?? showLatest)(view, new URLSearchParams(query), current.signal).catch(
+    (error) => {
+      failed = view.isConnected;
+      view.prepend(problem(error));
+    },
+  );
 }
 
 daemon.addEventListener("disconnect", () => (offline.hidden = false));

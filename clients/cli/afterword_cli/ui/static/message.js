@@ -30,7 +30,9 @@ export function messageView(sessionId, { seq, time, message }) {
   if (speaker === "assistant" && typeof message.id === "string") {
     const thumbs = document.createElement("afterword-rating");
     const lang = navigator.language;
-    view.append(Object.assign(thumbs, { sessionId, messageId: message.id, lang, transport: daemon }));
+    view.append(
+      Object.assign(thumbs, { sessionId, messageId: message.id, lang, transport: daemon }),
+    );
   }
   return view;
 }
@@ -82,7 +84,11 @@ function styled(text) {
     return part.split(/(`[^`\n]+`|\*\*[^*\n]+\*\*|^#{1,6} .+)/m).map((piece, position) => {
       if (position % 2 === 0) return piece;
       if (piece.startsWith("`")) return element("code", {}, piece.slice(1, -1));
-      return element("b", {}, piece.startsWith("*") ? piece.slice(2, -2) : piece.replace(/#+ /, ""));
+      return element(
+        "b",
+        {},
+        piece.startsWith("*") ? piece.slice(2, -2) : piece.replace(/#+ /, ""),
+      );
     });
   });
 }

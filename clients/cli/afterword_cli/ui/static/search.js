@@ -14,7 +14,12 @@ export async function showSearch(view, query, shown) {
   let limit = PAGE;
   let latest = 0;
   const label = "Search notes";
-  const text = element("input", { type: "search", name: "query", placeholder: label, "aria-label": label });
+  const text = element("input", {
+    type: "search",
+    name: "query",
+    placeholder: label,
+    "aria-label": label,
+  });
   text.value = query.get("query") ?? "";
   const fields = [
     text,
@@ -25,7 +30,9 @@ export async function showSearch(view, query, shown) {
   const { form, params } = filterForm(query, fields, () => refresh(PAGE));
   const results = element("div", { class: "results" });
   const more = element("button", { hidden: true, onclick: () => refresh(limit * 2) }, "Show more");
-  view.append(element("div", { class: "column" }, element("h1", {}, "Search"), form, results, more));
+  view.append(
+    element("div", { class: "column" }, element("h1", {}, "Search"), form, results, more),
+  );
   text.focus();
 
   async function refresh(wanted = limit) {
@@ -34,7 +41,9 @@ export async function showSearch(view, query, shown) {
     try {
       const { entries, nextCursor } = await daemon.call("feedback.search", { ...params(), limit });
       if (turn !== latest) return;
-      results.replaceChildren(...(entries.length ? entries.map(card) : [quiet("Nothing matches.")]));
+      results.replaceChildren(
+        ...(entries.length ? entries.map(card) : [quiet("Nothing matches.")]),
+      );
       more.hidden = !nextCursor;
     } catch (error) {
       results.replaceChildren(problem(error));

@@ -26,12 +26,19 @@ export async function showSession(view, query, shown) {
     parentSession && element("a", { href: sessionLink(parentSession) }, "Parent session"),
     readOnly && element("span", { class: "tag" }, "read-only log"),
   );
-  const scroller = element("section", { class: "transcript", "aria-label": "Transcript", tabindex: 0 });
+  const scroller = element("section", {
+    class: "transcript",
+    "aria-label": "Transcript",
+    tabindex: 0,
+  });
   const panel = element("aside", { class: "panel" });
   view.append(
     element("header", {}, element("h1", {}, title), facts),
     scroller,
-    remarkBox(sessionId, readOnly ? "Remarks on this session stay on this machine." : sharing.disclosure),
+    remarkBox(
+      sessionId,
+      readOnly ? "Remarks on this session stay on this machine." : sharing.disclosure,
+    ),
     panel,
   );
   await showPanel(panel, sessionId, shown);
@@ -49,7 +56,8 @@ function remarkBox(sessionId, disclosure) {
     "aria-label": "Remark",
     oninput: () => drafts.set(sessionId, box.value),
     /** @param {KeyboardEvent} event */
-    onkeydown: (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event),
+    onkeydown: (event) =>
+      event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event),
   });
   box.value = drafts.get(sessionId) ?? "";
   const outcome = element("div", { role: "status" }, quiet(disclosure));
@@ -73,7 +81,11 @@ function remarkBox(sessionId, disclosure) {
   }
 
   const row = element("div", { class: "row" }, box, element("button", {}, "Send"));
-  return element("form", { class: "remark", onsubmit: send }, element("div", { class: "column" }, row, outcome));
+  return element(
+    "form",
+    { class: "remark", onsubmit: send },
+    element("div", { class: "column" }, row, outcome),
+  );
 }
 
 /**

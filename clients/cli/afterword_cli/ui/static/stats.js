@@ -44,7 +44,8 @@ function draw(groups, groupBy) {
       bar.style.width = `${(100 * group[rating]) / widest}%`;
       return bar;
     });
-    const label = key === null ? `No ${groupBy}` : (groupBy === "category" && CATEGORIES[key]) || key;
+    const label =
+      key === null ? `No ${groupBy}` : (groupBy === "category" && CATEGORIES[key]) || key;
     const share = `${Math.round((100 * negative) / (positive + negative))}%`;
     return element(
       "tr",
@@ -55,7 +56,9 @@ function draw(groups, groupBy) {
     );
   });
   const cut = groups.length > MAX_ROWS ? ` The first ${MAX_ROWS} groups are shown.` : "";
-  const heads = ["", "", "Up", "Down", "Down %"].map((text) => element("th", { scope: "col" }, text));
+  const heads = ["", "", "Up", "Down", "Down %"].map((text) =>
+    element("th", { scope: "col" }, text),
+  );
   return element(
     "table",
     { class: "chart" },

@@ -1,0 +1,18 @@
+import subprocess
+
+import pytest
+
+from tests.support import needs
+
+
+@pytest.fixture
+def node_project(tmp_path):
+    """A folder with the JavaScript client installed from `npm pack`'s tarball."""
+    needs.node()
+    project = tmp_path / "node-project"
+    project.mkdir()
+    (project / "package.json").write_text('{"type": "module"}')
+    npm = [needs.program("npm"), "--offline", "--cache", tmp_path / "npm-cache", "--silent"]
+    tarball = subprocess.check_output([*npm, "pack", needs.ROOT / "clients/js"], cwd=project)
+    subprocess.check_call([*npm, "install", f"./{tarball.decode().strip()}"], cwd=project)
+    return project

@@ -1,0 +1,130 @@
+import json
+import subprocess
+
+import pytest
+
+from afterword_cli.main import COMMANDS
+from tests.support.daemons import AFTERWORD, is_owned
+from tests.support.logs import answer, turn
+
+HOSTILE = "<script>=cmd()\x1b[2J\x1b]0;x\x07\x9b1m [bold]%_'\rforged"
+
+
+@pytest.fixture
+def project(rpc, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    call = [{"type": "tool-call", "id": "c1", "name": "bash", "arguments": "{}"}]
+    rpc.create("abc-1", [*turn(1), *turn(2), answer(call, "tool-only")], cwd=str(tmp_path))
+    rpc.create("abd-2", turn(1), cwd="/elsewhere")
+    return rpc
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(cli, home, name):
+    assert "--home DIR" in cli(name, "--help").stdout
+    assert not home.exists()
+
+
+def test_rate_picks_the_projects_last_answer_with_text(cli, project):
+    cli("rate", "down", "-m", "wrong", "--category", "task-result")
+    cli("rate", "down", "--category", "other")
+    (item,) = project.ratings("abc-1")
+    assert (item["messageId"], item["note"], item["category"]) == ("a2", "wrong", "other")
+    assert "👎 [Other] wrong" in cli("show").stdout
+    cli("rate", "clear")
+    assert project.ratings("abc-1") == []
+
+
+def test_prefixes_must_be_unique(cli, project):
+    rated = json.loads(cli("rate", "up", "a1", "--session", "abd", "--json").stdout)
+    assert project.ratings("abd-2") == [rated["item"]]
+    for words in (["show", "ab"], ["rate", "up", "a", "--session", "abc"]):
+        done = subprocess.run([*AFTERWORD, *words], capture_output=True, text=True)
+        assert done.returncode and ("abc-1" in done.stderr or "a2" in done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "cause"),
+    [
+        (["frobnicate"], 2, "no command"),
+        (["rate", "sideways"], 2, "sideways"),
+        (["rate", "down", "it was wrong"], 2, "--note"),
+        (["rate", "up", "zz"], 4, "zz"),
+        (["show", "nope"], 4, "nope"),
+        (["search", "--since", "whenever"], 2, "whenever"),
+        (["call", "session.get", "{sessionId: 1}"], 2, "JSON"),
+        (["call", "no.such"], 1, "no.such"),
+        (["import", "absent.jsonl"], 1, "absent.jsonl"),
+        (["export", "--format", "csv", "-o", "no/folder.csv"], 1, "no folder"),
+        (["ui", "--port", "70000"], 2, "port"),
+    ],
+)
+def test_mistakes_name_their_cause(cli, project, words, code, cause):
+    assert cause in cli(*words, code=code).stderr
+
+
+def test_json_output_parses(cli, project):
+    cli("rate", "down")
+    cli("remark", "slow", "today")
+    for words in ["sessions", "show", "search", "stats", "status", "digest", "setup dsh", "doctor"]:
+        assert json.loads(cli(*words.split(), "--json").stdout)
+    found = json.loads(cli("search", "SLOW", "--since", "7d", "--json").stdout)["entries"]
+    assert [entry["note"] for entry in found] == ["slow today"]
+    assert json.loads(cli("search", "--until", "2020-01-01", "--json").stdout)["entries"] == []
+    got = cli("call", "session.get", "-", input='\ufeff{"sessionId": "abd-2"}\r\n')
+    assert json.loads(got.stdout)["nextSeq"] == 6
+
+
+def test_case_30_peoples_text_cannot_drive_the_terminal(cli, rpc):
+    rpc.create(HOSTILE, turn(1, HOSTILE, HOSTILE, model=HOSTILE), cwd="/p/\x1b[2J")
+    rpc.rate(HOSTILE, "a1", note=HOSTILE)
+    rpc.call("feedback.record", sessionId=HOSTILE, text=HOSTILE)
+    for words in [
+        ["sessions"],
+        ["show", HOSTILE],
+        ["search", "%_'"],
+        ["stats"],
+        ["digest", HOSTILE],
+        ["rate", "down", "--session", HOSTILE],
+        ["remark", "x", "--session", HOSTILE],
+    ]:
+        printed = cli(*words, encoding=None).stdout.decode()
+        assert "<script>=cmd()" in printed, words
+        assert not set(printed) & set("\x1b\x07\x9b\r"), words
+
+
+def test_tail_follows_messages_and_ratings(project):
+    command = [*AFTERWORD, "tail", "-n", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as tail:
+        try:
+            assert any("answer 2" in line for line in tail.stdout)
+            project.append("abc-1", [answer("brand new", "a3")])
+            assert any("brand new" in line for line in tail.stdout)
+            project.rate("abc-1", "a3", note="no")
+            assert any("👎 no" in line for line in tail.stdout)
+        finally:
+            tail.kill()
+
+
+def test_the_demo_leaves_nothing_behind(tmp_path, monkeypatch, home):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    printed = subprocess.check_output([*AFTERWORD, "demo"], encoding="utf-8")
+    assert "version-conflict" in printed and "[User feedback]" in printed
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_status_and_stop(cli, home):
+    cli("status", code=5)
+    cli("sessions")
+    assert "not configured" in cli("status").stdout
+    cli("stop")
+    assert not is_owned(home)
+
+
+@pytest.mark.parametrize("host", ["dsh", "claude", "codex"])
+def test_setup_prints_and_edits_nothing(cli, tmp_path, monkeypatch, host):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    printed = cli("setup", host).stdout
+    assert all(part in printed for part in ("UserPromptSubmit", "mcp", "feedback-adapter"))
+    assert ("--scope project" in printed) == (host != "dsh")
+    assert list(tmp_path.iterdir()) == []
