@@ -61,9 +61,9 @@ def test_dpo_pairs_answers_to_one_context(cli, rpc):
     assert "1 rating had no partner" in done.stderr
 
 
-@pytest.mark.parametrize("start", ["=", "+", "-", "@", "\t=", "\r=", " =", "\n@", "＝"])
-def test_case_30_a_csv_cell_is_never_a_formula(cli, rpc, tmp_path, start):
-    text = start + 'cmd("a,b");\n中文'
+@pytest.mark.parametrize("lead", ["=", "+", "-", "@", "\t=", "\r=", " =", "\n@", "＝"])
+def test_case_30_a_csv_cell_is_never_a_formula(cli, rpc, tmp_path, lead):
+    text = lead + 'cmd("a,b");\n中文'
     rpc.create("s", turn(1, text, text, model=text))
     rpc.rate("s", "a1", note=text)
     cli("export", "--format", "csv", "-o", tmp_path / "out.csv")
@@ -93,7 +93,9 @@ def test_an_exported_journal_is_one_that_attach_takes_in(cli, start, dsh, tmp_pa
         "feedback.consume", sessionId="s", items=rpc.call("feedback.digest", sessionId="s")["items"]
     )
     journal = cli("export", "--format", "journal").stdout
-    (dsh / "feedback.jsonl").write_text(journal, "utf-8")
+    folder = dsh / "data/dsh-feedback-combined"
+    folder.mkdir(parents=True)
+    (folder / "feedback.jsonl").write_text(journal, "utf-8")
     other = start(home=tmp_path / "other").rpc
     assert other.call("daemon.attach", path=str(dsh))["problems"] == []
     assert {entry["note"] for entry in other.search()} == {"wrong", "lesson"}

@@ -1,0 +1,40 @@
+"""Headless Chromium, and `afterword ui` as a child process."""
+
+import contextlib
+import signal
+import subprocess
+
+from tests.support import needs
+from tests.support.daemons import AFTERWORD
+from tests.support.wire import PATIENCE
+
+_STAY_OFF_THE_NETWORK = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@contextlib.contextmanager
+def chromium():
+    path = needs.program("chromium", "chromium-browser", "google-chrome")
+    with needs.module("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=_STAY_OFF_THE_NETWORK)
+        with contextlib.closing(browser):
+            yield browser
+
+
+@contextlib.contextmanager
+def running_ui(home):
+    """The address that it printed."""
+    command = [*AFTERWORD, "ui", "--home", str(home)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+        finally:
+            process.kill()
