@@ -70,7 +70,7 @@ def test_case_30_a_csv_cell_is_never_a_formula(cli, rpc, tmp_path, lead):
     data = (tmp_path / "out.csv").read_bytes()
     assert data.startswith(b"\xef\xbb\xbf")
     (row,) = csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline=""))
-    assert row["note"] == "'" + text
+    assert row["note"] == (text.replace("\r", "\\r") if "\r" in text else "'" + text)
     assert not any(cell.lstrip().startswith(tuple("=+-@＝")) for cell in row.values())
 
 

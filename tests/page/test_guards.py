@@ -37,7 +37,9 @@ def test_files_need_the_token_and_the_right_host_and_origin(address):
         get(address, Origin="http://other.example"),
     ]
     assert [reply.status_code for reply in refused] == [403] * 5
-    assert get(address + "%2e%2e/server.py").status_code == 404
+    for path in ("%2e%2e/server.py", "absent.js", "lib/", "%00", "x" * 300):
+        assert get(address + path).status_code == 404
+    assert httpx.post(address, trust_env=False).status_code == 405
 
 
 def test_the_socket_needs_the_token_and_the_pages_own_origin(address):

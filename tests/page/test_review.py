@@ -31,10 +31,10 @@ def test_a_transcript_opens_at_its_end_pages_back_and_follows(open_tab, rpc, exp
 
     def scrolled_to_the_start():
         page.locator(".transcript").evaluate("scroller => scroller.scrollTop = 0")
-        return page.get_by_text("question 1", exact=True).count()
+        return page.locator("article").count() == 122
 
     eventually(scrolled_to_the_start)
-    expect(page.locator("article")).to_have_count(122)
+    expect(page.locator("article").first).to_contain_text("question 1")
 
 
 def test_a_click_in_one_tab_shows_in_the_other_and_in_the_digest(open_tab, rpc, expect):
@@ -105,6 +105,6 @@ def test_search_finds_a_note_and_leads_to_its_answer(open_tab, rpc, expect):
     expect(page.locator(".card")).to_have_count(2)
     page.locator("main input[type=search]").fill("off by")
     expect(page.locator(".card")).to_have_count(1)
-    page.locator(".card a").click()
+    page.locator(".card").click()
     expect(page.locator("article.found")).to_contain_text("answer 3")
     expect(page.locator("article.found")).to_be_in_viewport()

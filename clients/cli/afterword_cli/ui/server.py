@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 
 import uvicorn
+from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
-from starlette.routing import Mount, Router, WebSocketRoute
+from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
@@ -37,7 +38,7 @@ def serve(listener: socket.socket, home: str, token: str) -> None:
     )
     routes = [WebSocketRoute(f"/{token}/rpc", partial(relay, home)), Mount(f"/{token}", files)]
     config = uvicorn.Config(
-        _Guard(Router(routes), listener.getsockname()[1], token),
+        _Guard(Starlette(routes=routes), listener.getsockname()[1], token),
         ws="websockets-sansio",
         ws_max_size=_MAX_REQUEST_BYTES,
         lifespan="off",

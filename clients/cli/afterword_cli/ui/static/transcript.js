@@ -20,6 +20,7 @@ export async function showTranscript(scroller, sessionId, at, shown) {
   const streaming = element("div", { class: "text streaming" });
   const earlier = element("button", { hidden: true, onclick: loadEarlier }, "Earlier messages");
   const column = element("div", { class: "column" }, earlier, messages, streaming);
+  const top = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && loadEarlier());
   scroller.append(column);
 
   async function loadPage() {
@@ -35,8 +36,14 @@ export async function showTranscript(scroller, sessionId, at, shown) {
   async function loadEarlier() {
     if (earlier.disabled) return;
     earlier.disabled = true;
-    await loadPage().catch((error) => earlier.after(problem(error)));
+    await loadPage().then(watchTop, (error) => earlier.after(problem(error)));
     earlier.disabled = false;
+  }
+
+  /** Observing afresh also reports a top that never left the view, as while Home is held. */
+  function watchTop() {
+    top.disconnect();
+    top.observe(earlier);
   }
 
   /** @param {import("./lib/protocol.js").SessionEvents} notice */
@@ -69,7 +76,7 @@ export async function showTranscript(scroller, sessionId, at, shown) {
     column.append(element("a", { href: sessionLink(sessionId) }, "Go to the end of the session"));
   }
   scroller.scrollTop = scroller.scrollHeight;
-  new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && loadEarlier()).observe(earlier);
+  watchTop();
   if (at) return;
   await keep(shown, daemon.subscribe({ sessionId, fromSeq: last.nextSeq }, onEvents, { onEnd }));
 }
