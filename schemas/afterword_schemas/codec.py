@@ -12,8 +12,9 @@ from typing import Any, NoReturn
 import msgspec
 
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+_SEPARATORS = [(each.encode(), b"\\u%04x" % ord(each)) for each in "\u2028\u2029\x85"]
 _decode = msgspec.json.Decoder().decode
-_encode = msgspec.json.Encoder().encode
+_encoder = msgspec.json.Encoder()
 
 
 def decode(data: bytes) -> Any:
@@ -29,23 +30,29 @@ def decode(data: bytes) -> Any:
 def encode(value: Any) -> bytes:
     """Compact JSON on one line."""
     try:
-        return _encode(value)
+        return _encoder.encode(value)
     except UnicodeEncodeError:
         plain = msgspec.to_builtins(value, enc_hook=lambda raw: decode(bytes(raw)))
         text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
         return text.encode(errors="backslashreplace")
 
 
+def encode_each(values: list[Any]) -> list[bytes]:
+    """`encode` of every value, in one call where that is possible."""
+    try:
+        return _encoder.encode_lines(values).splitlines()
+    except UnicodeEncodeError:
+        return [encode(value) for value in values]
+
+
 def encode_for_wire(value: Any) -> bytes:
     """`encode`, with the line separators escaped on which some clients split their input."""
     data = encode(value)
-    if data.isascii():
-        return data
-    return (
-        data.replace(b"\xe2\x80\xa8", b"\\u2028")
-        .replace(b"\xe2\x80\xa9", b"\\u2029")
-        .replace(b"\xc2\x85", b"\\u0085")
-    )
+    for separator, escape in _SEPARATORS:
+        # Looking for one byte is many times quicker than looking for a sequence.
+        if separator[-1] in data:
+            data = data.replace(separator, escape)
+    return data
 
 
 def splice(encoded: bytes) -> Any:

@@ -1,6 +1,7 @@
 """Work that both servers can do. Each function runs on one of them and yields what it measured.
 
-A measure is `(name, unit, samples)`. `size` scales a count for a quicker or a larger run.
+A measure is `(name, unit, samples)`, and those of one name add up. The servers take turns at each
+`yield`, so that a busy spell of the machine falls on both. `size` scales a count.
 """
 
 import shutil
@@ -43,36 +44,38 @@ def long_sessions(kind, folder, size):
 
 
 def _after_restarts(server, talk, length):
-    firsts, wholes = [], []
     for _ in range(7):
         with server:
-            firsts.append(timed(server.put, "s", talk.answers[-1]))
-            wholes.append(timed(server.read, "s", 0, talk.length))
-    yield f"first put after a restart, {length:,} events", "ms", firsts
-    yield f"readFrom, all {length:,}", "ms", wholes
+            first = timed(server.put, "s", talk.answers[-1])
+            whole = timed(server.read, "s", 0, talk.length)
+        yield f"first put after a restart, {length:,} events", "ms", [first]
+        yield f"readFrom, all {length:,}", "ms", [whole]
 
 
 def appending(kind, folder, size):
     with kind(folder) as server:
         for batch, count in ((100, size(100_000)), (1, size(10_000))):
-            rates = []
-            for round in range(5):
-                session_id, talk = f"{batch}-{round}", Conversation(round)
+            for seed in range(7):
+                session_id, talk = f"{batch}-{seed}", Conversation(seed)
                 requests = list(appends(session_id, talk.take(count), batch))
                 server.create(session_id)
-                rates.append(talk.length / timed(server.stream, session_id, requests) * 1000)
-            yield f"appends of {batch}, with the final flush", "events/s", rates
+                rate = talk.length / timed(server.stream, session_id, requests) * 1000
+                yield f"appends of {batch}, with the final flush", "events/s", [rate]
         server.create("durable")
-        events = server.durable_appends("durable", Conversation().take(size(2000)))
-        yield "one durable event", "ms", [timed(list, map(server.send, each)) for each in events]
+        talk = Conversation()
+        for _ in range(size(10)):
+            events = server.durable_appends("durable", talk.turn())
+            times = [timed(list, map(server.send, requests)) for requests in events]
+            yield "one durable event", "ms", times
 
 
 def starting(kind, folder, size):
-    server, starts = kind(folder), []
-    for _ in range(12):
+    with kind(folder) as server:
+        server.create("s")
+    for _ in range(11):
         with server:
-            starts.append(server.start_ms)
-    yield "start to first reply", "ms", starts[1:]
+            server.wait_until_indexed()
+        yield "start to first reply", "ms", [server.start_ms]
 
 
 def many_sessions(kind, folder, size):

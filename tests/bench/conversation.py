@@ -8,6 +8,10 @@ import re
 import uuid
 from pydoc_data.topics import topics
 
+import msgspec
+
+from afterword_daemon.logformat import packing
+from afterword_schemas.sessions import NewEvent
 from tests.support import logs
 
 # About 3.5 characters each, like the deltas in recordings of DSH.
@@ -74,13 +78,14 @@ class Conversation:
 def write_home(home, sessions, *, ratings_each=0):
     """Short sessions in 100 projects, over a year, written straight to disk. Returns one answer."""
     for number in range(sessions):
-        talk = Conversation(number, tokens=(20, 60))
+        talk = Conversation(number, tokens=(10, 40))
         session_id, project = f"session-{number}", f"project-{number % 100}"
         created = logs.CREATED + number * 365 * 86_400_000 // sessions
         events = [e for _ in range(ratings_each or 1) for e in talk.turn()]
         if ratings_each:
             events += [logs.put_event(session_id, talk.rating(id, created)) for id in talk.answers]
-        rows = [{"seq": seq, "time": created + seq, **event} for seq, event in enumerate(events)]
+        numbered = [{"seq": seq, "time": created + seq, **e} for seq, e in enumerate(events)]
+        rows = packing.to_text(packing.to_rows(msgspec.convert(numbered, list[NewEvent]), 0, 0))
         header = logs.header(session_id, cwd=f"/work-area/{project}", createdAt=created)
         folder = home / f"sessions/--work-area-{project}--" / session_id
         folder.mkdir(parents=True)

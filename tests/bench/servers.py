@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -12,9 +13,11 @@ from tests.bench.conversation import Conversation
 from tests.support import logs, needs
 from tests.support.daemons import AFTERWORD
 
+T = TypeVar("T")
 
-class _Reply(msgspec.Struct):
-    result: msgspec.Raw = None
+
+class _Reply(msgspec.Struct, Generic[T]):
+    result: T | None = None
     error: dict | None = None
 
 
@@ -23,6 +26,10 @@ class _Page(msgspec.Struct, rename="camel"):
 
     next_seq: int
     has_more: bool = False
+
+
+_ANY_REPLY = msgspec.json.Decoder(_Reply[dict])
+_PAGE_REPLY = msgspec.json.Decoder(_Reply[_Page])
 
 
 def encode(method, **params):
@@ -51,15 +58,15 @@ class Caller:
         self._reader, self._writer = reader, writer
         self._versions = {}
 
-    def send(self, request):
+    def send(self, request, decoder=_ANY_REPLY):
         self._writer.write(request)
         self._writer.flush()
-        reply = msgspec.json.decode(self._reader.readline(), type=_Reply)
+        reply = decoder.decode(self._reader.readline())
         assert reply.error is None, reply.error
         return reply.result
 
     def call(self, method, **params):
-        return msgspec.json.decode(self.send(encode(method, **params)))
+        return self.send(encode(method, **params))
 
     def create(self, session_id):
         self.call("session.create", sessionId=session_id, cwd=logs.PROJECT)
@@ -79,7 +86,7 @@ class Caller:
         page = _Page(from_seq, True)
         while page.has_more:
             request = encode("session.readFrom", sessionId=session_id, fromSeq=page.next_seq)
-            page = msgspec.json.decode(self.send(request), type=_Page)
+            page = self.send(request, _PAGE_REPLY)
         assert page.next_seq == end
 
     def put(self, session_id, message_id):

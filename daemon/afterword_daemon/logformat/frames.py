@@ -26,7 +26,7 @@ _BLOCK_BYTES = 512 * 1024
 _WINDOW_BYTES = 64 * 1024
 # Bounds the search behind damage. A file with more false starts than this is left uncut.
 _MAX_FALSE_STARTS = 256
-_LEVEL = 6
+_LEVEL = 3
 
 _contexts = threading.local()
 

@@ -64,22 +64,24 @@ class PackedRow(Struct):
     data: _RowData
 
 
-def to_rows(events: Iterable[NewEvent]) -> list[bytes | Run]:
-    """Encode numbered and timed events as lines, and deltas as runs that `to_text` will pack."""
+def to_rows(events: Iterable[NewEvent], first_seq: int, now: int) -> list[bytes | Run]:
+    """Encode events as lines, and deltas as runs that `to_text` will pack.
+
+    They are numbered from `first_seq`, and those without a time get `now`.
+    """
     rows: list[bytes | Run] = []
     run: Run | None = None
-    for event in events:
+    for seq, event in enumerate(events, first_seq):
+        time = now if event.time is None else event.time
         delta = _as_delta(event) if event.type == "assistant/chunk" else None
         if delta is None:
             run = None
-            rows.append(_line(event))
-            continue
-        assert event.seq is not None and event.time is not None
-        if run is not None and run.stream == delta[0]:
-            run.times.append(event.time)
+            rows.append(_line(event, seq, time))
+        elif run is not None and run.stream == delta[0]:
+            run.times.append(time)
             run.texts.append(delta[1])
         else:
-            run = Run(Stream(*delta[0]), event.seq, [event.time], [delta[1]])
+            run = Run(Stream(*delta[0]), seq, [time], [delta[1]])
             rows.append(run)
     return rows
 
@@ -134,12 +136,12 @@ def expand(run: Run, start: int = 0) -> Iterator[bytes]:
         + b"%b}}}"
     )
     seqs = range(run.first + start, run.first + len(run.texts))
-    members = zip(seqs, run.times[start:], map(codec.encode, run.texts[start:]), strict=True)
+    members = zip(seqs, run.times[start:], codec.encode_each(run.texts[start:]), strict=True)
     return map(template.__mod__, members)
 
 
-def _line(event: NewEvent) -> bytes:
-    line = {"type": event.type, "seq": event.seq, "time": event.time, "data": event.data}
+def _line(event: NewEvent, seq: int, time: int) -> bytes:
+    line = {"type": event.type, "seq": seq, "time": time, "data": event.data}
     if event.source_event_seqs is not None:
         line["sourceEventSeqs"] = event.source_event_seqs
     if event.surface_op is not None:

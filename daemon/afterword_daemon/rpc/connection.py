@@ -82,7 +82,8 @@ class Connection:
         self._in_flight = self._in_flight_bytes = self._admitted = 0
         self._busy_sessions: set[str] = set()
         self._interruptible: set[trio.CancelScope] = set()
-        self._receiving = trio.CancelScope()
+        self._reading = trio.CancelScope()
+        self._awaiting_input = self._finishing = False
         self._lifetime = trio.CancelScope()
 
     async def serve(self) -> None:
@@ -107,7 +108,9 @@ class Connection:
 
     def finish(self, deadline: float) -> None:
         """Read no more, and give the client until `deadline` to take its replies."""
-        self._receiving.cancel()
+        self._finishing = True
+        if self._awaiting_input:
+            self._reading.cancel()
         self._lifetime.deadline = deadline
 
     def notify(self, notification: methods.Notification[R], params: R) -> None:
@@ -120,16 +123,16 @@ class Connection:
         await self._changed.until(lambda: self._outbox.size < _MAX_UNSENT_BYTES // 8)
 
     async def _read(self) -> None:
-        while not self._receiving.cancel_called:
-            data = None
-            with trio.CancelScope() as self._receiving:
+        """`finish` cancels only the wait for input, never a batch that is half admitted."""
+        with self._reading:
+            while not self._finishing:
+                self._awaiting_input = True
                 data = await self._stream.receive()
-            if data is None:
-                return
-            for message in self._framer.feed(data):
-                await self._take(message)
-            if not data:
-                return
+                self._awaiting_input = False
+                for message in self._framer.feed(data):
+                    await self._take(message)
+                if not data:
+                    return
 
     async def _take(self, message: Framed) -> None:
         parsed = parse_message(message, self._endpoint.max_message_bytes)
@@ -140,7 +143,8 @@ class Connection:
             self._admitted += 1
             if self._admitted % _REQUESTS_PER_TURN == 0:
                 await trio.lowlevel.checkpoint()
-            await self._changed.until(self._has_room)
+            if not self._has_room():
+                await self._changed.until(self._has_room)
             respond = functools.partial(self._respond, reply, slot, request.id)
             if isinstance(request, Rejected):
                 respond(error_response(request.id, request.error))
@@ -167,7 +171,7 @@ class Connection:
             return
         logger.debug("%s, %d bytes", request.method, size)
         params: Any = decode_params(request.params, route.method.params)
-        request = request._replace(params=params)
+        request = Request(request.id, request.method, params)
         named = {getattr(params, "session_id", None), getattr(params, "new_session_id", None)}
         if self._busy_sessions:
             await self._changed.until(lambda: self._busy_sessions.isdisjoint(named))

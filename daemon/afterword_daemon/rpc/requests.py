@@ -28,6 +28,7 @@ _OTHER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*'
 _ID_FIRST = re.compile(rb"\s*\{\s*(?:%b,\s*)*%b," % (_OTHER, _ID))
 _ID_LAST = re.compile(rb",\s*%b(?:,\s*%b)*\}\s*$" % (_ID, _OTHER))
 _EVENT_PATH = re.compile(r"`\$\.events\[([0-9]+)\]")
+_ESCAPED_QUOTE = re.compile(rb'\\"')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
@@ -118,10 +119,13 @@ def _is_too_deep(message: bytes) -> bool:
     """For valid JSON. It counts brackets outside strings, without a loop in Python."""
     if len(message) < 2 * MAX_NESTING:
         return False
-    if b"\\" in message:
+    if _ESCAPED_QUOTE.search(message):
         message = message.replace(b"\\\\", b"").replace(b'\\"', b"")
     structure = message.translate(_DEPTH_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
     steps = b"".join(structure.split(b'"')[::2])
+    # Dropping the seams between siblings leaves the deepest point, and far less to add up.
+    for levels in (3, 1):
+        steps = steps.replace(b"\xff" * levels + b"\x01" * levels, b"")
     return max(accumulate(array("b", steps)), default=0) > MAX_NESTING
 
 

@@ -21,7 +21,7 @@ def needs_log(events: Sequence[NewEvent], next_seq: int) -> bool:
     """Whether judging these events takes the earlier ones: to compare a repeat, or to replace."""
     if events and events[0].seq is not None and events[0].seq < next_seq:
         return True
-    return any(type(event.surface_op) is dict for event in events)
+    return dict in [type(event.surface_op) for event in events]
 
 
 def admit(events: Sequence[NewEvent], next_seq: int, log: Log | None) -> tuple[int, Append]:
@@ -30,25 +30,22 @@ def admit(events: Sequence[NewEvent], next_seq: int, log: Log | None) -> tuple[i
     if first > next_seq:
         raise _conflict(0, first, next_seq)
     repeated = 0 if log is None else _count_repeats(events, first, log)
-    now = now_ms()
-    numbered: list[NewEvent] = []
-    for seq, event in enumerate(events[repeated:], next_seq):
+    new = events[repeated:]
+    for seq, event in enumerate(new, next_seq):
         if event.seq is not None and event.seq != seq:
             raise _conflict(seq - first, event.seq, next_seq)
         try:
             rules.check_event(event, seq)
         except ValueError as error:
             raise _invalid(seq - first, event, error) from None
-        time = now if event.time is None else event.time
-        numbered.append(msgspec.structs.replace(event, seq=seq, time=time))
-    if log is not None and needs_log(numbered, next_seq):
-        _check_surface(numbered, repeated, log)
-    rows = packing.to_rows(numbered)
+    if log is not None and needs_log(new, next_seq):
+        _check_surface(new, repeated, log)
+    rows = packing.to_rows(new, next_seq, now_ms())
     size = sum(map(packing.row_bytes, rows))
     if size > _MAX_APPEND_BYTES:
         message = f"The events take over {_MAX_APPEND_BYTES} bytes once stored. Send fewer."
         raise TooLarge(message, limit=_MAX_APPEND_BYTES)
-    return first, Append(rows, len(numbered), size)
+    return first, Append(rows, len(new), size)
 
 
 def _count_repeats(events: Sequence[NewEvent], first: int, log: Log) -> int:

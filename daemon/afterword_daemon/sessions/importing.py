@@ -66,7 +66,7 @@ class Source:
                 ) from None
             if event.type == "tool/result":
                 results[row.first] = rules.without_output(event.data)
-            yield from packing.to_rows([event])
+            yield from packing.to_rows([event], row.first, row.content.time)
 
     def batches(self) -> Iterator[list[NewEvent]]:
         """The events with their seqs, in portions to append."""
