@@ -86,9 +86,15 @@ def attached_home(folder, size):
         }.items():
             times = [timed(server.call, "feedback.search", **filters) for _ in range(20)]
             yield f"search of {ratings}, {name}", "ms", times
-        for group in ("model", "project", "day"):
-            times = [timed(server.call, "feedback.stats", groupBy=group) for _ in range(20)]
-            yield f"stats of {ratings}, by {group}", "ms", times
+        for name, params in {
+            "model": {"groupBy": "model"},
+            "project": {"groupBy": "project"},
+            "day": {"groupBy": "day"},
+            "day, of one project": {"groupBy": "day", "cwd": "/work-area/project-7"},
+            "project, of notes with a common word": {"groupBy": "project", "query": "the"},
+        }.items():
+            times = [timed(server.call, "feedback.stats", **params) for _ in range(20)]
+            yield f"stats of {ratings}, by {name}", "ms", times
         yield f"hook, {ratings}", "ms", list(_hooks(server, session_id))
     with server:
         yield "first search after a restart", "ms", [timed(server.call, "feedback.search")]

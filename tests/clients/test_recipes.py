@@ -83,7 +83,8 @@ def test_emacs(rpc, project):
 
 
 def test_neovim(rpc, project):
-    (project / "recipe.vim").write_text(recipe("Neovim") + "quitall!\n")
+    quit_when_done = "lua require('afterword.rpc').in_turn(function() vim.cmd('quitall!') end)"
+    (project / "recipe.vim").write_text(recipe("Neovim") + quit_when_done)
     plugin = f"set runtimepath+={needs.ROOT / 'clients/nvim'}"
     nvim = [needs.program("nvim"), "--headless", "--clean", "-n", "--cmd", plugin]
     run(*nvim, "-S", "recipe.vim", cwd=project, XDG_CACHE_HOME=str(project))

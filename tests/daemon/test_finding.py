@@ -1,11 +1,17 @@
 """`feedback.search`, `feedback.stats` and `feedback.journal`."""
 
 import collections
+import contextlib
 import datetime
+import itertools
 import random
+import sqlite3
 
 import pytest
 
+from afterword_daemon.config import DigestConfig
+from afterword_daemon.feedback import loop, queries
+from afterword_schemas.feedback import RecentParams, SearchParams, StatsParams
 from tests.support import logs
 from tests.support.logs import CREATED, answer, item, put_event, question, turn, turns
 
@@ -17,8 +23,8 @@ def test_a_query_matches_a_substring_in_any_case_and_has_no_wildcards(rpc):
     rpc.create("s", turns(len(NOTES)))
     for number, note in enumerate(NOTES, 1):
         rpc.rate("s", f"a{number}", note=note)
-    queries = ["o slo", "STRASSE", "太慢", "%_'", "full", "οδος"]
-    for query, note in zip(queries, NOTES, strict=True):
+    typed = ["o slo", "STRASSE", "太慢", "%_'", "full", "οδος"]
+    for query, note in zip(typed, NOTES, strict=True):
         assert [entry["note"] for entry in rpc.search(query=query)] == [note]
     for query in ("T%W", "s_ow", "' OR 1=1 --", "answer"):
         assert rpc.search(query=query) == []
@@ -118,3 +124,31 @@ def test_the_journal_is_history_and_never_reuses_a_cursor(rpc):
     assert [row["kind"] for row in rpc.journal(afterCursor=rest["cursor"])] == ["session-deleted"]
     assert [row["sessionId"] for row in rpc.journal()] == ["t", "s"]
     assert rpc.error("feedback.journal", afterCursor="nonsense")["code"] == "invalid-params"
+
+
+def test_no_query_walks_the_ratings_twice_and_one_on_a_session_not_at_all(rpc, home, dsh):
+    """Counted in steps of SQLite's virtual machine, which unlike times are the same every run."""
+    sessions, each = 100, 20
+    for number in range(sessions):
+        session_id, time = f"s{number}", CREATED + number * 24 * HOUR
+        rated = [item(f"a{n}", f"v{n}", time, note="slow") for n in range(1, each + 1)]
+        events = [*turns(each), *(put_event(session_id, one) for one in rated)]
+        logs.write_log(dsh, session_id, events, version=3)
+    rpc.call("daemon.attach", path=str(dsh))
+
+    def steps_per_rating(query, *arguments):
+        steps = []
+        with contextlib.closing(sqlite3.connect(home / "feedback.db")) as database:
+            database.set_progress_handler(lambda: steps.append(100), 100)
+            query(database, *arguments)
+        return sum(steps) / (sessions * each)
+
+    filters = [{"cwd": "/work-area"}, {"since": 1}, {"until": 2**50}, {"query": "slow"}, {}]
+    for one, other in itertools.combinations(filters, 2):
+        assert steps_per_rating(queries.search, SearchParams(**one, **other)) < 100
+        for group_by in ("model", "category", "project", "day"):
+            params = StatsParams(group_by=group_by, **one, **other)
+            assert steps_per_rating(queries.stats, params) < 100, params
+    assert steps_per_rating(loop.digest, "s0", ["s0"], DigestConfig()) < 2
+    assert steps_per_rating(loop.recent, ["s0"], RecentParams()) < 2
+    assert steps_per_rating(queries.search, SearchParams(session_id="s0")) < 2

@@ -31,7 +31,7 @@ def digest(
     database: sqlite3.Connection, asker: str, among: Sequence[str] | str, config: DigestConfig
 ) -> Digest:
     """`among` is session ids, or the folder of a project."""
-    where = Where()
+    where = Where(database)
     where.add("kind = 'rating' AND rating = 'negative'")
     if isinstance(among, str):
         where.add_folder(among)
@@ -88,10 +88,10 @@ def recent(
     database: sqlite3.Connection, among: Sequence[str] | None, params: RecentParams
 ) -> list[Entry]:
     """`among` is session ids, or None for all. Remarks are never among the entries."""
-    where = Where()
+    where = Where(database)
     where.add("kind != 'remark'")
     if among is not None:
-        where.add_sessions(among, or_else="scope = 'global'")
+        where.add_sessions(among, or_global=True)
     if params.rating is not None:
         where.add("rating = ?", params.rating)
     limit = min(params.limit or _RECENT_DEFAULT, _RECENT_MOST)

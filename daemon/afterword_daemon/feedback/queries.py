@@ -3,9 +3,10 @@
 import datetime
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+import msgspec
 
 from afterword_daemon import sql
 from afterword_daemon.cursors import make_cursor, read_cursor
@@ -22,6 +23,7 @@ from afterword_schemas.feedback import (
 
 # The end of the year 9998: later times have no date.
 _LAST_DAY_MS = 253_370_000_000_000
+_COUNTS = "sum(rating = 'positive') AS up, count(*) AS total"
 _ENTRY_COLUMNS = """e.kind, s.session_id, e.ts, CASE e.kind WHEN 'rating' THEN e.subject END, e.seq,
     e.rating, e.category, e.note, e.model, e.prompt, e.answer, e.version, e.created_at,
     nullif(s.cwd, ''), e.scope"""
@@ -30,20 +32,27 @@ _ENTRY_COLUMNS = """e.kind, s.session_id, e.ts, CASE e.kind WHEN 'rating' THEN e
 class Where:
     """Conditions on `entries`, which always leave out the sessions that are not present."""
 
-    def __init__(self) -> None:
-        self._conditions = ["session NOT IN (SELECT id FROM sessions WHERE NOT present)"]
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._conditions: list[str] = []
         self.values: list[Any] = []
+        absent = "SELECT id FROM sessions WHERE NOT present"
+        if database.execute(f"{absent} LIMIT 1").fetchone():
+            self.add(f"session NOT IN ({absent})")
 
     def __str__(self) -> str:
-        return " AND ".join(self._conditions)
+        return " AND ".join(self._conditions) or "1"
 
     def add(self, condition: str, *values: Any) -> None:
         self._conditions.append(condition)
         self.values += values
 
-    def add_sessions(self, session_ids: Sequence[str], *, or_else: str = "0") -> None:
+    def add_sessions(self, session_ids: Sequence[str], *, or_global: bool = False) -> None:
+        """By row ids, which keeps SQLite from walking all entries in search of the newest few."""
         chosen = "SELECT id FROM sessions WHERE session_id IN (SELECT value FROM json_each(?))"
-        self.add(f"(session IN ({chosen}) OR {or_else})", json.dumps(session_ids))
+        rows = f"SELECT id FROM entries WHERE session IN ({chosen})"
+        if or_global:
+            rows += " UNION ALL SELECT id FROM entries WHERE scope = 'global'"
+        self.add(f"id IN ({rows})", json.dumps(session_ids))
 
     def add_folder(self, cwd: str) -> None:
         condition, values = sql.under_folder("cwd", cwd)
@@ -64,7 +73,7 @@ def newest(database: sqlite3.Connection, where: Where, limit: int) -> Iterator[t
 
 
 def search(database: sqlite3.Connection, params: SearchParams) -> EntryPage:
-    where = _filtered(params)
+    where = _filtered(database, params)
     if params.cursor is not None:
         where.add("(ts, id) < (?, ?)", *read_cursor("e", params.cursor, 2))
     limit, room, last_id = params.limit or 100, PAGE_BYTES, 0
@@ -80,26 +89,24 @@ def search(database: sqlite3.Connection, params: SearchParams) -> EntryPage:
 
 def stats(database: sqlite3.Connection, params: StatsParams) -> list[Group]:
     """Days come in order. Other groups come most rated first."""
-    where = _filtered(params)
-    where.add("kind = 'rating'")
     if params.group_by == "day":
-        return list(_by_day(database, where))
+        return list(_by_day(database, params))
+    where = _filtered(database, params)
+    where.add("kind = 'rating'")
     column = "session" if params.group_by == "project" else params.group_by
     # Each group's own index is in order, but only the index by time holds every filtered column.
     beyond_index = {"category": params.category, "model": params.model, "query": params.query}
     beyond_index.pop(column, None)
     index = "entries_by_time" if any(beyond_index.values()) else f"ratings_by_{column}"
     source = "entries" if params.session_id else f"entries INDEXED BY {index}"
-    counts = (
-        f"SELECT {column} AS key, rating, count(*) AS count FROM {source}"
-        f" WHERE {where} GROUP BY {column}, rating"
-    )
+    counts = f"SELECT {column} AS key, {_COUNTS} FROM {source} WHERE {where} GROUP BY {column}"
     if params.group_by == "project":
-        counts = f"SELECT nullif(cwd, ''), rating, count FROM ({counts}) JOIN sessions ON id = key"
-    totals: dict[str | None, dict[str, int]] = defaultdict(lambda: {"positive": 0, "negative": 0})
-    for key, rating, count in database.execute(counts, where.values):
-        totals[key][rating] += count
-    groups = [Group(key, **counts) for key, counts in totals.items()]
+        counts = (
+            f"SELECT nullif(cwd, ''), sum(up), sum(total) FROM ({counts})"
+            " JOIN sessions ON id = key GROUP BY cwd"
+        )
+    rows = database.execute(counts, where.values)
+    groups = [Group(key, up, total - up) for key, up, total in rows]
     return sorted(groups, key=lambda group: (-group.positive - group.negative, group.key or ""))
 
 
@@ -135,8 +142,8 @@ def journal_end(database: sqlite3.Connection) -> int:
     return int(database.execute("SELECT ifnull(max(cursor), 0) FROM journal").fetchone()[0])
 
 
-def _filtered(filters: Filters) -> Where:
-    where = Where()
+def _filtered(database: sqlite3.Connection, filters: Filters) -> Where:
+    where = Where(database)
     for column in ("kind", "rating", "category", "model"):
         if (value := getattr(filters, column)) is not None:
             where.add(f"+{column} = ?", value)
@@ -153,17 +160,34 @@ def _filtered(filters: Filters) -> Where:
     return where
 
 
-def _by_day(database: sqlite3.Connection, where: Where) -> Iterator[Group]:
-    """Days of the daemon's time zone. One count for each day is quicker than sorting by date."""
-    source = f"FROM entries INDEXED BY entries_by_time WHERE ts >= ? AND ts < ? AND {where}"
-    start = 0
-    while first := database.execute(
-        f"SELECT ts {source} ORDER BY ts LIMIT 1", [start, _LAST_DAY_MS, *where.values]
-    ).fetchone():
+def _by_day(database: sqlite3.Connection, filters: Filters) -> Iterator[Group]:
+    """A count for each day is quicker than sorting by date. In one query they share subqueries."""
+    until = _LAST_DAY_MS if filters.until is None else min(filters.until, _LAST_DAY_MS)
+    days = list(_days_with_feedback(database, filters.since or 0, until))
+    # Given a second range of times, SQLite may walk that one for every day.
+    where = _filtered(database, msgspec.structs.replace(filters, since=None, until=None))
+    where.add("kind = 'rating'")
+    rows = database.execute(
+        "SELECT (SELECT json_array(up, total) FROM"
+        f" (SELECT {_COUNTS} FROM entries INDEXED BY entries_by_time WHERE {where}"
+        " AND ts >= json_extract(day.value, '$[1]') AND ts < json_extract(day.value, '$[2]'))"
+        ") FROM json_each(?) day",
+        [*where.values, json.dumps(days)],
+    )
+    for (date, _, _), (counts,) in zip(days, rows, strict=True):
+        up, total = json.loads(counts)
+        if total:
+            yield Group(date, up, total - up)
+
+
+def _days_with_feedback(
+    database: sqlite3.Connection, since: int, until: int
+) -> Iterator[tuple[str, int, int]]:
+    """Dates in the daemon's time zone, each with the time of its first entry and of its end."""
+    query = "SELECT ts FROM entries WHERE ts >= ? AND ts < ? ORDER BY ts LIMIT 1"
+    end = since
+    while first := database.execute(query, (end, until)).fetchone():
         day = datetime.date.fromtimestamp(first[0] // 1000)
         midnight = datetime.datetime.combine(day + datetime.timedelta(days=1), datetime.time())
-        start = max(int(midnight.timestamp()) * 1000, first[0] + 1)
-        total, positive = database.execute(
-            f"SELECT count(*), sum(rating = 'positive') {source}", [first[0], start, *where.values]
-        ).fetchone()
-        yield Group(day.isoformat(), positive, total - positive)
+        end = max(int(midnight.timestamp()) * 1000, first[0] + 1)
+        yield day.isoformat(), first[0], min(end, until)

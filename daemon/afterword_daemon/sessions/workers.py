@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 _IDLE_SECONDS = 2.0
 # Indexing waits this long after a write, so that a burst of durable appends is indexed once.
 _INDEX_SECONDS = 0.05
+# While a host streams, indexing every flush would cost as much as writing it.
+_INDEX_GAP_SECONDS = 0.5
 _RETRY_SECONDS = 0.5
 _MAX_JOBS = 256
 _MAX_JOB_BYTES = 32 * 2**20
@@ -42,6 +44,7 @@ class Worker:
         self._room = Bell()
         self._sleep: trio.CancelScope | None = None
         self._flush_at = self._index_at = math.inf
+        self._indexed_at = -math.inf
         self._retire_at = trio.current_time() + _IDLE_SECONDS
 
     @property
@@ -68,7 +71,7 @@ class Worker:
         if not self.session.unindexed:
             self._index_at = math.inf
         elif self._index_at == math.inf:
-            self._index_at = now + _INDEX_SECONDS
+            self._index_at = max(now + _INDEX_SECONDS, self._indexed_at + _INDEX_GAP_SECONDS)
 
     def has_room(self) -> bool:
         return len(self._jobs) < _MAX_JOBS and self._job_bytes < _MAX_JOB_BYTES
@@ -90,10 +93,11 @@ class Worker:
             now = trio.current_time()
             keep = self.session.unwritten or self.session.has_loss_to_report
             if now >= self._flush_at:
-                await self._guarded(_write_out)
+                await self._guarded(_flush)
                 retry = max(_RETRY_SECONDS, self._pool.flush_seconds)
                 self._flush_at = trio.current_time() + retry if self.session.unwritten else math.inf
             elif now >= self._index_at:
+                self._indexed_at = now
                 await self._guarded(_index)
             elif self._jobs:
                 job, size = self._jobs.popleft()
@@ -203,6 +207,10 @@ def _flush_and_index(session: Session) -> None:
 
 async def _write_out(worker: Worker) -> None:
     await worker.blocking(_flush_and_index)
+
+
+async def _flush(worker: Worker) -> None:
+    await worker.blocking(Session.flush_quietly)
 
 
 async def _index(worker: Worker) -> None:

@@ -103,7 +103,7 @@ function rpc.on_disconnect()
 end
 
 function M.open(session_id)
-  rpc.run(function()
+  rpc.in_turn(function()
     local summary
     if session_id and session_id ~= "" then
       local matches = rpc.call("session.list", { idPrefix = session_id, limit = 2 }).sessions
@@ -136,7 +136,7 @@ local function change(shown, message_id, seen, value)
 end
 
 function M.rate(words)
-  rpc.run(function()
+  rpc.in_turn(function()
     local verdict, category = words:match("^(%S*)%s*(.*)$")
     local rating = ({ up = "positive", down = "negative" })[verdict]
     if not rating and verdict ~= "clear" then
@@ -155,22 +155,20 @@ end
 
 --- Calls `use` with the text, asking for it if none was given.
 local function with_text(text, prompt, use)
-  local function go(answer)
+  if text and text ~= "" then
+    return use(text)
+  end
+  vim.ui.input(prompt, function(answer)
     if answer then
-      rpc.run(function()
+      rpc.in_turn(function()
         use(answer)
       end)
     end
-  end
-  if text and text ~= "" then
-    go(text)
-  else
-    vim.ui.input(prompt, go)
-  end
+  end)
 end
 
 function M.annotate(text)
-  rpc.run(function()
+  rpc.in_turn(function()
     local shown = current()
     local id = shown:chosen_answer()
     local seen = shown.items[id] or error("Rate the answer first, with :AfterwordRate.", 0)
@@ -182,7 +180,7 @@ function M.annotate(text)
 end
 
 function M.remark(text)
-  rpc.run(function()
+  rpc.in_turn(function()
     local params = { sessionId = current().id }
     with_text(text, { prompt = "Remark: " }, function(remark)
       params.line = "/feedback " .. remark

@@ -7,7 +7,7 @@ local M = {
 }
 
 local client
-local waiting = {}
+local waiting, turns = {}, {}
 
 function M.complain(message)
   vim.notify("Afterword: " .. message, vim.log.levels.ERROR)
@@ -73,6 +73,22 @@ function M.run(work, on_failure)
       (on_failure or M.complain)(tostring(failure))
     end
   end)()
+end
+
+--- Like `run`, but after earlier work has ended, so that a mapping can chain commands.
+function M.in_turn(work)
+  table.insert(turns, work)
+  if #turns == 1 then
+    M.run(function()
+      while turns[1] do
+        local ok, failure = pcall(turns[1])
+        table.remove(turns, 1)
+        if not ok then
+          M.complain(tostring(failure))
+        end
+      end
+    end)
+  end
 end
 
 return M
