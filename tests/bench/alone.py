@@ -39,7 +39,7 @@ def put_and_sync(folder, size):
 
 def many_clients(folder, size):
     count = size(50)
-    work = {f"s{n}": list(appends(f"s{n}", Conversation(n).take(1000), 1)) for n in range(count)}
+    work = {f"s{n}": list(appends(f"s{n}", Conversation(n).turn(), 1)) for n in range(count)}
 
     def stream(session_id):
         with connected(folder) as client:

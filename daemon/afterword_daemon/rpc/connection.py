@@ -128,7 +128,7 @@ class Connection:
             while not self._finishing:
                 self._awaiting_input = True
                 data = await self._stream.receive()
-                self._awaiting_input = False
+                self._awaiting_input, self._admitted = False, 0
                 for message in self._framer.feed(data):
                     await self._take(message)
                 if not data:
