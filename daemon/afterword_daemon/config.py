@@ -2,12 +2,17 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, field
 
 from afterword_daemon.home import CannotStart
+
+_Locale = Literal["en", "zh"]
+_Mode = Literal["full", "feedback-only", "disabled"]
+_LogLevel = Literal["debug", "info", "warning", "error"]
+_CHOICES = {"digest.locale": _Locale, "sharing.mode": _Mode, "log_level": _LogLevel}
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
@@ -19,11 +24,11 @@ class DigestConfig(_Table, frozen=True):
     max_items: Annotated[int, Meta(ge=1, le=100)] = 3
     max_chars_per_item: Annotated[int, Meta(ge=20)] = 200
     max_total_chars: Annotated[int, Meta(ge=100)] = 600
-    locale: Literal["en", "zh"] = "en"
+    locale: _Locale = "en"
 
 
 class SharingConfig(_Table, frozen=True):
-    mode: Literal["full", "feedback-only", "disabled"]
+    mode: _Mode
     endpoint: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
     redact: list[str] = field(default_factory=list)
@@ -34,7 +39,7 @@ class Config(_Table, frozen=True):
     max_note_bytes: Annotated[int, Meta(ge=1, le=2**20)] = 8192
     flush_interval_ms: Annotated[int, Meta(ge=1, le=3_600_000)] = 100
     idle_exit_seconds: Annotated[float, Meta(gt=0)] = 600
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_level: _LogLevel = "info"
     digest: DigestConfig = DigestConfig()
     sharing: SharingConfig | None = None
 
@@ -56,4 +61,8 @@ def load_config(home: str, flags: dict[str, Any]) -> Config:
 
 
 def _plain(error: Exception) -> str:
-    return str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
+    text = str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
+    for key, choices in _CHOICES.items():
+        if text.endswith(f" at `{key}`"):
+            return f"{text}. It can be: {', '.join(get_args(choices))}."
+    return text
