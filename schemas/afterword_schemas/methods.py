@@ -107,7 +107,7 @@ SESSION_DELETE = Method(
 SESSION_SUBSCRIBE = Method(
     "session.subscribe",
     s.SubscribeParams,
-    s.Subscribed,
+    s.SubscribedToSession,
     "Get every event from `fromSeq` on as `session.events`, as it becomes durable.",
 )
 SESSION_WATCH = Method(

@@ -102,9 +102,12 @@ class AppendParams(SessionParams):
 
 
 class Appended(Result):
+    """`createdAt` is the header's. It tells this session from a later one with the same id."""
+
     first_seq: int
     next_seq: int
     durable_seq: int
+    created_at: int
 
 
 class Flushed(Result):
@@ -140,10 +143,13 @@ class SessionPage(Result):
 
 
 class MessagesParams(SessionParams):
+    """`wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them."""
+
     view: Literal["transcript", "model"] | None = None
     order: Literal["asc", "desc"] | None = None
     before_seq: Count | None = None
     include_request: bool | None = None
+    well_formed: bool | None = None
     limit: Positive | None = None
     cursor: str | None = None
 
@@ -198,6 +204,12 @@ class CancelParams(Params):
 
 class Subscribed(Result):
     subscription_id: str
+
+
+class SubscribedToSession(Subscribed):
+    """`createdAt` is the header's. It tells this session from a later one with the same id."""
+
+    created_at: int
 
 
 class SessionEvents(Subscribed):

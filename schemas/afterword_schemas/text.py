@@ -1,6 +1,8 @@
 """Rules about people's text that the daemon and its clients share."""
 
+import json
 import re
+from typing import Any
 
 # What JavaScript's `trim` removes. Python's `strip` differs on U+FEFF, U+0085 and U+001C-1F.
 _JS_SPACE = (
@@ -32,3 +34,8 @@ def is_well_formed(text: str) -> bool:
 def well_formed(text: str) -> str:
     """`text` with each lone surrogate replaced by U+FFFD."""
     return _SURROGATE.sub("\ufffd", text)
+
+
+def well_formed_json(value: Any) -> Any:
+    """A copy of plain JSON data in which every string and key is `well_formed`."""
+    return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))

@@ -111,12 +111,27 @@ def test_changes_from_elsewhere_show_even_after_a_restart(opened, daemon):
     opened.shows("answer 1  👎 two lines [31m|more 24  👍")
 
 
+def test_the_buffer_survives_a_split_emoji_an_edit_and_a_reused_id(opened, rpc):
+    rpc.append("s", turn(3, answered="cut \ud83d"))
+    eventually(lambda: "  cut \ufffd" in opened.text())
+    whole = opened.text()
+    opened.command("edit")
+    eventually(lambda: opened.text() == whole)
+    rpc.call("session.delete", sessionId="s")
+    eventually(lambda: opened.text() == ["This session has been deleted.", ""])
+    rpc.create("s", turn(1, answered="anew"))
+    eventually(lambda: "  anew" in opened.text())
+
+
 def test_mistakes_are_explained(nvim, rpc, tmp_path):
     nvim.command("AfterwordRate up")
     nvim.says("Open a session first")
     nvim.command("Afterword")
     nvim.says("There is no session in")
     rpc.create("long-id", turn(1), cwd="/elsewhere")
+    rpc.create("low", cwd="/elsewhere")
+    nvim.command("Afterword lo")
+    nvim.says("Several ids start with lo.")
     nvim.command("Afterword lon")
     eventually(lambda: "  answer 1" in nvim.text())
     nvim.command("AfterwordRate sideways")

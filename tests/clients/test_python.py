@@ -7,6 +7,7 @@ import threading
 
 import pytest
 import trio
+import trio.testing
 
 import afterword
 from afterword import AsyncClient, Client, channel, errors
@@ -57,6 +58,11 @@ def test_errors_are_typed(client):
         with pytest.raises(kind) as raised:
             call()
         assert isinstance(raised.value, afterword.AfterwordError)
+    with pytest.raises(errors.InvalidParams, match="negative, positive"):
+        client.rate("s", "a1", "up")
+    for events in (mark(1), [turn(2), mark(1)]):
+        with pytest.raises(TypeError, match="flat list"):
+            client.append("s", events)
 
 
 def test_a_daemon_that_cannot_start_says_why(home):
@@ -86,13 +92,30 @@ def test_what_a_killed_daemon_had_not_written_is_sent_again(client, home, rival)
     write_config(home, f"flush_interval_ms = {NEVER}")
     client.create_session("s")
     client.append("s", [mark(0)], flush=True)
-    assert client.append("s", [mark(1), mark(2)]).durable_seq == 1
+    for batch in ([1], [1], [1, 1], [2]):
+        assert client.append("s", map(mark, batch)).durable_seq == 1
     end_daemon_of(home)
     if rival:
         with Client(home) as other:
             assert other.append("s", [mark("rival")]).first_seq == 1
     client.append("s", [mark(3)])
-    assert values(client.events("s")) == [0, *["rival"] * rival, 1, 2, 3]
+    assert values(client.events("s")) == [0, *["rival"] * rival, 1, 1, 1, 1, 2, 3]
+
+
+@pytest.mark.parametrize("reused", [False, True])
+def test_a_deleted_session_is_neither_written_back_nor_followed(client, home, reused):
+    client.call("session.create", {"sessionId": "s", "createdAt": 1})
+    with client.subscribe("s") as events:
+        client.append("s", [mark("secret")])
+        assert next(events).data == {"value": "secret"}
+        end_daemon_of(home)
+        with Client(home) as other:
+            other.delete_session("s")
+            if reused:
+                other.create_session("s")
+        assert [summary.next_seq for summary in client.sessions()] == [0] * reused
+        with pytest.raises(errors.SubscriptionEnded, match="session-deleted"):
+            next(events)
 
 
 @contextlib.contextmanager
@@ -225,3 +248,12 @@ async def test_a_cancelled_wait_loses_nothing(home):
                 await anext(events)
             await client.append("s", [mark(1)], flush=True)
             assert (await anext(events)).data == {"value": 1}
+
+
+async def test_idle_subscriptions_leave_the_threads_to_calls(home):
+    async with AsyncClient(home) as client, await client.watch() as changes:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(anext, changes)
+            await trio.testing.wait_all_tasks_blocked()
+            assert trio.to_thread.current_default_thread_limiter().borrowed_tokens == 0
+            await client.create_session()

@@ -20,7 +20,7 @@ exports.commands = { registerCommand: (name, run) => ({ run }) };
 VSCODE_HOST = """
 const subscriptions = [];
 require("./extension.js").activate({ subscriptions });
-subscriptions[0].run().then(subscriptions[1].dispose);
+subscriptions[0].run();
 """
 
 
@@ -48,7 +48,8 @@ def project(rpc, tmp_path):
     """A folder whose last answer has a thumbs-up."""
     folder = (tmp_path / "project").resolve()
     folder.mkdir()
-    rpc.create("s", turn(1, answered="五 😀"), cwd=str(folder))
+    rpc.create("s", turn(1, answered="五 😀 \ud83d"), cwd=str(folder))
+    rpc.create("newer", turn(1), cwd="/elsewhere")
     rpc.rate("s", "a1", "positive")
     return folder
 

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import subprocess
+from unittest.mock import ANY
 
 import pytest
 
@@ -10,6 +11,10 @@ from tests.support import logs, needs
 from tests.support.daemons import NEVER
 from tests.support.logs import answer, delta, mark, question, replacing, turn, turns
 from tests.support.wire import eventually, request
+
+
+def appended(first, end, durable):
+    return {"firstSeq": first, "nextSeq": end, "durableSeq": durable, "createdAt": ANY}
 
 
 def test_create_returns_the_header_and_refuses_a_taken_id(rpc):
@@ -34,7 +39,7 @@ def test_two_writers_at_one_seq(daemon):
     assert (conflict["code"], conflict["nextSeq"]) == ("seq-conflict", 2)
     winner.call("session.flush", sessionId="s")
     stored = logs.log_of(daemon.home, "s").read_bytes()
-    assert winner.append("s", mine, flush=True) == {"firstSeq": 0, "nextSeq": 2, "durableSeq": 2}
+    assert winner.append("s", mine, flush=True) == appended(0, 2, 2)
     assert logs.log_of(daemon.home, "s").read_bytes() == stored
     assert winner.append("s", [*mine, mark("c")])["nextSeq"] == 3
     ahead = winner.error("session.append", sessionId="s", events=[mark("x") | {"seq": 9}])
@@ -44,7 +49,7 @@ def test_two_writers_at_one_seq(daemon):
 def test_an_append_is_answered_from_memory_and_a_read_makes_it_durable(start):
     daemon = start("--flush-interval-ms", NEVER)
     daemon.rpc.create("s")
-    assert daemon.rpc.append("s", turn(1)) == {"firstSeq": 0, "nextSeq": 6, "durableSeq": 0}
+    assert daemon.rpc.append("s", turn(1)) == appended(0, 6, 0)
     assert len(logs.rows_of(logs.log_of(daemon.home, "s"))) == 1
     read = daemon.rpc.events("s")
     assert daemon.restart(kill=True).events("s") == read and logs.unnumbered(read) == turn(1)

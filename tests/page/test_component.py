@@ -172,3 +172,14 @@ def test_chinese_labels(mount, expect):
     page.locator(".thumb.negative").click(button="right")
     expect(page.get_by_role("dialog").get_by_role("button", name="取消")).to_be_visible()
     assert not page.locator(".thumb.negative").get_attribute("aria-label").isascii()
+
+
+def test_a_draft_gives_way_to_a_newer_note(mount, rpc, expect):
+    rpc.rate("s", "a1", note="old")
+    page = mount()
+    page.locator(".thumb.positive").click()
+    eventually(lambda: page.evaluate("rated.length"))
+    rpc.rate("s", "a1", note="newer")
+    page.locator("afterword-rating").evaluate("thumbs => thumbs.refresh()")
+    page.locator(".thumb.negative").click()
+    expect(page.locator("textarea")).to_have_value("newer")

@@ -108,3 +108,23 @@ def test_search_finds_a_note_and_leads_to_its_answer(open_tab, rpc, expect):
     page.locator(".card").click()
     expect(page.locator("article.found")).to_contain_text("answer 3")
     expect(page.locator("article.found")).to_be_in_viewport()
+
+
+def test_a_page_opened_in_mid_answer_shows_its_start_and_takes_clicks(open_tab, rpc, expect):
+    rpc.create("other", turn(1, "Another one"))
+    rpc.create("s", turn(1, deltas=["Do NOT "])[:4])
+    page = open_tab("#/session?id=s")
+    page.locator(".sessions a", has_text="Another one").hover()
+    page.mouse.down()
+    rpc.append("s", [logs.delta("run it")], flush=True)
+    expect(page.locator(".streaming")).to_have_text("Do NOT run it")
+    page.wait_for_timeout(1000)
+    page.mouse.up()
+    expect(page.get_by_role("heading", name="Another one")).to_be_visible()
+
+
+def test_code_keeps_every_character_whatever_its_fence(open_tab, rpc, expect):
+    blocks = ["```sh\nls **a**\n```", "    ```\n`b` **c**\n    ```", "````\n```\n# d\n```\n````"]
+    rpc.create("s", turn(1, answered="\n".join(["Try:", *blocks, "Done.", "```\n**open**"])))
+    code = open_tab().locator("article.assistant pre")
+    expect(code).to_have_text(["ls **a**", "`b` **c**", "```\n# d\n```", "**open**"])

@@ -12,6 +12,7 @@ import { Subscription } from "./subscription.js";
 // A request that is followed by the daemon's end this often is not sent again.
 const MAX_TRIES = 4;
 const MAX_PAUSE_MS = 2000;
+const CONFIRM_MS = 1000;
 
 /**
  * Connects on first use. It dispatches `connect`, `disconnect`, and `progress` with the params of
@@ -28,6 +29,8 @@ export class Connection extends EventTarget {
   #backlog = new Backlog();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #confirmTimer;
   #closed = false;
 
   /** @param {import("./channel.js").Open} open */
@@ -64,9 +67,11 @@ export class Connection extends EventTarget {
     const numbered = copy.every((event) => typeof event.seq === "number");
     const appended = this.#attempt(numbered, (channel) => {
       this.#backlog.report(sessionId);
-      return channel.request("session.append", { sessionId, events: copy, flush }, (reply) =>
-        this.#backlog.keep(sessionId, copy, reply),
-      );
+      return channel.request("session.append", { sessionId, events: copy, flush }, (reply) => {
+        this.#backlog.keep(sessionId, copy, reply);
+        clearTimeout(this.#confirmTimer);
+        this.#confirmTimer = setTimeout(() => this.#confirm().catch(() => {}), CONFIRM_MS);
+      });
     });
     this.#appending.add(appended);
     return appended.finally(() => this.#appending.delete(appended));
@@ -118,19 +123,29 @@ export class Connection extends EventTarget {
     for (const subscription of this.#subscriptions) subscription.cancel();
     try {
       await Promise.allSettled(this.#appending);
-      for (const sessionId of this.#backlog.sessions) {
-        await this.flush(sessionId).catch((error) => {
-          if (!hasCode(error, "session-not-found")) throw error;
-        });
-      }
+      await this.#confirm();
       this.#backlog.report();
     } finally {
       this.#closed = true;
       clearTimeout(this.#timer);
+      clearTimeout(this.#confirmTimer);
       await this.#channel?.then(
         (channel) => channel.close(),
         () => {},
       );
+    }
+  }
+
+  /** Empties the backlog. While it holds anything, this client restarts a stopped daemon. */
+  async #confirm() {
+    for (const sessionId of this.#backlog.sessions) {
+      try {
+        const { nextSeq } = await this.call("session.flush", { sessionId });
+        this.#backlog.settle(sessionId, nextSeq);
+      } catch (error) {
+        if (!hasCode(error, "session-not-found")) throw error;
+        this.#backlog.forget(sessionId);
+      }
     }
   }
 

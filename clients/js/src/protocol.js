@@ -191,10 +191,12 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `createdAt` is the header's. It tells this session from a later one with the same id.
  * @typedef {{
  *   firstSeq: number,
  *   nextSeq: number,
  *   durableSeq: number,
+ *   createdAt: number,
  * }} Appended
  */
 
@@ -283,12 +285,14 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.
  * @typedef {{
  *   sessionId: string,
  *   view?: "model" | "transcript" | null,
  *   order?: "asc" | "desc" | null,
  *   beforeSeq?: number | null,
  *   includeRequest?: boolean | null,
+ *   wellFormed?: boolean | null,
  *   limit?: number | null,
  *   cursor?: string | null,
  * }} MessagesParams
@@ -352,15 +356,23 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `createdAt` is the header's. It tells this session from a later one with the same id.
  * @typedef {{
  *   subscriptionId: string,
- * }} Subscribed
+ *   createdAt: number,
+ * }} SubscribedToSession
  */
 
 /**
  * @typedef {{
  *   cwd?: string | null,
  * }} WatchParams
+ */
+
+/**
+ * @typedef {{
+ *   subscriptionId: string,
+ * }} Subscribed
  */
 
 /**
@@ -778,7 +790,7 @@ export const CATEGORY_LABELS = {
  *   "session.fork": {params: ForkParams, result: Forked},
  *   "session.import": {params: LongJobParams, result: Imported},
  *   "session.delete": {params: SessionParams, result: Absent},
- *   "session.subscribe": {params: SubscribeParams, result: Subscribed},
+ *   "session.subscribe": {params: SubscribeParams, result: SubscribedToSession},
  *   "session.watch": {params: WatchParams, result: Subscribed},
  *   "subscription.cancel": {params: CancelParams, result: Result},
  *   "messageFeedback.list": {params: SessionParams, result: ListOutcome},

@@ -65,7 +65,7 @@ export class AfterwordRating extends WithOptions {
   #stopListening = () => {};
   /** @type {RatingDialog | undefined} */
   #dialog;
-  /** @type {Partial<Record<Rating, Draft>>} What was typed for a thumb and is not stored. */
+  /** @type {Partial<Record<Rating, Draft & {over: string}>>} Unsaved text, and what it edits. */
   #drafts = {};
   /** @type {Rating | null | undefined} What is shown while a change is under way. */
   #pending;
@@ -128,7 +128,7 @@ export class AfterwordRating extends WithOptions {
   }
 
   get #words() {
-    return wordsFor(this.closest("[lang]")?.getAttribute("lang") || document.documentElement.lang);
+    return wordsFor(this.matches(":lang(zh)") ? "zh" : "en");
   }
 
   #bind() {
@@ -201,6 +201,9 @@ export class AfterwordRating extends WithOptions {
     let saved = false;
     const drafts = this.#drafts;
     const stored = seen?.rating === rating ? seen : {};
+    const over = this.#details(stored);
+    // A draft gives way to a note that was written elsewhere since.
+    const draft = !over || drafts[rating]?.over === over ? drafts[rating] : undefined;
     /** @param {Value | null} value */
     const send = (value) =>
       this.#inTurn(async () => {
@@ -209,12 +212,12 @@ export class AfterwordRating extends WithOptions {
         dialog.canWithdraw = Boolean(seen);
         if (saved) dialog.element.close();
       });
-    const dialog = new RatingDialog(this.#words, rating, drafts[rating] ?? stored, {
+    const dialog = new RatingDialog(this.#words, rating, draft ?? stored, {
       onSave: () => send({ rating, ...dialog.draft }),
       onWithdraw: () => send(null),
       onClose: () => {
-        const unchanged = this.#details(dialog.draft) === this.#details(stored);
-        drafts[rating] = saved || unchanged ? undefined : dialog.draft;
+        const unchanged = this.#details(dialog.draft) === over;
+        drafts[rating] = saved || unchanged ? undefined : { ...dialog.draft, over };
         dialog.element.remove();
         this.#dialog = undefined;
         this.#thumbs[rating].focus();
@@ -260,7 +263,7 @@ export class AfterwordRating extends WithOptions {
     }
     // A slip onto the other thumb clears the note, so it is kept for the way back.
     if (before && before.rating !== rating && this.#details(before)) {
-      this.#drafts[before.rating] ??= { note: before.note, category: before.category };
+      this.#drafts[before.rating] ??= { note: before.note, category: before.category, over: "" };
     }
     this.#thank(rating);
     /** @type {Rated} */

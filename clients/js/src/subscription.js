@@ -16,6 +16,8 @@ export class Subscription {
   #options;
   #leave = () => {};
   #made = false;
+  /** @type {number | undefined} */
+  #createdAt;
 
   /** True once cancelled, or ended by the daemon. */
   ended = false;
@@ -58,9 +60,11 @@ export class Subscription {
 
   /**
    * @param {import("./channel.js").Channel} channel
-   * @param {{subscriptionId: string, cursor?: string}} reply
+   * @param {{subscriptionId: string, cursor?: string, createdAt?: number}} reply
    */
-  #listen(channel, { subscriptionId, ...place }) {
+  #listen(channel, { subscriptionId, createdAt, ...place }) {
+    if (this.#made && createdAt !== this.#createdAt) this.#end("session-deleted");
+    this.#createdAt = createdAt;
     this.#made = true;
     this.#advance(place);
     channel.listeners.set(subscriptionId, (method, notice) => {

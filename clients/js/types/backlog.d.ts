@@ -1,4 +1,5 @@
 /** @import { Appended, NewEvent } from "./protocol.js" */
+/** @typedef {{createdAt: number, firstSeq: number, events: NewEvent[]}} Batch */
 export class Backlog {
     /** Those whose events may not be on disk. */
     get sessions(): string[];
@@ -7,14 +8,16 @@ export class Backlog {
      * @param {NewEvent[]} events
      * @param {Appended} reply
      */
-    keep(sessionId: string, events: NewEvent[], { firstSeq, nextSeq, durableSeq }: Appended): void;
+    keep(sessionId: string, events: NewEvent[], { firstSeq, durableSeq, createdAt }: Appended): void;
     /**
      * @param {string} sessionId
      * @param {number} durableSeq
      */
     settle(sessionId: string, durableSeq: number): void;
+    /** @param {string} sessionId */
+    forget(sessionId: string): void;
     /**
-     * With their seqs, the events are either a harmless repeat or the next ones.
+     * The events of a session that has been deleted go with it, even if its id is in use again.
      * @param {import("./channel.js").Channel} channel
      */
     resend(channel: import("./channel.js").Channel): Promise<void>;
@@ -25,5 +28,10 @@ export class Backlog {
     report(sessionId?: string): void;
     #private;
 }
+export type Batch = {
+    createdAt: number;
+    firstSeq: number;
+    events: NewEvent[];
+};
 import type { NewEvent } from "./protocol.js";
 import type { Appended } from "./protocol.js";

@@ -143,10 +143,14 @@ export type NewEvent = {
     sourceEventSeqs?: number[] | null;
     ignorable?: boolean | null;
 };
+/**
+ * `createdAt` is the header's. It tells this session from a later one with the same id.
+ */
 export type Appended = {
     firstSeq: number;
     nextSeq: number;
     durableSeq: number;
+    createdAt: number;
 };
 export type SessionParams = {
     sessionId: string;
@@ -211,12 +215,16 @@ export type SessionPage = {
     nextCursor?: string;
     indexing?: boolean;
 };
+/**
+ * `wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.
+ */
 export type MessagesParams = {
     sessionId: string;
     view?: "model" | "transcript" | null;
     order?: "asc" | "desc" | null;
     beforeSeq?: number | null;
     includeRequest?: boolean | null;
+    wellFormed?: boolean | null;
     limit?: number | null;
     cursor?: string | null;
 };
@@ -262,11 +270,18 @@ export type SubscribeParams = {
     sessionId: string;
     fromSeq: number;
 };
-export type Subscribed = {
+/**
+ * `createdAt` is the header's. It tells this session from a later one with the same id.
+ */
+export type SubscribedToSession = {
     subscriptionId: string;
+    createdAt: number;
 };
 export type WatchParams = {
     cwd?: string | null;
+};
+export type Subscribed = {
+    subscriptionId: string;
 };
 export type CancelParams = {
     subscriptionId: string;
@@ -620,7 +635,7 @@ export type Methods = {
     };
     "session.subscribe": {
         params: SubscribeParams;
-        result: Subscribed;
+        result: SubscribedToSession;
     };
     "session.watch": {
         params: WatchParams;

@@ -32,6 +32,8 @@ class AsyncSubscription(Generic[T]):
 
     def __init__(self, subscription: Subscription[T]) -> None:
         self._subscription = subscription
+        # Its own, so that idle subscriptions do not use up the threads that calls need.
+        self._thread = anyio.CapacityLimiter(1)
 
     async def __aenter__(self) -> Self:
         return self
@@ -48,7 +50,9 @@ class AsyncSubscription(Generic[T]):
             if subscription.ready:
                 return subscription.ready.popleft()
             # The wait is bounded, so that an abandoned thread does not stay for good.
-            await to_thread.run_sync(subscription.fill, 1.0, abandon_on_cancel=True)
+            await to_thread.run_sync(
+                subscription.fill, 1.0, abandon_on_cancel=True, limiter=self._thread
+            )
         raise StopAsyncIteration
 
     async def aclose(self) -> None:

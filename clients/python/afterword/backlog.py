@@ -3,7 +3,8 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
@@ -12,6 +13,7 @@ from afterword.errors import (
     AfterwordError,
     DaemonUnavailable,
     SeqConflict,
+    SessionNotFound,
     ShuttingDown,
     StorageFailed,
 )
@@ -22,16 +24,20 @@ from afterword_schemas.sessions import Appended, NewEvent
 AnyEvent = NewEvent | Mapping[str, Any]
 
 
-class _Batch(NamedTuple):
+@dataclass(slots=True)
+class _Batch:
+    created_at: int
     first_seq: int
-    next_seq: int
+    count: int
     encoded: bytes
 
 
 def stamped(events: Iterable[AnyEvent]) -> bytes:
     """The events as JSON, each with a time, by which it can be recognized in the log later."""
     now = time.time_ns() // 1_000_000
-    plain = (e if isinstance(e, Mapping) else msgspec.to_builtins(e) for e in events)
+    plain = [msgspec.to_builtins(e) if isinstance(e, msgspec.Struct) else e for e in events]
+    if not all(isinstance(event, Mapping) for event in plain):
+        raise TypeError("`events` is a flat list of events: [*turn_start(1), question(text)].")
     return codec.encode([{**e, "time": now} if e.get("time") is None else dict(e) for e in plain])
 
 
@@ -49,8 +55,11 @@ class Backlog:
     def append(self, channel: Channel, session_id: str, encoded: bytes, flush: bool) -> Appended:
         result = self._send(channel, session_id, codec.splice(encoded), flush)
         batches = self._batches.pop(session_id, deque())
-        batches.append(_Batch(result.first_seq, result.next_seq, encoded))
-        while batches and batches[0].next_seq <= result.durable_seq:
+        if batches and batches[0].created_at != result.created_at:
+            batches.clear()
+        count = result.next_seq - result.first_seq
+        batches.append(_Batch(result.created_at, result.first_seq, count, encoded))
+        while batches and batches[0].first_seq + batches[0].count <= result.durable_seq:
             batches.popleft()
         if batches:
             self._batches[session_id] = batches
@@ -64,7 +73,7 @@ class Backlog:
             window.append(_identity(event))
             if window[-1] == wanted[-1] and list(window) == wanted:
                 end = self._ends[session_id] = event["seq"] + 1
-                return Appended(end - len(wanted), end, end)
+                return Appended(end - len(wanted), end, end, _created_at(channel, session_id))
         return None
 
     def settle(self, session_id: str) -> None:
@@ -78,13 +87,18 @@ class Backlog:
     def resend(self, channel: Channel) -> None:
         """Make everything durable in a new daemon.
 
+        The events of a session that has been deleted go with it, even if its id is in use again.
         If a session refuses its events, the error is raised once, with them as `data["unsent"]`.
         """
         for session_id, batches in list(self._batches.items()):
             try:
+                if batches and _created_at(channel, session_id) != batches[0].created_at:
+                    self.forget(session_id)
+                    continue
                 while batches:
-                    self._send_again(channel, session_id, batches[0])
-                    batches.popleft()
+                    self._send_again(channel, session_id, batches)
+            except SessionNotFound:
+                self.forget(session_id)
             except (DaemonUnavailable, ShuttingDown, StorageFailed):
                 raise
             except AfterwordError as error:
@@ -93,23 +107,32 @@ class Backlog:
                 raise
             self.settle(session_id)
 
-    def _send_again(self, channel: Channel, session_id: str, batch: _Batch) -> None:
-        """With their seqs the events are either a harmless repeat or the next ones."""
-        events = codec.decode(batch.encoded)
-        numbered = [{**event, "seq": seq} for seq, event in enumerate(events, batch.first_seq)]
+    def _send_again(self, channel: Channel, session_id: str, batches: deque[_Batch]) -> None:
+        """With their seqs the first batch's events are either a harmless repeat or the next ones."""
+        events = codec.decode(batches[0].encoded)
+        numbered = [{**e, "seq": seq} for seq, e in enumerate(events, batches[0].first_seq)]
         try:
             self._send(channel, session_id, numbered, True)
-        except SeqConflict:
+        except SeqConflict as conflict:
             # Another writer got there first. Events that name no seq are as good after its own.
-            if any(map(_names_a_seq, events)):
+            if any(_names_a_seq(e) for batch in batches for e in codec.decode(batch.encoded)):
                 raise
-            self._send(channel, session_id, events, True)
+            seq = conflict.data["nextSeq"]
+            for batch in batches:
+                batch.first_seq, seq = seq, seq + batch.count
+        else:
+            batches.popleft()
 
     def _send(self, channel: Channel, session_id: str, events: Any, flush: bool) -> Appended:
         params = {"sessionId": session_id, "events": events, "flush": flush}
         result = msgspec.convert(channel.call(methods.SESSION_APPEND.name, params), Appended)
         self._ends[session_id] = result.next_seq
         return result
+
+
+def _created_at(channel: Channel, session_id: str) -> int:
+    summary = channel.call(methods.SESSION_GET.name, {"sessionId": session_id})
+    return int(summary["header"]["createdAt"])
 
 
 def _names_a_seq(event: Json) -> bool:

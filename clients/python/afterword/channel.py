@@ -80,7 +80,10 @@ class Channel:
             data = self._socket.recv(2**18)
         except TimeoutError:
             seconds = self._socket.gettimeout()
-            raise DaemonUnavailable(f"The daemon did not answer within {seconds:g} s.") from None
+            message = (
+                f"The daemon did not answer within {seconds:g} s. The call may yet have effect."
+            )
+            raise DaemonUnavailable(message) from None
         except OSError:
             data = b""
         if not data:

@@ -9,7 +9,7 @@ from typing import Generic, Protocol, Self, TypeVar
 import msgspec
 
 from afterword.channel import Channel
-from afterword.errors import ConnectionLost, ShuttingDown, SubscriptionEnded
+from afterword.errors import ConnectionLost, SessionNotFound, ShuttingDown, SubscriptionEnded
 from afterword_schemas import methods
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import FeedbackChanged
@@ -101,8 +101,7 @@ class Subscription(Generic[T]):
             timeout = 0
         for message in self._channel.arrived(timeout):
             if message.get("method") == methods.SUBSCRIPTION_ENDED.name:
-                reason = message["params"]["code"]
-                self._ended = SubscriptionEnded(f"The subscription ended: {reason}.", reason=reason)
+                self._ended = _ended(message["params"]["code"])
             else:
                 self.ready.extend(self._feed.items(message["params"]))
 
@@ -112,12 +111,25 @@ class Subscription(Generic[T]):
         self._channel = None
 
 
+def _ended(reason: str) -> SubscriptionEnded:
+    return SubscriptionEnded(f"The subscription ended: {reason}.", reason=reason)
+
+
 class EventFeed:
     def __init__(self, session_id: str, from_seq: int) -> None:
         self._params = {"sessionId": session_id, "fromSeq": from_seq}
+        self._created_at: int | None = None
 
     def open(self, channel: Channel) -> Iterable[Event]:
-        channel.call(methods.SESSION_SUBSCRIBE.name, self._params)
+        try:
+            created_at = channel.call(methods.SESSION_SUBSCRIBE.name, self._params)["createdAt"]
+        except SessionNotFound:
+            if self._created_at is None:
+                raise
+            created_at = None
+        if self._created_at not in (None, created_at):
+            raise _ended("session-deleted")
+        self._created_at = created_at
         return ()
 
     def items(self, notification: Json) -> Iterable[Event]:

@@ -28,12 +28,12 @@ _COALESCE_SECONDS = 0.1
 
 
 @routes.task(methods.SESSION_SUBSCRIBE)
-async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.Subscribed:
+async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.SubscribedToSession:
     log = await app.workers.run(params.session_id, Session.open)
     # Nothing tells us when another program writes, so such a log is looked at by the clock.
     poll_seconds = math.inf if log.writable else POLL_SECONDS
     feed = partial(_feed_events, app, caller, params, log.lineage, poll_seconds)
-    return s.Subscribed(caller.subscribe(feed))
+    return s.SubscribedToSession(caller.subscribe(feed), log.header.created_at)
 
 
 async def _feed_events(

@@ -8,6 +8,7 @@ from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Absent
+from afterword_schemas.text import well_formed_json
 
 routes = Routes[App]()
 
@@ -55,7 +56,12 @@ def get(app: App, session: Session, params: s.SessionParams) -> s.Summary:
 
 @routes.job(methods.SESSION_MESSAGES, pages=True)
 def messages(app: App, session: Session, params: s.MessagesParams) -> s.MessagePage:
-    return session.read().messages(params)
+    page = session.read().messages(params)
+    if params.well_formed:
+        page.request = well_formed_json(page.request)
+        for entry in page.messages:
+            entry.message = well_formed_json(entry.message)
+    return page
 
 
 @routes.task(methods.SESSION_LIST, pages=True, interruptible=True)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from afterword_daemon.rpc.framing import Framed, Skipped, Unframed
+from afterword_daemon.validation import describe
 from afterword_schemas import codec, errors
 from afterword_schemas.base import Params
 from afterword_schemas.text import is_well_formed, well_formed
@@ -83,12 +84,10 @@ def decode_params(given: Any, kind: type[Params]) -> Params:
     except UnicodeEncodeError:
         raise errors.InvalidParams("A param's name or value holds a lone surrogate.") from None
     except msgspec.ValidationError as error:
-        reason = str(error)[:500].replace("`$.", "`")
+        reason = describe(error, kind, "field" if "`$." in str(error) else "param")
         if event := _EVENT_PATH.search(str(error)):
             message = f"Event {event[1]} is invalid: {reason}. Nothing was appended."
             raise errors.InvalidEvent(message, index=int(event[1])) from None
-        reason = reason.replace("Object contains unknown field", "unknown param")
-        reason = reason.replace("Object missing required field", "missing param")
         raise errors.InvalidParams(f"Invalid params: {reason}.") from None
     for name, wire_name in zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True):
         value = getattr(params, name)

@@ -159,7 +159,7 @@ class Session:
             writer.add(append)
         if flush or not self._has_slot:
             self._write(writer, append)
-        return Appended(first, writer.next_seq, writer.durable_seq)
+        return Appended(first, writer.next_seq, writer.durable_seq, writer.created_at)
 
     def flush(self) -> None:
         if self._writer is not None and self._writer.has_work:

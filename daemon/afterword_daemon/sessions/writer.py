@@ -40,6 +40,7 @@ class Writer:
         self._folder = log.record.folder.path
         self._path = log.record.path
         self._pending: deque[Append] = deque()
+        self.created_at = log.header.created_at
         self.pending_bytes = 0
         self.durable_seq = self.next_seq = log.next_seq
         self.stamp = log.state.stamp

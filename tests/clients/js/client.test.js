@@ -86,20 +86,51 @@ test("sends again what a killed daemon had not written", async (t) => {
   assert.deepEqual(await valuesOf(client), [0, 1, 2, 3]);
 });
 
-test("hands back events that the next daemon refuses", async (t) => {
+/** Appends each event, and kills the daemon. The client learns of it at its next call. */
+async function crashAfter(t, events) {
   const home = newHome("flush_interval_ms = 3600000");
   const [client, rival] = [await open(t, home), await open(t, home)];
-  await client.call("session.create", { sessionId: "s" });
-  await client.append("s", [mark("ours")]);
+  await client.call("session.create", { sessionId: "s", createdAt: 1 });
   const { pid } = await client.call("daemon.info");
+  const ends = [];
+  const onEnd = (code) => ends.push(code);
+  await client.subscribe({ sessionId: "s", fromSeq: 0 }, () => {}, { onEnd });
   t.mock.timers.enable({ apis: ["setTimeout"] });
+  for (const event of events) await client.append("s", [event]);
   process.kill(pid, "SIGKILL");
   await Promise.all([once(client, "disconnect"), once(rival, "disconnect")]);
   t.mock.timers.reset();
+  return { client, rival, ends };
+}
+
+test("sends its events again after another writer's", async (t) => {
+  const { client, rival } = await crashAfter(t, [1, 1, 1, 2].map(mark));
+  await rival.append("s", [mark("theirs")], { flush: true });
+  await client.append("s", [mark(3)]);
+  assert.deepEqual(await valuesOf(client), ["theirs", 1, 1, 1, 2, 3]);
+});
+
+test("hands back events whose seqs another writer has taken", async (t) => {
+  const { client, rival } = await crashAfter(t, [{ ...mark("ours"), seq: 0 }]);
   await rival.append("s", [mark("theirs")], { flush: true });
   await assert.rejects(client.flush("s"), (error) => error.data.unsent[0].data.value === "ours");
   assert.deepEqual(await valuesOf(client), ["theirs"]);
 });
+
+for (const reused of [false, true]) {
+  test(`neither writes back nor follows a deleted session, id reused: ${reused}`, async (t) => {
+    const { client, rival, ends } = await crashAfter(t, [mark("secret")]);
+    await rival.call("session.delete", { sessionId: "s" });
+    if (reused) await rival.call("session.create", { sessionId: "s" });
+    const { sessions } = await client.call("session.list");
+    assert.deepEqual(
+      sessions.map((each) => each.nextSeq),
+      reused ? [0] : [],
+    );
+    await until(() => ends.length);
+    assert.deepEqual(ends, ["session-deleted"]);
+  });
+}
 
 for (const signal of ["SIGKILL", "SIGTERM"]) {
   test(`subscriptions resume after ${signal}`, async (t) => {

@@ -12,6 +12,7 @@ import socket
 import threading
 
 from afterword import errors, link
+from afterword_schemas.home import socket_path
 
 _CHUNK_BYTES = 65536
 
@@ -28,8 +29,19 @@ def run(args: argparse.Namespace) -> None:
     with contextlib.suppress(ConnectionResetError):
         while data := daemon.recv(_CHUNK_BYTES):
             _write_output(memoryview(data))
-    if not input_ended.is_set():
-        raise errors.ConnectionLost("The daemon stopped. Run `afterword connect` again.")
+        if input_ended.is_set() and not _has_crashed(args.home):
+            return
+    raise errors.ConnectionLost("The daemon stopped. Run `afterword connect` again.")
+
+
+def _has_crashed(home: str) -> bool:
+    """Only a daemon that was killed leaves a socket behind on which nothing answers."""
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.connect(socket_path(home))
+        probe.sendall(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n')
+        if probe.recv(1):
+            return False
+    return os.path.exists(socket_path(home))
 
 
 def _send_input(daemon: socket.socket, input_ended: threading.Event) -> None:

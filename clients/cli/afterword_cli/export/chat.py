@@ -6,7 +6,7 @@ from typing import Any
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.messages import blocks_of, source_of, speaker_of, tool_result_of
-from afterword_schemas.text import well_formed
+from afterword_schemas.text import well_formed, well_formed_json
 
 _ROLES = {"context": "user", "developer": "system"}
 
@@ -63,11 +63,4 @@ def _arguments(given: Any) -> Any:
 def _valid(turns: list[Json]) -> list[Json]:
     """Dataset loaders refuse lone surrogates."""
 
-    def clean(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {well_formed(key): clean(member) for key, member in value.items()}
-        if isinstance(value, list):
-            return [clean(member) for member in value]
-        return well_formed(value) if isinstance(value, str) else value
-
-    return [clean(turn) for turn in turns]
+    return list(well_formed_json(turns))

@@ -50,10 +50,10 @@ local function load_ratings(shown)
   end
 end
 
---- Reads whole messages rather than events, since Neovim's JSON parser refuses the lone
---- surrogates that streamed deltas can hold.
+--- Reads well-formed messages rather than events: Neovim's JSON parser refuses lone surrogates.
 local function load(shown)
-  local params = { sessionId = shown.id, order = "desc" }
+  shown:belong_to(rpc.call("session.get", { sessionId = shown.id }))
+  local params = { sessionId = shown.id, order = "desc", wellFormed = true }
   local opening, newest_first = shown.seq < 0, {}
   repeat
     params.limit = opening and max_messages - #newest_first or 10
@@ -85,7 +85,11 @@ end
 
 function rpc.on_notification(method, params)
   local about = params.sessionId or params.row and params.row.sessionId
-  if view and view:is_open() and about == view.id then
+  if not (view and view:is_open() and about == view.id) then
+    return
+  elseif method == "session.changed" and type(params.summary) ~= "table" then
+    view:start("This session has been deleted.")
+  else
     rpc.run(function()
       (method == "session.changed" and load or load_ratings)(view)
     end)
@@ -107,7 +111,11 @@ function M.open(session_id)
     local summary
     if session_id and session_id ~= "" then
       local matches = rpc.call("session.list", { idPrefix = session_id, limit = 2 }).sessions
-      summary = #matches == 1 and matches[1] or rpc.call("session.get", { sessionId = session_id })
+      summary = matches[1] or error("No session's id starts with " .. session_id .. ".", 0)
+      if #matches > 1 then
+        local exact, found = pcall(rpc.call, "session.get", { sessionId = session_id })
+        summary = exact and found or error("Several ids start with " .. session_id .. ".", 0)
+      end
     else
       local here = { cwd = vim.fn.getcwd(), subagents = false, limit = 1 }
       summary = rpc.call("session.list", here).sessions[1]
@@ -117,6 +125,11 @@ function M.open(session_id)
       vim.api.nvim_buf_delete(view.buffer, { force = true })
     end
     view = View.new(summary)
+    local function reload()
+      view:start("")
+      rpc.in_turn(follow)
+    end
+    vim.api.nvim_create_autocmd("BufReadCmd", { buffer = view.buffer, callback = reload })
     vim.cmd("sbuffer " .. view.buffer)
     vim.api.nvim_win_set_cursor(0, { 2, 0 })
     follow()

@@ -30,13 +30,32 @@ end
 
 function View.new(summary)
   local buffer = vim.api.nvim_create_buf(true, true)
-  local view = { buffer = buffer, id = summary.header.id, seq = -1, answers = {}, items = {} }
+  local view = setmetatable({ buffer = buffer, id = summary.header.id }, View)
   vim.api.nvim_buf_set_name(buffer, "afterword://" .. one_line(view.id))
   vim.bo[buffer].modeline = false
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, { one_line(summary.title or view.id), "" })
-  vim.bo[buffer].modifiable = false
   vim.bo[buffer].filetype = "afterword"
-  return setmetatable(view, View)
+  view:belong_to(summary)
+  return view
+end
+
+--- Leaves only a first line.
+function View:start(title)
+  self.created_at, self.seq, self.answers, self.items = nil, -1, {}, {}
+  vim.api.nvim_buf_clear_namespace(self.buffer, -1, 0, -1)
+  vim.bo[self.buffer].modifiable = true
+  vim.api.nvim_buf_set_lines(self.buffer, 0, -1, false, { one_line(title), "" })
+  vim.bo[self.buffer].modifiable = false
+end
+
+--- Starts again if what is shown is not of this session, as when its id has been used again.
+function View:belong_to(summary)
+  if self.created_at ~= summary.header.createdAt and self:is_open() then
+    self:start(summary.title or self.id)
+    self.created_at = summary.header.createdAt
+    for _, window in ipairs(vim.fn.win_findbuf(self.buffer)) do
+      vim.api.nvim_win_set_cursor(window, { 2, 0 })
+    end
+  end
 end
 
 function View:is_open()

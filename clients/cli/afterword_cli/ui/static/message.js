@@ -8,6 +8,8 @@ import { element } from "./lib/dom.js";
 
 // Longer text is shown as it is, without looking for code and emphasis in it.
 const MAX_STYLED_CHARS = 100_000;
+// Captures a fence, and the code up to the next one that is at least as long.
+const FENCED = /(?:^|\n)[ \t]*(`{3,})[^`\n]*\n([^]*?)(?:\n[ \t]*\1`*[ \t\r]*(?=\n|$)\n?|$)/;
 
 /**
  * @param {string} sessionId
@@ -79,8 +81,8 @@ function folded(label, text) {
  */
 function styled(text) {
   if (text.length > MAX_STYLED_CHARS) return [text];
-  return text.split(/(?:^|\n) {0,3}```[^`\n]*(?:\n|$)/).flatMap((part, index) => {
-    if (index % 2) return element("pre", {}, part);
+  return text.split(FENCED).flatMap((part, index) => {
+    if (index % 3) return index % 3 === 2 ? element("pre", {}, part) : [];
     return part.split(/(`[^`\n]+`|\*\*[^*\n]+\*\*|^#{1,6} .+)/m).map((piece, position) => {
       if (position % 2 === 0) return piece;
       if (piece.startsWith("`")) return element("code", {}, piece.slice(1, -1));

@@ -10,6 +10,7 @@ const PAGE = 100;
 export async function showSidebar(sidebar) {
   let limit = PAGE;
   let timer = 0;
+  let pressed = false;
   const list = element("ul", { "aria-label": "Sessions" });
   const notes = element("div");
   const subagents = element("input", { type: "checkbox", onchange: soon });
@@ -33,6 +34,8 @@ export async function showSidebar(sidebar) {
 
   async function refresh() {
     const page = await daemon.call("session.list", { limit, subagents: subagents.checked });
+    // A click is lost if its link is replaced between the press and the release.
+    if (pressed) return soon();
     const focused = list.querySelector(":focus")?.getAttribute("href");
     list.replaceChildren(...page.sessions.map(row));
     for (const link of list.querySelectorAll("a")) if (link.hash === focused) link.focus();
@@ -57,6 +60,8 @@ export async function showSidebar(sidebar) {
   }
 
   addEventListener("hashchange", markOpen);
+  list.addEventListener("pointerdown", ({ button }) => (pressed = button === 0));
+  for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (pressed = false));
   for (;;) {
     try {
       await daemon.watch({}, soon, { onResume: soon });

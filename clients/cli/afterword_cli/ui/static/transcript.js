@@ -78,5 +78,7 @@ export async function showTranscript(scroller, sessionId, at, shown) {
   scroller.scrollTop = scroller.scrollHeight;
   watchTop();
   if (at) return;
-  await keep(shown, daemon.subscribe({ sessionId, fromSeq: last.nextSeq }, onEvents, { onEnd }));
+  // From the last message on, so that an answer which is being streamed shows from its start.
+  const fromSeq = (last.messages.at(-1)?.seq ?? -1) + 1;
+  await keep(shown, daemon.subscribe({ sessionId, fromSeq }, onEvents, { onEnd }));
 }
