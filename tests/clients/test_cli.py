@@ -1,11 +1,12 @@
 import json
+import os
 import subprocess
 
 import pytest
 
 from afterword_cli.main import COMMANDS
-from tests.support.daemons import AFTERWORD, is_owned
-from tests.support.logs import answer, turn
+from tests.support.daemons import AFTERWORD, is_owned, write_config
+from tests.support.logs import answer, turn, write_log
 
 HOSTILE = "<script>=cmd()\x1b[2J\x1b]0;x\x07\x9b1m [bold]%_'\rforged"
 
@@ -56,11 +57,66 @@ def test_prefixes_must_be_unique(cli, project):
         (["call", "no.such"], 1, "no.such"),
         (["import", "absent.jsonl"], 1, "absent.jsonl"),
         (["export", "--format", "csv", "-o", "no/folder.csv"], 1, "no folder"),
+        (["export", "--format", "csv", "-o", "folder/"], 2, "name of a file"),
+        (["import", "-"], 1, "not a file"),
+        (["rate", "down", "太差了"], 4, "--note"),
+        (["stats", "category"], 2, "--by category"),
+        (["search", "one", "--query", "two"], 2, "once"),
         (["ui", "--port", "70000"], 2, "port"),
     ],
 )
 def test_mistakes_name_their_cause(cli, project, words, code, cause):
     assert cause in cli(*words, code=code).stderr
+
+
+@pytest.mark.parametrize("stored_as", ["real", "link"])
+def test_a_project_is_found_through_a_link(cli, rpc, tmp_path, stored_as):
+    (tmp_path / "real").mkdir()
+    (link := tmp_path / "link").symlink_to("real")
+    rpc.create("s", turn(1), cwd=str(tmp_path / stored_as))
+    shell = {"cwd": link, "env": os.environ | {"PWD": str(link)}}
+    rpc.rate("s", "a1", "positive", note="was fine")
+    said = cli("rate", "down", **shell).stdout
+    assert "was fine" in said and str(tmp_path / stored_as) in said
+    for words in ("sessions --cwd .", f"search --cwd {link}/", "digest --scope project"):
+        assert '"s"' in cli(*words.split(), "--json", **shell).stdout
+    prompt = json.dumps({"session_id": "new", "cwd": str(link)})
+    assert "answer 1" in cli("--scope", "project", "hook", input=prompt).stdout
+
+
+def test_a_tilde_that_the_shell_left_is_the_users_folder(cli, project, tmp_path):
+    env = os.environ | {"HOME": str(tmp_path)}
+    cli("backup", "~/copy", env=env)
+    cli("export", "--format", "csv", "--output=~/out.csv", env=env)
+    (log,) = tmp_path.glob("copy/sessions/*/abc-1/*.zstd")
+    assert "0 of them new" in cli("import", f"~/{log.relative_to(tmp_path)}", env=env).stdout
+    assert "abc-1" in cli("sessions", "--cwd", "~", env=env).stdout
+    assert (tmp_path / "out.csv").exists() and not (tmp_path / "~").exists()
+
+
+def test_an_export_keeps_its_files_mode_and_appends_to_a_descriptor(cli, project, tmp_path):
+    project.rate("abc-1", "a1")
+    (out := tmp_path / "out").touch(0o600)
+    cli("export", "--format", "kto", "-o", out)
+    with open(out, "ab") as file:
+        subprocess.run([*AFTERWORD, "export", "--format=kto", "-o/dev/stdout"], stdout=file)
+    assert out.stat().st_mode & 0o777 == 0o600 and out.read_text().count("completion") == 2
+
+
+def test_an_attached_home_is_neither_imported_over_nor_backed_up_into(cli, dsh):
+    log = write_log(dsh, "s", turn(1))
+    cli("attach")
+    assert "Detach" in cli("import", log, code=1).stderr
+    assert "inside the home" in cli("backup", dsh / "copy", code=1).stderr
+    for words in (["detach"], ["import", log], ["attach"]):
+        cli(*words)
+    assert not json.loads(cli("call", "session.get", '{"sessionId": "s"}').stdout)["readOnly"]
+
+
+def test_status_tells_of_a_config_that_is_not_in_force(cli, daemon):
+    assert "config.toml" not in cli("status").stdout
+    write_config(daemon.home, "[sharing]\nmode = 'disabled'")
+    assert "config.toml has changed" in cli("status").stdout
 
 
 def test_json_output_parses(cli, project):

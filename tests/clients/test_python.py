@@ -251,9 +251,12 @@ async def test_a_cancelled_wait_loses_nothing(home):
 
 
 async def test_idle_subscriptions_leave_the_threads_to_calls(home):
-    async with AsyncClient(home) as client, await client.watch() as changes:
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(anext, changes)
-            await trio.testing.wait_all_tasks_blocked()
-            assert trio.to_thread.current_default_thread_limiter().borrowed_tokens == 0
-            await client.create_session()
+    async with (
+        AsyncClient(home) as client,
+        await client.watch() as changes,
+        trio.open_nursery() as nursery,
+    ):
+        nursery.start_soon(anext, changes)
+        await trio.testing.wait_all_tasks_blocked()
+        assert trio.to_thread.current_default_thread_limiter().borrowed_tokens == 0
+        await client.create_session()

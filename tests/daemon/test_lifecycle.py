@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -127,6 +128,22 @@ def test_a_bom_and_crlf(cli, command):
     """Field case 9."""
     typed = "\ufeff" + json.dumps(request("daemon.info")) + "\r\n"
     assert json.loads(cli(*command, input=typed).stdout)["result"]["name"] == "afterword"
+
+
+@pytest.mark.parametrize("has_read_it", [False, True])
+def test_connect_fails_if_the_daemon_dies_with_a_request_unanswered(home, has_read_it):
+    write_config(home, "")
+    with socket.create_server(socket_path(str(home)), family=socket.AF_UNIX) as dying:
+        pipes = dict.fromkeys(("stdin", "stderr"), subprocess.PIPE)
+        relay = subprocess.Popen([*AFTERWORD, "connect"], **pipes)
+        relay.stdin.write(line(request("daemon.info")))
+        relay.stdin.close()
+        with dying.accept()[0] as connection:
+            assert connection.recv(1, socket.MSG_PEEK)
+            while has_read_it and connection.recv(4096):
+                pass
+    with relay:
+        assert b"The daemon stopped" in relay.stderr.read() and relay.wait() == 5
 
 
 def test_a_huge_event_is_stored_and_a_huger_line_is_skipped(start):

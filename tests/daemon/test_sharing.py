@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from afterword_daemon.sharing.masking import Masker
 from tests.support import logs, needs
 from tests.support.collector import Collector
 from tests.support.daemons import write_config
@@ -239,6 +240,34 @@ def test_the_preview_is_what_is_sent_and_secrets_stay_here(configure, start, col
     assert logs.unnumbered(daemon.rpc.events("s"))[:-1] == events
     assert collector.requests[0]["x-key"] == "header-value"
     assert "header-value" not in f"{daemon.log()}{status}{daemon.rpc.call('daemon.info')}"
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        ('DB_PASSWORD="my secret phrase" ok', 'DB_PASSWORD="[masked]" ok'),
+        ("secret: 'two words' ok", "secret: '[masked]' ok"),
+        ('{"apiKey": "a\\"b c", "n": 1}', '{"apiKey": "[masked]", "n": 1}'),
+        (r'{"cmd": "TOKEN=\"a b\" run"}', r'{"cmd": "TOKEN=\"[masked]\" run"}'),
+        (r'"password=abc\nok"', r'"password=[masked]\nok"'),
+        ("PGPASSWORD=p@ss;w&rd psql", "PGPASSWORD=[masked] psql"),
+        ("PASSWORD      = abc\nok", "PASSWORD      = [masked]\nok"),
+        ("if token == end: max_tokens=5", "if token == end: max_tokens=5"),
+    ],
+)
+def test_a_named_value_is_masked_whole_however_it_is_written(typed, sent):
+    assert Masker([]).text(typed) == sent
+
+
+def test_a_backup_sends_none_of_its_homes_backlog(configure, start, collector, tmp_path):
+    configure("feedback-only")
+    collector.answer = 503
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    remark(daemon.rpc)
+    daemon.rpc.call("daemon.backup", path=str(tmp_path / "copy"))
+    assert daemon.rpc.call("sharing.status")["backlogEvents"] == 7
+    assert start(home=tmp_path / "copy").rpc.call("sharing.status")["backlogEvents"] == 0
 
 
 def test_an_uploading_mode_needs_an_endpoint_and_the_extra(configure, home, cli, tmp_path):

@@ -25,7 +25,9 @@ def test_a_sound_home_is_checked_beside_its_daemon(rpc, cli):
 
 def test_repair_cuts_tails_saves_prefixes_and_destroys_no_byte(daemon, cli, home):
     torn, damaged = (write_log(home, name, turn(1), turn(2), turn(3)) for name in ("torn", "mid"))
-    daemon.rpc.rate("mid", "a1")
+    kept = daemon.rpc.rate("mid", "a1", note="kept")
+    daemon.rpc.rate("mid", "a3")
+    daemon.rpc.call("feedback.observe", sessionId="mid", note="lesson")
     daemon.kill()
     torn.write_bytes(torn.read_bytes()[:-7])
     offset = logs.frames_of(damaged)[2][0]
@@ -46,7 +48,9 @@ def test_repair_cuts_tails_saves_prefixes_and_destroys_no_byte(daemon, cli, home
     daemon.start()
     assert sorted(daemon.rpc.session_ids()) == ["mid", "mid-recovered", "torn"]
     assert daemon.rpc.events("mid-recovered") == logs.numbered(turn(1))
-    assert len(daemon.rpc.ratings("mid")) == 1
+    assert len(daemon.rpc.ratings("mid")) == 2 and daemon.rpc.ratings("mid-recovered") == [kept]
+    assert len(daemon.rpc.search(sessionId="mid-recovered")) == 2
+    assert "mid-recovered is a copy" in cli("doctor", code=1).stdout
 
 
 def test_permissions_config_a_silent_daemon_and_a_lost_target(daemon, cli, home):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from afterword import Client, errors
+from afterword.paths import folder_filter
 from afterword_cli.exits import NOT_FOUND, USAGE, Failure
 from afterword_schemas.messages import message_text
 from afterword_schemas.sessions import Message, Summary
@@ -41,7 +42,7 @@ def session_id(client: Client, given: str | None) -> str:
 def project_sessions(client: Client) -> Iterator[Summary]:
     """Newest first: those under the working directory, or else those under its git checkout."""
     client.wait_until_indexed()
-    here = Path.cwd()
+    here = Path(folder_filter(".") or "")
     checkout = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
     for folder in (here, *itertools.islice(checkout, 1)):
         sessions = client.sessions(cwd=folder, subagents=False)
@@ -64,7 +65,8 @@ def answer(client: Client, session: str | None, prefix: str | None) -> tuple[str
     found = _latest(client, sessions) if prefix is None else _named(client, sessions, prefix)
     if found is None:
         wanted = "with text" if prefix is None else f"whose id starts with {prefix!r}"
-        raise Failure(f"There is no answer {wanted} in {where}.", NOT_FOUND)
+        hint = "" if prefix is None else " A note goes after --note, and a session after --session."
+        raise Failure(f"There is no answer {wanted} in {where}.{hint}", NOT_FOUND)
     return found
 
 

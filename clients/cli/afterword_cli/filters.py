@@ -2,7 +2,6 @@
 
 import argparse
 import datetime
-import os
 import re
 import time
 import typing
@@ -10,6 +9,7 @@ import typing
 from afterword import Client
 from afterword.client import Filters
 from afterword_cli import choosing
+from afterword_cli.exits import USAGE, Failure
 from afterword_schemas.feedback import Category, EntryKind, Rating
 
 RATINGS: dict[str, Rating] = {
@@ -45,6 +45,8 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
 
 def chosen(client: Client, args: argparse.Namespace) -> Filters:
     """Also waits until every log has been read, so that no result is missing."""
+    if args.query_flag and args.query:
+        raise Failure("Give the text to look for once: with --query, or without.", USAGE)
     client.wait_until_indexed()
     return Filters(
         query=args.query_flag or " ".join(args.query) or None,
@@ -52,7 +54,7 @@ def chosen(client: Client, args: argparse.Namespace) -> Filters:
         rating=RATINGS.get(args.rating),
         category=args.category,
         model=args.model,
-        cwd=args.cwd and os.path.expanduser(args.cwd),
+        cwd=args.cwd,
         session_id=None if args.session is None else choosing.session_id(client, args.session),
         since=args.since,
         until=args.until,

@@ -73,10 +73,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _command_in(words: list[str]) -> str | None:
-    """The first word that is neither a flag nor the value of `--home`."""
+    """The first word that is neither a flag nor a flag's value."""
     for before, word in zip(["", *words], words, strict=False):
-        if before != "--home" and not word.startswith("-"):
-            return word if word in COMMANDS else None
+        if word in COMMANDS and before != "--home":
+            return word
+        if not word.startswith("-") and not before.startswith("-"):
+            break
     return None
 
 

@@ -53,9 +53,8 @@ const zh = {
 
 /** @typedef {ReturnType<typeof wordsFor>} Words */
 
-/** @param {string} tag A language tag such as `zh-CN`. */
-export function wordsFor(tag) {
-  const language = /^zh\b/i.test(tag) ? "zh" : "en";
+/** @param {"en" | "zh"} language */
+export function wordsFor(language) {
   const labels = Object.entries(CATEGORY_LABELS).map(([key, label]) => [key, label[language]]);
   /** @type {Record<string, string>} */
   const categories = Object.fromEntries(labels);

@@ -1,6 +1,6 @@
 /** @typedef {ReturnType<typeof wordsFor>} Words */
-/** @param {string} tag A language tag such as `zh-CN`. */
-export function wordsFor(tag: string): {
+/** @param {"en" | "zh"} language */
+export function wordsFor(language: "en" | "zh"): {
     categories: Record<string, string>;
     group: string;
     positive: string;

@@ -14,7 +14,8 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 import anyio
 from anyio import to_thread
 
-from afterword.client import Client, Path
+from afterword.client import Client
+from afterword.paths import Path
 from afterword.subscriptions import Subscription
 from afterword_schemas.base import Params
 from afterword_schemas.feedback import DigestScope

@@ -108,7 +108,7 @@ class Backlog:
             self.settle(session_id)
 
     def _send_again(self, channel: Channel, session_id: str, batches: deque[_Batch]) -> None:
-        """With their seqs the first batch's events are either a harmless repeat or the next ones."""
+        """With its seqs, the first batch is either a harmless repeat or the next events."""
         events = codec.decode(batches[0].encoded)
         numbered = [{**e, "seq": seq} for seq, e in enumerate(events, batches[0].first_seq)]
         try:

@@ -11,14 +11,13 @@ from typing import Literal, Self, TypedDict, Unpack
 from afterword import errors, events
 from afterword.channel import OnProgress
 from afterword.connection import Connection
+from afterword.paths import Path, folder_filter, real
 from afterword.subscriptions import ChangeFeed, EventFeed, JournalFeed, Subscription
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import methods as m
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Params
-
-Path = str | os.PathLike[str]
 
 
 class Version(enum.Enum):
@@ -55,7 +54,7 @@ class Client(Connection):
         return self.request(m.DAEMON_ATTACH, _long_job(path), on_progress)
 
     def detach(self, path: Path) -> None:
-        self.request(m.DAEMON_DETACH, d.PathParams(os.path.abspath(path)))
+        self.request(m.DAEMON_DETACH, d.PathParams(os.path.abspath(os.path.expanduser(path))))
 
     def backup(self, path: Path, on_progress: OnProgress | None = None) -> d.BackedUp:
         return self.request(m.DAEMON_BACKUP, _long_job(path), on_progress)
@@ -81,7 +80,7 @@ class Client(Connection):
         """Returns the id. The session belongs to the project in `cwd`, or with None to none."""
         params = s.CreateParams(
             session_id=session_id,
-            cwd=_absolute(cwd),
+            cwd=None if cwd is None else real(cwd),
             parent_session=parent_session,
             origin=origin,
             delegation_depth=delegation_depth,
@@ -136,7 +135,7 @@ class Client(Connection):
         id_prefix: str | None = None,
     ) -> Iterator[s.Summary]:
         """Newest activity first."""
-        params = s.ListParams(_absolute(cwd), parent_session, subagents, id_prefix)
+        params = s.ListParams(folder_filter(cwd), parent_session, subagents, id_prefix)
         while True:
             page = self.request(m.SESSION_LIST, params)
             yield from page.sessions
@@ -214,7 +213,7 @@ class Client(Connection):
 
     def search(self, **filters: Unpack[Filters]) -> Iterator[f.Entry]:
         """Current feedback, newest first."""
-        filters["cwd"] = _absolute(filters.get("cwd"))
+        filters["cwd"] = folder_filter(filters.get("cwd"))
         params = f.SearchParams(**filters)
         while True:
             page = self.request(m.FEEDBACK_SEARCH, params)
@@ -224,7 +223,7 @@ class Client(Connection):
             params.cursor, params.limit = page.next_cursor, 2000
 
     def stats(self, group_by: f.GroupBy, **filters: Unpack[Filters]) -> list[f.Group]:
-        filters["cwd"] = _absolute(filters.get("cwd"))
+        filters["cwd"] = folder_filter(filters.get("cwd"))
         return self.request(m.FEEDBACK_STATS, f.StatsParams(group_by=group_by, **filters)).groups
 
     def journal(
@@ -242,7 +241,9 @@ class Client(Connection):
     def preview_digest(
         self, session_id: str, *, scope: f.DigestScope = "session", cwd: Path | None = None
     ) -> f.Digest:
-        return self.request(m.FEEDBACK_DIGEST, f.DigestParams(session_id, scope, _absolute(cwd)))
+        return self.request(
+            m.FEEDBACK_DIGEST, f.DigestParams(session_id, scope, folder_filter(cwd))
+        )
 
     def consume(self, session_id: str, items: Sequence[f.DigestItem]) -> None:
         if items:
@@ -286,7 +287,7 @@ class Client(Connection):
 
     def watch(self, cwd: Path | None = None) -> Subscription[s.SessionChanged]:
         """Each session's new summary, or None when it is gone."""
-        return Subscription(self.open_channel, ChangeFeed(_absolute(cwd)))
+        return Subscription(self.open_channel, ChangeFeed(folder_filter(cwd)))
 
     def subscribe_feedback(
         self, session_id: str | None = None, after_cursor: str | None = None
@@ -295,12 +296,8 @@ class Client(Connection):
         return Subscription(self.open_channel, JournalFeed(session_id, after_cursor))
 
 
-def _absolute(path: Path | None) -> str | None:
-    return None if path is None else os.path.abspath(path)
-
-
 def _long_job(path: Path) -> d.LongJobParams:
-    return d.LongJobParams(os.path.abspath(path), "progress")
+    return d.LongJobParams(real(path), "progress")
 
 
 def _version_to_retry(refusal: f.Refusal | None, if_version: str | Version | None) -> str | None:

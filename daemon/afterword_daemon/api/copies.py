@@ -12,10 +12,10 @@ from afterword_daemon.logformat import paths
 from afterword_daemon.maintenance.backup import Backup
 from afterword_daemon.rpc.routes import Caller, Routes
 from afterword_daemon.sessions import creation
-from afterword_daemon.sessions.folders import Folder
+from afterword_daemon.sessions.folders import OWN, Folder
 from afterword_daemon.sessions.importing import Source
 from afterword_daemon.sessions.session import Session
-from afterword_schemas import errors, methods
+from afterword_schemas import codec, errors, methods
 from afterword_schemas.daemon import BackedUp, LongJobParams
 from afterword_schemas.sessions import Forked, ForkParams, Header, Imported
 
@@ -91,6 +91,14 @@ def _store(source: Source, staged: str, session: Session) -> int | None:
     log = session.find(everywhere=True)
     if log is not None and log.writable and log.header == source.header:
         return log.next_seq
+    if log is not None:
+        home = log.record.folder.home
+        advice = f"Detach {home.path}, import the file, and attach it again; the copy then wins."
+        raise errors.SessionExists(
+            f"Another log has the id {session.id!r}, so nothing was imported. "
+            + ("Delete that session first." if home.rank == OWN else advice),
+            header=codec.splice(log.encoded_header),
+        )
     session.create(source.header, staged)
     return None
 
@@ -99,6 +107,10 @@ def _store(source: Source, staged: str, session: Session) -> int | None:
 async def back_up(app: App, caller: Caller, params: LongJobParams) -> BackedUp:
     report = progress_reporter(caller, params)
     target = canonical_path(params.path)
+    for home in app.catalog.homes.values():
+        if f"{target}/".startswith(f"{home.path}/"):
+            message = f"{target} lies inside the home {home.path}. Choose a folder outside it."
+            raise errors.InvalidParams(message)
     backup = await trio.to_thread.run_sync(Backup, app.store, app.catalog.own, target)
     try:
         folders = await trio.to_thread.run_sync(backup.begin)

@@ -6,6 +6,7 @@ from typing import Any
 
 import trio
 
+from afterword_daemon import sql
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.broadcast import Bell
 from afterword_daemon.feedback import queries
@@ -87,9 +88,10 @@ async def watch(app: App, caller: Caller, params: s.WatchParams) -> s.Subscribed
 async def _feed_changes(app: App, caller: Caller, cwd: str | None, subscription_id: str) -> None:
     waiting: dict[str, None] = {}
     changed = Bell()
+    folders = None if cwd is None else sql.spellings(cwd)
 
     def on_change(change: Change) -> None:
-        if change.kind != "written" and (cwd is None or _is_under(change.cwd, cwd)):
+        if change.kind != "written" and (folders is None or _is_under(change.cwd, folders)):
             waiting[change.session_id] = None
             changed.ring()
 
@@ -105,8 +107,8 @@ async def _feed_changes(app: App, caller: Caller, cwd: str | None, subscription_
                 caller.notify(methods.SESSION_CHANGED, news)
 
 
-def _is_under(path: str | None, folder: str) -> bool:
-    return path is not None and f"{path}/".startswith(folder.rstrip("/") + "/")
+def _is_under(path: str | None, folders: list[str]) -> bool:
+    return path is not None and any(f"{path}/".startswith(f"{each}/") for each in folders)
 
 
 def _listed_summary(catalog: Catalog, session_id: str) -> s.Summary | None:

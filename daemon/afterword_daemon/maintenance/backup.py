@@ -16,6 +16,7 @@ from afterword_daemon.feedback.deletion import erase_feedback
 from afterword_daemon.feedback.store import FILE_NAME, FeedbackStore
 from afterword_daemon.logformat import paths
 from afterword_daemon.sessions.folders import Folder, Home, subfolders
+from afterword_daemon.sharing import consent
 from afterword_schemas.daemon import BackedUp
 from afterword_schemas.errors import InvalidParams
 
@@ -29,8 +30,6 @@ class Backup:
     """
 
     def __init__(self, store: FeedbackStore, home: Home, target: str) -> None:
-        if f"{target}/".startswith(f"{home.path}/"):
-            raise InvalidParams(f"{target} lies inside the home. Choose a folder outside it.")
         if os.path.exists(target) and (not os.path.isdir(target) or os.listdir(target)):
             raise InvalidParams(
                 f"{target} is not an empty folder, and a backup overwrites nothing."
@@ -79,7 +78,7 @@ class Backup:
                 (self._journal_end,),
             ).fetchall()
         with contextlib.closing(sql.connect(self._database, durable=True)) as copy:
-            ratings = _drop_sessions(copy, [session_id for (session_id,) in deleted])
+            ratings = _tidy(copy, [session_id for (session_id,) in deleted])
         self._bytes += os.path.getsize(self._database)
         for project in subfolders(self._staged.sessions):
             disk.sync_folder(f"{self._staged.sessions}/{project}")
@@ -105,9 +104,11 @@ class Backup:
             disk.sync(copy)
 
 
-def _drop_sessions(database: sqlite3.Connection, session_ids: list[str]) -> int:
+def _tidy(database: sqlite3.Connection, session_ids: list[str]) -> int:
     """Returns how many ratings are left."""
     with sql.transaction(database):
         for session_id in session_ids:
             erase_feedback(database, session_id)
+        # Consent can be taken back in the home, where a copy would not hear of it.
+        consent.withdraw(database)
     return int(database.execute("SELECT count(*) FROM entries WHERE kind = 'rating'").fetchone()[0])

@@ -1,6 +1,7 @@
 """Reads one log from its first byte to its last, and says what is wrong with it."""
 
 import glob
+import uuid
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from afterword_schemas.messages import message_of
 from afterword_schemas.text import well_formed
 
 TORN_TAIL, LOG_CORRUPT = "torn-tail", "log-corrupt"
-_RESTORE = "Restore it from a backup, or move its folder out of the home."
+_RESTORE = "Restore it from a backup, or move its folder out of the home, which hides its feedback."
 
 
 class Identity(NamedTuple):
@@ -58,8 +59,11 @@ def check_log(
     if damage is not None and not damage.tail:
         message = f"It is damaged at byte {damage.offset}: {damage.reason}."
         message += f" The first {count} events are intact and can be read."
-        remedy = f"{REPAIR} saves those as a new session and leaves this log alone. {_RESTORE}"
-        return find(LOG_CORRUPT, message, remedy if repairable else _RESTORE)
+        copy = recovered_id(header.id)
+        remedy = f"{REPAIR} copies those to a new session and leaves this log alone."
+        if folder._replace(name=paths.session_folder(copy)).stamp():
+            remedy = f"Session {copy} is a copy of those, with their feedback."
+        return find(LOG_CORRUPT, message, f"{remedy} {_RESTORE}" if repairable else _RESTORE)
     if damage is not None and folder.home.rank == OWN and not _is_being_written(record):
         message = (
             f"It ends in {stamp.size - damage.offset} unreadable bytes, from byte {damage.offset}, "
@@ -79,6 +83,13 @@ def check_log(
         message = f"Another program changed it, so acknowledged events were saved in {saved}."
         find("unwritten-events", message, "Append them again if they matter, and remove that file.")
     return None
+
+
+def recovered_id(session_id: str) -> str:
+    """The id of the copy of a damaged log's start. A second repair arrives at the same one."""
+    name = f"{session_id}-recovered"
+    fits = len(paths.session_folder(name)) <= paths.MAX_NAME_BYTES
+    return name if fits else str(uuid.uuid5(uuid.NAMESPACE_URL, name))
 
 
 def _read(record: Record) -> tuple[int, set[str], Damage | None]:

@@ -3,16 +3,15 @@
 import contextlib
 import os
 import threading
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 
 import trio
 
 from afterword_daemon import home as homes
+from afterword_daemon.feedback.recovery import copy_feedback
 from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
-from afterword_daemon.logformat import paths
 from afterword_daemon.maintenance.findings import Finding
-from afterword_daemon.maintenance.log_check import LOG_CORRUPT, TORN_TAIL
+from afterword_daemon.maintenance.log_check import LOG_CORRUPT, TORN_TAIL, recovered_id
 from afterword_daemon.sessions import creation, index
 from afterword_daemon.sessions.catalog import Catalog
 from afterword_daemon.sessions.folders import OWN, Home
@@ -39,24 +38,25 @@ def _repair(home: str, findings: Sequence[Finding], progress: Progress) -> Itera
     if "home-readable" in codes:
         os.chmod(home, 0o700)
         yield f"Only you can enter {home} now."
-    # Logs can be repaired without the ratings, but an index belongs to one feedback.db.
-    has_store = not codes & {"feedback-damaged", "feedback-newer"}
-    path, owner, known = index.IN_MEMORY, "", [Home(OWN, home)]
-    if has_store:
-        with contextlib.closing(FeedbackStore(home)) as store:
+    with contextlib.ExitStack() as held:
+        # Logs can be repaired without the ratings, but an index belongs to one feedback.db.
+        store, path, owner, known = None, index.IN_MEMORY, "", [Home(OWN, home)]
+        if not codes & {"feedback-damaged", "feedback-newer"}:
+            store = held.enter_context(contextlib.closing(FeedbackStore(home)))
             path = os.path.join(home, index.FILE_NAME)
             owner, known = store.user_id, remembered_homes(store, home)
-        index.remove_files(path)
-    with contextlib.closing(index.Index(path, owner)) as rebuilt:
+            index.remove_files(path)
+        rebuilt = held.enter_context(contextlib.closing(index.Index(path, owner)))
         shared = Shared(Catalog(rebuilt, known), threading.Semaphore(0))
         creation.prepare_home(shared.catalog.own)
         for finding in findings:
-            fix = {TORN_TAIL: _cut_tail, LOG_CORRUPT: _save_prefix}.get(finding.code)
-            if fix is not None and finding.session_id is not None:
-                # What cannot be repaired is still there for the check that follows to name.
-                with contextlib.suppress(AfterwordError):
-                    yield from fix(finding.session_id, shared)
-        if has_store:
+            # What cannot be repaired is still there for the check that follows to name.
+            with contextlib.suppress(AfterwordError):
+                if finding.session_id is not None and finding.code == TORN_TAIL:
+                    yield from _cut_tail(finding.session_id, shared)
+                elif finding.session_id is not None and finding.code == LOG_CORRUPT:
+                    yield from _save_prefix(finding.session_id, shared, store)
+        if store is not None:
             yield _index_everything(shared, progress)
 
 
@@ -66,14 +66,12 @@ def _cut_tail(session_id: str, shared: Shared) -> Iterator[str]:
     yield f"The torn tail of session {session_id} is cut off, and saved beside its log."
 
 
-def _save_prefix(session_id: str, shared: Shared) -> Iterator[str]:
-    """As a fork, under an id that a second repair arrives at too."""
+def _save_prefix(session_id: str, shared: Shared, store: FeedbackStore | None) -> Iterator[str]:
+    """As a fork, but one that keeps its feedback."""
     log = Session(session_id, shared).perform(Session.open)
     if not log.writable or not log.next_seq:
         return
-    new_id = f"{session_id}-recovered"
-    if len(paths.session_folder(new_id)) > paths.MAX_NAME_BYTES:
-        new_id = str(uuid.uuid5(uuid.NAMESPACE_URL, new_id))
+    new_id = recovered_id(session_id)
     header = creation.fork_header(log.header, new_id, log.next_seq)
 
     def create(session: Session) -> None:
@@ -86,7 +84,11 @@ def _save_prefix(session_id: str, shared: Shared) -> Iterator[str]:
 
     with contextlib.suppress(SessionExists):
         Session(new_id, shared).perform(create)
-    yield f"The first {log.next_seq} events of session {session_id} are saved as session {new_id}."
+        yield f"The first {log.next_seq} events of session {session_id} are saved as {new_id}."
+    copy = Session(new_id, shared).perform(Session.open).header
+    if store is not None and copy.parent_session == session_id:
+        with store.changing() as database:
+            copy_feedback(database, log.header, copy, copy.seed_length or 0)
 
 
 def _index_everything(shared: Shared, progress: Progress) -> str:

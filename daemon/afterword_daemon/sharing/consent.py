@@ -43,10 +43,8 @@ class Consent:
         current = mode if uploads(mode) else "off"
         if (store.setting("sharing") or "off") != current:
             # What `full` left unsent was never released by a remark, so only finite ranges last.
-            withdrawn = "until IS NULL" if uploads(mode) else _UNSENT
             with store.changing() as database:
-                database.execute(f"UPDATE shares SET until = cursor WHERE {withdrawn}")
-                database.execute("DELETE FROM shares WHERE until = start")
+                withdraw(database, keep_released=uploads(mode))
                 database.execute("REPLACE INTO settings VALUES ('sharing', ?)", (current,))
 
     def before_appends(self, log: Log) -> None:
@@ -107,6 +105,13 @@ class Consent:
 
     def skipped_records(self) -> int:
         return int(self._store.setting("skipped_records") or 0)
+
+
+def withdraw(database: sqlite3.Connection, *, keep_released: bool = False) -> None:
+    """End every range at what has been sent, or only those that no remark released."""
+    withdrawn = "until IS NULL" if keep_released else _UNSENT
+    database.execute(f"UPDATE shares SET until = cursor WHERE {withdrawn}")
+    database.execute("DELETE FROM shares WHERE until = start")
 
 
 def _shares(database: sqlite3.Connection, key: int | None, end: int) -> list[Share]:

@@ -11,6 +11,8 @@ MASK = "[masked]"
 _SECRET_NAME = (
     r"(?:api[_-]?key|access[_-]?key|private[_-]?key|secret(?:[_-]?key)?|passw(?:or)?d|token)"
 )
+# Between a name and its value, also inside JSON text that is itself in a string.
+_IS = r"""\\?["']?[ \t]{0,40}[:=][ \t]{0,40}"""
 # Where a pattern has a group, the text that the group matches is kept in front of the mask.
 _COMMON = [
     re.compile(pattern)
@@ -21,7 +23,10 @@ _COMMON = [
         r"(?:gh[pousr]_|github_pat_|AIza)[\w-]{20,}|(?:AKIA|ASIA)[0-9A-Z]{16}",
         r"eyJ[\w-]{8,2000}\.eyJ[\w-]{8,8000}\.[\w-]*",
         r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)",
-        rf"(?i)({_SECRET_NAME}\\?[\"']? {{0,4}}[:=] {{0,4}}\\?[\"']?)[^\s\"'\\,;&]{{6,}}",
+        rf'(?i)({_SECRET_NAME}{_IS}")(?:[^"\\\n]|\\.)++',
+        rf'(?i)({_SECRET_NAME}{_IS}\\")(?:(?!\\").)++',
+        rf"(?i)({_SECRET_NAME}{_IS}')[^'\n]+",
+        rf"(?i)({_SECRET_NAME}{_IS})(?![\"'=]|\\[\"'n])(?:(?!\\n)\S)++",
     )
 ]
 _SECRET_KEY = re.compile(rf"(?i)(?:{_SECRET_NAME}|authorization|cookie)\Z")

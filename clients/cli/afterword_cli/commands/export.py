@@ -10,13 +10,16 @@ journal  the history, in the format of DSH's feedback plugin
 import argparse
 import contextlib
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from afterword import Client
+from afterword import Client, paths
 from afterword_cli import exits, filters, output
 from afterword_cli.export.formats import FORMATS, Export
+
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,16 +50,20 @@ def _destination(path: str | None) -> Iterator[BinaryIO]:
     """A file that is there already is replaced only by a whole export."""
     if path is None or path == "-":
         yield sys.stdout.buffer
-    elif os.path.exists(path) and not os.path.isfile(path):
-        with open(path, "wb") as device:
+    elif not os.path.basename(path):
+        raise exits.Failure("--output needs the name of a file.", exits.USAGE)
+    elif path.startswith(_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path, "ab") as device:
             yield device
     else:
-        path = os.path.realpath(path)
+        path = paths.real(path)
         partial = f"{path}.{os.getpid()}.part"
         if not os.path.isdir(os.path.dirname(path)):
             raise exits.Failure(f"There is no folder {os.path.dirname(path)}.")
         try:
             with open(partial, "xb") as file:
+                if os.path.exists(path):
+                    shutil.copymode(path, partial)
                 yield file
             os.replace(partial, path)
         finally:

@@ -5,9 +5,11 @@ events. For later formats, or for a whole DSH home, use `afterword attach`.
 """
 
 import argparse
+import os
 
 from afterword import Client
 from afterword_cli import output
+from afterword_cli.exits import Failure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.file == "-" or (os.path.exists(args.file) and not os.path.isfile(args.file)):
+        raise Failure(f"{args.file} is not a file. Name a log that is saved on disk.")
     with Client(args.home) as client, output.progress_bar("Importing") as report:
         imported = client.import_log(args.file, report)
     if args.json:

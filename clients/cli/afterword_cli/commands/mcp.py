@@ -5,6 +5,7 @@ Needs the extra [mcp]. No remark is reachable through them.
 
 import argparse
 import importlib.util
+import signal
 
 from afterword import Client
 from afterword_cli.exits import missing_extra
@@ -21,5 +22,7 @@ def run(args: argparse.Namespace) -> None:
         raise missing_extra("mcp")
     from afterword_cli.mcp_server import build_server
 
+    # The SDK waits for stdin in a thread, which a KeyboardInterrupt does not end.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     with Client(args.home, timeout=30) as client:
         build_server(client, args.session).run("stdio")

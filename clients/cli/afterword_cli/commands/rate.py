@@ -39,18 +39,23 @@ def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
         session_id, entry = choosing.answer(client, args.session, args.answer)
         message_id, item = entry.message["id"], None
+        old = next((i for i in client.ratings(session_id) if i.message_id == message_id), None)
+        project = client.session(session_id).header.cwd
         if args.rating == "clear":
             client.unrate(session_id, message_id)
         else:
             rating, note, category = filters.RATINGS[args.rating], args.note, args.category
-            for old in client.ratings(session_id):
-                if (old.message_id, old.rating) == (message_id, rating):
-                    note, category = old.note if note is None else note, category or old.category
+            if old is not None and old.rating == rating:
+                note, category = old.note if note is None else note, category or old.category
             item = client.rate(session_id, message_id, rating, note=note or None, category=category)
     if args.json:
         output.print_json({"sessionId": session_id, "messageId": message_id, "item": item})
         return
     said = "No rating" if item is None else output.verdict(item.rating, item.category, item.note)
     output.say(one_line(said))
+    if old is not None and old != item:
+        was = output.verdict(old.rating, old.category, old.note)
+        output.say(one_line(f"in place of {was}"), "dim")
     where = f"answer {output.short_id(message_id)} of session {output.short_id(session_id)}"
+    where += f" in {project}" if project else ""
     output.say(one_line(f"on {where}: {one_line(message_text(entry.message), 80)}"), "dim")

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from afterword import Client
 from afterword_cli import filters, output
+from afterword_cli.exits import USAGE, Failure
 from afterword_schemas.feedback import Group, GroupBy
 
 _BAR_CELLS = 24
@@ -26,6 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if len(args.query) == 1 and (word := args.query[0]) in typing.get_args(GroupBy):
+        raise Failure(f"Say `--by {word}` to group, or `--query {word}` to filter.", USAGE)
     with Client(args.home) as client:
         groups = client.stats(args.by, **filters.chosen(client, args))
     if args.json:

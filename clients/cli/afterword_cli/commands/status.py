@@ -1,6 +1,7 @@
 """Say whether the daemon runs, what it reads, and what it shares. This starts no daemon."""
 
 import argparse
+from pathlib import Path
 
 import msgspec
 
@@ -37,6 +38,11 @@ def _lines(info: DaemonInfo, sharing: SharingStatus) -> list[tuple[str, str]]:
     lines = [("Daemon", f"Afterword {info.version}, pid {info.pid}")]
     if info.version != __version__:
         lines.append(("", f"This command is {__version__}. `afterword stop` ends the old daemon."))
+    config, lock = Path(info.home, "config.toml"), Path(info.home, "daemon.lock")
+    if config.exists() and config.stat().st_mtime > lock.stat().st_mtime:
+        lines.append(
+            ("", "config.toml has changed since it started. `afterword stop` applies that.")
+        )
     lines += [("Home", info.home), ("Socket", info.socket)]
     lines.append(("Clients", str(info.load.connections - 1)))
     lines += [("Attached", path) for path in info.attached or ["none"]]

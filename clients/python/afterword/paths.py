@@ -1,0 +1,17 @@
+"""Paths as a user gives them, made fit for a daemon that has another working directory."""
+
+import os
+
+Path = str | os.PathLike[str]
+
+
+def real(path: Path) -> str:
+    return os.path.realpath(os.path.expanduser(path))
+
+
+def folder_filter(path: Path | None) -> str | None:
+    """Absolute, keeping the links that the shell came through: the daemon tries both spellings."""
+    if path is None:
+        return None
+    spelled = os.path.normpath(os.path.join(os.environ.get("PWD", ""), os.path.expanduser(path)))
+    return spelled if os.path.isabs(spelled) and real(spelled) == real(path) else real(path)
