@@ -9,7 +9,7 @@ import { element } from "./lib/dom.js";
 // Longer text is shown as it is, without looking for code and emphasis in it.
 const MAX_STYLED_CHARS = 100_000;
 // Captures a fence, and the code up to the next one that is at least as long.
-const FENCED = /(?:^|\n)[ \t]*(`{3,})[^`\n]*\n([^]*?)(?:\n[ \t]*\1`*[ \t\r]*(?=\n|$)\n?|$)/;
+const FENCED = /\n?^[ \t]*(`{3,})[^`\n]*\n([^]*?)(?:\n?^[ \t]*\1`*[ \t]*$\r?\n?|(?![^]))/m;
 
 /**
  * @param {string} sessionId
