@@ -47,7 +47,8 @@ def test_a_subscriber_that_stops_reading_costs_nothing_and_misses_nothing(daemon
 def test_cancel_and_delete_end_a_subscription(daemon):
     daemon.rpc.create("s")
     listener = daemon.connect()
-    cancelled, kept = (listener.call("session.subscribe", sessionId="s", fromSeq=0) for _ in "12")
+    replies = (listener.call("session.subscribe", sessionId="s", fromSeq=0) for _ in "12")
+    cancelled, kept = ({"subscriptionId": reply["subscriptionId"]} for reply in replies)
     assert listener.call("subscription.cancel", **cancelled) == {}
     daemon.rpc.append("s", [mark(1)])
     assert listener.notification("session.events")["subscriptionId"] == kept["subscriptionId"]
