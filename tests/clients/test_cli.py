@@ -131,7 +131,7 @@ def test_json_output_parses(cli, project):
     assert json.loads(got.stdout)["nextSeq"] == 6
 
 
-def test_case_30_peoples_text_cannot_drive_the_terminal(cli, rpc):
+def test_peoples_text_cannot_drive_the_terminal(cli, rpc):
     rpc.create(HOSTILE, turn(1, HOSTILE, HOSTILE, model=HOSTILE), cwd="/p/\x1b[2J")
     rpc.rate(HOSTILE, "a1", note=HOSTILE)
     rpc.call("feedback.record", sessionId=HOSTILE, text=HOSTILE)

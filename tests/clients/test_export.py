@@ -62,7 +62,7 @@ def test_dpo_pairs_answers_to_one_context(cli, rpc):
 
 
 @pytest.mark.parametrize("lead", ["=", "+", "-", "@", "\t=", "\r=", " =", "\n@", "＝"])
-def test_case_30_a_csv_cell_is_never_a_formula(cli, rpc, tmp_path, lead):
+def test_a_csv_cell_is_never_a_formula(cli, rpc, tmp_path, lead):
     text = lead + 'cmd("a,b");\n中文'
     rpc.create("s", turn(1, text, text, model=text))
     rpc.rate("s", "a1", note=text)

@@ -34,11 +34,11 @@ def test_a_host_whose_sessions_are_not_stored_needs_the_project_scope(cli, rated
 
 
 @pytest.mark.parametrize("junk", [b"", b"[]", b"{", b"\xff\xfe\0", b'{"session_id": 5}', b"null"])
-def test_case_28_junk_input_blocks_no_prompt(cli, rated, junk):
+def test_junk_input_blocks_no_prompt(cli, rated, junk):
     assert cli("hook", input=junk, encoding=None).stdout == b""
 
 
-def test_case_28_nor_do_bad_flags_or_a_missing_home(cli, home):
+def test_bad_flags_or_a_missing_home_block_no_prompt(cli, home):
     for flags in ([], ["--scope", "galaxy"], ["--what"]):
         assert cli("hook", *flags, input=PROMPT).stdout == ""
     assert not home.exists()

@@ -163,7 +163,7 @@ def test_writers_that_share_a_session_take_turns(client, home):
     assert started == list(range(1, 41))
 
 
-def test_case_29_a_newer_client_names_both_versions(client, monkeypatch):
+def test_a_newer_client_names_both_versions(client, monkeypatch):
     monkeypatch.setattr(channel, "__version__", "99.0")
     for method, params in [("session.rename", {}), ("session.list", {"starred": True})]:
         with pytest.raises(afterword.AfterwordError) as raised:

@@ -145,7 +145,6 @@ def test_requests_on_one_session_take_effect_in_order(wire):
 
 
 def test_line_separators_in_text_stay_inside_one_message(wire):
-    """Field case 10."""
     words = "a\u2028b\u2029c\u0085d"
     wire.create("separators")
     params = {"sessionId": "separators", "events": [logs.mark(words)]}

@@ -21,7 +21,6 @@ PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
 def test_eight_clients_starting_at_once_share_one_daemon(start, home):
-    """Field case 2."""
     logs.write_log(home, "s", logs.turns(80))
 
     def rate_ten(first):
@@ -37,7 +36,6 @@ def test_eight_clients_starting_at_once_share_one_daemon(start, home):
 
 
 def test_a_second_daemon_names_the_owner_even_if_that_is_suspended(daemon, cli):
-    """Field case 3."""
     socket = socket_path(str(daemon.home))
     inode = os.stat(socket).st_ino
     daemon.process.send_signal(signal.SIGSTOP)
@@ -51,7 +49,6 @@ def test_a_second_daemon_names_the_owner_even_if_that_is_suspended(daemon, cli):
 
 
 def test_a_stale_socket_is_no_obstacle(daemon, home):
-    """Field case 4."""
     daemon.rpc.create("s", logs.turn(1))
     daemon.kill()
     assert os.path.exists(socket_path(str(home)))
@@ -60,7 +57,6 @@ def test_a_stale_socket_is_no_obstacle(daemon, home):
 
 
 def test_a_home_with_a_long_path(start, tmp_path):
-    """Field case 5."""
     home = tmp_path / ("long" * 40)
     info = start(home=home).rpc.call("daemon.info")
     assert info["home"] == str(home) and len(info["socket"]) < 104
@@ -68,7 +64,6 @@ def test_a_home_with_a_long_path(start, tmp_path):
 
 
 def test_stdio_from_a_file_without_a_last_newline(cli, tmp_path, start):
-    """Field case 6."""
     append = request("session.append", {"sessionId": "s", "events": logs.turn(1)}, 2)
     path = tmp_path / "requests.jsonl"
     path.write_bytes(
@@ -83,7 +78,6 @@ def test_stdio_from_a_file_without_a_last_newline(cli, tmp_path, start):
 
 
 def test_stdio_flushes_and_unlocks_when_its_parent_is_killed(start, home):
-    """Field case 7."""
     requests = line(request("session.create", {"sessionId": "s"}))
     requests += line(request("session.append", {"sessionId": "s", "events": logs.turn(1)}))
     command = [
@@ -108,7 +102,6 @@ os.kill(os.getpid(), 9)
 
 
 def test_an_unread_debug_log_neither_blocks_nor_leaks(home):
-    """Field case 8."""
     command = [*AFTERWORD, "serve", "--stdio", "--home", home, "--log-level", "debug"]
     with subprocess.Popen(command, **PIPES, stderr=subprocess.PIPE) as process:
         wire = Wire(process.stdout, process.stdin)
@@ -125,7 +118,6 @@ def test_an_unread_debug_log_neither_blocks_nor_leaks(home):
 
 @pytest.mark.parametrize("command", [("serve", "--stdio"), ("connect",)])
 def test_a_bom_and_crlf(cli, command):
-    """Field case 9."""
     typed = "\ufeff" + json.dumps(request("daemon.info")) + "\r\n"
     assert json.loads(cli(*command, input=typed).stdout)["result"]["name"] == "afterword"
 
@@ -147,7 +139,6 @@ def test_connect_fails_if_the_daemon_dies_with_a_request_unanswered(home, has_re
 
 
 def test_a_huge_event_is_stored_and_a_huger_line_is_skipped(start):
-    """Field case 11."""
     needs.linux()
     daemon = start()
     daemon.rpc.write(b'{"jsonrpc":"2.0","id":"big","method":"session.append","params":{"x":"')

@@ -30,7 +30,6 @@ def test_create_returns_the_header_and_refuses_a_taken_id(rpc):
 
 
 def test_two_writers_at_one_seq(daemon):
-    """Field case 1."""
     winner, loser = daemon.rpc, daemon.connect()
     winner.create("s")
     mine = [mark("a") | {"seq": 0}, mark("b") | {"seq": 1}]
@@ -64,7 +63,6 @@ def test_the_flush_timer_writes_without_being_asked(daemon):
 
 
 def test_split_emoji_read_back_equal(daemon):
-    """Field case 12."""
     events = turn(1, deltas=["a", "\ud83d", "\ude00", "b"])
     daemon.rpc.create("s", [*events, mark({"\udc00": "\ud83d"})])
     assert logs.unnumbered(daemon.restart().events("s")) == [*events, mark({"\udc00": "\ud83d"})]
@@ -73,7 +71,6 @@ def test_split_emoji_read_back_equal(daemon):
 
 
 def test_a_pretty_printed_request_leaves_one_event_a_line(daemon):
-    """Field case 13."""
     wire = daemon.connect(headers=True)
     wire.create("s")
     append = request("session.append", {"sessionId": "s", "events": turn(1), "flush": True})
@@ -83,7 +80,6 @@ def test_a_pretty_printed_request_leaves_one_event_a_line(daemon):
 
 
 def test_a_bad_event_refuses_its_whole_batch(rpc):
-    """Field case 14, and the other rules of the format."""
     rpc.create("s", turn(1))
     nameless = question("hi", "q")
     del nameless["data"]["id"]
@@ -115,7 +111,6 @@ def test_a_bad_event_refuses_its_whole_batch(rpc):
 
 
 def test_similar_names_are_not_mixed_up(daemon, tmp_path):
-    """Field case 20."""
     places = {"../x": "/a/client/app", "A": "/a/client-app", "a": "/a/client/app", "..": "/../.."}
     for session_id, cwd in places.items():
         daemon.rpc.create(session_id, [mark(session_id)], cwd=cwd)
