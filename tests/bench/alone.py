@@ -99,7 +99,10 @@ def attached_home(folder, size):
     with server:
         yield "first search after a restart", "ms", [timed(server.call, "feedback.search")]
         server.wait_until_indexed()
-        yield f"idle CPU, {count:,} sessions attached", "%", [_idle_cpu(server, min(60, size(60)))]
+        seconds = min(60, size(60))
+        yield f"idle CPU, {count:,} sessions attached", "%", [_idle_cpu(server, seconds)]
+        server.call("session.watch")
+        yield "idle CPU, the same with a watcher", "%", [_idle_cpu(server, seconds)]
 
 
 def _hooks(server, session_id):
