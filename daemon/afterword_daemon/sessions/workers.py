@@ -43,6 +43,7 @@ class Worker:
         self._job_bytes = 0
         self._room = Bell()
         self._sleep: trio.CancelScope | None = None
+        self._awaits_thread = False
         self._flush_at = self._index_at = math.inf
         self._indexed_at = -math.inf
         self._retire_at = trio.current_time() + _IDLE_SECONDS
@@ -53,11 +54,21 @@ class Worker:
 
         That spares a streamed token two task switches. Call `set_timers` afterwards.
         """
-        return self._sleep is not None and not self._jobs
+        return (self._sleep is not None or self._awaits_thread) and not self._jobs
 
     async def blocking(self, work: Callable[[Session], T]) -> T:
         """For jobs: run blocking code on the session, in a thread."""
         return await trio.to_thread.run_sync(self.session.perform, work, limiter=self._pool.threads)
+
+    async def chore(self, work: Callable[[Session], None]) -> None:
+        """`blocking` for a timer's work. While all threads are busy, appends gather in memory.
+
+        If they had to wait instead, a crowded daemon would sink to one event for each sync.
+        """
+        self._awaits_thread = True
+        async with self._pool.threads:
+            self._awaits_thread = False
+            await trio.to_thread.run_sync(self.session.perform, work)
 
     def set_timers(self) -> None:
         now = trio.current_time()
@@ -210,8 +221,8 @@ async def _write_out(worker: Worker) -> None:
 
 
 async def _flush(worker: Worker) -> None:
-    await worker.blocking(Session.flush_quietly)
+    await worker.chore(Session.flush_quietly)
 
 
 async def _index(worker: Worker) -> None:
-    await worker.blocking(Session.index_quietly)
+    await worker.chore(Session.index_quietly)
