@@ -41,19 +41,26 @@ def many_clients(folder, size):
     count = size(50)
     work = {f"s{n}": list(appends(f"s{n}", Conversation(n).turn(), 1)) for n in range(count)}
 
+    times, ages = [], []
+
     def stream(session_id):
         with connected(folder) as client:
             client.create(session_id)
-            times = [timed(client.send, request) for request in work[session_id]]
+            answered = []
+            for request in work[session_id]:
+                sent, reply = time.perf_counter(), client.send(request)
+                answered.append(now := time.perf_counter())
+                times.append((now - sent) * 1000)
+                ages.append((now - answered[min(reply["durableSeq"], len(answered) - 1)]) * 1000)
             client.call("session.flush", sessionId=session_id)
-        return times
 
     with Afterword(folder), ThreadPoolExecutor(count) as threads:
         start = time.perf_counter()
-        times = [each for one in threads.map(stream, work) for each in one]
+        list(threads.map(stream, work))
         rate = len(times) / (time.perf_counter() - start)
     yield f"{count} clients streaming single events, in all", "events/s", [rate]
     yield f"{count} clients streaming single events, one append", "ms", times
+    yield f"{count} clients streaming single events, age of the oldest not on disk", "ms", ages
 
 
 def answering_under_load(folder, size):
