@@ -60,7 +60,7 @@ def many_clients(folder, size):
         rate = len(times) / (time.perf_counter() - start)
     yield f"{count} clients streaming single events, in all", "events/s", [rate]
     yield f"{count} clients streaming single events, one append", "ms", times
-    yield f"{count} clients streaming single events, age of the oldest not on disk", "ms", ages
+    yield f"{count} clients streaming single events, span of answers not yet durable", "ms", ages
 
 
 def answering_under_load(folder, size):

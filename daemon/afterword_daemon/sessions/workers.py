@@ -29,6 +29,8 @@ _INDEX_SECONDS = 0.05
 # While a host streams, indexing every flush would cost as much as writing it.
 _INDEX_GAP_SECONDS = 0.5
 _RETRY_SECONDS = 0.5
+# Once a flush is this late, appends wait for it. That bounds what an overloaded daemon can lose.
+_GATHER_SECONDS = 0.3
 _MAX_JOBS = 256
 _MAX_JOB_BYTES = 32 * 2**20
 # Each holds up to three files open.
@@ -43,7 +45,7 @@ class Worker:
         self._job_bytes = 0
         self._room = Bell()
         self._sleep: trio.CancelScope | None = None
-        self._awaits_thread = False
+        self._gather_until = -math.inf
         self._flush_at = self._index_at = math.inf
         self._indexed_at = -math.inf
         self._retire_at = trio.current_time() + _IDLE_SECONDS
@@ -54,7 +56,8 @@ class Worker:
 
         That spares a streamed token two task switches. Call `set_timers` afterwards.
         """
-        return (self._sleep is not None or self._awaits_thread) and not self._jobs
+        is_free = self._sleep is not None or trio.current_time() < self._gather_until
+        return is_free and not self._jobs
 
     async def blocking(self, work: Callable[[Session], T]) -> T:
         """For jobs: run blocking code on the session, in a thread."""
@@ -65,9 +68,9 @@ class Worker:
 
         If they had to wait instead, a crowded daemon would sink to one event for each sync.
         """
-        self._awaits_thread = True
+        self._gather_until = min(trio.current_time(), self._flush_at) + _GATHER_SECONDS
         async with self._pool.threads:
-            self._awaits_thread = False
+            self._gather_until = -math.inf
             await trio.to_thread.run_sync(self.session.perform, work)
 
     def set_timers(self) -> None:
