@@ -21,9 +21,13 @@ function verdicts()
   end
   return table.concat(found, "|")
 end
-vim.fn.stdioopen({ on_stdin = function(channel, lines)
-  if lines[1] == "" then return vim.cmd("qall!") end
-  local ok, value = pcall(assert(loadstring("return " .. lines[1])))
+local line = ""
+vim.fn.stdioopen({ on_stdin = function(channel, pieces)
+  if #pieces == 1 and pieces[1] == "" then return vim.cmd("qall!") end
+  line = line .. pieces[1]
+  if #pieces == 1 then return end
+  local ok, value = pcall(assert(loadstring("return " .. line)))
+  line = ""
   vim.fn.chansend(channel, vim.fn.json_encode({ ok, value or false }) .. "\\n")
 end })
 """
