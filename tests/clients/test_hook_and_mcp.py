@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.support import logs, needs
 from tests.support.daemons import AFTERWORD, is_owned
 from tests.support.logs import PROJECT, turn
+from tests.support.wire import PATIENCE, Wire
 
 PROMPT = json.dumps({"session_id": "s", "cwd": PROJECT, "prompt": "next"})
 
@@ -86,3 +88,11 @@ async def test_the_mcp_tools_through_a_real_client(rpc, home, tmp_path, mode):
         assert [entry["kind"] for entry in await recent(rating="negative")] == ["rating"]
         refused = await client.call_tool("record_feedback", {"note": "x" * 501})
         assert refused.is_error and "500" in refused.content[0].text
+
+
+def test_ctrl_c_ends_the_mcp_server_while_its_input_is_open():
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([*AFTERWORD, "mcp"], **pipes) as server:
+        Wire(server.stdout, server.stdin).call("ping")
+        server.send_signal(signal.SIGINT)
+        assert server.wait(PATIENCE) == -signal.SIGINT
