@@ -8,6 +8,7 @@ import shutil
 
 from tests.bench.conversation import Conversation, write_home
 from tests.bench.servers import Dsh, appends, timed
+from tests.support.daemons import memory_of
 
 LENGTHS = (1_000, 10_000, 100_000, 1_000_000)
 
@@ -35,7 +36,7 @@ def long_sessions(kind, folder, size):
         if length == size(1_000_000):
             with server:
                 server.read("s", 0, talk.length)
-                yield f"peak memory, reading {length:,} events", "MiB", [server.peak_mib()]
+                yield f"peak memory, reading {length:,} events", "MiB", [memory_of(server.process)]
         if length >= size(100_000):
             files = [*server.home.glob("sessions/*/*/*"), *server.home.glob("index.db*")]
             kib = sum(path.stat().st_size for path in files) / 1024
@@ -81,7 +82,7 @@ def starting(kind, folder, size):
 def many_sessions(kind, folder, size):
     count = size(10_000)
     target = write_home(folder, count)
-    server, starts, puts, lists = kind(folder), [], [], []
+    server, starts, puts = kind(folder), [], []
     with server:
         server.wait_until_indexed()
     for _ in rounds(server, 11, 5):

@@ -46,7 +46,7 @@ class Conversation:
             chunks.append({"type": "block-end", "index": index, "block": blocks[-1]})
         chunks.append({"type": "finish", "reason": {"kind": "stop"}})
         self.answers.append(self._id())
-        answer = logs.answer(blocks, self.answers[-1], self._turns, self._random.choice(_MODELS))
+        answer = logs.answer(blocks, self.answers[-1], self._turns, self._pick(_MODELS))
         first_chunk = self.length + 3
         events = [
             {"type": "turn/start", "data": {"turn": self._turns}},
@@ -84,8 +84,8 @@ def write_home(home, sessions, *, ratings_each=0):
         events = [e for _ in range(ratings_each or 1) for e in talk.turn()]
         if ratings_each:
             events += [logs.put_event(session_id, talk.rating(id, created)) for id in talk.answers]
-        numbered = [{"seq": seq, "time": created + seq, **e} for seq, e in enumerate(events)]
-        rows = packing.to_text(packing.to_rows(msgspec.convert(numbered, list[NewEvent]), 0, 0))
+        timed = [{"time": created + seq, **event} for seq, event in enumerate(events)]
+        rows = packing.to_text(packing.to_rows(msgspec.convert(timed, list[NewEvent]), 0, 0))
         header = logs.header(session_id, cwd=f"/work-area/{project}", createdAt=created)
         folder = home / f"sessions/--work-area-{project}--" / session_id
         folder.mkdir(parents=True)

@@ -1,17 +1,16 @@
 """Afterword and DSH as child processes on stdio, driven by the same few lines."""
 
 import itertools
-import re
 import subprocess
 import time
-from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
 
 from tests.bench.conversation import Conversation
-from tests.support import logs, needs
+from tests.support import logs, wire
 from tests.support.daemons import AFTERWORD
+from tests.support.peer import peer_command
 
 T = TypeVar("T")
 
@@ -33,8 +32,7 @@ _PAGE_REPLY = msgspec.json.Decoder(_Reply[_Page])
 
 
 def encode(method, **params):
-    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    return msgspec.json.encode(request) + b"\n"
+    return msgspec.json.encode(wire.request(method, params)) + b"\n"
 
 
 def appends(session_id, events, size, **more):
@@ -123,10 +121,6 @@ class Server(Caller):
         self.process.communicate()
         assert failure or self.process.returncode == 0
 
-    def peak_mib(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1024
-
 
 class Afterword(Server):
     def command(self):
@@ -150,7 +144,7 @@ class Afterword(Server):
 
 class Dsh(Server):
     def command(self):
-        return [needs.node(22), needs.npm_packages("tests/peer") / "peer.mjs", self.home]
+        return peer_command(self.home)
 
     def durable_appends(self, session_id, events):
         flush = encode("session.flush", sessionId=session_id)

@@ -47,6 +47,12 @@ def end_daemon_of(home, how=signal.SIGKILL):
         return
 
 
+def memory_of(process, field="VmHWM"):
+    """In MiB: the peak, or with `VmRSS` the present size."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
+
+
 def write_config(home, text):
     Path(home).mkdir(mode=0o700, parents=True, exist_ok=True)
     Path(home, "config.toml").write_text(text)
@@ -112,9 +118,7 @@ class Daemon:
         return os.pread(self._stderr.fileno(), 2**24, 0).decode()
 
     def memory(self, field="VmHWM"):
-        """In MiB: the peak, or with `VmRSS` the present size."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
+        return memory_of(self.process, field)
 
     def open_files(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))

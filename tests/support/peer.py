@@ -7,10 +7,15 @@ from tests.support import needs
 from tests.support.wire import PATIENCE, Wire
 
 
+def peer_command(home):
+    return [needs.node(22), needs.npm_packages("tests/peer") / "peer.mjs", home]
+
+
 @contextlib.contextmanager
 def running_peer(home):
-    command = [needs.node(22), needs.npm_packages("tests/peer") / "peer.mjs", home]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        peer_command(home), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
         try:
             yield Wire(process.stdout, process.stdin)
             process.stdin.close()

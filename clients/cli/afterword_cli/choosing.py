@@ -9,7 +9,7 @@ from afterword import Client, errors
 from afterword.paths import folder_filter
 from afterword_cli.exits import NOT_FOUND, USAGE, Failure
 from afterword_schemas.messages import message_text
-from afterword_schemas.sessions import Message, Summary
+from afterword_schemas.sessions import Header, Message, Summary
 
 SESSION_HELP = "a session id or a unique prefix (default: the latest in the current project)"
 _SHOWN_MATCHES = 5
@@ -55,8 +55,8 @@ def project_sessions(client: Client) -> Iterator[Summary]:
     )
 
 
-def answer(client: Client, session: str | None, prefix: str | None) -> tuple[str, Message]:
-    """A session id, and its answer with that prefix or else the last one with text."""
+def answer(client: Client, session: str | None, prefix: str | None) -> tuple[Header, Message]:
+    """A session's header, and its answer with that prefix or else the last one with text."""
     if session is None:
         sessions, where = project_sessions(client), "the current project"
     else:
@@ -76,23 +76,25 @@ def _answers(client: Client, summary: Summary) -> Iterator[Message]:
             yield entry
 
 
-def _latest(client: Client, sessions: Iterable[Summary]) -> tuple[str, Message] | None:
+def _latest(client: Client, sessions: Iterable[Summary]) -> tuple[Header, Message] | None:
     """A remark or a title moves a session up the list, so the first one may not hold the answer."""
-    best: tuple[str, Message] | None = None
+    best: tuple[Header, Message] | None = None
     for summary in sessions:
         if best is not None and summary.updated_at <= best[1].time:
             break
         last = next((a for a in _answers(client, summary) if message_text(a.message).strip()), None)
         if last is not None and (best is None or last.time > best[1].time):
-            best = (summary.header.id, last)
+            best = (summary.header, last)
     return best
 
 
-def _named(client: Client, sessions: Iterable[Summary], prefix: str) -> tuple[str, Message] | None:
+def _named(
+    client: Client, sessions: Iterable[Summary], prefix: str
+) -> tuple[Header, Message] | None:
     if not prefix:
         raise Failure("The answer's id is empty.", USAGE)
     matches = {
-        (summary.header.id, entry.message["id"]): entry
+        (summary.header.id, entry.message["id"]): (summary.header, entry)
         for summary in sessions
         for entry in _answers(client, summary)
         if entry.message["id"].startswith(prefix)
@@ -100,7 +102,7 @@ def _named(client: Client, sessions: Iterable[Summary], prefix: str) -> tuple[st
     keys = [key for key in matches if key[1] == prefix] or list(matches)
     names = [f"{message_id} in session {session}" for session, message_id in keys]
     _check_unique(prefix, names, "Give more of the id, or --session.")
-    return (keys[0][0], matches[keys[0]]) if keys else None
+    return matches[keys[0]] if keys else None
 
 
 def _check_unique(prefix: str, matches: list[str], advice: str) -> None:

@@ -82,8 +82,7 @@ export class Connection extends EventTarget {
    * @param {string} sessionId
    */
   async flush(sessionId) {
-    const { nextSeq } = await this.call("session.flush", { sessionId });
-    this.#backlog.settle(sessionId, nextSeq);
+    const nextSeq = await this.#settle(sessionId);
     this.#backlog.report(sessionId);
     return nextSeq;
   }
@@ -136,12 +135,21 @@ export class Connection extends EventTarget {
     }
   }
 
+  /**
+   * Flushes, but leaves any refusal for a caller that can report it.
+   * @param {string} sessionId
+   */
+  async #settle(sessionId) {
+    const { nextSeq } = await this.call("session.flush", { sessionId });
+    this.#backlog.settle(sessionId, nextSeq);
+    return nextSeq;
+  }
+
   /** Empties the backlog. While it holds anything, this client restarts a stopped daemon. */
   async #confirm() {
     for (const sessionId of this.#backlog.sessions) {
       try {
-        const { nextSeq } = await this.call("session.flush", { sessionId });
-        this.#backlog.settle(sessionId, nextSeq);
+        await this.#settle(sessionId);
       } catch (error) {
         if (!hasCode(error, "session-not-found")) throw error;
         this.#backlog.forget(sessionId);

@@ -82,13 +82,15 @@ async def _feed_events(
 @routes.task(methods.SESSION_WATCH)
 async def watch(app: App, caller: Caller, params: s.WatchParams) -> s.Subscribed:
     check_folder_filter(params.cwd)
-    return s.Subscribed(caller.subscribe(partial(_feed_changes, app, caller, params.cwd)))
+    folders = None if params.cwd is None else await blocking(partial(sql.spellings, params.cwd))
+    return s.Subscribed(caller.subscribe(partial(_feed_changes, app, caller, folders)))
 
 
-async def _feed_changes(app: App, caller: Caller, cwd: str | None, subscription_id: str) -> None:
+async def _feed_changes(
+    app: App, caller: Caller, folders: list[str] | None, subscription_id: str
+) -> None:
     waiting: dict[str, None] = {}
     changed = Bell()
-    folders = None if cwd is None else sql.spellings(cwd)
 
     def on_change(change: Change) -> None:
         if change.kind != "written" and (folders is None or _is_under(change.cwd, folders)):

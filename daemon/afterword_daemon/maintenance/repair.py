@@ -50,11 +50,13 @@ def _repair(home: str, findings: Sequence[Finding], progress: Progress) -> Itera
         shared = Shared(Catalog(rebuilt, known), threading.Semaphore(0))
         creation.prepare_home(shared.catalog.own)
         for finding in findings:
+            if finding.session_id is None:
+                continue
             # What cannot be repaired is still there for the check that follows to name.
             with contextlib.suppress(AfterwordError):
-                if finding.session_id is not None and finding.code == TORN_TAIL:
+                if finding.code == TORN_TAIL:
                     yield from _cut_tail(finding.session_id, shared)
-                elif finding.session_id is not None and finding.code == LOG_CORRUPT:
+                elif finding.code == LOG_CORRUPT:
                     yield from _save_prefix(finding.session_id, shared, store)
         if store is not None:
             yield _index_everything(shared, progress)

@@ -36,8 +36,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _has_crashed(home: str) -> bool:
     """Only a daemon that was killed leaves a socket behind on which nothing answers."""
-    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
-        probe.connect(socket_path(home))
+    with (
+        contextlib.suppress(OSError, errors.DaemonUnavailable),
+        link.connect(home, start=False) as probe,
+    ):
         probe.sendall(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n')
         if probe.recv(1):
             return False

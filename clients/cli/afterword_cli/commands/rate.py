@@ -37,10 +37,9 @@ def run(args: argparse.Namespace) -> None:
     if args.answer and len(args.answer.split()) > 1:
         raise Failure(f"{args.answer!r} is not an answer's id. A note goes after --note.", USAGE)
     with Client(args.home) as client:
-        session_id, entry = choosing.answer(client, args.session, args.answer)
-        message_id, item = entry.message["id"], None
+        header, entry = choosing.answer(client, args.session, args.answer)
+        session_id, message_id, item = header.id, entry.message["id"], None
         old = next((i for i in client.ratings(session_id) if i.message_id == message_id), None)
-        project = client.session(session_id).header.cwd
         if args.rating == "clear":
             client.unrate(session_id, message_id)
         else:
@@ -57,5 +56,5 @@ def run(args: argparse.Namespace) -> None:
         was = output.verdict(old.rating, old.category, old.note)
         output.say(one_line(f"in place of {was}"), "dim")
     where = f"answer {output.short_id(message_id)} of session {output.short_id(session_id)}"
-    where += f" in {project}" if project else ""
+    where += f" in {header.cwd}" if header.cwd else ""
     output.say(one_line(f"on {where}: {one_line(message_text(entry.message), 80)}"), "dim")

@@ -62,5 +62,4 @@ def _arguments(given: Any) -> Any:
 
 def _valid(turns: list[Json]) -> list[Json]:
     """Dataset loaders refuse lone surrogates."""
-
     return list(well_formed_json(turns))

@@ -51,8 +51,8 @@ local function load_ratings(shown)
 end
 
 --- Reads well-formed messages rather than events: Neovim's JSON parser refuses lone surrogates.
-local function load(shown)
-  shown:belong_to(rpc.call("session.get", { sessionId = shown.id }))
+local function load(shown, summary)
+  shown:belong_to(summary or rpc.call("session.get", { sessionId = shown.id }))
   local params = { sessionId = shown.id, order = "desc", wellFormed = true }
   local opening, newest_first = shown.seq < 0, {}
   repeat
@@ -91,7 +91,7 @@ function rpc.on_notification(method, params)
     view:start("This session has been deleted.")
   else
     rpc.run(function()
-      (method == "session.changed" and load or load_ratings)(view)
+      (method == "session.changed" and load or load_ratings)(view, params.summary)
     end)
   end
 end
