@@ -1,9 +1,11 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import os
+import random
 import signal
 import socket
-import threading
+import time
 
 import pytest
 import trio
@@ -11,7 +13,7 @@ import trio.testing
 
 import afterword
 from afterword import AsyncClient, Client, channel, errors
-from afterword_schemas.home import socket_path
+from afterword_schemas.home import owner_pid, socket_path
 from tests.support import logs
 from tests.support.daemons import NEVER, end_daemon_of, is_owned, write_config
 from tests.support.logs import mark, turn
@@ -119,22 +121,80 @@ def test_a_deleted_session_is_neither_written_back_nor_followed(client, home, re
 
 
 @contextlib.contextmanager
-def losing_one_reply(client):
-    """The client's next request reaches the daemon, and its reply does not come back."""
+def losing_one_reply(client, *, delivered=True):
+    """The client's next request gets no reply, whether or not it reaches the daemon."""
     ours, theirs = socket.socketpair()
 
     def relay():
         with ours, socket.socket(socket.AF_UNIX) as daemon, ours.makefile("rb") as requests:
-            daemon.connect(socket_path(client.home))
-            daemon.sendall(requests.readline())
-            daemon.recv(1)
+            request = requests.readline()
+            if delivered:
+                daemon.connect(socket_path(client.home))
+                daemon.sendall(request)
+                daemon.recv(1)
 
-    client.close()
+    client._channel.close()
     client._channel = channel.Channel(theirs, PATIENCE)
-    thread = threading.Thread(target=relay)
-    thread.start()
-    yield
-    thread.join()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        relayed = pool.submit(relay)
+        yield
+        relayed.result()
+
+
+@pytest.mark.parametrize("delivered", [False, True])
+@pytest.mark.parametrize("before", ["nothing", "durable", "pending", "rival", "deleted"])
+def test_an_append_without_a_reply_is_stored_once(client, home, before, delivered):
+    write_config(home, f"flush_interval_ms = {NEVER}")
+    twin = mark("twin") | {"time": 5}
+    client.call("session.create", {"sessionId": "s", "createdAt": 1})
+    if before != "nothing":
+        client.append("s", [twin, twin], flush=before in ("durable", "deleted"))
+    with Client(home) as other:
+        if before == "rival":
+            other.append("s", [mark("rival")])
+        if before == "deleted":
+            other.delete_session("s")
+            other.create_session("s")
+    with losing_one_reply(client, delivered=delivered):
+        reply = client.append("s", [twin])
+    earlier = {"nothing": [], "deleted": [], "rival": ["twin", "twin", "rival"]}
+    expected = earlier.get(before, ["twin", "twin"])
+    assert reply.first_seq == len(expected)
+    assert values(client.events("s")) == [*expected, "twin"]
+
+
+def test_a_stream_survives_kills_at_any_moment(client, home):
+    chance = random.Random(1)
+    client.create_session("s")
+    count = 0
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        for _ in range(6):
+            pid = client.info().pid
+            pool.submit(kill_after, chance.uniform(0, 0.1), pid)
+            while True:
+                client.append("s", [mark(count)], flush=chance.random() < 0.3)
+                count += 1
+                if owner_pid(client.home) != pid:
+                    break
+    assert values(client.events("s")) == list(range(count))
+
+
+def kill_after(seconds, pid):
+    time.sleep(seconds)
+    os.kill(pid, signal.SIGKILL)
+
+
+def test_a_call_is_not_lost_to_a_daemon_that_was_already_dead(client, home):
+    write_config(home, "")
+    with socket.socket(socket.AF_UNIX) as dead, concurrent.futures.ThreadPoolExecutor() as pool:
+        dead.bind(socket_path(client.home))
+        dead.listen()
+        dead.settimeout(PATIENCE)
+        created = pool.submit(client.create_session)
+        with dead.accept()[0] as connection:
+            connection.recv(1)
+            dead.close()
+        assert client.session(created.result()).next_seq == 0
 
 
 def test_a_lost_reply_never_doubles_a_write(client):

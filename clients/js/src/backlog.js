@@ -1,14 +1,31 @@
-// Appends that a daemon has acknowledged but not yet written, kept to be sent to the next one.
+// Appends that may not be on disk, kept to be sent to the next daemon: those that were
+// acknowledged but not yet written, and those that have had no reply.
 
 import { AfterwordError, hasCode } from "./errors.js";
 
+/** @import { Channel } from "./channel.js" */
 /** @import { Appended, NewEvent } from "./protocol.js" */
 
+/** @typedef {{sessionId: string, events: NewEvent[], flush: boolean}} Append */
 /** @typedef {{createdAt: number, firstSeq: number, events: NewEvent[]}} Batch */
+
+/**
+ * A copy of the events, each with a time, by which it can be recognized in the log later.
+ * @param {NewEvent[]} events
+ * @returns {NewEvent[]}
+ */
+export function stamped(events) {
+  const now = Date.now();
+  return JSON.parse(JSON.stringify(events.map((event) => ({ ...event, time: event.time ?? now }))));
+}
 
 export class Backlog {
   /** @type {Map<string, Batch[]>} */
   #batches = new Map();
+  /** @type {Map<string, {createdAt: number, seq: number}>} After this client's latest append. */
+  #ends = new Map();
+  /** @type {Map<Append, Promise<Appended> | undefined>} In order, with what `resend` learnt. */
+  #unanswered = new Map();
   /** @type {Map<string, AfterwordError>} */
   #refusals = new Map();
 
@@ -18,16 +35,21 @@ export class Backlog {
   }
 
   /**
-   * @param {string} sessionId
-   * @param {NewEvent[]} events
-   * @param {Appended} reply
+   * If the connection is lost, call this again on the next one. Then call `release`.
+   * @param {Channel} channel
+   * @param {Append} append
    */
-  keep(sessionId, events, { firstSeq, durableSeq, createdAt }) {
-    const earlier = this.#batches.get(sessionId);
-    const batches = earlier?.[0].createdAt === createdAt ? earlier : [];
-    this.#batches.set(sessionId, batches);
-    batches.push({ createdAt, firstSeq, events });
-    this.settle(sessionId, durableSeq);
+  send(channel, append) {
+    const outcome = this.#unanswered.get(append);
+    if (outcome) return outcome;
+    this.report(append.sessionId);
+    this.#unanswered.set(append, undefined);
+    return this.#request(channel, append);
+  }
+
+  /** @param {Append} append Its caller has an outcome, so it must not be sent again. */
+  release(append) {
+    this.#unanswered.delete(append);
   }
 
   /**
@@ -43,26 +65,24 @@ export class Backlog {
   /** @param {string} sessionId */
   forget(sessionId) {
     this.#batches.delete(sessionId);
+    this.#ends.delete(sessionId);
   }
 
   /**
-   * The events of a session that has been deleted go with it, even if its id is in use again.
-   * @param {import("./channel.js").Channel} channel
+   * Runs before anything else is sent on a new connection, which keeps the appends in order.
+   * @param {Channel} channel
    */
   async resend(channel) {
     for (const [sessionId, batches] of this.#batches) {
-      try {
-        const { header } = await channel.request("session.get", { sessionId });
-        while (batches[0]?.createdAt === header.createdAt) {
-          await sendFirstAgain(channel, sessionId, batches);
-        }
-      } catch (error) {
-        const passing = hasCode(error, "connection-lost", "shutting-down", "storage-failed");
-        if (passing || !(error instanceof AfterwordError)) throw error;
-        error.data.unsent = batches.flatMap((batch) => batch.events);
-        if (error.code !== "session-not-found") this.#refusals.set(sessionId, error);
-      }
-      this.#batches.delete(sessionId);
+      await this.#resendAcknowledged(channel, sessionId, batches);
+    }
+    for (const [append, known] of this.#unanswered) {
+      if (known) continue;
+      const outcome = this.#findOrSend(channel, append);
+      await outcome.catch((error) => {
+        if (hasCode(error, "connection-lost", "shutting-down")) throw error;
+      });
+      this.#unanswered.set(append, outcome);
     }
   }
 
@@ -75,6 +95,70 @@ export class Backlog {
     this.#refusals.delete(sessionId);
     if (refusal) throw refusal;
   }
+
+  /**
+   * @param {Channel} channel
+   * @param {Append} append
+   * @returns {Promise<Appended>}
+   */
+  #request(channel, append) {
+    const { sessionId, events } = append;
+    return channel.request("session.append", append, ({ firstSeq, durableSeq, createdAt }) => {
+      const earlier = this.#batches.get(sessionId) ?? [];
+      const batches = earlier[0]?.createdAt === createdAt ? earlier : [];
+      batches.push({ createdAt, firstSeq, events });
+      this.#batches.set(sessionId, batches);
+      this.#ends.set(sessionId, { createdAt, seq: firstSeq + events.length });
+      this.settle(sessionId, durableSeq);
+    });
+  }
+
+  /**
+   * The events of a session that has been deleted go with it, even if its id is in use again.
+   * @param {Channel} channel
+   * @param {string} sessionId
+   * @param {Batch[]} batches
+   */
+  async #resendAcknowledged(channel, sessionId, batches) {
+    try {
+      const { createdAt } = (await channel.request("session.get", { sessionId })).header;
+      while (batches[0]?.createdAt === createdAt) {
+        this.#ends.set(sessionId, { createdAt, seq: endOf(batches[0]) });
+        await sendFirstAgain(channel, sessionId, batches);
+      }
+      this.#batches.delete(sessionId);
+    } catch (error) {
+      const passing = hasCode(error, "connection-lost", "shutting-down", "storage-failed");
+      if (passing || !(error instanceof AfterwordError)) throw error;
+      error.data.unsent = batches.flatMap((batch) => batch.events);
+      if (error.code !== "session-not-found") this.#refusals.set(sessionId, error);
+      this.forget(sessionId);
+    }
+  }
+
+  /**
+   * Sent with the seqs at which they are stored, the events are a repeat, and write nothing.
+   * @param {Channel} channel
+   * @param {Append} append
+   */
+  async #findOrSend(channel, append) {
+    const { sessionId, events } = append;
+    this.report(sessionId);
+    if (events.length && typeof events[0].seq !== "number") {
+      const { header } = await channel.request("session.get", { sessionId });
+      const end = this.#ends.get(sessionId);
+      const fromSeq = end && end.createdAt === header.createdAt ? end.seq : 0;
+      for await (const { seq, time, type } of read(channel, sessionId, fromSeq)) {
+        if (time !== events[0].time || type !== events[0].type) continue;
+        try {
+          return await this.#request(channel, { ...append, events: numbered(events, seq) });
+        } catch (error) {
+          if (!hasCode(error, "seq-conflict")) throw error;
+        }
+      }
+    }
+    return this.#request(channel, append);
+  }
 }
 
 /** @param {Batch} batch */
@@ -83,16 +167,35 @@ function endOf({ firstSeq, events }) {
 }
 
 /**
+ * @param {NewEvent[]} events
+ * @param {number} firstSeq
+ */
+function numbered(events, firstSeq) {
+  return events.map((event, index) => ({ ...event, seq: firstSeq + index }));
+}
+
+/**
+ * @param {Channel} channel
+ * @param {string} sessionId
+ * @param {number} nextSeq
+ */
+async function* read(channel, sessionId, nextSeq) {
+  for (let page = { events: [], hasMore: true, nextSeq }; page.hasMore; ) {
+    page = await channel.request("session.readFrom", { sessionId, fromSeq: page.nextSeq });
+    yield* page.events;
+  }
+}
+
+/**
  * With their seqs, the events are either a harmless repeat or the next ones.
- * @param {import("./channel.js").Channel} channel
+ * @param {Channel} channel
  * @param {string} sessionId
  * @param {Batch[]} batches
  */
 async function sendFirstAgain(channel, sessionId, batches) {
-  const [{ firstSeq, events }] = batches;
-  const numbered = events.map((event, index) => ({ ...event, seq: firstSeq + index }));
+  const events = numbered(batches[0].events, batches[0].firstSeq);
   try {
-    await channel.request("session.append", { sessionId, events: numbered, flush: true });
+    await channel.request("session.append", { sessionId, events, flush: true });
     batches.shift();
   } catch (error) {
     // Another writer got there first. Events that name no seq are as good after its own.
@@ -107,6 +210,6 @@ async function sendFirstAgain(channel, sessionId, batches) {
 }
 
 /** @param {NewEvent} event */
-function namesASeq({ seq, sourceEventSeqs }) {
-  return typeof seq === "number" || Boolean(sourceEventSeqs?.length);
+function namesASeq({ seq, sourceEventSeqs, surfaceOp }) {
+  return typeof seq === "number" || Boolean(sourceEventSeqs?.length) || surfaceOp instanceof Object;
 }

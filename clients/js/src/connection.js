@@ -1,6 +1,6 @@
 // A connection that outlives daemons: it reconnects, and sends again only what is safe to.
 
-import { Backlog } from "./backlog.js";
+import { Backlog, stamped } from "./backlog.js";
 import { Channel } from "./channel.js";
 import { AfterwordError, hasCode } from "./errors.js";
 import { UNREPEATABLE, VERSION } from "./protocol.js";
@@ -54,27 +54,26 @@ export class Connection extends EventTarget {
   }
 
   /**
-   * Appends all of the events or none. Those not yet on disk are kept, and sent to the next daemon
-   * if need be. If the reply itself is lost, this throws `connection-lost`, unless every event has
-   * its `seq`, which makes sending them again safe.
+   * Appends all of the events or none, exactly once even if the daemon dies meanwhile. Those not
+   * yet on disk are kept, and sent to the next daemon if need be.
    * @param {string} sessionId
    * @param {p.NewEvent[]} events
    * @param {{flush?: boolean}} [options]
    * @returns {Promise<p.Appended>}
    */
   async append(sessionId, events, { flush = false } = {}) {
-    const copy = /** @type {p.NewEvent[]} */ (JSON.parse(JSON.stringify(events)));
-    const numbered = copy.every((event) => typeof event.seq === "number");
-    const appended = this.#attempt(numbered, (channel) => {
-      this.#backlog.report(sessionId);
-      return channel.request("session.append", { sessionId, events: copy, flush }, (reply) => {
-        this.#backlog.keep(sessionId, copy, reply);
-        clearTimeout(this.#confirmTimer);
-        this.#confirmTimer = setTimeout(() => this.#confirm().catch(() => {}), CONFIRM_MS);
-      });
-    });
+    const append = { sessionId, events: stamped(events), flush };
+    const appended = this.#attempt(true, (channel) => this.#backlog.send(channel, append));
     this.#appending.add(appended);
-    return appended.finally(() => this.#appending.delete(appended));
+    try {
+      const reply = await appended;
+      clearTimeout(this.#confirmTimer);
+      this.#confirmTimer = setTimeout(() => this.#confirm().catch(() => {}), CONFIRM_MS);
+      return reply;
+    } finally {
+      this.#appending.delete(appended);
+      this.#backlog.release(append);
+    }
   }
 
   /**
@@ -201,6 +200,9 @@ export class Connection extends EventTarget {
   async #connect() {
     const channel = await Channel.over(this.#open);
     try {
+      // A killed daemon's socket takes connections for a moment longer. A call that is unsafe to
+      // repeat must not be the one to find that out.
+      await channel.request("daemon.info", {});
       await this.#backlog.resend(channel);
     } catch (error) {
       await channel.close();

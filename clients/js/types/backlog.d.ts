@@ -1,14 +1,24 @@
+/** @import { Channel } from "./channel.js" */
 /** @import { Appended, NewEvent } from "./protocol.js" */
+/** @typedef {{sessionId: string, events: NewEvent[], flush: boolean}} Append */
 /** @typedef {{createdAt: number, firstSeq: number, events: NewEvent[]}} Batch */
+/**
+ * A copy of the events, each with a time, by which it can be recognized in the log later.
+ * @param {NewEvent[]} events
+ * @returns {NewEvent[]}
+ */
+export function stamped(events: NewEvent[]): NewEvent[];
 export class Backlog {
     /** Those whose events may not be on disk. */
     get sessions(): string[];
     /**
-     * @param {string} sessionId
-     * @param {NewEvent[]} events
-     * @param {Appended} reply
+     * If the connection is lost, call this again on the next one. Then call `release`.
+     * @param {Channel} channel
+     * @param {Append} append
      */
-    keep(sessionId: string, events: NewEvent[], { firstSeq, durableSeq, createdAt }: Appended): void;
+    send(channel: Channel, append: Append): Promise<Appended>;
+    /** @param {Append} append Its caller has an outcome, so it must not be sent again. */
+    release(append: Append): void;
     /**
      * @param {string} sessionId
      * @param {number} durableSeq
@@ -17,10 +27,10 @@ export class Backlog {
     /** @param {string} sessionId */
     forget(sessionId: string): void;
     /**
-     * The events of a session that has been deleted go with it, even if its id is in use again.
-     * @param {import("./channel.js").Channel} channel
+     * Runs before anything else is sent on a new connection, which keeps the appends in order.
+     * @param {Channel} channel
      */
-    resend(channel: import("./channel.js").Channel): Promise<void>;
+    resend(channel: Channel): Promise<void>;
     /**
      * Throws, once, if the next daemon refused a session's events. They are its `data.unsent`.
      * @param {string} [sessionId] By default any session.
@@ -28,10 +38,16 @@ export class Backlog {
     report(sessionId?: string): void;
     #private;
 }
+export type Append = {
+    sessionId: string;
+    events: NewEvent[];
+    flush: boolean;
+};
 export type Batch = {
     createdAt: number;
     firstSeq: number;
     events: NewEvent[];
 };
 import type { NewEvent } from "./protocol.js";
+import type { Channel } from "./channel.js";
 import type { Appended } from "./protocol.js";

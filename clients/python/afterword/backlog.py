@@ -44,20 +44,21 @@ def stamped(events: Iterable[AnyEvent]) -> bytes:
 class Backlog:
     def __init__(self) -> None:
         self._batches: dict[str, deque[_Batch]] = {}
-        self._ends: dict[str, int] = {}
-        """The seq after this client's latest append to each session."""
+        self._ends: dict[str, tuple[int, int]] = {}
+        """Each session's `createdAt`, and the seq after this client's latest append to it."""
 
     @property
     def sessions(self) -> list[str]:
         """Those with events that may not be on disk, the longest unused first."""
         return list(self._batches)
 
-    def append(self, channel: Channel, session_id: str, encoded: bytes, flush: bool) -> Appended:
-        result = self._send(channel, session_id, codec.splice(encoded), flush)
+    def append(
+        self, channel: Channel, session_id: str, encoded: bytes, count: int, flush: bool
+    ) -> Appended:
+        result = self._send(channel, session_id, codec.splice(encoded), count, flush)
         batches = self._batches.pop(session_id, deque())
         if batches and batches[0].created_at != result.created_at:
             batches.clear()
-        count = result.next_seq - result.first_seq
         batches.append(_Batch(result.created_at, result.first_seq, count, encoded))
         while batches and batches[0].first_seq + batches[0].count <= result.durable_seq:
             batches.popleft()
@@ -69,11 +70,16 @@ class Backlog:
         """Look in the log, after this client's previous append, for one whose reply was lost."""
         wanted = [_identity(event) for event in codec.decode(encoded)]
         window: deque[tuple[Any, ...]] = deque(maxlen=len(wanted))
-        for event in _read(channel, session_id, self._ends.get(session_id, 0)) if wanted else ():
+        created_at = _created_at(channel, session_id)
+        known, start = self._ends.get(session_id, (None, 0))
+        if known != created_at:
+            start = 0
+        for event in _read(channel, session_id, start) if wanted else ():
             window.append(_identity(event))
             if window[-1] == wanted[-1] and list(window) == wanted:
-                end = self._ends[session_id] = event["seq"] + 1
-                return Appended(end - len(wanted), end, end, _created_at(channel, session_id))
+                end = event["seq"] + 1
+                self._ends[session_id] = created_at, end
+                return Appended(end - len(wanted), end, end, created_at)
         return None
 
     def settle(self, session_id: str) -> None:
@@ -112,7 +118,7 @@ class Backlog:
         events = codec.decode(batches[0].encoded)
         numbered = [{**e, "seq": seq} for seq, e in enumerate(events, batches[0].first_seq)]
         try:
-            self._send(channel, session_id, numbered, True)
+            self._send(channel, session_id, numbered, len(numbered), True)
         except SeqConflict as conflict:
             # Another writer got there first. Events that name no seq are as good after its own.
             if any(_names_a_seq(e) for batch in batches for e in codec.decode(batch.encoded)):
@@ -123,10 +129,13 @@ class Backlog:
         else:
             batches.popleft()
 
-    def _send(self, channel: Channel, session_id: str, events: Any, flush: bool) -> Appended:
+    def _send(
+        self, channel: Channel, session_id: str, events: Any, count: int, flush: bool
+    ) -> Appended:
         params = {"sessionId": session_id, "events": events, "flush": flush}
         result = msgspec.convert(channel.call(methods.SESSION_APPEND.name, params), Appended)
-        self._ends[session_id] = result.next_seq
+        # After a repeat, `next_seq` lies beyond whatever has been appended since.
+        self._ends[session_id] = result.created_at, result.first_seq + count
         return result
 
 

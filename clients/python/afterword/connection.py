@@ -45,7 +45,7 @@ class Connection:
         self._timeout = timeout
         self._lock = threading.RLock()
         self._channel: Channel | None = None
-        self._must_resend = False
+        self._is_ready = False
         self._backlog = Backlog()
 
     def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
@@ -70,11 +70,12 @@ class Connection:
 
         Those that are not yet on disk are kept, and sent to the next daemon if need be.
         """
-        encoded = stamped(events)
+        batch = list(events)
+        encoded = stamped(batch)
 
         def send(channel: Channel, was_lost: bool) -> Appended:
             stored = self._backlog.find(channel, session_id, encoded) if was_lost else None
-            return stored or self._backlog.append(channel, session_id, encoded, flush)
+            return stored or self._backlog.append(channel, session_id, encoded, len(batch), flush)
 
         with self._lock:
             if len(unflushed := self._backlog.sessions) > _MAX_UNFLUSHED_SESSIONS:
@@ -132,12 +133,15 @@ class Connection:
     def _connected(self) -> Channel:
         if self._channel is None:
             self._channel = self.open_channel()
-        if self._must_resend:
+        if not self._is_ready:
+            # A killed daemon's socket takes connections for a moment longer. A call that is
+            # unsafe to repeat must not be the one to find that out.
+            self._channel.call(methods.DAEMON_INFO.name, None)
             self._backlog.resend(self._channel)
-            self._must_resend = False
+            self._is_ready = True
         return self._channel
 
     def _disconnect(self) -> None:
         if self._channel is not None:
             self._channel.close()
-        self._channel, self._must_resend = None, True
+        self._channel, self._is_ready = None, False

@@ -2,12 +2,14 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { createConnection, createServer } from "node:net";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { AfterwordError, connect } from "afterword";
+import { AfterwordError, Client, connect } from "afterword";
 
 const command = JSON.parse(process.env.AFTERWORD_COMMAND);
 const mark = (value) => ({ type: "test/mark", data: { value }, ignorable: true });
@@ -115,6 +117,108 @@ test("hands back events whose seqs another writer has taken", async (t) => {
   await rival.append("s", [mark("theirs")], { flush: true });
   await assert.rejects(client.flush("s"), (error) => error.data.unsent[0].data.value === "ours");
   assert.deepEqual(await valuesOf(client), ["theirs"]);
+});
+
+test("a stream survives kills at any moment", async (t) => {
+  const client = await open(t);
+  await client.call("session.create", { sessionId: "s" });
+  let count = 0;
+  const append = () => client.append("s", [mark(count++)], { flush: count % 3 === 0 });
+  for (const pause of [0, 10, 30, 60, 90, 120]) {
+    const { pid } = await client.call("daemon.info");
+    let killed = false;
+    setTimeout(() => (killed = process.kill(pid, "SIGKILL")), pause);
+    while (!killed) await Promise.all([append(), append(), append(), append()]);
+    await append();
+  }
+  assert.deepEqual(await valuesOf(client), [...Array(count).keys()]);
+});
+
+test("loses no call to a daemon that was already dead", async (t) => {
+  const client = await open(t);
+  const { socket: path } = await client.call("daemon.info");
+  await endDaemon(client, "SIGTERM");
+  await until(() => !existsSync(path));
+  const dead = createServer((socket) => {
+    socket.once("data", () => {
+      dead.close();
+      socket.destroy();
+    });
+  });
+  await once(dead.listen(path), "listening");
+  const { header } = await client.call("session.create");
+  assert.equal(dead.listening, false);
+  assert.equal(await client.flush(header.id), 0);
+});
+
+/** A client whose connection `cut` ends after `sent` requests, of which `delivered` arrive. */
+async function unreliable(t, direct) {
+  const { socket: path } = await direct.call("daemon.info");
+  let plan;
+  const client = new Client(async ({ onMessage, onClose }) => {
+    const socket = createConnection(path).on("close", onClose);
+    createInterface({ input: socket }).on("line", (line) => plan || onMessage(line));
+    const send = (line) => {
+      if (!plan || plan.delivered-- > 0) socket.write(`${line}\n`);
+      if (plan && --plan.sent === 0) socket.end();
+    };
+    socket.prependListener("close", () => (plan = undefined));
+    return { send, close: () => socket.destroy() };
+  });
+  t.after(() => client.close());
+  await client.call("daemon.info");
+  return { client, cut: (sent, delivered) => (plan = { sent, delivered }) };
+}
+
+test("stores appends without a reply once, and in order", async (t) => {
+  const twin = { ...mark("twin"), time: 5 };
+  const rival = await open(t, newHome("flush_interval_ms = 3600000"));
+  const { client, cut } = await unreliable(t, rival);
+  let createdAt = 0;
+  for (const before of ["nothing", "durable", "pending", "rival", "deleted"]) {
+    for (const delivered of [0, 1, 2, 3, 4]) {
+      const create = () => rival.call("session.create", { sessionId: "s", createdAt: ++createdAt });
+      const erase = () => rival.call("session.delete", { sessionId: "s" });
+      await create();
+      const flush = ["durable", "deleted"].includes(before);
+      if (before !== "nothing") await client.append("s", [twin], { flush });
+      if (before === "rival") await rival.append("s", [{ ...mark("rival"), time: 5 }]);
+      if (before === "deleted") await erase().then(create);
+      const earlier = { nothing: [], deleted: [], rival: ["twin", "rival"] }[before] ?? ["twin"];
+      const batches = [[twin], [twin], [mark(1), mark(2)], [mark(3)]];
+      cut(batches.length, delivered);
+      const appends = batches.map((events) => client.append("s", events));
+      await once(client, "disconnect");
+      const replies = await Promise.all([...appends, client.append("s", [mark(4)])]);
+      assert.deepEqual(
+        [await valuesOf(client), replies.map(({ firstSeq }) => firstSeq - earlier.length)],
+        [
+          [...earlier, "twin", "twin", 1, 2, 3, 4],
+          [0, 1, 2, 4, 5],
+        ],
+        `${before}, ${delivered} delivered`,
+      );
+      await erase();
+    }
+  }
+});
+
+test("an append without a reply still gets its own refusal", async (t) => {
+  const direct = await open(t);
+  const { client, cut } = await unreliable(t, direct);
+  await client.call("session.create", { sessionId: "s" });
+  cut(4, 0);
+  const outcomes = await Promise.allSettled([
+    client.append("s", [{ type: "turn/start", data: {} }]),
+    client.append("other", [mark(0)]),
+    client.append("s", [{ ...mark(0), seq: 7 }]),
+    client.append("s", [mark(1)]),
+  ]);
+  assert.deepEqual(
+    outcomes.map(({ reason }) => reason?.code),
+    ["invalid-event", "session-not-found", "seq-conflict", undefined],
+  );
+  assert.deepEqual(await valuesOf(client), [1]);
 });
 
 for (const reused of [false, true]) {
