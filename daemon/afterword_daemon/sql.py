@@ -1,12 +1,10 @@
 """What both SQLite databases share."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from afterword_daemon import disk
-from afterword_schemas.text import well_formed
 
 
 def connect(path: str, *, durable: bool) -> sqlite3.Connection:
@@ -40,18 +38,3 @@ def empty_wal(database: sqlite3.Connection) -> None:
     (busy, _, _) = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if busy:
         raise sqlite3.OperationalError("another program is reading the database")
-
-
-def spellings(folder: str) -> list[str]:
-    """As given and without links, each with no slash at its end. Hosts store either."""
-    known = folder.startswith("/") and "\0" not in folder
-    real = well_formed(os.path.realpath(folder)) if known else folder
-    return sorted({folder.rstrip("/"), real.rstrip("/")})
-
-
-def under_folder(column: str, folder: str) -> tuple[str, list[str]]:
-    """A condition, and its arguments, for a path that is `folder` or lies below it."""
-    stems = spellings(folder)
-    condition = " OR ".join([f"{column} = ? OR ({column} >= ? AND {column} < ?)"] * len(stems))
-    # "0" is the character after "/".
-    return f"({condition})", [stem + end for stem in stems for end in ("", "/", "0")]

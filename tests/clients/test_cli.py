@@ -69,6 +69,13 @@ def test_mistakes_name_their_cause(cli, project, words, code, cause):
     assert cause in cli(*words, code=code).stderr
 
 
+@pytest.mark.parametrize("words", ["show", "rate up", "sessions --cwd .", "import log.jsonl"])
+def test_a_deleted_working_directory_is_named(cli, project, tmp_path, words):
+    (gone := tmp_path / "gone").mkdir()
+    done = cli(*words.split(), code=1, cwd=gone, preexec_fn=gone.rmdir)
+    assert "working directory has been deleted" in done.stderr
+
+
 @pytest.mark.parametrize("stored_as", ["real", "link"])
 def test_a_project_is_found_through_a_link(cli, rpc, tmp_path, stored_as):
     (tmp_path / "real").mkdir()

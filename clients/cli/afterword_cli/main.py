@@ -68,8 +68,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (errors.AfterwordError, exits.Failure) as error:
         return _report(str(error), exits.code_of(error))
     except OSError as error:
-        cause = error.strerror or str(error)
-        return _report(f"{error.filename}: {cause}." if error.filename else cause, exits.FAILED)
+        return _report(_cause_of(error), exits.FAILED)
+
+
+def _cause_of(error: OSError) -> str:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        if isinstance(error, FileNotFoundError) and not os.path.isabs(error.filename or ""):
+            return "The working directory has been deleted. Change to another one."
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}." if error.filename else cause
 
 
 def _command_in(words: list[str]) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import trio
 
-from afterword_daemon import sql
+from afterword_daemon import projects
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.broadcast import Bell
 from afterword_daemon.feedback import queries
@@ -82,7 +82,8 @@ async def _feed_events(
 @routes.task(methods.SESSION_WATCH)
 async def watch(app: App, caller: Caller, params: s.WatchParams) -> s.Subscribed:
     check_folder_filter(params.cwd)
-    folders = None if params.cwd is None else await blocking(partial(sql.spellings, params.cwd))
+    cwd = params.cwd
+    folders = None if cwd is None else await blocking(partial(projects.spellings, cwd))
     return s.Subscribed(caller.subscribe(partial(_feed_changes, app, caller, folders)))
 
 
@@ -93,7 +94,7 @@ async def _feed_changes(
     changed = Bell()
 
     def on_change(change: Change) -> None:
-        if change.kind != "written" and (folders is None or _is_under(change.cwd, folders)):
+        if change.kind != "written" and (folders is None or projects.is_under(change.cwd, folders)):
             waiting[change.session_id] = None
             changed.ring()
 
@@ -107,10 +108,6 @@ async def _feed_changes(
                 summary = await blocking(partial(_listed_summary, app.catalog, session_id))
                 news = s.SessionChanged(subscription_id, session_id, summary)
                 caller.notify(methods.SESSION_CHANGED, news)
-
-
-def _is_under(path: str | None, folders: list[str]) -> bool:
-    return path is not None and any(f"{path}/".startswith(f"{each}/") for each in folders)
 
 
 def _listed_summary(catalog: Catalog, session_id: str) -> s.Summary | None:

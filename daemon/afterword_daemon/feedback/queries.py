@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from afterword_daemon import sql
+from afterword_daemon import projects
 from afterword_daemon.cursors import make_cursor, read_cursor
 from afterword_daemon.feedback.ledger import fold
 from afterword_daemon.sessions.catalog import PAGE_BYTES
@@ -55,7 +55,7 @@ class Where:
         self.add(f"id IN ({rows})", json.dumps(session_ids))
 
     def add_folder(self, cwd: str) -> None:
-        condition, values = sql.under_folder("cwd", cwd)
+        condition, values = projects.under_folder("cwd", cwd)
         # The plus keeps SQLite on the index that gives the order, however many sessions match.
         self.add(f"+session IN (SELECT id FROM sessions WHERE cwd != '' AND {condition})", *values)
 

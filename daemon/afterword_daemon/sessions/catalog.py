@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from afterword_daemon import sql
+from afterword_daemon import projects
 from afterword_daemon.cursors import make_cursor, read_cursor
 from afterword_daemon.logformat import paths
 from afterword_daemon.sessions.folders import OWN, Folder, Home
@@ -138,7 +138,7 @@ class Catalog:
         conditions: list[str] = ["listed"]
         values: list[Any] = []
         if params.cwd is not None:
-            condition, folders = sql.under_folder("cwd", params.cwd)
+            condition, folders = projects.under_folder("cwd", params.cwd)
             conditions.append(condition)
             values += folders
         if params.parent_session is not None:
