@@ -259,6 +259,45 @@ def test_a_named_value_is_masked_whole_however_it_is_written(typed, sent):
     assert Masker([]).text(typed) == sent
 
 
+@pytest.mark.parametrize("outage", [False, True])
+@pytest.mark.parametrize("mode", ["feedback-only", "full"])
+def test_consent_ends_where_a_restored_log_does(configure, start, collector, home, mode, outage):
+    configure(mode)
+    collector.answer = 503 if outage else 200
+    daemon = start()
+    daemon.rpc.create("s", [mark("kept")])
+    (log,) = home.glob("sessions/*/s/*.zstd")
+    backup = log.read_bytes()
+    daemon.rpc.append("s", [mark("lost")] * 5)
+    remark(daemon.rpc)
+    if not outage:
+        drained(daemon.rpc)
+    daemon.stop()
+    log.write_bytes(backup)
+    collector.records.clear()
+    daemon.start()
+    daemon.rpc.append("s", [mark("new")])
+    collector.answer = 200
+    rpc = daemon.restart()
+    drained(rpc)
+    assert (1 in collector.seqs()) == (mode == "full")
+    remark(rpc)
+    drained(rpc)
+    assert set(collector.seqs()) == {1, 2} | ({0} if outage else set())
+
+
+def test_full_passes_over_events_imported_into_a_shared_session(configure, start, collector, dsh):
+    configure("full")
+    rpc = start().rpc
+    events = [mark("here"), mark("elsewhere"), OLD_REMARK]
+    rpc.call("session.import", path=str(logs.write_log(dsh / "short", "s", [])))
+    rpc.append("s", events[:1])
+    rpc.call("session.import", path=str(logs.write_log(dsh / "long", "s", events)))
+    rpc.append("s", [mark("here again")])
+    drained(rpc)
+    assert collector.seqs() == [0, 3]
+
+
 def test_a_backup_sends_none_of_its_homes_backlog(configure, start, collector, tmp_path):
     configure("feedback-only")
     collector.answer = 503

@@ -169,6 +169,10 @@ class Connection:
         if route is None:
             respond(await endpoint.dispatcher.answer(request, trio.lowlevel.checkpoint))
             return
+        if route.pages and self._outbox.broken:
+            # What a client wrote before it left still counts, but nobody would see a read.
+            respond(b"")
+            return
         logger.debug("%s, %d bytes", request.method, size)
         params: Any = decode_params(request.params, route.method.params)
         request = Request(request.id, request.method, params)

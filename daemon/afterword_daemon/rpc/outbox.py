@@ -15,18 +15,18 @@ class Outbox:
         self._on_shrink = on_shrink
         self._queue: deque[memoryview] = deque()
         self._filled = Bell()
-        self._broken = False
+        self.broken = False
         self.size = 0
 
     def put(self, data: bytes) -> None:
-        if self._broken:
+        if self.broken:
             return
         rest = memoryview(data)
         if not self._queue:
             try:
                 rest = rest[self._stream.send_nowait(rest) :]
             except OSError:
-                self._broken = True
+                self.broken = True
                 return
         if rest:
             self._queue.append(rest)
@@ -34,13 +34,13 @@ class Outbox:
             self._filled.ring()
 
     async def pump(self) -> None:
-        while not self._broken:
+        while not self.broken:
             await self._filled.until(lambda: bool(self._queue))
             self._join_small()
             try:
                 sent = await self._stream.send(self._queue[0])
             except OSError:
-                self._broken, self.size = True, 0
+                self.broken, self.size = True, 0
                 self._queue.clear()
             else:
                 self.size -= sent

@@ -53,8 +53,8 @@ class Shared:
     """May raise, to keep a session id from being found or created."""
     after_lookup: Callable[[str, Log | None], None] = lambda session_id, log: None
     """Told of the up-to-date log behind an id, or that there is none."""
-    before_appends: Callable[[Log], None] = lambda log: None
-    """Called before a host's first append to a log that has just been opened. May raise."""
+    before_appends: Callable[[Log, bool], None] = lambda log, history: None
+    """Called before a host's first append to an opened log, and before any history. May raise."""
     lost_writes: bool = False
     """Some acknowledged events never reached their log."""
 
@@ -144,7 +144,7 @@ class Session:
     def append(self, events: Sequence[NewEvent], *, flush: bool, history: bool = False) -> Appended:
         """`history` marks events that happened elsewhere, such as imported ones."""
         writer, log = self._writer, None
-        if writer is None or not self.can_append_in_memory(events):
+        if writer is None or history or not self.can_append_in_memory(events):
             self.flush()
             log = self.open()
             writer = self._writer_for(log)
@@ -153,9 +153,10 @@ class Session:
             writer = self._writer_for(log)
         first, append = admission.admit(events, writer.next_seq, log)
         if append.events:
-            if not history and not self._announced and log is not None:
-                self._shared.before_appends(log)
-                self._announced = True
+            if (history or not self._announced) and log is not None:
+                self._announced = False
+                self._shared.before_appends(log, history)
+                self._announced = not history
             writer.add(append)
         if flush or not self._has_slot:
             self._write(writer, append)

@@ -41,16 +41,22 @@ class Consent:
         self.released: Broadcast[str] = Broadcast()
         """The ids of sessions that a remark has released."""
         current = mode if uploads(mode) else "off"
-        if (store.setting("sharing") or "off") != current:
-            # What `full` left unsent was never released by a remark, so only finite ranges last.
+        previous = store.setting("sharing") or "off"
+        if previous != current:
             with store.changing() as database:
-                withdraw(database, keep_released=uploads(mode))
+                if (previous, current) != ("feedback-only", "full"):
+                    withdraw(database)
                 database.execute("REPLACE INTO settings VALUES ('sharing', ?)", (current,))
 
-    def before_appends(self, log: Log) -> None:
-        if self.mode == "full":
-            with self._store.changing() as database:
-                key = Ledger(database, log.header).ensure_key()
+    def before_appends(self, log: Log, history: bool) -> None:
+        """`history` marks events that happened elsewhere, which no range takes in."""
+        if not uploads(self.mode):
+            return
+        with self._store.changing() as database:
+            ledger = Ledger(database, log.header)
+            _end_at(database, ledger.key, log.next_seq, open_too=history)
+            if self.mode == "full" and not history:
+                key = ledger.ensure_key()
                 query = "SELECT 1 FROM shares WHERE session = ? AND until IS NULL"
                 if not database.execute(query, (key,)).fetchone():
                     _add(database, key, log.next_seq, None)
@@ -107,11 +113,25 @@ class Consent:
         return int(self._store.setting("skipped_records") or 0)
 
 
-def withdraw(database: sqlite3.Connection, *, keep_released: bool = False) -> None:
-    """End every range at what has been sent, or only those that no remark released."""
-    withdrawn = "until IS NULL" if keep_released else _UNSENT
-    database.execute(f"UPDATE shares SET until = cursor WHERE {withdrawn}")
+def withdraw(database: sqlite3.Connection) -> None:
+    """End every range at what has been sent."""
+    database.execute(f"UPDATE shares SET until = cursor WHERE {_UNSENT}")
     database.execute("DELETE FROM shares WHERE until = start")
+
+
+def _end_at(database: sqlite3.Connection, key: int | None, end: int, *, open_too: bool) -> None:
+    """A log restored from a backup is shorter, and consent to its lost events covers no others."""
+    values = (key, end)
+    if open_too:
+        database.execute(
+            "UPDATE shares SET until = ?2 WHERE session = ?1 AND until IS NULL", values
+        )
+    database.execute(
+        "UPDATE shares SET start = min(start, ?2), cursor = min(cursor, ?2), until = min(until, ?2)"
+        " WHERE session = ?1 AND ifnull(until, cursor) > ?2",
+        values,
+    )
+    database.execute("DELETE FROM shares WHERE session = ? AND until <= start", (key,))
 
 
 def _shares(database: sqlite3.Connection, key: int | None, end: int) -> list[Share]:
