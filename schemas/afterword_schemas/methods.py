@@ -102,7 +102,11 @@ SESSION_IMPORT = Method(
     "Copy a v0 log file, plain or zstd, into the home. Importing it again adds only new events.",
 )
 SESSION_DELETE = Method(
-    "session.delete", s.SessionParams, Absent, "Erase a session and all feedback on it."
+    "session.delete",
+    s.SessionParams,
+    Absent,
+    "Erase a session and all feedback on it.",
+    repeatable=False,
 )
 SESSION_SUBSCRIBE = Method(
     "session.subscribe",

@@ -207,9 +207,10 @@ class Subscribed(Result):
 
 
 class SubscribedToSession(Subscribed):
-    """`createdAt` is the header's. It tells this session from a later one with the same id."""
+    """`createdAt` and `version` are the header's. They change if the log is another one."""
 
     created_at: int
+    version: int
 
 
 class SessionEvents(Subscribed):

@@ -2,7 +2,9 @@ import subprocess
 
 import pytest
 
+from afterword import Client
 from tests.support import needs
+from tests.support.wire import PATIENCE
 
 
 @pytest.fixture
@@ -16,3 +18,9 @@ def node_project(tmp_path):
     tarball = subprocess.check_output([*npm, "pack", needs.ROOT / "clients/js"], cwd=project)
     subprocess.check_call([*npm, "install", f"./{tarball.decode().strip()}"], cwd=project)
     return project
+
+
+@pytest.fixture
+def client(home):
+    with Client(home, timeout=PATIENCE) as client:
+        yield client

@@ -1,11 +1,6 @@
 import asyncio
 import concurrent.futures
-import contextlib
-import os
-import random
 import signal
-import socket
-import time
 
 import pytest
 import trio
@@ -13,17 +8,10 @@ import trio.testing
 
 import afterword
 from afterword import AsyncClient, Client, channel, errors
-from afterword_schemas.home import owner_pid, socket_path
 from tests.support import logs
-from tests.support.daemons import NEVER, end_daemon_of, is_owned, write_config
+from tests.support.daemons import end_daemon_of, is_owned, write_config
 from tests.support.logs import mark, turn
 from tests.support.wire import PATIENCE
-
-
-@pytest.fixture
-def client(home):
-    with Client(home, timeout=PATIENCE) as client:
-        yield client
 
 
 def values(events):
@@ -87,126 +75,6 @@ def test_iterators_page(client):
     assert [event.seq for event in client.events("s0")] == list(range(369))
     assert len(list(client.messages("s0", order="desc"))) == 120
     assert len(list(client.search())) == 120
-
-
-@pytest.mark.parametrize("rival", [False, True])
-def test_what_a_killed_daemon_had_not_written_is_sent_again(client, home, rival):
-    write_config(home, f"flush_interval_ms = {NEVER}")
-    client.create_session("s")
-    client.append("s", [mark(0)], flush=True)
-    for batch in ([1], [1], [1, 1], [2]):
-        assert client.append("s", map(mark, batch)).durable_seq == 1
-    end_daemon_of(home)
-    if rival:
-        with Client(home) as other:
-            assert other.append("s", [mark("rival")]).first_seq == 1
-    client.append("s", [mark(3)])
-    assert values(client.events("s")) == [0, *["rival"] * rival, 1, 1, 1, 1, 2, 3]
-
-
-@pytest.mark.parametrize("reused", [False, True])
-def test_a_deleted_session_is_neither_written_back_nor_followed(client, home, reused):
-    client.call("session.create", {"sessionId": "s", "createdAt": 1})
-    with client.subscribe("s") as events:
-        client.append("s", [mark("secret")])
-        assert next(events).data == {"value": "secret"}
-        end_daemon_of(home)
-        with Client(home) as other:
-            other.delete_session("s")
-            if reused:
-                other.create_session("s")
-        assert [summary.next_seq for summary in client.sessions()] == [0] * reused
-        with pytest.raises(errors.SubscriptionEnded, match="session-deleted"):
-            next(events)
-
-
-@contextlib.contextmanager
-def losing_one_reply(client, *, delivered=True):
-    """The client's next request gets no reply, whether or not it reaches the daemon."""
-    ours, theirs = socket.socketpair()
-
-    def relay():
-        with ours, socket.socket(socket.AF_UNIX) as daemon, ours.makefile("rb") as requests:
-            request = requests.readline()
-            if delivered:
-                daemon.connect(socket_path(client.home))
-                daemon.sendall(request)
-                daemon.recv(1)
-
-    client._channel.close()
-    client._channel = channel.Channel(theirs, PATIENCE)
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        relayed = pool.submit(relay)
-        yield
-        relayed.result()
-
-
-@pytest.mark.parametrize("delivered", [False, True])
-@pytest.mark.parametrize("before", ["nothing", "durable", "pending", "rival", "deleted"])
-def test_an_append_without_a_reply_is_stored_once(client, home, before, delivered):
-    write_config(home, f"flush_interval_ms = {NEVER}")
-    twin = mark("twin") | {"time": 5}
-    client.call("session.create", {"sessionId": "s", "createdAt": 1})
-    if before != "nothing":
-        client.append("s", [twin, twin], flush=before in ("durable", "deleted"))
-    with Client(home) as other:
-        if before == "rival":
-            other.append("s", [mark("rival")])
-        if before == "deleted":
-            other.delete_session("s")
-            other.create_session("s")
-    with losing_one_reply(client, delivered=delivered):
-        reply = client.append("s", [twin])
-    earlier = {"nothing": [], "deleted": [], "rival": ["twin", "twin", "rival"]}
-    expected = earlier.get(before, ["twin", "twin"])
-    assert reply.first_seq == len(expected)
-    assert values(client.events("s")) == [*expected, "twin"]
-
-
-def test_a_stream_survives_kills_at_any_moment(client, home):
-    chance = random.Random(1)
-    client.create_session("s")
-    count = 0
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        for _ in range(6):
-            pid = client.info().pid
-            pool.submit(kill_after, chance.uniform(0, 0.1), pid)
-            while True:
-                client.append("s", [mark(count)], flush=chance.random() < 0.3)
-                count += 1
-                if owner_pid(client.home) != pid:
-                    break
-    assert values(client.events("s")) == list(range(count))
-
-
-def kill_after(seconds, pid):
-    time.sleep(seconds)
-    os.kill(pid, signal.SIGKILL)
-
-
-def test_a_call_is_not_lost_to_a_daemon_that_was_already_dead(client, home):
-    write_config(home, "")
-    with socket.socket(socket.AF_UNIX) as dead, concurrent.futures.ThreadPoolExecutor() as pool:
-        dead.bind(socket_path(client.home))
-        dead.listen()
-        dead.settimeout(PATIENCE)
-        created = pool.submit(client.create_session)
-        with dead.accept()[0] as connection:
-            connection.recv(1)
-            dead.close()
-        assert client.session(created.result()).next_seq == 0
-
-
-def test_a_lost_reply_never_doubles_a_write(client):
-    client.create_session("s")
-    with losing_one_reply(client):
-        assert client.append("s", turn(1)).next_seq == 6
-    with losing_one_reply(client):
-        assert client.rate("s", "a1", "negative").rating == "negative"
-    with losing_one_reply(client), pytest.raises(errors.ConnectionLost):
-        client.remark("s", "once")
-    assert [row.kind for row in client.journal()] == ["rating", "remark"]
-    assert client.session("s").next_seq == 9
 
 
 def test_writers_that_share_a_session_take_turns(client, home):

@@ -1,10 +1,9 @@
-// Appends that may not be on disk, kept to be sent to the next daemon: those that were
-// acknowledged but not yet written, and those that have had no reply.
+// Appends that a daemon has acknowledged but not yet written, kept to be sent to the next one.
 
 import { AfterwordError, hasCode } from "./errors.js";
 
 /** @import { Channel } from "./channel.js" */
-/** @import { Appended, NewEvent } from "./protocol.js" */
+/** @import { Appended, Event, NewEvent } from "./protocol.js" */
 
 /** @typedef {{sessionId: string, events: NewEvent[], flush: boolean}} Append */
 /** @typedef {{createdAt: number, firstSeq: number, events: NewEvent[]}} Batch */
@@ -24,8 +23,6 @@ export class Backlog {
   #batches = new Map();
   /** @type {Map<string, {createdAt: number, seq: number}>} After this client's latest append. */
   #ends = new Map();
-  /** @type {Map<Append, Promise<Appended> | undefined>} In order, with what `resend` learnt. */
-  #unanswered = new Map();
   /** @type {Map<string, AfterwordError>} */
   #refusals = new Map();
 
@@ -35,21 +32,48 @@ export class Backlog {
   }
 
   /**
-   * If the connection is lost, call this again on the next one. Then call `release`.
    * @param {Channel} channel
    * @param {Append} append
+   * @returns {Promise<Appended>}
    */
   send(channel, append) {
-    const outcome = this.#unanswered.get(append);
-    if (outcome) return outcome;
-    this.report(append.sessionId);
-    this.#unanswered.set(append, undefined);
-    return this.#request(channel, append);
+    const { sessionId, events } = append;
+    this.report(sessionId);
+    return channel.request("session.append", append, ({ firstSeq, durableSeq, createdAt }) => {
+      if (!events.length) return;
+      const earlier = this.#batches.get(sessionId) ?? [];
+      const batches = earlier[0]?.createdAt === createdAt ? earlier : [];
+      batches.push({ createdAt, firstSeq, events });
+      this.#batches.set(sessionId, batches);
+      this.#ends.set(sessionId, { createdAt, seq: firstSeq + events.length });
+      this.settle(sessionId, durableSeq);
+    });
   }
 
-  /** @param {Append} append Its caller has an outcome, so it must not be sent again. */
-  release(append) {
-    this.#unanswered.delete(append);
+  /**
+   * Sends an append whose reply was lost, unless the log has it after this client's previous one.
+   * @param {Channel} channel
+   * @param {Append} append
+   * @returns {Promise<Appended>}
+   */
+  async findOrSend(channel, append) {
+    const { sessionId, events } = append;
+    if (!events.length) return this.send(channel, append);
+    const { createdAt } = (await channel.request("session.get", { sessionId })).header;
+    const end = this.#ends.get(sessionId) ?? { createdAt, seq: 0 };
+    const [wanted, window] = [events.map(identity), events.map(() => "")];
+    for await (const event of read(channel, sessionId, end.createdAt === createdAt ? end.seq : 0)) {
+      window.push(identity(event));
+      window.shift();
+      if (!window.every((each, index) => each === wanted[index])) continue;
+      const seq = event.seq + 1;
+      this.#ends.set(sessionId, { createdAt, seq });
+      return { firstSeq: seq - events.length, nextSeq: seq, durableSeq: seq, createdAt };
+    }
+    if (end.createdAt === createdAt) return this.send(channel, append);
+    // The events may have been erased with the old session, and must not come back.
+    const message = `Session "${sessionId}" was deleted. Nothing went into the new one with its id.`;
+    throw new AfterwordError("session-not-found", message, { sessionId });
   }
 
   /**
@@ -62,102 +86,91 @@ export class Backlog {
     if (!batches.length) this.#batches.delete(sessionId);
   }
 
-  /** @param {string} sessionId */
-  forget(sessionId) {
-    this.#batches.delete(sessionId);
-    this.#ends.delete(sessionId);
-  }
-
   /**
-   * Runs before anything else is sent on a new connection, which keeps the appends in order.
+   * The events of a session that has been deleted go with it, even if its id is in use again.
    * @param {Channel} channel
    */
   async resend(channel) {
     for (const [sessionId, batches] of this.#batches) {
-      await this.#resendAcknowledged(channel, sessionId, batches);
-    }
-    for (const [append, known] of this.#unanswered) {
-      if (known) continue;
-      const outcome = this.#findOrSend(channel, append);
-      await outcome.catch((error) => {
-        if (hasCode(error, "connection-lost", "shutting-down")) throw error;
-      });
-      this.#unanswered.set(append, outcome);
+      try {
+        const { createdAt } = (await channel.request("session.get", { sessionId })).header;
+        if (createdAt === batches[0].createdAt) await this.#sendAgain(channel, sessionId, batches);
+      } catch (error) {
+        const passing = hasCode(error, "connection-lost", "shutting-down", "storage-failed");
+        if (passing || !(error instanceof AfterwordError)) throw error;
+        if (error.code !== "session-not-found") {
+          Object.assign(error.data, { sessionId, unsent: batches.flatMap(({ events }) => events) });
+          this.#refusals.set(sessionId, error);
+          this.#ends.delete(sessionId);
+        }
+      }
+      this.#batches.delete(sessionId);
     }
   }
 
   /**
    * Throws, once, if the next daemon refused a session's events. They are its `data.unsent`.
-   * @param {string} [sessionId] By default any session.
+   * @param {string} sessionId
    */
-  report(sessionId = this.#refusals.keys().next().value ?? "") {
+  report(sessionId) {
     const refusal = this.#refusals.get(sessionId);
     this.#refusals.delete(sessionId);
     if (refusal) throw refusal;
   }
 
-  /**
-   * @param {Channel} channel
-   * @param {Append} append
-   * @returns {Promise<Appended>}
-   */
-  #request(channel, append) {
-    const { sessionId, events } = append;
-    return channel.request("session.append", append, ({ firstSeq, durableSeq, createdAt }) => {
-      const earlier = this.#batches.get(sessionId) ?? [];
-      const batches = earlier[0]?.createdAt === createdAt ? earlier : [];
-      batches.push({ createdAt, firstSeq, events });
-      this.#batches.set(sessionId, batches);
-      this.#ends.set(sessionId, { createdAt, seq: firstSeq + events.length });
-      this.settle(sessionId, durableSeq);
-    });
+  /** Throws the first refusal, with the rest as its `data.others`. */
+  reportAll() {
+    const [first, ...others] = this.#refusals.values();
+    this.#refusals.clear();
+    if (!first) return;
+    first.data.others = others;
+    throw first;
   }
 
   /**
-   * The events of a session that has been deleted go with it, even if its id is in use again.
+   * Events that name no seq are as good after another writer's as before them.
    * @param {Channel} channel
    * @param {string} sessionId
    * @param {Batch[]} batches
    */
-  async #resendAcknowledged(channel, sessionId, batches) {
-    try {
-      const { createdAt } = (await channel.request("session.get", { sessionId })).header;
-      while (batches[0]?.createdAt === createdAt) {
-        this.#ends.set(sessionId, { createdAt, seq: endOf(batches[0]) });
-        await sendFirstAgain(channel, sessionId, batches);
+  async #sendAgain(channel, sessionId, batches) {
+    let seq = (await channel.request("session.flush", { sessionId })).nextSeq;
+    await dropStored(batches, read(channel, sessionId, batches[0].firstSeq));
+    const movable = !batches.some(({ events }) => events.some(namesASeq));
+    while (batches.length) {
+      const [first] = batches;
+      if (movable && first.firstSeq !== seq) {
+        for (const batch of batches) {
+          batch.firstSeq = seq;
+          seq = endOf(batch);
+        }
+        this.#ends.set(sessionId, { createdAt: first.createdAt, seq });
       }
-      this.#batches.delete(sessionId);
-    } catch (error) {
-      const passing = hasCode(error, "connection-lost", "shutting-down", "storage-failed");
-      if (passing || !(error instanceof AfterwordError)) throw error;
-      error.data.unsent = batches.flatMap((batch) => batch.events);
-      if (error.code !== "session-not-found") this.#refusals.set(sessionId, error);
-      this.forget(sessionId);
+      const events = first.events.map((event, n) => ({ ...event, seq: first.firstSeq + n }));
+      try {
+        seq = (await channel.request("session.append", { sessionId, events, flush: true })).nextSeq;
+        batches.shift();
+      } catch (error) {
+        if (!movable || !hasCode(error, "seq-conflict")) throw error;
+        seq = error.data.nextSeq;
+      }
     }
   }
+}
 
-  /**
-   * Sent with the seqs at which they are stored, the events are a repeat, and write nothing.
-   * @param {Channel} channel
-   * @param {Append} append
-   */
-  async #findOrSend(channel, append) {
-    const { sessionId, events } = append;
-    this.report(sessionId);
-    if (events.length && typeof events[0].seq !== "number") {
-      const { header } = await channel.request("session.get", { sessionId });
-      const end = this.#ends.get(sessionId);
-      const fromSeq = end && end.createdAt === header.createdAt ? end.seq : 0;
-      for await (const { seq, time, type } of read(channel, sessionId, fromSeq)) {
-        if (time !== events[0].time || type !== events[0].type) continue;
-        try {
-          return await this.#request(channel, { ...append, events: numbered(events, seq) });
-        } catch (error) {
-          if (!hasCode(error, "seq-conflict")) throw error;
-        }
-      }
-    }
-    return this.#request(channel, append);
+/**
+ * A repeat cannot tell: it takes the write lock, and lets another writer's twin pass.
+ * @param {Batch[]} batches
+ * @param {AsyncIterable<Event>} log
+ */
+async function dropStored(batches, log) {
+  for await (const event of log) {
+    const index = event.seq - batches[0].firstSeq;
+    if (index < 0) continue;
+    if (index >= batches[0].events.length) return;
+    if (identity(event) !== identity(batches[0].events[index])) return;
+    if (event.seq + 1 === endOf(batches[0])) batches.shift();
+    if (!batches.length) return;
   }
 }
 
@@ -167,49 +180,30 @@ function endOf({ firstSeq, events }) {
 }
 
 /**
- * @param {NewEvent[]} events
- * @param {number} firstSeq
+ * A log does not keep the order of an event's keys.
+ * @param {NewEvent | Event} event
  */
-function numbered(events, firstSeq) {
-  return events.map((event, index) => ({ ...event, seq: firstSeq + index }));
+function identity({ time, type, data }) {
+  return JSON.stringify([time, type, data], (_, value) => {
+    if (!(value instanceof Object) || Array.isArray(value)) return value;
+    return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
+}
+
+/** @param {NewEvent} event */
+function namesASeq({ seq, sourceEventSeqs, surfaceOp }) {
+  return typeof seq === "number" || Boolean(sourceEventSeqs?.length) || surfaceOp instanceof Object;
 }
 
 /**
  * @param {Channel} channel
  * @param {string} sessionId
  * @param {number} nextSeq
+ * @returns {AsyncGenerator<Event>}
  */
 async function* read(channel, sessionId, nextSeq) {
   for (let page = { events: [], hasMore: true, nextSeq }; page.hasMore; ) {
     page = await channel.request("session.readFrom", { sessionId, fromSeq: page.nextSeq });
     yield* page.events;
   }
-}
-
-/**
- * With their seqs, the events are either a harmless repeat or the next ones.
- * @param {Channel} channel
- * @param {string} sessionId
- * @param {Batch[]} batches
- */
-async function sendFirstAgain(channel, sessionId, batches) {
-  const events = numbered(batches[0].events, batches[0].firstSeq);
-  try {
-    await channel.request("session.append", { sessionId, events, flush: true });
-    batches.shift();
-  } catch (error) {
-    // Another writer got there first. Events that name no seq are as good after its own.
-    if (!hasCode(error, "seq-conflict") || batches.some((b) => b.events.some(namesASeq)))
-      throw error;
-    let seq = error.data.nextSeq;
-    for (const batch of batches) {
-      batch.firstSeq = seq;
-      seq = endOf(batch);
-    }
-  }
-}
-
-/** @param {NewEvent} event */
-function namesASeq({ seq, sourceEventSeqs, surfaceOp }) {
-  return typeof seq === "number" || Boolean(sourceEventSeqs?.length) || surfaceOp instanceof Object;
 }

@@ -1,6 +1,7 @@
 // A connection that outlives daemons: it reconnects, and sends again only what is safe to.
 
 import { Backlog, stamped } from "./backlog.js";
+import { Calls, MAX_TRIES } from "./calls.js";
 import { Channel } from "./channel.js";
 import { AfterwordError, hasCode } from "./errors.js";
 import { UNREPEATABLE, VERSION } from "./protocol.js";
@@ -9,8 +10,6 @@ import { Subscription } from "./subscription.js";
 /** @import * as p from "./protocol.js" */
 /** @import { SubscriptionOptions } from "./subscription.js" */
 
-// A request that is followed by the daemon's end this often is not sent again.
-const MAX_TRIES = 4;
 const MAX_PAUSE_MS = 2000;
 const CONFIRM_MS = 1000;
 
@@ -27,6 +26,7 @@ export class Connection extends EventTarget {
   /** @type {Set<Promise<unknown>>} */
   #appending = new Set();
   #backlog = new Backlog();
+  #calls = new Calls(() => this.#connected().catch(() => {}));
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
@@ -48,9 +48,10 @@ export class Connection extends EventTarget {
    * @returns {Promise<p.Methods[M]["result"]>}
    */
   call(method, ...params) {
-    return this.#attempt(!UNREPEATABLE.has(method), (channel) =>
-      channel.request(method, params[0]).catch((error) => explain(channel, error)),
-    );
+    /** @param {Channel} channel */
+    const send = (channel) =>
+      channel.request(method, params[0]).catch((error) => explain(channel, error));
+    return this.#calls.make(send, UNREPEATABLE.has(method) ? undefined : send);
   }
 
   /**
@@ -63,7 +64,10 @@ export class Connection extends EventTarget {
    */
   async append(sessionId, events, { flush = false } = {}) {
     const append = { sessionId, events: stamped(events), flush };
-    const appended = this.#attempt(true, (channel) => this.#backlog.send(channel, append));
+    const appended = this.#calls.make(
+      (channel) => this.#backlog.send(channel, append),
+      (channel) => this.#backlog.findOrSend(channel, append),
+    );
     this.#appending.add(appended);
     try {
       const reply = await appended;
@@ -72,7 +76,6 @@ export class Connection extends EventTarget {
       return reply;
     } finally {
       this.#appending.delete(appended);
-      this.#backlog.release(append);
     }
   }
 
@@ -122,7 +125,7 @@ export class Connection extends EventTarget {
     try {
       await Promise.allSettled(this.#appending);
       await this.#confirm();
-      this.#backlog.report();
+      this.#backlog.reportAll();
     } finally {
       this.#closed = true;
       clearTimeout(this.#timer);
@@ -151,14 +154,15 @@ export class Connection extends EventTarget {
         await this.#settle(sessionId);
       } catch (error) {
         if (!hasCode(error, "session-not-found")) throw error;
-        this.#backlog.forget(sessionId);
+        this.#backlog.settle(sessionId, Infinity);
       }
     }
   }
 
   /** @param {Subscription} subscription */
   async #start(subscription) {
-    await this.#attempt(true, (channel) => subscription.openOn(channel));
+    const open = subscription.openOn.bind(subscription);
+    await this.#calls.make(open, open);
     this.#live().add(subscription);
     return subscription;
   }
@@ -168,46 +172,35 @@ export class Connection extends EventTarget {
     return this.#subscriptions;
   }
 
-  /**
-   * @template T
-   * @param {boolean} repeatable
-   * @param {(channel: Channel) => Promise<T>} send
-   */
-  async #attempt(repeatable, send) {
-    for (let tries = 1; ; tries++) {
-      let channel;
-      try {
-        channel = await this.#connected();
-        return await send(channel);
-      } catch (error) {
-        const safe = repeatable || !channel;
-        const again =
-          hasCode(error, "shutting-down") || (safe && hasCode(error, "connection-lost"));
-        if (!again || tries === MAX_TRIES) throw error;
-        await channel?.closed;
-      }
-    }
-  }
-
   #connected() {
-    if (this.#closed) throw new AfterwordError("client-closed", "This client has been closed.");
     return (this.#channel ??= this.#connect().catch((error) => {
       this.#channel = undefined;
+      this.#calls.fail(error);
       throw error;
     }));
   }
 
-  async #connect() {
-    const channel = await Channel.over(this.#open);
-    try {
-      // A killed daemon's socket takes connections for a moment longer. A call that is unsafe to
-      // repeat must not be the one to find that out.
-      await channel.request("daemon.info", {});
-      await this.#backlog.resend(channel);
-    } catch (error) {
-      await channel.close();
-      throw error;
+  /** A channel whose daemon answers, and has every event that an earlier one acknowledged. */
+  async #reach() {
+    for (let tries = 1; ; tries++) {
+      if (this.#closed) throw new AfterwordError("client-closed", "This client has been closed.");
+      let channel;
+      try {
+        channel = await Channel.over(this.#open);
+        // A killed daemon's socket takes connections for a moment longer. A call that is unsafe
+        // to repeat must not be the one to find that out.
+        await channel.request("daemon.info", {});
+        await this.#backlog.resend(channel);
+        return channel;
+      } catch (error) {
+        await channel?.close();
+        if (!hasCode(error, "connection-lost", "shutting-down") || tries === MAX_TRIES) throw error;
+      }
     }
+  }
+
+  async #connect() {
+    const channel = await this.#reach();
     channel.onOther = (method, detail) => {
       if (method === "daemon.progress") this.dispatchEvent(new CustomEvent("progress", { detail }));
     };
@@ -217,6 +210,7 @@ export class Connection extends EventTarget {
       this.#reconnect(50);
     });
     for (const subscription of this.#live()) subscription.openOn(channel);
+    this.#calls.sendOn(channel);
     this.dispatchEvent(new Event("connect"));
     return channel;
   }

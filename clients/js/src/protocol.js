@@ -9,6 +9,7 @@ export const UNREPEATABLE = new Set([
   "session.create",
   "session.append",
   "session.fork",
+  "session.delete",
   "command.execute",
   "feedback.record",
   "feedback.observe"
@@ -356,10 +357,11 @@ export const CATEGORY_LABELS = {
  */
 
 /**
- * `createdAt` is the header's. It tells this session from a later one with the same id.
+ * `createdAt` and `version` are the header's. They change if the log is another one.
  * @typedef {{
  *   subscriptionId: string,
  *   createdAt: number,
+ *   version: number,
  * }} SubscribedToSession
  */
 

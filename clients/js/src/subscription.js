@@ -16,8 +16,8 @@ export class Subscription {
   #options;
   #leave = () => {};
   #made = false;
-  /** @type {number | undefined} */
-  #createdAt;
+  /** @type {{createdAt?: number, version?: number}} */
+  #header = {};
 
   /** True once cancelled, or ended by the daemon. */
   ended = false;
@@ -60,11 +60,12 @@ export class Subscription {
 
   /**
    * @param {import("./channel.js").Channel} channel
-   * @param {{subscriptionId: string, cursor?: string, createdAt?: number}} reply
+   * @param {{subscriptionId: string, cursor?: string, createdAt?: number, version?: number}} reply
    */
-  #listen(channel, { subscriptionId, createdAt, ...place }) {
-    if (this.#made && createdAt !== this.#createdAt) this.#end("session-deleted");
-    this.#createdAt = createdAt;
+  #listen(channel, { subscriptionId, createdAt, version, ...place }) {
+    if (this.#made && createdAt !== this.#header.createdAt) this.#end("session-deleted");
+    if (this.#made && version !== this.#header.version) this.#end("log-replaced");
+    this.#header = { createdAt, version };
     this.#made = true;
     this.#advance(place);
     channel.listeners.set(subscriptionId, (method, notice) => {

@@ -1,5 +1,5 @@
 /** @import { Channel } from "./channel.js" */
-/** @import { Appended, NewEvent } from "./protocol.js" */
+/** @import { Appended, Event, NewEvent } from "./protocol.js" */
 /** @typedef {{sessionId: string, events: NewEvent[], flush: boolean}} Append */
 /** @typedef {{createdAt: number, firstSeq: number, events: NewEvent[]}} Batch */
 /**
@@ -12,30 +12,35 @@ export class Backlog {
     /** Those whose events may not be on disk. */
     get sessions(): string[];
     /**
-     * If the connection is lost, call this again on the next one. Then call `release`.
      * @param {Channel} channel
      * @param {Append} append
+     * @returns {Promise<Appended>}
      */
     send(channel: Channel, append: Append): Promise<Appended>;
-    /** @param {Append} append Its caller has an outcome, so it must not be sent again. */
-    release(append: Append): void;
+    /**
+     * Sends an append whose reply was lost, unless the log has it after this client's previous one.
+     * @param {Channel} channel
+     * @param {Append} append
+     * @returns {Promise<Appended>}
+     */
+    findOrSend(channel: Channel, append: Append): Promise<Appended>;
     /**
      * @param {string} sessionId
      * @param {number} durableSeq
      */
     settle(sessionId: string, durableSeq: number): void;
-    /** @param {string} sessionId */
-    forget(sessionId: string): void;
     /**
-     * Runs before anything else is sent on a new connection, which keeps the appends in order.
+     * The events of a session that has been deleted go with it, even if its id is in use again.
      * @param {Channel} channel
      */
     resend(channel: Channel): Promise<void>;
     /**
      * Throws, once, if the next daemon refused a session's events. They are its `data.unsent`.
-     * @param {string} [sessionId] By default any session.
+     * @param {string} sessionId
      */
-    report(sessionId?: string): void;
+    report(sessionId: string): void;
+    /** Throws the first refusal, with the rest as its `data.others`. */
+    reportAll(): void;
     #private;
 }
 export type Append = {

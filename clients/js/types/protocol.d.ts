@@ -271,11 +271,12 @@ export type SubscribeParams = {
     fromSeq: number;
 };
 /**
- * `createdAt` is the header's. It tells this session from a later one with the same id.
+ * `createdAt` and `version` are the header's. They change if the log is another one.
  */
 export type SubscribedToSession = {
     subscriptionId: string;
     createdAt: number;
+    version: number;
 };
 export type WatchParams = {
     cwd?: string | null;

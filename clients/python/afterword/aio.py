@@ -7,6 +7,7 @@ takes effect.
 import contextlib
 import functools
 import itertools
+import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
@@ -102,6 +103,8 @@ class _Pages(Generic[T]):
         self._items = items
         self._ready: deque[T] = deque()
         self._error: Exception | None = None
+        # A cancelled wait leaves its fetch running.
+        self._fetching = threading.Lock()
 
     def __aiter__(self) -> Self:
         return self
@@ -114,10 +117,11 @@ class _Pages(Generic[T]):
         raise self._error or StopAsyncIteration
 
     def _fetch(self) -> None:
-        try:
-            self._ready.extend(itertools.islice(self._items, _ITEMS_PER_HOP))
-        except Exception as error:
-            self._error = error
+        with self._fetching:
+            try:
+                self._ready.extend(itertools.islice(self._items, _ITEMS_PER_HOP))
+            except Exception as error:
+                self._error = error
 
 
 class AsyncClient:

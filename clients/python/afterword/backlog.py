@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -46,6 +47,7 @@ class Backlog:
         self._batches: dict[str, deque[_Batch]] = {}
         self._ends: dict[str, tuple[int, int]] = {}
         """Each session's `createdAt`, and the seq after this client's latest append to it."""
+        self._refusals: dict[str, AfterwordError] = {}
 
     @property
     def sessions(self) -> list[str]:
@@ -55,11 +57,13 @@ class Backlog:
     def append(
         self, channel: Channel, session_id: str, encoded: bytes, count: int, flush: bool
     ) -> Appended:
-        result = self._send(channel, session_id, codec.splice(encoded), count, flush)
+        result = _send(channel, session_id, codec.splice(encoded), flush)
         batches = self._batches.pop(session_id, deque())
         if batches and batches[0].created_at != result.created_at:
             batches.clear()
-        batches.append(_Batch(result.created_at, result.first_seq, count, encoded))
+        if count:
+            batches.append(_Batch(result.created_at, result.first_seq, count, encoded))
+            self._ends[session_id] = result.created_at, result.first_seq + count
         while batches and batches[0].first_seq + batches[0].count <= result.durable_seq:
             batches.popleft()
         if batches:
@@ -68,75 +72,101 @@ class Backlog:
 
     def find(self, channel: Channel, session_id: str, encoded: bytes) -> Appended | None:
         """Look in the log, after this client's previous append, for one whose reply was lost."""
-        wanted = [_identity(event) for event in codec.decode(encoded)]
+        wanted = _identities(codec.decode(encoded))
         window: deque[tuple[Any, ...]] = deque(maxlen=len(wanted))
         created_at = _created_at(channel, session_id)
-        known, start = self._ends.get(session_id, (None, 0))
+        known, start = self._ends.get(session_id, (created_at, 0))
         if known != created_at:
             start = 0
         for event in _read(channel, session_id, start) if wanted else ():
-            window.append(_identity(event))
+            window += _identities([event])
             if window[-1] == wanted[-1] and list(window) == wanted:
                 end = event["seq"] + 1
                 self._ends[session_id] = created_at, end
                 return Appended(end - len(wanted), end, end, created_at)
+        if known != created_at:
+            # The events may have been erased with the old session, and must not come back.
+            raise SessionNotFound(
+                f"Session {session_id!r} was deleted. Nothing went into the new one with its id.",
+                sessionId=session_id,
+            )
         return None
 
     def settle(self, session_id: str) -> None:
-        """All of the session's events are on disk."""
+        """All of the session's events are on disk, or have been deleted with it."""
         self._batches.pop(session_id, None)
 
     def forget(self, session_id: str) -> None:
-        self.settle(session_id)
-        self._ends.pop(session_id, None)
+        for each in (self._batches, self._ends, self._refusals):
+            each.pop(session_id, None)
+
+    def report(self, session_id: str) -> None:
+        """Raises, once, if the next daemon refused the session's events: its `data["unsent"]`."""
+        if refusal := self._refusals.pop(session_id, None):
+            raise refusal
+
+    def report_all(self) -> None:
+        """Raises the first refusal, with the rest as its `data["others"]`."""
+        if self._refusals:
+            first, *others = self._refusals.values()
+            self._refusals.clear()
+            first.data["others"] = others
+            raise first
 
     def resend(self, channel: Channel) -> None:
         """Make everything durable in a new daemon.
 
         The events of a session that has been deleted go with it, even if its id is in use again.
-        If a session refuses its events, the error is raised once, with them as `data["unsent"]`.
         """
         for session_id, batches in list(self._batches.items()):
             try:
-                if batches and _created_at(channel, session_id) != batches[0].created_at:
-                    self.forget(session_id)
-                    continue
-                while batches:
+                if batches and _created_at(channel, session_id) == batches[0].created_at:
                     self._send_again(channel, session_id, batches)
             except SessionNotFound:
-                self.forget(session_id)
+                pass
             except (DaemonUnavailable, ShuttingDown, StorageFailed):
                 raise
             except AfterwordError as error:
-                error.data["unsent"] = [e for batch in batches for e in codec.decode(batch.encoded)]
+                unsent = [event for batch in batches for event in codec.decode(batch.encoded)]
+                error.data |= {"sessionId": session_id, "unsent": unsent}
                 self.forget(session_id)
-                raise
+                self._refusals[session_id] = error
             self.settle(session_id)
 
     def _send_again(self, channel: Channel, session_id: str, batches: deque[_Batch]) -> None:
-        """With its seqs, the first batch is either a harmless repeat or the next events."""
-        events = codec.decode(batches[0].encoded)
-        numbered = [{**e, "seq": seq} for seq, e in enumerate(events, batches[0].first_seq)]
-        try:
-            self._send(channel, session_id, numbered, len(numbered), True)
-        except SeqConflict as conflict:
-            # Another writer got there first. Events that name no seq are as good after its own.
-            if any(_names_a_seq(e) for batch in batches for e in codec.decode(batch.encoded)):
-                raise
-            seq = conflict.data["nextSeq"]
-            for batch in batches:
-                batch.first_seq, seq = seq, seq + batch.count
-        else:
-            batches.popleft()
+        """Events that name no seq are as good after another writer's as before them."""
+        seq = channel.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})["nextSeq"]
+        _drop_stored(batches, _read(channel, session_id, batches[0].first_seq))
+        movable = not any(_names_a_seq(e) for batch in batches for e in codec.decode(batch.encoded))
+        while batches:
+            if movable and batches[0].first_seq != seq:
+                for batch in batches:
+                    batch.first_seq, seq = seq, seq + batch.count
+                self._ends[session_id] = batches[0].created_at, seq
+            events = codec.decode(batches[0].encoded)
+            numbered = [{**e, "seq": n} for n, e in enumerate(events, batches[0].first_seq)]
+            try:
+                seq = _send(channel, session_id, numbered, True).next_seq
+            except SeqConflict as conflict:
+                if not movable:
+                    raise
+                seq = conflict.data["nextSeq"]
+            else:
+                batches.popleft()
 
-    def _send(
-        self, channel: Channel, session_id: str, events: Any, count: int, flush: bool
-    ) -> Appended:
-        params = {"sessionId": session_id, "events": events, "flush": flush}
-        result = msgspec.convert(channel.call(methods.SESSION_APPEND.name, params), Appended)
-        # After a repeat, `next_seq` lies beyond whatever has been appended since.
-        self._ends[session_id] = result.created_at, result.first_seq + count
-        return result
+
+def _drop_stored(batches: deque[_Batch], log: Iterator[Json]) -> None:
+    """A repeat cannot tell: it takes the write lock, and lets another writer's twin pass."""
+    while batches:
+        there = islice((e for e in log if e["seq"] >= batches[0].first_seq), batches[0].count)
+        if _identities(there) != _identities(codec.decode(batches[0].encoded)):
+            return
+        batches.popleft()
+
+
+def _send(channel: Channel, session_id: str, events: Any, flush: bool) -> Appended:
+    params = {"sessionId": session_id, "events": events, "flush": flush}
+    return msgspec.convert(channel.call(methods.SESSION_APPEND.name, params), Appended)
 
 
 def _created_at(channel: Channel, session_id: str) -> int:
@@ -149,8 +179,8 @@ def _names_a_seq(event: Json) -> bool:
     return event.get("seq") is not None or bool(event.get("sourceEventSeqs")) or replaces
 
 
-def _identity(event: Json) -> tuple[Any, ...]:
-    return event.get("time"), event.get("type"), event.get("data")
+def _identities(events: Iterable[Json]) -> list[tuple[Any, ...]]:
+    return [(event.get("time"), event.get("type"), event.get("data")) for event in events]
 
 
 def _read(channel: Channel, session_id: str, seq: int) -> Iterator[Json]:

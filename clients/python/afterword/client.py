@@ -115,9 +115,12 @@ class Client(Connection):
             ]
             # With its seq, the turn cannot follow another writer's turn of the same number.
             batch[0]["seq"] = summary.next_seq
-            with contextlib.suppress(errors.SeqConflict):
+            try:
                 self.append(session_id, batch, flush=True)
                 return message_id
+            except errors.SeqConflict as conflict:
+                if "unsent" in conflict.data:
+                    raise
 
     def fork(self, session_id: str, before_seq: int, new_session_id: str | None = None) -> str:
         params = s.ForkParams(session_id, before_seq, new_session_id)

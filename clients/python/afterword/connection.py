@@ -74,12 +74,13 @@ class Connection:
         encoded = stamped(batch)
 
         def send(channel: Channel, was_lost: bool) -> Appended:
+            self._backlog.report(session_id)
             stored = self._backlog.find(channel, session_id, encoded) if was_lost else None
             return stored or self._backlog.append(channel, session_id, encoded, len(batch), flush)
 
         with self._lock:
             if len(unflushed := self._backlog.sessions) > _MAX_UNFLUSHED_SESSIONS:
-                self.flush(unflushed[0])
+                self._settle(unflushed[0])
             return self._attempt(send, True)
 
     def flush(self, session_id: str) -> int:
@@ -87,6 +88,7 @@ class Connection:
         with self._lock:
             result = self.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})
             self._backlog.settle(session_id)
+            self._backlog.report(session_id)
         return int(result["nextSeq"])
 
     def delete_session(self, session_id: str) -> None:
@@ -100,9 +102,8 @@ class Connection:
         with self._lock:
             try:
                 for session_id in self._backlog.sessions:
-                    with contextlib.suppress(SessionNotFound):
-                        self.flush(session_id)
-                    self._backlog.forget(session_id)
+                    self._settle(session_id)
+                self._backlog.report_all()
             finally:
                 self._disconnect()
 
@@ -110,6 +111,12 @@ class Connection:
         """A separate connection to the same daemon, which the caller closes."""
         patience = min(self._timeout or link.START_SECONDS, link.START_SECONDS)
         return Channel(link.connect(self.home, start=self._start, patience=patience), self._timeout)
+
+    def _settle(self, session_id: str) -> None:
+        """Flush, but leave any refusal for a caller that can report it."""
+        with contextlib.suppress(SessionNotFound):
+            self.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})
+        self._backlog.settle(session_id)
 
     def _attempt(self, send: Callable[[Channel, bool], R], repeatable: bool) -> R:
         """`send` is told whether an earlier try may have reached a daemon."""

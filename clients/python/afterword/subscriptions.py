@@ -118,18 +118,20 @@ def _ended(reason: str) -> SubscriptionEnded:
 class EventFeed:
     def __init__(self, session_id: str, from_seq: int) -> None:
         self._params = {"sessionId": session_id, "fromSeq": from_seq}
-        self._created_at: int | None = None
+        self._first_reply: Json | None = None
 
     def open(self, channel: Channel) -> Iterable[Event]:
         try:
-            created_at = channel.call(methods.SESSION_SUBSCRIBE.name, self._params)["createdAt"]
+            reply = channel.call(methods.SESSION_SUBSCRIBE.name, self._params)
         except SessionNotFound:
-            if self._created_at is None:
+            if self._first_reply is None:
                 raise
-            created_at = None
-        if self._created_at not in (None, created_at):
+            raise _ended("session-deleted") from None
+        first = self._first_reply = self._first_reply or reply
+        if reply["createdAt"] != first["createdAt"]:
             raise _ended("session-deleted")
-        self._created_at = created_at
+        if reply["version"] != first["version"]:
+            raise _ended("log-replaced")
         return ()
 
     def items(self, notification: Json) -> Iterable[Event]:

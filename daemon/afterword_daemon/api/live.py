@@ -34,7 +34,7 @@ async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.Su
     # Nothing tells us when another program writes, so such a log is looked at by the clock.
     poll_seconds = math.inf if log.writable else POLL_SECONDS
     feed = partial(_feed_events, app, caller, params, log.lineage, poll_seconds)
-    return s.SubscribedToSession(caller.subscribe(feed), log.header.created_at)
+    return s.SubscribedToSession(caller.subscribe(feed), log.header.created_at, log.header.version)
 
 
 async def _feed_events(

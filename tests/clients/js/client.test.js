@@ -38,8 +38,8 @@ async function until(condition) {
   while (!condition()) await sleep(10);
 }
 
-async function valuesOf(client) {
-  const { events } = await client.call("session.readFrom", { sessionId: "s", fromSeq: 0 });
+async function valuesOf(client, sessionId = "s") {
+  const { events } = await client.call("session.readFrom", { sessionId, fromSeq: 0 });
   return events.map((event) => event.data.value);
 }
 
@@ -107,9 +107,9 @@ async function crashAfter(t, events) {
 
 test("sends its events again after another writer's", async (t) => {
   const { client, rival } = await crashAfter(t, [1, 1, 1, 2].map(mark));
-  await rival.append("s", [mark("theirs")], { flush: true });
+  await rival.append("s", [{ ...mark(1), time: 5 }, mark("theirs")], { flush: true });
   await client.append("s", [mark(3)]);
-  assert.deepEqual(await valuesOf(client), ["theirs", 1, 1, 1, 2, 3]);
+  assert.deepEqual(await valuesOf(client), [1, "theirs", 1, 1, 1, 2, 3]);
 });
 
 test("hands back events whose seqs another writer has taken", async (t) => {
@@ -174,33 +174,69 @@ test("stores appends without a reply once, and in order", async (t) => {
   const twin = { ...mark("twin"), time: 5 };
   const rival = await open(t, newHome("flush_interval_ms = 3600000"));
   const { client, cut } = await unreliable(t, rival);
-  let createdAt = 0;
-  for (const before of ["nothing", "durable", "pending", "rival", "deleted"]) {
+  for (const before of ["nothing", "durable", "pending", "empty", "rival"]) {
     for (const delivered of [0, 1, 2, 3, 4]) {
-      const create = () => rival.call("session.create", { sessionId: "s", createdAt: ++createdAt });
-      const erase = () => rival.call("session.delete", { sessionId: "s" });
-      await create();
-      const flush = ["durable", "deleted"].includes(before);
-      if (before !== "nothing") await client.append("s", [twin], { flush });
-      if (before === "rival") await rival.append("s", [{ ...mark("rival"), time: 5 }]);
-      if (before === "deleted") await erase().then(create);
-      const earlier = { nothing: [], deleted: [], rival: ["twin", "rival"] }[before] ?? ["twin"];
+      const id = `${before}-${delivered}`;
+      await rival.call("session.create", { sessionId: id });
+      if (before !== "nothing") await client.append(id, [twin], { flush: before === "durable" });
+      if (before === "empty") await client.append(id, []);
+      if (before === "rival") await rival.append(id, [{ ...mark("rival"), time: 5 }]);
+      const earlier = { nothing: [], rival: ["twin", "rival"] }[before] ?? ["twin"];
       const batches = [[twin], [twin], [mark(1), mark(2)], [mark(3)]];
       cut(batches.length, delivered);
-      const appends = batches.map((events) => client.append("s", events));
+      const appends = batches.map((events) => client.append(id, events));
       await once(client, "disconnect");
-      const replies = await Promise.all([...appends, client.append("s", [mark(4)])]);
+      const replies = await Promise.all([...appends, client.append(id, [mark(4)])]);
       assert.deepEqual(
-        [await valuesOf(client), replies.map(({ firstSeq }) => firstSeq - earlier.length)],
+        [await valuesOf(client, id), replies.map(({ firstSeq }) => firstSeq - earlier.length)],
         [
           [...earlier, "twin", "twin", 1, 2, 3, 4],
           [0, 1, 2, 4, 5],
         ],
-        `${before}, ${delivered} delivered`,
+        id,
       );
-      await erase();
     }
   }
+});
+
+test("an append without a reply spares a new session with its id", async (t) => {
+  const rival = await open(t);
+  const { client, cut } = await unreliable(t, rival);
+  await client.call("session.create", { sessionId: "s", createdAt: 1 });
+  await client.append("s", [mark("old")], { flush: true });
+  await rival.call("session.delete", { sessionId: "s" });
+  await rival.call("session.create", { sessionId: "s" });
+  cut(1, 0);
+  await assert.rejects(client.append("s", [mark("secret")]), { code: "session-not-found" });
+  await client.append("s", [mark("later")]);
+  assert.deepEqual(await valuesOf(client), ["later"]);
+});
+
+test("calls of every kind keep their order when a daemon turns them away", async (t) => {
+  const { socket: path } = await (await open(t)).call("daemon.info");
+  let refusals = 0;
+  const client = new Client(async ({ onMessage, onClose }) => {
+    const socket = createConnection(path).on("close", onClose);
+    createInterface({ input: socket }).on("line", onMessage);
+    const send = (line) => {
+      if (!refusals) return socket.write(`${line}\n`);
+      const error = { message: "Stopping.", data: { code: "shutting-down" } };
+      queueMicrotask(() => onMessage(JSON.stringify({ id: JSON.parse(line).id, error })));
+      if (!--refusals) socket.end();
+    };
+    return { send, close: () => socket.destroy() };
+  });
+  t.after(() => client.close());
+  await client.call("session.create", { sessionId: "s" });
+  refusals = 5;
+  await Promise.all([
+    client.call("session.delete", { sessionId: "s" }),
+    client.call("session.create", { sessionId: "s" }),
+    client.append("s", [mark("before")]),
+    client.call("feedback.record", { sessionId: "s", text: "a remark" }),
+    client.append("s", [mark("after")]),
+  ]);
+  assert.deepEqual(await valuesOf(client), ["before", undefined, "after"]);
 });
 
 test("an append without a reply still gets its own refusal", async (t) => {

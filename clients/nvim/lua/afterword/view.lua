@@ -40,18 +40,20 @@ end
 
 --- Leaves only a first line.
 function View:start(title)
-  self.created_at, self.seq, self.answers, self.items = nil, -1, {}, {}
+  self.log, self.seq, self.answers, self.items = nil, -1, {}, {}
   vim.api.nvim_buf_clear_namespace(self.buffer, -1, 0, -1)
   vim.bo[self.buffer].modifiable = true
   vim.api.nvim_buf_set_lines(self.buffer, 0, -1, false, { one_line(title), "" })
   vim.bo[self.buffer].modifiable = false
 end
 
---- Starts again if what is shown is not of this session, as when its id has been used again.
+--- Starts again if what is shown is not of this session, as when its id has been used again,
+--- or if an upgrade has renumbered the events.
 function View:belong_to(summary)
-  if self.created_at ~= summary.header.createdAt and self:is_open() then
+  local log = { summary.header.createdAt, summary.header.version }
+  if not vim.deep_equal(self.log, log) and self:is_open() then
     self:start(summary.title or self.id)
-    self.created_at = summary.header.createdAt
+    self.log = log
     for _, window in ipairs(vim.fn.win_findbuf(self.buffer)) do
       vim.api.nvim_win_set_cursor(window, { 2, 0 })
     end
