@@ -181,7 +181,7 @@ def test_a_daemon_started_on_demand_leaves_its_starter_and_exits_when_idle(home,
         assert os.readlink(f"/proc/{pid}/cwd") == "/" and os.getsid(pid) != os.getsid(0)
         assert {os.readlink(f"/proc/{pid}/fd/{fd}") for fd in (0, 1, 2)} == {os.devnull}
     eventually(lambda: not is_owned(home))
-    assert "Stopped" in (home / "daemon.log").read_text()
+    eventually(lambda: "Stopped" in (home / "daemon.log").read_text())
 
 
 def test_the_home_is_private(daemon):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from afterword_daemon.attach.extras import HomeExtras
 from afterword_daemon.config import DigestConfig
 from afterword_daemon.feedback.wording import compose
 from afterword_schemas.feedback import Entry
@@ -75,6 +76,14 @@ def test_what_dsh_rated_a_moment_ago_is_in_the_next_digest(rpc, dsh):
     assert [take(rpc, "new"), take(rpc, "new")] == [["new/a1"], []]
     logs.write_sidecar(dsh, {"old": [rated]})
     assert take(rpc, "new", scope="task") == ["old/a1"]
+
+
+def test_a_sweep_hides_no_change_from_the_query_beside_it(dsh):
+    dsh.mkdir()
+    extras = HomeExtras(str(dsh))
+    logs.write_sidecar(dsh, {"s": [item("a1", "v1", CREATED)]})
+    found = [list(extras.marks(only_changed=each)) for each in (False, True, True)]
+    assert found == [["s"], ["s"], []]
 
 
 def test_what_does_not_fit_waits_for_the_next_turn(rpc):

@@ -146,7 +146,7 @@ def test_turning_off_or_deleting_drops_what_was_not_sent(
         daemon.restart()
         configure(mode)
     daemon.stop()
-    collector.answer = 200
+    collector.recover()
     daemon.start()
     daemon.rpc.create("later")
     remark(daemon.rpc, "later")
@@ -191,7 +191,7 @@ def test_a_kill_between_the_remark_and_the_upload_loses_nothing(configure, start
     status = cli("status").stdout
     assert "7 events in 1 session" in status and "cannot be reached" in status
     daemon.kill()
-    collector.answer = 200
+    collector.recover()
     daemon.start()
     drained(daemon.rpc)
     assert collector.seqs() == list(range(7))
@@ -277,7 +277,7 @@ def test_consent_ends_where_a_restored_log_does(configure, start, collector, hom
     collector.records.clear()
     daemon.start()
     daemon.rpc.append("s", [mark("new")])
-    collector.answer = 200
+    collector.recover()
     rpc = daemon.restart()
     drained(rpc)
     assert (1 in collector.seqs()) == (mode == "full")

@@ -5,6 +5,8 @@ import contextlib
 import resource
 import socket
 
+import pytest
+
 from tests.durability.soak import soak
 from tests.support import logs, needs
 from tests.support.logs import mark, turn
@@ -20,6 +22,7 @@ def is_idle(daemon):
     return daemon.rpc.call("daemon.info")["load"] == {"connections": 1, "workers": 0}
 
 
+@pytest.mark.timeout(600)
 def test_200_connections_on_5000_sessions_with_256_files(start):
     needs.linux()
     daemon = start(limits={resource.RLIMIT_NOFILE: 256})

@@ -109,6 +109,7 @@ def test_the_keyboard_does_everything(mount, rpc, expect):
     expect(page.locator("textarea")).to_be_focused()
     page.keyboard.type("typed")
     page.keyboard.press("Control+Enter")
+    expect(page.locator("dialog")).to_have_count(0)
     expect(page.locator(".thumb.negative")).to_be_focused()
     assert stored(rpc) == [("negative", "typed", None)]
     page.keyboard.press("Shift+Tab")

@@ -9,7 +9,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from tests.support.logs import turn
-from tests.support.wire import request
+from tests.support.wire import eventually, request
 
 
 def get(url, **headers):
@@ -52,6 +52,14 @@ def test_the_socket_needs_the_token_and_the_pages_own_origin(address):
     ]:
         with pytest.raises(InvalidStatus, match="403"):
             socket_of(target, origin)
+
+
+def test_a_page_may_leave_while_replies_are_on_their_way(address, rpc):
+    """The fixture fails on any traceback."""
+    for _ in range(60):
+        with socket_of(address, origin_of(address)) as page:
+            page.send(json.dumps(request("daemon.info")))
+    eventually(lambda: rpc.call("daemon.info")["load"]["connections"] == 1)
 
 
 def test_only_the_pages_methods_are_passed_on(address, rpc):

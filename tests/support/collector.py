@@ -1,6 +1,8 @@
 """An OTLP/HTTP logs receiver on loopback, which decodes real protobuf."""
 
+import contextlib
 import gzip
+import http.client
 import http.server
 import threading
 
@@ -34,8 +36,20 @@ class Collector(http.server.ThreadingHTTPServer):
         self.endpoint = f"http://127.0.0.1:{self.server_port}/v1/logs"
         self.script, self.answer = [], 200
         self.requests, self.records, self.resource = [], [], None
+        self.answers_by_client = {}
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def process_request(self, request, client):
+        self.answers_by_client[client] = self.answer
+        super().process_request(request, client)
+
+    def recover(self):
+        """Answers 200 from now on, but not to what a daemon sent before it ended."""
+        with contextlib.closing(http.client.HTTPConnection(*self.server_address)) as last_in_line:
+            last_in_line.request("GET", "/")
+            last_in_line.getresponse().read()
+        self.answer = 200
 
     def close(self):
         self.closing.set()
@@ -51,7 +65,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         collector = self.server
         body = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = collector.script.pop(0) if collector.script else collector.answer
+        answer = collector.answers_by_client[self.client_address]
+        answer = collector.script.pop(0) if collector.script else answer
         collector.requests.append(dict(self.headers))
         if answer == "hang":
             collector.closing.wait()

@@ -81,8 +81,11 @@ class HomeExtras:
         """The mark of each session that has extras, or of those that changed since last asked."""
         with self._lock:
             self._refresh()
-            changed, self._changed = self._changed, set()
-            wanted = changed if only_changed else self._sidecar.marks | self._journal.marks
+            # A sweep leaves the changes, since the query that needs them does not wait for it.
+            if only_changed:
+                wanted, self._changed = self._changed, set()
+            else:
+                wanted = {*self._sidecar.marks, *self._journal.marks}
             return {session_id: self._mark(session_id) for session_id in wanted}
 
     def for_session(self, header: Header, known_mark: str | None) -> Extras | None:

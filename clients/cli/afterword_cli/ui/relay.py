@@ -52,6 +52,8 @@ async def relay(home: str, page: WebSocket) -> None:
         done, running = await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
         for pump in running:
             pump.cancel()
+        # Both fail if the page leaves while a reply is on its way.
+        await asyncio.gather(*pumps, return_exceptions=True)
         with contextlib.suppress(WebSocketDisconnect, ConnectionError):
             await page.close(done.pop().result())
 

@@ -80,5 +80,10 @@ export async function showTranscript(scroller, sessionId, at, shown) {
   if (at) return;
   // From the last message on, so that an answer which is being streamed shows from its start.
   const fromSeq = (last.messages.at(-1)?.seq ?? -1) + 1;
-  await keep(shown, daemon.subscribe({ sessionId, fromSeq }, onEvents, { onEnd }));
+  await keep(shown, daemon.subscribe({ sessionId, fromSeq }, onEvents, { onEnd })).catch(
+    (error) => {
+      if (error.code !== "session-not-found") throw error;
+      onEnd("session-deleted");
+    },
+  );
 }
