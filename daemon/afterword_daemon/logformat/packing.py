@@ -6,7 +6,7 @@ expanding a row always gives back what was appended.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -130,14 +130,18 @@ def expand(run: Run, start: int = 0) -> Iterator[bytes]:
         chunk["name"] = stream.name
     chunk["text" if stream.call_id is None else "argumentsDelta"] = ""
     shared = codec.encode({"turn": stream.turn, "step": stream.step, "chunk": chunk})
-    template = (
-        b'{"type":"assistant/chunk","seq":%d,"time":%d,"data":'
-        + shared.removesuffix(b'""}}').replace(b"%", b"%%")
-        + b"%b}}}"
+    seqs = list(range(run.first + start, run.first + len(run.texts)))
+    # Encoding each column at once and joining is a third quicker than formatting each event.
+    pieces = zip(
+        repeat(b'{"type":"assistant/chunk","seq":'),
+        codec.encode_each(seqs),
+        repeat(b',"time":'),
+        codec.encode_each(run.times[start:]),
+        repeat(b',"data":' + shared.removesuffix(b'""}}')),
+        codec.encode_each(run.texts[start:]),
+        repeat(b"}}}"),
     )
-    seqs = range(run.first + start, run.first + len(run.texts))
-    members = zip(seqs, run.times[start:], codec.encode_each(run.texts[start:]), strict=True)
-    return map(template.__mod__, members)
+    return map(b"".join, pieces)
 
 
 def _line(event: NewEvent, seq: int, time: int) -> bytes:
