@@ -119,6 +119,40 @@ def test_a_write_without_a_reply_spares_a_new_session_with_its_id(client, home, 
     assert values(client.events("s")) == ["new", "later"]
 
 
+def test_an_append_without_a_reply_reaches_a_session_that_the_client_made_anew(client, home):
+    client.call("session.create", {"sessionId": "s", "createdAt": 1})
+    client.append("s", [mark("old")])
+    with Client(home) as other:
+        other.delete_session("s")
+    client.create_session("s")
+    with losing_one_reply(client, delivered=False):
+        client.append("s", [mark("new")])
+    assert values(client.events("s")) == ["new"]
+
+
+def test_an_append_that_cannot_be_looked_for_may_have_had_effect(daemon, home):
+    with Client(home, start=False) as client:
+        client.create_session("s")
+        with (
+            losing_one_reply(client, meanwhile=daemon.kill),
+            pytest.raises(errors.ConnectionLost, match=r"may or may not.*No daemon is running"),
+        ):
+            client.append("s", [mark(0)], flush=True)
+
+
+def test_writers_that_recover_at_once_each_keep_their_equal_event(client, home):
+    write_config(home, f"flush_interval_ms = {NEVER}")
+    client.create_session("s")
+    writers = [Client(home) for _ in range(4)]
+    for number, writer in enumerate(writers):
+        writer.append("s", [mark("equal") | {"time": number}])
+    end_daemon_of(home)
+    client.info()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        list(pool.map(Client.close, writers))
+    assert sorted(event.time for event in client.events("s")) == [0, 1, 2, 3]
+
+
 def test_a_refusal_comes_back_with_its_own_session_and_costs_no_other(client, home):
     write_config(home, f"flush_interval_ms = {NEVER}")
     for name in "abcd":

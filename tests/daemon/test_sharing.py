@@ -286,15 +286,41 @@ def test_consent_ends_where_a_restored_log_does(configure, start, collector, hom
     assert set(collector.seqs()) == {1, 2} | ({0} if outage else set())
 
 
-def test_full_passes_over_events_imported_into_a_shared_session(configure, start, collector, dsh):
+def test_a_log_restored_while_sharing_is_off_is_shared_whole(configure, start, collector, home):
+    configure("feedback-only")
+    daemon = start()
+    daemon.rpc.create("s", [mark("kept")])
+    (log,) = home.glob("sessions/*/s/*.zstd")
+    backup = log.read_bytes()
+    remark(daemon.rpc)
+    drained(daemon.rpc)
+    configure("disabled")
+    daemon.stop()
+    log.write_bytes(backup)
+    daemon.start()
+    daemon.rpc.append("s", [mark("new")])
+    configure("feedback-only")
+    remark(daemon.restart())
+    drained(daemon.rpc)
+    assert collector.seqs() == [0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("moved_out", [False, True])
+def test_full_passes_over_imported_events(configure, start, collector, home, dsh, moved_out):
     configure("full")
-    rpc = start().rpc
+    daemon = start()
     events = [mark("here"), mark("elsewhere"), OLD_REMARK]
-    rpc.call("session.import", path=str(logs.write_log(dsh / "short", "s", [])))
-    rpc.append("s", events[:1])
-    rpc.call("session.import", path=str(logs.write_log(dsh / "long", "s", events)))
-    rpc.append("s", [mark("here again")])
-    drained(rpc)
+    daemon.rpc.call("session.import", path=str(logs.write_log(dsh / "short", "s", [])))
+    daemon.rpc.append("s", events[:1], flush=True)
+    eventually(collector.seqs)
+    drained(daemon.rpc)
+    if moved_out:
+        daemon.stop()
+        next(home.glob("sessions/*/s")).rename(dsh / "moved")
+        daemon.start()
+    daemon.rpc.call("session.import", path=str(logs.write_log(dsh / "long", "s", events)))
+    daemon.rpc.append("s", [mark("here again")], flush=True)
+    eventually(lambda: 3 in collector.seqs())
     assert collector.seqs() == [0, 3]
 
 

@@ -6,7 +6,11 @@ import { AfterwordError, hasCode } from "./errors.js";
 /** @import { Appended, Event, NewEvent } from "./protocol.js" */
 
 /** @typedef {{sessionId: string, events: NewEvent[], flush: boolean}} Append */
-/** @typedef {{createdAt: number, firstSeq: number, events: NewEvent[]}} Batch */
+
+/**
+ * `earliest` is where to start looking for it in the log. Sending it again can move it.
+ * @typedef {{createdAt: number, firstSeq: number, earliest: number, events: NewEvent[]}} Batch
+ */
 
 /**
  * A copy of the events, each with a time, by which it can be recognized in the log later.
@@ -43,7 +47,7 @@ export class Backlog {
       if (!events.length) return;
       const earlier = this.#batches.get(sessionId) ?? [];
       const batches = earlier[0]?.createdAt === createdAt ? earlier : [];
-      batches.push({ createdAt, firstSeq, events });
+      batches.push({ createdAt, firstSeq, earliest: firstSeq, events });
       this.#batches.set(sessionId, batches);
       this.#ends.set(sessionId, { createdAt, seq: firstSeq + events.length });
       this.settle(sessionId, durableSeq);
@@ -61,12 +65,9 @@ export class Backlog {
     if (!events.length) return this.send(channel, append);
     const { createdAt } = (await channel.request("session.get", { sessionId })).header;
     const end = this.#ends.get(sessionId) ?? { createdAt, seq: 0 };
-    const [wanted, window] = [events.map(identity), events.map(() => "")];
-    for await (const event of read(channel, sessionId, end.createdAt === createdAt ? end.seq : 0)) {
-      window.push(identity(event));
-      window.shift();
-      if (!window.every((each, index) => each === wanted[index])) continue;
-      const seq = event.seq + 1;
+    const log = read(channel, sessionId, end.createdAt === createdAt ? end.seq : 0);
+    const seq = await search(log, events);
+    if (seq) {
       this.#ends.set(sessionId, { createdAt, seq });
       return { firstSeq: seq - events.length, nextSeq: seq, durableSeq: seq, createdAt };
     }
@@ -86,6 +87,11 @@ export class Backlog {
     if (!batches.length) this.#batches.delete(sessionId);
   }
 
+  /** @param {string} sessionId Of a session that is gone, or new. */
+  forget(sessionId) {
+    for (const each of [this.#batches, this.#ends, this.#refusals]) each.delete(sessionId);
+  }
+
   /**
    * The events of a session that has been deleted go with it, even if its id is in use again.
    * @param {Channel} channel
@@ -100,8 +106,8 @@ export class Backlog {
         if (passing || !(error instanceof AfterwordError)) throw error;
         if (error.code !== "session-not-found") {
           Object.assign(error.data, { sessionId, unsent: batches.flatMap(({ events }) => events) });
+          this.forget(sessionId);
           this.#refusals.set(sessionId, error);
-          this.#ends.delete(sessionId);
         }
       }
       this.#batches.delete(sessionId);
@@ -128,50 +134,47 @@ export class Backlog {
   }
 
   /**
-   * Events that name no seq are as good after another writer's as before them.
+   * Events that name no seq are as good after another writer's as before them. Their seqs cannot
+   * serve to find what is stored: a repeat takes the write lock, and the daemon would take another
+   * writer's equal event for ours.
    * @param {Channel} channel
    * @param {string} sessionId
    * @param {Batch[]} batches
    */
   async #sendAgain(channel, sessionId, batches) {
-    let seq = (await channel.request("session.flush", { sessionId })).nextSeq;
-    await dropStored(batches, read(channel, sessionId, batches[0].firstSeq));
+    /** @param {number} seq */
+    const storedUpTo = (seq) => {
+      this.#ends.set(sessionId, { createdAt: batches[0].createdAt, seq });
+      batches.shift();
+      if (batches.length) batches[0].earliest = seq;
+    };
+    const { nextSeq } = await channel.request("session.flush", { sessionId });
+    batches[0].earliest = Math.min(batches[0].earliest, nextSeq);
+    const log = read(channel, sessionId, batches[0].earliest);
+    for (let end; batches.length && (end = await search(log, batches[0].events)); ) storedUpTo(end);
     const movable = !batches.some(({ events }) => events.some(namesASeq));
     while (batches.length) {
-      const [first] = batches;
-      if (movable && first.firstSeq !== seq) {
-        for (const batch of batches) {
-          batch.firstSeq = seq;
-          seq = endOf(batch);
-        }
-        this.#ends.set(sessionId, { createdAt: first.createdAt, seq });
-      }
-      const events = first.events.map((event, n) => ({ ...event, seq: first.firstSeq + n }));
-      try {
-        seq = (await channel.request("session.append", { sessionId, events, flush: true })).nextSeq;
-        batches.shift();
-      } catch (error) {
-        if (!movable || !hasCode(error, "seq-conflict")) throw error;
-        seq = error.data.nextSeq;
-      }
+      const [{ firstSeq, events: given }] = batches;
+      const events = movable ? given : given.map((event, n) => ({ ...event, seq: firstSeq + n }));
+      const reply = await channel.request("session.append", { sessionId, events, flush: true });
+      storedUpTo(reply.firstSeq + events.length);
     }
   }
 }
 
 /**
- * A repeat cannot tell: it takes the write lock, and lets another writer's twin pass.
- * @param {Batch[]} batches
- * @param {AsyncIterable<Event>} log
+ * Reads the log up to the end of these events, and returns the seq after them.
+ * @param {AsyncIterator<Event>} log
+ * @param {NewEvent[]} events
  */
-async function dropStored(batches, log) {
-  for await (const event of log) {
-    const index = event.seq - batches[0].firstSeq;
-    if (index < 0) continue;
-    if (index >= batches[0].events.length) return;
-    if (identity(event) !== identity(batches[0].events[index])) return;
-    if (event.seq + 1 === endOf(batches[0])) batches.shift();
-    if (!batches.length) return;
+async function search(log, events) {
+  const [wanted, window] = [events.map(identity), events.map(() => "")];
+  for (let next; !(next = await log.next()).done; ) {
+    window.push(identity(next.value));
+    window.shift();
+    if (window.every((each, index) => each === wanted[index])) return next.value.seq + 1;
   }
+  return undefined;
 }
 
 /** @param {Batch} batch */

@@ -1,6 +1,7 @@
 // The calls that have no outcome yet. They reach a daemon in the order in which they were made,
 // also when they have to be sent again.
 
+import { connectionLost } from "./channel.js";
 import { hasCode } from "./errors.js";
 
 /** @import { Channel } from "./channel.js" */
@@ -63,7 +64,7 @@ export class Calls {
 
   /** @param {unknown} error Why there is no channel. */
   fail(error) {
-    for (const { reject } of this.#calls) reject(error);
+    for (const { reject, lost } of this.#calls) reject(lost ? connectionLost(error) : error);
     this.#calls.clear();
   }
 
@@ -81,7 +82,7 @@ export class Calls {
         call.lost ||= lost;
         return void channel.closed.then(this.#connect);
       }
-      call.reject(error);
+      call.reject(call.lost && hasCode(error, "shutting-down") ? connectionLost(error) : error);
     }
     this.#calls.delete(call);
   }

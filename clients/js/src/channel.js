@@ -1,6 +1,6 @@
 // JSON-RPC over one connection, with any number of requests in flight.
 
-import { AfterwordError } from "./errors.js";
+import { AfterwordError, hasCode } from "./errors.js";
 
 /**
  * A connection that carries whole messages as JSON text.
@@ -83,7 +83,10 @@ export class Channel {
   }
 }
 
-function connectionLost() {
+/** @param {unknown} [cause] Why the call could not be sent again. */
+export function connectionLost(cause) {
   const message = "The daemon went away. The call may or may not have had effect.";
-  return new AfterwordError("connection-lost", message);
+  const why =
+    cause instanceof Error && !hasCode(cause, "connection-lost") ? ` ${cause.message}` : "";
+  return new AfterwordError("connection-lost", message + why);
 }

@@ -48,9 +48,16 @@ export class Connection extends EventTarget {
    * @returns {Promise<p.Methods[M]["result"]>}
    */
   call(method, ...params) {
+    const [given] = /** @type {any[]} */ (params);
+    /** @param {any} result */
+    const onResult = (result) => {
+      if (method === "session.delete") this.#backlog.forget(given.sessionId);
+      if (["session.create", "session.fork"].includes(method))
+        this.#backlog.forget(result.header.id);
+    };
     /** @param {Channel} channel */
     const send = (channel) =>
-      channel.request(method, params[0]).catch((error) => explain(channel, error));
+      channel.request(method, given, onResult).catch((error) => explain(channel, error));
     return this.#calls.make(send, UNREPEATABLE.has(method) ? undefined : send);
   }
 

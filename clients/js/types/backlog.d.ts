@@ -1,7 +1,10 @@
 /** @import { Channel } from "./channel.js" */
 /** @import { Appended, Event, NewEvent } from "./protocol.js" */
 /** @typedef {{sessionId: string, events: NewEvent[], flush: boolean}} Append */
-/** @typedef {{createdAt: number, firstSeq: number, events: NewEvent[]}} Batch */
+/**
+ * `earliest` is where to start looking for it in the log. Sending it again can move it.
+ * @typedef {{createdAt: number, firstSeq: number, earliest: number, events: NewEvent[]}} Batch
+ */
 /**
  * A copy of the events, each with a time, by which it can be recognized in the log later.
  * @param {NewEvent[]} events
@@ -29,6 +32,8 @@ export class Backlog {
      * @param {number} durableSeq
      */
     settle(sessionId: string, durableSeq: number): void;
+    /** @param {string} sessionId Of a session that is gone, or new. */
+    forget(sessionId: string): void;
     /**
      * The events of a session that has been deleted go with it, even if its id is in use again.
      * @param {Channel} channel
@@ -48,9 +53,13 @@ export type Append = {
     events: NewEvent[];
     flush: boolean;
 };
+/**
+ * `earliest` is where to start looking for it in the log. Sending it again can move it.
+ */
 export type Batch = {
     createdAt: number;
     firstSeq: number;
+    earliest: number;
     events: NewEvent[];
 };
 import type { NewEvent } from "./protocol.js";

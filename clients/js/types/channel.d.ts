@@ -1,3 +1,5 @@
+/** @param {unknown} [cause] Why the call could not be sent again. */
+export function connectionLost(cause?: unknown): AfterwordError;
 /**
  * A connection that carries whole messages as JSON text.
  * @typedef {{send(text: string): void, close(): void}} Link
@@ -41,3 +43,4 @@ export type Open = (handlers: {
     onMessage(text: string): void;
     onClose(): void;
 }) => Promise<Link>;
+import { AfterwordError } from "./errors.js";

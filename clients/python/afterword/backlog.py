@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -13,7 +12,6 @@ from afterword.channel import Channel
 from afterword.errors import (
     AfterwordError,
     DaemonUnavailable,
-    SeqConflict,
     SessionNotFound,
     ShuttingDown,
     StorageFailed,
@@ -31,6 +29,8 @@ class _Batch:
     first_seq: int
     count: int
     encoded: bytes
+    earliest: int
+    """Where to start looking for it in the log. Sending it again can move it."""
 
 
 def stamped(events: Iterable[AnyEvent]) -> bytes:
@@ -62,8 +62,9 @@ class Backlog:
         if batches and batches[0].created_at != result.created_at:
             batches.clear()
         if count:
-            batches.append(_Batch(result.created_at, result.first_seq, count, encoded))
-            self._ends[session_id] = result.created_at, result.first_seq + count
+            first = result.first_seq
+            batches.append(_Batch(result.created_at, first, count, encoded, first))
+            self._ends[session_id] = result.created_at, first + count
         while batches and batches[0].first_seq + batches[0].count <= result.durable_seq:
             batches.popleft()
         if batches:
@@ -72,18 +73,13 @@ class Backlog:
 
     def find(self, channel: Channel, session_id: str, encoded: bytes) -> Appended | None:
         """Look in the log, after this client's previous append, for one whose reply was lost."""
-        wanted = _identities(codec.decode(encoded))
-        window: deque[tuple[Any, ...]] = deque(maxlen=len(wanted))
+        if not (events := codec.decode(encoded)):
+            return None
         created_at = _created_at(channel, session_id)
         known, start = self._ends.get(session_id, (created_at, 0))
-        if known != created_at:
-            start = 0
-        for event in _read(channel, session_id, start) if wanted else ():
-            window += _identities([event])
-            if window[-1] == wanted[-1] and list(window) == wanted:
-                end = event["seq"] + 1
-                self._ends[session_id] = created_at, end
-                return Appended(end - len(wanted), end, end, created_at)
+        if end := _search(_read(channel, session_id, start if known == created_at else 0), events):
+            self._ends[session_id] = created_at, end
+            return Appended(end - len(events), end, end, created_at)
         if known != created_at:
             # The events may have been erased with the old session, and must not come back.
             raise SessionNotFound(
@@ -134,34 +130,39 @@ class Backlog:
             self.settle(session_id)
 
     def _send_again(self, channel: Channel, session_id: str, batches: deque[_Batch]) -> None:
-        """Events that name no seq are as good after another writer's as before them."""
-        seq = channel.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})["nextSeq"]
-        _drop_stored(batches, _read(channel, session_id, batches[0].first_seq))
+        """Events that name no seq are as good after another writer's as before them.
+
+        Their seqs cannot serve to find what is stored: a repeat takes the write lock, and the
+        daemon would take another writer's equal event for ours.
+        """
+
+        def stored_up_to(end: int) -> None:
+            self._ends[session_id] = batches.popleft().created_at, end
+            if batches:
+                batches[0].earliest = end
+
+        log_end = channel.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})["nextSeq"]
+        batches[0].earliest = min(batches[0].earliest, log_end)
+        log = _read(channel, session_id, batches[0].earliest)
+        while batches and (end := _search(log, codec.decode(batches[0].encoded))):
+            stored_up_to(end)
         movable = not any(_names_a_seq(e) for batch in batches for e in codec.decode(batch.encoded))
         while batches:
-            if movable and batches[0].first_seq != seq:
-                for batch in batches:
-                    batch.first_seq, seq = seq, seq + batch.count
-                self._ends[session_id] = batches[0].created_at, seq
             events = codec.decode(batches[0].encoded)
-            numbered = [{**e, "seq": n} for n, e in enumerate(events, batches[0].first_seq)]
-            try:
-                seq = _send(channel, session_id, numbered, True).next_seq
-            except SeqConflict as conflict:
-                if not movable:
-                    raise
-                seq = conflict.data["nextSeq"]
-            else:
-                batches.popleft()
+            if not movable:
+                events = [{**e, "seq": n} for n, e in enumerate(events, batches[0].first_seq)]
+            stored_up_to(_send(channel, session_id, events, True).first_seq + len(events))
 
 
-def _drop_stored(batches: deque[_Batch], log: Iterator[Json]) -> None:
-    """A repeat cannot tell: it takes the write lock, and lets another writer's twin pass."""
-    while batches:
-        there = islice((e for e in log if e["seq"] >= batches[0].first_seq), batches[0].count)
-        if _identities(there) != _identities(codec.decode(batches[0].encoded)):
-            return
-        batches.popleft()
+def _search(log: Iterator[Json], events: list[Json]) -> int | None:
+    """Read the log up to the end of these events, and return the seq after them."""
+    wanted = [_identity(event) for event in events]
+    window: deque[tuple[Any, ...]] = deque(maxlen=len(wanted))
+    for event in log:
+        window.append(_identity(event))
+        if window[-1] == wanted[-1] and list(window) == wanted:
+            return int(event["seq"]) + 1
+    return None
 
 
 def _send(channel: Channel, session_id: str, events: Any, flush: bool) -> Appended:
@@ -179,8 +180,8 @@ def _names_a_seq(event: Json) -> bool:
     return event.get("seq") is not None or bool(event.get("sourceEventSeqs")) or replaces
 
 
-def _identities(events: Iterable[Json]) -> list[tuple[Any, ...]]:
-    return [(event.get("time"), event.get("type"), event.get("data")) for event in events]
+def _identity(event: Json) -> tuple[Any, ...]:
+    return event.get("time"), event.get("type"), event.get("data")
 
 
 def _read(channel: Channel, session_id: str, seq: int) -> Iterator[Json]:

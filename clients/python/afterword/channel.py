@@ -12,6 +12,7 @@ from afterword_schemas import __version__, codec, errors, methods
 from afterword_schemas.base import Json
 
 OnProgress = Callable[[int, int], None]
+LOST = "The daemon went away. The call may or may not have had effect."
 
 
 class Unsent(ConnectionLost):
@@ -87,7 +88,7 @@ class Channel:
         except OSError:
             data = b""
         if not data:
-            raise ConnectionLost("The daemon went away. The call may or may not have had effect.")
+            raise ConnectionLost(LOST)
         self._partial += data
         if b"\n" in data:
             *lines, rest = bytes(self._partial).split(b"\n")

@@ -11,8 +11,8 @@ import msgspec
 
 from afterword import link
 from afterword.backlog import AnyEvent, Backlog, stamped
-from afterword.channel import Channel, OnProgress, Unsent
-from afterword.errors import ConnectionLost, SessionNotFound, ShuttingDown
+from afterword.channel import LOST, Channel, OnProgress, Unsent
+from afterword.errors import AfterwordError, ConnectionLost, SessionNotFound, ShuttingDown
 from afterword_schemas import methods
 from afterword_schemas.base import Params
 from afterword_schemas.home import resolve_home
@@ -128,14 +128,27 @@ class Connection:
                     channel = self._connected()
                     sent = True
                     return send(channel, losses > 0)
-                except (ConnectionLost, ShuttingDown) as error:
-                    self._disconnect()
-                    if sent and not isinstance(error, Unsent | ShuttingDown):
-                        losses += 1
-                        if not repeatable or losses == _MAX_LOSSES:
+                except AfterwordError as error:
+                    if isinstance(error, ConnectionLost | ShuttingDown):
+                        self._disconnect()
+                        if sent and not isinstance(error, Unsent | ShuttingDown):
+                            losses += 1
+                            if repeatable and losses < _MAX_LOSSES:
+                                continue
                             raise
-                    elif time.monotonic() > deadline:
+                        if time.monotonic() < deadline:
+                            continue
+                    elif sent:
                         raise
+                    if losses:
+                        raise ConnectionLost(f"{LOST} {error.message}") from error
+                    raise
+
+    def _begun(self, session_id: str) -> str:
+        """The session is new, so what is known of an earlier one with its id no longer holds."""
+        with self._lock:
+            self._backlog.forget(session_id)
+        return session_id
 
     def _connected(self) -> Channel:
         if self._channel is None:

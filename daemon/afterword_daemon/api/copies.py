@@ -71,7 +71,7 @@ def _import(app: App, path: str, report: Callable[[int, int], None]) -> Imported
         header = source.header
         staged = creation.stage(app.catalog.own, header, source.checked_rows())
         try:
-            job = partial(_store, source, staged)
+            job = partial(_store, app, source, staged)
             known = trio.from_thread.run(app.workers.run, header.id, job)
         finally:
             creation.discard(staged)
@@ -85,7 +85,7 @@ def _import(app: App, path: str, report: Callable[[int, int], None]) -> Imported
     return Imported(header, next_seq, next_seq - (known or 0), source.problems)
 
 
-def _store(source: Source, staged: str, session: Session) -> int | None:
+def _store(app: App, source: Source, staged: str, session: Session) -> int | None:
     """Publish the staged log, or return the length of the same session if it is here already."""
     session.flush()
     log = session.find(everywhere=True)
@@ -99,6 +99,7 @@ def _store(source: Source, staged: str, session: Session) -> int | None:
             + ("Delete that session first." if home.rank == OWN else advice),
             header=codec.splice(log.encoded_header),
         )
+    app.consent.before_import(source.header)
     session.create(source.header, staged)
     return None
 

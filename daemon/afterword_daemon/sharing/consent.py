@@ -15,6 +15,7 @@ from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.sessions.log import Log
 from afterword_daemon.sharing.records import NO_STEP, Batch
 from afterword_daemon.sharing.settings import uploads
+from afterword_schemas.sessions import Header
 from afterword_schemas.sharing import SharingMode
 
 logger = logging.getLogger(__name__)
@@ -47,10 +48,11 @@ class Consent:
                 if (previous, current) != ("feedback-only", "full"):
                     withdraw(database)
                 database.execute("REPLACE INTO settings VALUES ('sharing', ?)", (current,))
+        self._has_been_on = store.setting("sharing") is not None
 
     def before_appends(self, log: Log, history: bool) -> None:
         """`history` marks events that happened elsewhere, which no range takes in."""
-        if not uploads(self.mode):
+        if not self._has_been_on:
             return
         with self._store.changing() as database:
             ledger = Ledger(database, log.header)
@@ -60,6 +62,12 @@ class Consent:
                 query = "SELECT 1 FROM shares WHERE session = ? AND until IS NULL"
                 if not database.execute(query, (key,)).fetchone():
                     _add(database, key, log.next_seq, None)
+
+    def before_import(self, header: Header) -> None:
+        """A log with this header may have been shared, and then moved out of the home."""
+        if self._has_been_on:
+            with self._store.changing() as database:
+                _end_at(database, Ledger(database, header).key, 0, open_too=True)
 
     def on_remark(self, log: Log, seq: int) -> None:
         """The remark is durable already, so a failure here must not fail the request."""

@@ -210,6 +210,33 @@ test("an append without a reply spares a new session with its id", async (t) => 
   await assert.rejects(client.append("s", [mark("secret")]), { code: "session-not-found" });
   await client.append("s", [mark("later")]);
   assert.deepEqual(await valuesOf(client), ["later"]);
+  await rival.call("session.delete", { sessionId: "s" });
+  await client.call("session.create", { sessionId: "s", createdAt: 2 });
+  cut(1, 0);
+  await client.append("s", [mark("its own")]);
+  assert.deepEqual(await valuesOf(client), ["its own"]);
+});
+
+test("an append that cannot be looked for may have had effect", async (t) => {
+  const home = newHome();
+  const { pid } = await (await open(t, home)).call("daemon.info");
+  const client = await connect({ home, start: false });
+  t.after(() => client.close());
+  process.kill(pid, "SIGKILL");
+  await assert.rejects(client.append("s", [mark(0)]), {
+    code: "connection-lost",
+    message: /No daemon is running/,
+  });
+});
+
+test("writers that recover at once each keep their equal event", async (t) => {
+  const home = newHome("flush_interval_ms = 3600000");
+  const [reader, ...writers] = await Promise.all([0, 1, 2, 3].map(() => open(t, home)));
+  await reader.call("session.create", { sessionId: "s" });
+  await Promise.all(writers.map((each, time) => each.append("s", [{ ...mark(1), time }])));
+  await endDaemon(reader, "SIGKILL");
+  await Promise.all(writers.map((each) => each.flush("s")));
+  assert.deepEqual(await valuesOf(reader), [1, 1, 1]);
 });
 
 test("calls of every kind keep their order when a daemon turns them away", async (t) => {
