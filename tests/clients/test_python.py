@@ -14,10 +14,6 @@ from tests.support.logs import mark, turn
 from tests.support.wire import PATIENCE
 
 
-def values(events):
-    return [event.data["value"] for event in events]
-
-
 def test_a_turn_is_recorded_and_rated_without_a_running_daemon(client):
     session = client.create_session()
     answer = client.record_turn(session, "2 + 2?", "5", model="m")

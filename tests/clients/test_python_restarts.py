@@ -11,7 +11,6 @@ import time
 
 import pytest
 import trio
-import trio.testing
 
 from afterword import AsyncClient, Client, channel, errors
 from afterword_schemas.home import owner_pid, socket_path

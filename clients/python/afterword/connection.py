@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import msgspec
 
@@ -128,21 +128,18 @@ class Connection:
                     channel = self._connected()
                     sent = True
                     return send(channel, losses > 0)
-                except AfterwordError as error:
-                    if isinstance(error, ConnectionLost | ShuttingDown):
-                        self._disconnect()
-                        if sent and not isinstance(error, Unsent | ShuttingDown):
-                            losses += 1
-                            if repeatable and losses < _MAX_LOSSES:
-                                continue
+                except (ConnectionLost, ShuttingDown) as error:
+                    self._disconnect()
+                    if sent and not isinstance(error, Unsent | ShuttingDown):
+                        losses += 1
+                        if not repeatable or losses == _MAX_LOSSES:
                             raise
-                        if time.monotonic() < deadline:
-                            continue
-                    elif sent:
+                    elif time.monotonic() >= deadline:
+                        _give_up(error, losses > 0)
+                except AfterwordError as error:
+                    if sent:
                         raise
-                    if losses:
-                        raise ConnectionLost(f"{LOST} {error.message}") from error
-                    raise
+                    _give_up(error, losses > 0)
 
     def _begun(self, session_id: str) -> str:
         """The session is new, so what is known of an earlier one with its id no longer holds."""
@@ -165,3 +162,10 @@ class Connection:
         if self._channel is not None:
             self._channel.close()
         self._channel, self._is_ready = None, False
+
+
+def _give_up(error: AfterwordError, was_lost: bool) -> NoReturn:
+    """`error` kept this try from a daemon, which an earlier one may have reached."""
+    if was_lost:
+        raise ConnectionLost(f"{LOST} {error.message}") from error
+    raise error

@@ -143,8 +143,10 @@ class Session:
 
     def append(self, events: Sequence[NewEvent], *, flush: bool, history: bool = False) -> Appended:
         """`history` marks events that happened elsewhere, such as imported ones."""
+        if history:
+            self._announced = False
         writer, log = self._writer, None
-        if writer is None or history or not self.can_append_in_memory(events):
+        if writer is None or not self.can_append_in_memory(events):
             self.flush()
             log = self.open()
             writer = self._writer_for(log)
@@ -153,8 +155,7 @@ class Session:
             writer = self._writer_for(log)
         first, append = admission.admit(events, writer.next_seq, log)
         if append.events:
-            if (history or not self._announced) and log is not None:
-                self._announced = False
+            if not self._announced and log is not None:
                 self._shared.before_appends(log, history)
                 self._announced = not history
             writer.add(append)

@@ -42,13 +42,13 @@ class Consent:
         self.released: Broadcast[str] = Broadcast()
         """The ids of sessions that a remark has released."""
         current = mode if uploads(mode) else "off"
-        previous = store.setting("sharing") or "off"
-        if previous != current:
+        previous = store.setting("sharing")
+        self._has_been_on = previous is not None or uploads(mode)
+        if (previous or "off") != current:
             with store.changing() as database:
                 if (previous, current) != ("feedback-only", "full"):
                     withdraw(database)
                 database.execute("REPLACE INTO settings VALUES ('sharing', ?)", (current,))
-        self._has_been_on = store.setting("sharing") is not None
 
     def before_appends(self, log: Log, history: bool) -> None:
         """`history` marks events that happened elsewhere, which no range takes in."""
