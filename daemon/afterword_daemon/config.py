@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from afterword_daemon.home import CannotStart
-from afterword_daemon.validation import describe
+from afterword_daemon.common.validation import describe
+from afterword_daemon.platform.home import CannotStart
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True, frozen=True):

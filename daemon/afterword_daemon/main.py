@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from afterword_daemon import home as homes
+from afterword_daemon.platform import home as homes
 
 
 def serve(home: str, *, stdio: bool, detach: bool, flags: dict[str, Any]) -> int:
@@ -49,8 +49,8 @@ def _run(home: str, stdio: bool, detached: Callable[[], None] | None, flags: dic
             gc.disable()
             import trio
 
+            from afterword_daemon.common.diagnostics import start_logging
             from afterword_daemon.config import load_config
-            from afterword_daemon.diagnostics import start_logging
             from afterword_daemon.server import run_server
 
             config = load_config(home, flags)

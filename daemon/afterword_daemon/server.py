@@ -9,13 +9,13 @@ from collections.abc import AsyncIterator, Callable
 
 import trio
 
-from afterword_daemon import home as homes
-from afterword_daemon import system
 from afterword_daemon.api import ROUTES
 from afterword_daemon.api.app import App
-from afterword_daemon.broadcast import Bell
+from afterword_daemon.common.broadcast import Wakeup
+from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.config import Config
-from afterword_daemon.diagnostics import log_bug
+from afterword_daemon.platform import home as homes
+from afterword_daemon.platform import system
 from afterword_daemon.rpc.connection import Connection, Endpoint
 from afterword_daemon.rpc.streams import SocketStream, StdioStream, Stream
 from afterword_daemon.sessions.workers import THREADS
@@ -80,7 +80,7 @@ class _Server:
         self._max_connections = max_connections
         self._endpoint = Endpoint(app, ROUTES, app.workers, app.config.max_message_bytes)
         self._connections: set[Connection] = set()
-        self._changed = Bell()
+        self._changed = Wakeup()
 
     async def accept(self, listener: socket.socket, nursery: trio.Nursery) -> None:
         """Past the limit on open files, new clients wait in the socket's backlog."""
@@ -137,7 +137,7 @@ class _Server:
 
     def _count(self) -> None:
         self._app.connections = len(self._connections)
-        self._changed.ring()
+        self._changed.wake()
 
 
 async def _stop_on_signal(app: App, signals: AsyncIterator[int]) -> None:

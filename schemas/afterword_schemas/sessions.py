@@ -66,7 +66,11 @@ class OpenTurn(Result):
 
 
 class Summary(Result):
-    """A session at a glance. `nextSeq` is absent only in a list that is still `indexing`."""
+    """A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.
+
+    `model` gave the latest answer. `kept` marks Afterword's copy of a conversation whose agent no
+    longer has it.
+    """
 
     header: Header
     updated_at: int
@@ -75,6 +79,9 @@ class Summary(Result):
     title: str | None = None
     open_turn: OpenTurn | None = None
     last_turn: int | None = None
+    agent: str | None = None
+    model: str | None = None
+    kept: bool | None = None
 
 
 class SessionParams(Params):
@@ -96,7 +103,14 @@ class Created(Result):
     header: Header
 
 
-class AppendParams(SessionParams):
+class RepeatableParams(SessionParams, kw_only=True):
+    """A request that comes again with the same `writerId` and `counter` is stored once."""
+
+    writer_id: Annotated[str, Meta(min_length=1, max_length=200)] | None = None
+    counter: Count | None = None
+
+
+class AppendParams(RepeatableParams):
     events: list[NewEvent]
     flush: bool | None = None
 
@@ -133,6 +147,9 @@ class ListParams(Params):
     id_prefix: str | None = None
     limit: PageSize | None = None
     cursor: str | None = None
+    agent: str | None = None
+    since: Time | None = None
+    until: Time | None = None
 
 
 class SessionPage(Result):

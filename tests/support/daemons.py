@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from afterword_daemon.system import is_locked
+from afterword_daemon.platform.system import is_locked
 from afterword_schemas.home import owner_pid, socket_path
 from tests.support.wire import PATIENCE, Wire, eventually
 

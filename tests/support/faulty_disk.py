@@ -1,4 +1,4 @@
-"""Stands in for `afterword_daemon.disk` inside a daemon: fails a chosen call, or cuts the power.
+"""Stands in for `platform.disk` inside a daemon: fails a chosen call, or cuts the power.
 
 It remembers each file's bytes at its last sync and each folder's names at its last sync. A power
 cut puts the logs back to that, and kills the process. SQLite syncs by itself, so its commits are
@@ -14,7 +14,7 @@ import sqlite3
 import threading
 from pathlib import Path
 
-from afterword_daemon import disk
+from afterword_daemon.platform import disk
 
 FAULTS = ("error", "short-write", "power-cut", "torn-power-cut")
 _CALLS = ("write", "sync", "sync_folder", "truncate", "rename", "commit")

@@ -175,6 +175,8 @@ export const CATEGORY_LABELS = {
  *   sessionId: string,
  *   events: NewEvent[],
  *   flush?: boolean | null,
+ *   writerId?: string | null,
+ *   counter?: number | null,
  * }} AppendParams
  */
 
@@ -244,7 +246,8 @@ export const CATEGORY_LABELS = {
  */
 
 /**
- * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.
+ * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.  `model` gave
+ * the latest answer. `kept` marks Afterword's copy of a conversation whose agent no longer has it.
  * @typedef {{
  *   header: Header,
  *   updatedAt: number,
@@ -253,6 +256,9 @@ export const CATEGORY_LABELS = {
  *   title?: string,
  *   openTurn?: OpenTurn,
  *   lastTurn?: number,
+ *   agent?: string,
+ *   model?: string,
+ *   kept?: boolean,
  * }} Summary
  */
 
@@ -273,6 +279,9 @@ export const CATEGORY_LABELS = {
  *   idPrefix?: string | null,
  *   limit?: number | null,
  *   cursor?: string | null,
+ *   agent?: string | null,
+ *   since?: number | null,
+ *   until?: number | null,
  * }} ListParams
  */
 

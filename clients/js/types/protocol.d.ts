@@ -130,6 +130,8 @@ export type AppendParams = {
     sessionId: string;
     events: NewEvent[];
     flush?: boolean | null;
+    writerId?: string | null;
+    counter?: number | null;
 };
 /**
  * An event to append. The daemon fills in `seq` and `time`.
@@ -182,7 +184,8 @@ export type Event = {
     ignorable?: boolean;
 };
 /**
- * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.
+ * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.  `model` gave
+ * the latest answer. `kept` marks Afterword's copy of a conversation whose agent no longer has it.
  */
 export type Summary = {
     header: Header;
@@ -192,6 +195,9 @@ export type Summary = {
     title?: string;
     openTurn?: OpenTurn;
     lastTurn?: number;
+    agent?: string;
+    model?: string;
+    kept?: boolean;
 };
 /**
  * A turn that has started, at `seq`, and not ended.
@@ -208,6 +214,9 @@ export type ListParams = {
     idPrefix?: string | null;
     limit?: number | null;
     cursor?: string | null;
+    agent?: string | null;
+    since?: number | null;
+    until?: number | null;
 };
 export type SessionPage = {
     sessions: Summary[];

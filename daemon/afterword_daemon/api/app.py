@@ -13,14 +13,15 @@ from afterword_daemon.config import Config
 from afterword_daemon.feedback.deletion import Deletions
 from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
+from afterword_daemon.index import database as index
+from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.rpc.routes import Caller
-from afterword_daemon.sessions import creation, index
-from afterword_daemon.sessions.catalog import Catalog
 from afterword_daemon.sessions.scanner import Scanner
 from afterword_daemon.sessions.session import Session, Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing import settings
 from afterword_daemon.sharing.consent import Consent
+from afterword_daemon.store import creation
 from afterword_schemas import methods
 from afterword_schemas.daemon import LongJobParams, Progress
 from afterword_schemas.errors import InvalidParams

@@ -8,13 +8,13 @@ import trio
 
 from afterword_daemon.api.app import App, progress_reporter
 from afterword_daemon.attach.homes import canonical_path
+from afterword_daemon.index.folders import OWN, Folder
 from afterword_daemon.logformat import paths
 from afterword_daemon.maintenance.backup import Backup
 from afterword_daemon.rpc.routes import Caller, Routes
-from afterword_daemon.sessions import creation
-from afterword_daemon.sessions.folders import OWN, Folder
-from afterword_daemon.sessions.importing import Source
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.store import creation
+from afterword_daemon.store.importing import Source
 from afterword_schemas import codec, errors, methods
 from afterword_schemas.daemon import BackedUp, LongJobParams
 from afterword_schemas.sessions import Forked, ForkParams, Header, Imported

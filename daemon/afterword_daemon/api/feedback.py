@@ -3,8 +3,8 @@
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.feedback import queries, ratings
 from afterword_daemon.feedback.remarks import COMMANDS
+from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.rpc.routes import Caller, Routes
-from afterword_daemon.sessions.catalog import PAGE_BYTES
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import feedback as f

@@ -6,16 +6,16 @@ from typing import Any
 
 import trio
 
-from afterword_daemon import projects
 from afterword_daemon.api.app import App, check_folder_filter
-from afterword_daemon.broadcast import Bell
+from afterword_daemon.common import projects
+from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.feedback import queries
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.state import summarize
 from afterword_daemon.logformat import paths
 from afterword_daemon.rpc.routes import Caller, Routes
-from afterword_daemon.sessions.catalog import Catalog
 from afterword_daemon.sessions.scanner import POLL_SECONDS, blocking
 from afterword_daemon.sessions.session import Change, Session
-from afterword_daemon.sessions.state import summarize
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Result
@@ -46,13 +46,13 @@ async def _feed_events(
     subscription_id: str,
 ) -> None:
     session_id, cursor = params.session_id, params.from_seq
-    changed, removed = Bell(), False
+    changed, removed = Wakeup(), False
 
     def on_change(change: Change) -> None:
         nonlocal removed
         if change.session_id == session_id:
             removed = removed or change.kind == "removed"
-            changed.ring()
+            changed.wake()
 
     def next_portion(session: Session) -> list[bytes] | str:
         log = session.find()
@@ -91,12 +91,12 @@ async def _feed_changes(
     app: App, caller: Caller, folders: list[str] | None, subscription_id: str
 ) -> None:
     waiting: dict[str, None] = {}
-    changed = Bell()
+    changed = Wakeup()
 
     def on_change(change: Change) -> None:
         if change.kind != "written" and (folders is None or projects.is_under(change.cwd, folders)):
             waiting[change.session_id] = None
-            changed.ring()
+            changed.wake()
 
     with app.shared.changes.listening(on_change), app.scanner.following():
         while True:
@@ -132,8 +132,8 @@ async def follow(app: App, caller: Caller, params: FollowParams) -> Following:
 async def _feed_journal(
     app: App, caller: Caller, session_id: str | None, position: int, subscription_id: str
 ) -> None:
-    committed = Bell()
-    with app.store.committed.listening(committed.ring), app.scanner.following():
+    committed = Wakeup()
+    with app.store.committed.listening(committed.wake), app.scanner.following():
         while True:
             await caller.wait_for_room()
             rows, has_more = await app.query(

@@ -2,9 +2,9 @@
 
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.rpc.routes import Caller, Routes
-from afterword_daemon.sessions import creation
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.store import creation
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Absent

@@ -6,10 +6,10 @@ import threading
 from afterword_daemon.attach.extras import HomeExtras
 from afterword_daemon.feedback.intake import Extras, Intake
 from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.folders import OWN, Home
+from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import paths
-from afterword_daemon.sessions.catalog import Catalog, Record
-from afterword_daemon.sessions.folders import OWN, Home
-from afterword_daemon.sessions.log import Log
 from afterword_schemas.base import Problem
 from afterword_schemas.daemon import Attached
 from afterword_schemas.errors import InvalidParams

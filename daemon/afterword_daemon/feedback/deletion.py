@@ -9,14 +9,14 @@ import os
 import shutil
 import sqlite3
 
-from afterword_daemon import disk
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.ledger import add_to_journal
 from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.database import retrying
+from afterword_daemon.index.folders import OWN, Folder
 from afterword_daemon.logformat import paths
-from afterword_daemon.sessions.catalog import Catalog
-from afterword_daemon.sessions.folders import OWN, Folder
-from afterword_daemon.sessions.index import retrying
+from afterword_daemon.platform import disk
 from afterword_daemon.sessions.session import Session
 from afterword_schemas.errors import StorageFailed
 from afterword_schemas.feedback import JournalRow

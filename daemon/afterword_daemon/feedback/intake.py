@@ -16,8 +16,8 @@ import msgspec
 from afterword_daemon.feedback import rules
 from afterword_daemon.feedback.ledger import Excerpt, Ledger
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.sessions.log import Log
-from afterword_daemon.sessions.notices import Notice
+from afterword_daemon.index.log import Log
+from afterword_daemon.index.notices import Notice
 from afterword_schemas.base import Problem
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.feedback import Category, Item, ObservationScope, Rating

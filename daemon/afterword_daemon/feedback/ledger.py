@@ -4,7 +4,7 @@ import sqlite3
 import unicodedata
 from typing import Any, NamedTuple
 
-from afterword_daemon.sessions.log import Target
+from afterword_daemon.index.log import Target
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import Category, Item, JournalRow, ObservationScope, Rating

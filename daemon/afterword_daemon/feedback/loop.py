@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.clock import now_ms
 from afterword_daemon.config import DigestConfig
 from afterword_daemon.feedback import wording
 from afterword_daemon.feedback.ledger import Ledger

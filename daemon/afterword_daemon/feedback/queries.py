@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from afterword_daemon import projects
-from afterword_daemon.cursors import make_cursor, read_cursor
+from afterword_daemon.common import projects
+from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.feedback.ledger import fold
-from afterword_daemon.sessions.catalog import PAGE_BYTES
+from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_schemas.feedback import (
     Entry,
     EntryPage,

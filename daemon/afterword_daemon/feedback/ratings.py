@@ -1,6 +1,6 @@
 """`messageFeedback.*`, each as one job of the session's worker."""
 
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback import rules
 from afterword_daemon.feedback.ledger import OURS, Excerpt, Ledger
 from afterword_daemon.feedback.store import FeedbackStore

@@ -3,10 +3,10 @@
 import uuid
 from collections.abc import Callable
 
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.sessions.log import Log
+from afterword_daemon.index.log import Log
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import errors
 from afterword_schemas.feedback import MAX_REMARK_BYTES, Command, CommandResult, Executed, Recorded

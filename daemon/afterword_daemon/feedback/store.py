@@ -10,10 +10,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from afterword_daemon import disk, sql
-from afterword_daemon.broadcast import Broadcast
-from afterword_daemon.home import CannotStart
-from afterword_daemon.sessions.folders import OWN, Home
+from afterword_daemon.common import sql
+from afterword_daemon.common.broadcast import Broadcast
+from afterword_daemon.index.folders import OWN, Home
+from afterword_daemon.platform import disk
+from afterword_daemon.platform.home import CannotStart
 
 FILE_NAME = "feedback.db"
 VERSION = 1

@@ -10,12 +10,13 @@ import shutil
 import sqlite3
 import stat
 
-from afterword_daemon import disk, sql
+from afterword_daemon.common import sql
 from afterword_daemon.feedback import queries
 from afterword_daemon.feedback.deletion import erase_feedback
 from afterword_daemon.feedback.store import FILE_NAME, FeedbackStore
+from afterword_daemon.index.folders import Folder, Home, subfolders
 from afterword_daemon.logformat import paths
-from afterword_daemon.sessions.folders import Folder, Home, subfolders
+from afterword_daemon.platform import disk
 from afterword_daemon.sharing import consent
 from afterword_schemas.daemon import BackedUp
 from afterword_schemas.errors import InvalidParams

@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from afterword_daemon import system
 from afterword_daemon.config import load_config
 from afterword_daemon.feedback import store
-from afterword_daemon.home import CannotStart, check_private
+from afterword_daemon.index import database as index
+from afterword_daemon.index.folders import OWN, Folder, Home, subfolders
 from afterword_daemon.maintenance.findings import REPAIR, Finding, Report
 from afterword_daemon.maintenance.log_check import Identity, check_log
-from afterword_daemon.sessions import index
-from afterword_daemon.sessions.folders import OWN, Folder, Home, subfolders
+from afterword_daemon.platform import system
+from afterword_daemon.platform.home import CannotStart, check_private
 from afterword_daemon.sharing import settings
 from afterword_schemas.home import LOCK_NAME, owner_pid, socket_path
 

@@ -5,15 +5,15 @@ import uuid
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from afterword_daemon import disk, system
+from afterword_daemon.index.catalog import Record
+from afterword_daemon.index.folders import OWN, Folder
+from afterword_daemon.index.locate import DUPLICATE, inspect
+from afterword_daemon.index.state import is_writable
 from afterword_daemon.logformat import paths
 from afterword_daemon.logformat.frames import Damage, LogFile
 from afterword_daemon.logformat.rows import StoredEvent, parse_blocks
 from afterword_daemon.maintenance.findings import REPAIR, Finding, Report
-from afterword_daemon.sessions.catalog import Record
-from afterword_daemon.sessions.folders import OWN, Folder
-from afterword_daemon.sessions.locate import DUPLICATE, inspect
-from afterword_daemon.sessions.state import is_writable
+from afterword_daemon.platform import disk, system
 from afterword_schemas.messages import message_of
 from afterword_schemas.text import well_formed
 

@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 
 import trio
 
-from afterword_daemon import home as homes
 from afterword_daemon.feedback.recovery import copy_feedback
 from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
+from afterword_daemon.index import database as index
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.folders import OWN, Home
+from afterword_daemon.index.sweep import Sweeper
 from afterword_daemon.maintenance.findings import Finding
 from afterword_daemon.maintenance.log_check import LOG_CORRUPT, TORN_TAIL, recovered_id
-from afterword_daemon.sessions import creation, index
-from afterword_daemon.sessions.catalog import Catalog
-from afterword_daemon.sessions.folders import OWN, Home
+from afterword_daemon.platform import home as homes
 from afterword_daemon.sessions.session import Session, Shared
-from afterword_daemon.sessions.sweep import Sweeper
+from afterword_daemon.store import creation
 from afterword_schemas.errors import AfterwordError, SessionExists
 
 Progress = Callable[[int, int], None]

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 import trio
 
-from afterword_daemon.broadcast import Bell
+from afterword_daemon.common.broadcast import Wakeup
+from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.rpc.dispatch import Dispatcher, error_response
 from afterword_daemon.rpc.framing import Framed, Framer
 from afterword_daemon.rpc.outbox import Outbox
@@ -27,7 +28,6 @@ from afterword_daemon.rpc.requests import (
 from afterword_daemon.rpc.routes import Route
 from afterword_daemon.rpc.streams import Stream
 from afterword_daemon.rpc.subscriptions import Feed, Subscriptions
-from afterword_daemon.sessions.catalog import PAGE_BYTES
 from afterword_daemon.sessions.workers import Worker, Workers
 from afterword_schemas import codec, errors, methods
 from afterword_schemas.sessions import SubscriptionEnded
@@ -76,8 +76,8 @@ class Connection:
         self._stream = stream
         self._endpoint = endpoint
         self._framer = Framer(endpoint.max_message_bytes)
-        self._changed = Bell()
-        self._outbox = Outbox(stream, self._changed.ring)
+        self._changed = Wakeup()
+        self._outbox = Outbox(stream, self._changed.wake)
         self.subscriptions = Subscriptions(self._end_subscription)
         self._in_flight = self._in_flight_bytes = self._admitted = 0
         self._busy_sessions: set[str] = set()
@@ -200,7 +200,7 @@ class Connection:
             respond(response)
             self._in_flight -= 1
             self._in_flight_bytes -= weight
-            self._changed.ring()
+            self._changed.wake()
 
         async def job(worker: Worker) -> None:
             complete(await self._run_job(route, request, worker, inline=False))

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from afterword_daemon.diagnostics import log_bug
+from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.rpc.requests import Request
 from afterword_daemon.sessions.session import storage_failure
 from afterword_schemas import __version__, codec, errors

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
-from afterword_daemon.broadcast import Bell
+from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.rpc.streams import Stream
 
 
@@ -14,7 +14,7 @@ class Outbox:
         self._stream = stream
         self._on_shrink = on_shrink
         self._queue: deque[memoryview] = deque()
-        self._filled = Bell()
+        self._filled = Wakeup()
         self.broken = False
         self.size = 0
 
@@ -31,7 +31,7 @@ class Outbox:
         if rest:
             self._queue.append(rest)
             self.size += len(rest)
-            self._filled.ring()
+            self._filled.wake()
 
     async def pump(self) -> None:
         while not self.broken:

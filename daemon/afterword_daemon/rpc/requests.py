@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from afterword_daemon.common.validation import describe
 from afterword_daemon.rpc.framing import Framed, Skipped, Unframed
-from afterword_daemon.validation import describe
 from afterword_schemas import codec, errors
 from afterword_schemas.base import Params
 from afterword_schemas.text import is_well_formed, well_formed

@@ -12,11 +12,11 @@ from typing import TypeVar
 
 import trio
 
-from afterword_daemon.broadcast import Bell
-from afterword_daemon.diagnostics import log_bug
-from afterword_daemon.sessions.catalog import Catalog
-from afterword_daemon.sessions.index import retrying
-from afterword_daemon.sessions.sweep import Stale, Sweeper
+from afterword_daemon.common.broadcast import Wakeup
+from afterword_daemon.common.diagnostics import log_bug
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.database import retrying
+from afterword_daemon.index.sweep import Stale, Sweeper
 from afterword_daemon.sessions.workers import Workers
 from afterword_schemas.errors import AfterwordError
 
@@ -47,15 +47,15 @@ class Scanner:
         self._looking = trio.Lock()
         self._backlog: Stale = {}
         self._working = False
-        self._work_added = Bell()
-        self._progress = Bell()
+        self._work_added = Wakeup()
+        self._progress = Wakeup()
         self._sweeps_wanted = self._sweeps_done = 0
-        self._sweep_wanted = Bell()
+        self._sweep_wanted = Wakeup()
         self._swept_epoch: int | None = None
         self._swept_at = -math.inf
         self._sweep_seconds = 0.0
         self._followers = 0
-        self._followed = Bell()
+        self._followed = Wakeup()
         self._extra_work = extra_work
 
     @property
@@ -103,13 +103,13 @@ class Scanner:
         for session_id, size in stale.items():
             self._backlog.pop(session_id, None)
             self._backlog[session_id] = size
-        self._work_added.ring()
+        self._work_added.wake()
 
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
         """Keep catching up without being asked, for a subscription."""
         self._followers += 1
-        self._followed.ring()
+        self._followed.wake()
         try:
             yield
         finally:
@@ -142,7 +142,7 @@ class Scanner:
     def _want_sweep(self, *, again: bool) -> int:
         if again or self._sweeps_wanted == self._sweeps_done:
             self._sweeps_wanted += 1
-            self._sweep_wanted.ring()
+            self._sweep_wanted.wake()
         return self._sweeps_wanted
 
     async def _sweep_when_wanted(self) -> None:
@@ -154,7 +154,7 @@ class Scanner:
                 self.schedule(await blocking(self._everything))
             self._sweep_seconds = trio.current_time() - started
             self._swept_at, self._swept_epoch, self._sweeps_done = started, epoch, wanted
-            self._progress.ring()
+            self._progress.wake()
 
     async def _work_off_backlog(self) -> None:
         while True:
@@ -165,7 +165,7 @@ class Scanner:
                 await self._workers.run(session_id, lambda session: session.find(everywhere=True))
             self._working = False
             if not self._backlog:
-                self._progress.ring()
+                self._progress.wake()
 
     async def _poll_for_followers(self) -> None:
         while True:

@@ -13,16 +13,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-from afterword_daemon.broadcast import Broadcast
+from afterword_daemon.common.broadcast import Broadcast
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.database import IndexLost, retrying
+from afterword_daemon.index.folders import OWN, Folder
+from afterword_daemon.index.indexer import catch_up
+from afterword_daemon.index.locate import continues, locate, opened_log
+from afterword_daemon.index.log import Log, Mismatch
 from afterword_daemon.logformat import paths
-from afterword_daemon.sessions import admission, creation
-from afterword_daemon.sessions.catalog import Catalog
-from afterword_daemon.sessions.folders import OWN, Folder
-from afterword_daemon.sessions.index import IndexLost, retrying
-from afterword_daemon.sessions.indexer import catch_up
-from afterword_daemon.sessions.locate import continues, locate, opened_log
-from afterword_daemon.sessions.log import Log, Mismatch
-from afterword_daemon.sessions.writer import Append, FileChanged, Writer
+from afterword_daemon.store import admission, creation
+from afterword_daemon.store.writer import Append, FileChanged, Writer
 from afterword_schemas import codec, errors
 from afterword_schemas.sessions import Appended, Header, NewEvent
 

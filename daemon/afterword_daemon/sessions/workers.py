@@ -13,10 +13,11 @@ from typing import TypeVar
 import outcome
 import trio
 
-from afterword_daemon.broadcast import Bell
-from afterword_daemon.diagnostics import log_bug
+from afterword_daemon.common.broadcast import Wakeup
+from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.sessions.session import Session, Shared
 from afterword_schemas.errors import ShuttingDown
+from afterword_schemas.sessions import Appended, AppendParams
 
 T = TypeVar("T")
 Job = Callable[["Worker"], Awaitable[None]]
@@ -43,7 +44,7 @@ class Worker:
         self._pool = pool
         self._jobs: deque[tuple[Job, int]] = deque()
         self._job_bytes = 0
-        self._room = Bell()
+        self._room = Wakeup()
         self._sleep: trio.CancelScope | None = None
         self._gather_until = -math.inf
         self._flush_at = self._index_at = math.inf
@@ -59,8 +60,8 @@ class Worker:
         is_free = self._sleep is not None or trio.current_time() < self._gather_until
         return is_free and not self._jobs
 
-    async def blocking(self, work: Callable[[Session], T]) -> T:
-        """For jobs: run blocking code on the session, in a thread."""
+    async def blocking(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
+        """For jobs: run blocking code on the session, in a thread. `writes` picks its lane."""
         return await trio.to_thread.run_sync(self.session.perform, work, limiter=self._pool.threads)
 
     async def chore(self, work: Callable[[Session], None]) -> None:
@@ -72,6 +73,11 @@ class Worker:
         async with self._pool.threads:
             self._gather_until = -math.inf
             await trio.to_thread.run_sync(self.session.perform, work)
+
+    async def append(self, params: AppendParams) -> Appended:
+        """For jobs: `session.append`."""
+        flush = bool(params.flush)
+        return await self.blocking(lambda session: session.append(params.events, flush=flush))
 
     def set_timers(self) -> None:
         now = trio.current_time()
@@ -116,7 +122,7 @@ class Worker:
             elif self._jobs:
                 job, size = self._jobs.popleft()
                 self._job_bytes -= size
-                self._room.ring()
+                self._room.wake()
                 await self._guarded(job)
             elif self._pool.closing:
                 if self.session.unwritten or self.session.unindexed:
@@ -148,7 +154,7 @@ class Workers:
     def __init__(self, shared: Shared, flush_seconds: float) -> None:
         self._shared = shared
         self._workers: dict[str, Worker] = {}
-        self._retired = Bell()
+        self._retired = Wakeup()
         self.flush_seconds = flush_seconds
         self.threads = trio.CapacityLimiter(THREADS)
         self.closing = False
@@ -164,6 +170,17 @@ class Workers:
     def get(self, session_id: str) -> Worker | None:
         return self._workers.get(session_id)
 
+    def append_now(self, params: AppendParams) -> Appended | None:
+        """`session.append` on the event loop, if it need not wait for anything. Else None."""
+        worker = self._workers.get(params.session_id)
+        if params.flush or worker is None or not worker.is_idle:
+            return None
+        if not worker.session.can_append_in_memory(params.events):
+            return None
+        appended = worker.session.append(params.events, flush=False)
+        worker.set_timers()
+        return appended
+
     async def submit(self, session_id: str, job: Job, size: int = 0) -> None:
         """Queue a job, waiting while the queue is full. It runs even if the caller goes away."""
         while True:
@@ -178,13 +195,15 @@ class Workers:
                 return
             await worker.wait_for_room()
 
-    async def run(self, session_id: str, work: Callable[[Session], T]) -> T:
+    async def run(
+        self, session_id: str, work: Callable[[Session], T], *, writes: bool = False
+    ) -> T:
         """Run blocking code as a job of the session, and wait for it. Never call it from a job."""
         done = trio.Event()
         results: list[outcome.Outcome[T]] = []
 
         async def job(worker: Worker) -> None:
-            results.append(await outcome.acapture(worker.blocking, work))
+            results.append(await outcome.acapture(worker.blocking, work, writes=writes))
             done.set()
 
         await self.submit(session_id, job)
@@ -200,7 +219,7 @@ class Workers:
 
     async def close(self) -> None:
         self.closing = True
-        self._retired.ring()
+        self._retired.wake()
         for worker in self._workers.values():
             worker.wake()
         await self._retired.until(lambda: not self._workers)
@@ -211,7 +230,7 @@ class Workers:
         finally:
             del self._workers[worker.session.id]
             worker.session.close()
-            self._retired.ring()
+            self._retired.wake()
 
 
 def _flush_and_index(session: Session) -> None:

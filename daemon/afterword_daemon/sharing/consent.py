@@ -9,10 +9,10 @@ import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from afterword_daemon.broadcast import Broadcast
+from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.sessions.log import Log
+from afterword_daemon.index.log import Log
 from afterword_daemon.sharing.records import NO_STEP, Batch
 from afterword_daemon.sharing.settings import uploads
 from afterword_schemas.sessions import Header

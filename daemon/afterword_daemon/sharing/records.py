@@ -4,9 +4,9 @@ import zlib
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import packing
 from afterword_daemon.logformat.rows import encoded_events
-from afterword_daemon.sessions.log import Log
 from afterword_daemon.sharing.masking import Masker
 from afterword_schemas import __version__, codec
 from afterword_schemas.sessions import Header

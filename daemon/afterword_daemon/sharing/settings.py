@@ -5,7 +5,7 @@ import re
 from urllib.parse import urlsplit
 
 from afterword_daemon.config import SharingConfig
-from afterword_daemon.home import CannotStart
+from afterword_daemon.platform.home import CannotStart
 from afterword_schemas.sharing import SharingMode
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")

@@ -13,10 +13,10 @@ from functools import partial
 
 import trio
 
-from afterword_daemon.broadcast import Bell
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.broadcast import Wakeup
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.config import SharingConfig
-from afterword_daemon.diagnostics import log_bug
 from afterword_daemon.logformat import paths
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Change, Session, Shared
@@ -53,7 +53,7 @@ class Uploader:
         self._workers = workers
         self._resource = records.resource_of(user_id)
         self._waiting: dict[str, None] = {}
-        self._wanted = Bell()
+        self._wanted = Wakeup()
         self._failures = 0
         self.last_error: tuple[str, int] | None = None
 
@@ -139,7 +139,7 @@ class Uploader:
 
     def _want(self, session_id: str) -> None:
         self._waiting[session_id] = None
-        self._wanted.ring()
+        self._wanted.wake()
 
     def _note(self, problem: str) -> None:
         if self.last_error is None or self.last_error[0] != problem:

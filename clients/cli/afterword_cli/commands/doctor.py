@@ -10,10 +10,10 @@ import os
 
 from afterword_cli import exits, output
 from afterword_cli.stopping import stop_daemon
-from afterword_daemon.home import CannotStart
 from afterword_daemon.maintenance.checkup import check_home
 from afterword_daemon.maintenance.findings import Finding, Report
 from afterword_daemon.maintenance.repair import repair_home
+from afterword_daemon.platform.home import CannotStart
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ Notices wait in the index until the feedback store has taken them in.
 
 from typing import Any, Literal, NamedTuple
 
+from afterword_daemon.index.state import LogState
 from afterword_daemon.logformat.rows import StoredEvent
-from afterword_daemon.sessions.state import LogState
 from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header
 from afterword_schemas.text import well_formed

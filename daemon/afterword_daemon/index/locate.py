@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from afterword_daemon import disk
+from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.database import IndexLost
+from afterword_daemon.index.folders import Folder, Stamp
+from afterword_daemon.index.indexer import corruption, fingerprint
+from afterword_daemon.index.state import LogState
 from afterword_daemon.logformat import paths
 from afterword_daemon.logformat.frames import Damage, LogFile
 from afterword_daemon.logformat.header import check_version, read_header
-from afterword_daemon.sessions.catalog import Catalog, Record
-from afterword_daemon.sessions.folders import Folder, Stamp
-from afterword_daemon.sessions.index import IndexLost
-from afterword_daemon.sessions.indexer import corruption, fingerprint
-from afterword_daemon.sessions.state import LogState
+from afterword_daemon.platform import disk
 from afterword_schemas.base import Json
 from afterword_schemas.errors import FormatUnsupported, StorageFailed
 

@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from afterword_daemon import system
+from afterword_daemon.platform import system
 
 
 @contextmanager

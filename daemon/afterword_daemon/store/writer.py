@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from afterword_daemon import disk
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.index.folders import Stamp
+from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import frames, packing
-from afterword_daemon.sessions.folders import Stamp
-from afterword_daemon.sessions.log import Log
+from afterword_daemon.platform import disk
 
 # Small enough that reading any one event is quick, large enough to compress well.
 FRAME_BYTES = 256 * 1024

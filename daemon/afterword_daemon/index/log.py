@@ -11,7 +11,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from afterword_daemon.cursors import make_cursor, read_cursor
+from afterword_daemon.common.cursors import make_cursor, read_cursor
+from afterword_daemon.index.catalog import PAGE_BYTES, Catalog, Record
+from afterword_daemon.index.indexer import corruption, message_key
+from afterword_daemon.index.locate import opened_log
+from afterword_daemon.index.notices import Notice
+from afterword_daemon.index.state import is_writable, summarize
 from afterword_daemon.logformat.frames import Block, Damage, LogFile, Place
 from afterword_daemon.logformat.header import read_header
 from afterword_daemon.logformat.rows import (
@@ -21,11 +26,6 @@ from afterword_daemon.logformat.rows import (
     parse_blocks,
     parse_line,
 )
-from afterword_daemon.sessions.catalog import PAGE_BYTES, Catalog, Record
-from afterword_daemon.sessions.indexer import corruption, message_key
-from afterword_daemon.sessions.locate import opened_log
-from afterword_daemon.sessions.notices import Notice
-from afterword_daemon.sessions.state import is_writable, summarize
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.errors import FormatUnsupported
@@ -60,6 +60,10 @@ class Log:
     @property
     def next_seq(self) -> int:
         return self.state.next_seq
+
+    @property
+    def agent(self) -> str:
+        return "dsh" if self.record.folder.home.rank else "afterword"
 
     @property
     def writable(self) -> bool:

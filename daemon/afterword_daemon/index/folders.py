@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
-from afterword_daemon import disk
 from afterword_daemon.logformat import paths
+from afterword_daemon.platform import disk
 
 OWN = 0
 

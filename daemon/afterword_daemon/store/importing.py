@@ -11,8 +11,8 @@ from afterword_daemon.logformat import packing, rules
 from afterword_daemon.logformat.frames import MAGIC, Damage, LogFile
 from afterword_daemon.logformat.header import read_header
 from afterword_daemon.logformat.rows import Row, encoded_events, parse_block
-from afterword_daemon.sessions.creation import new_header
-from afterword_daemon.sessions.writer import FRAME_BYTES
+from afterword_daemon.store.creation import new_header
+from afterword_daemon.store.writer import FRAME_BYTES
 from afterword_schemas import codec, errors
 from afterword_schemas.base import Problem
 from afterword_schemas.sessions import CreateParams, NewEvent

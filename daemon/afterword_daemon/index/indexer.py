@@ -6,12 +6,12 @@ import sqlite3
 import zlib
 from typing import Any
 
-from afterword_daemon import disk
+from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.folders import OWN, Stamp
+from afterword_daemon.index.notices import NOTICED_TYPES, notice_of
 from afterword_daemon.logformat.frames import Damage, LogFile, Place
 from afterword_daemon.logformat.rows import Row, StoredEvent, parse_block
-from afterword_daemon.sessions.catalog import Catalog, Record
-from afterword_daemon.sessions.folders import OWN, Stamp
-from afterword_daemon.sessions.notices import NOTICED_TYPES, notice_of
+from afterword_daemon.platform import disk
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
 from afterword_schemas.errors import LogCorrupt

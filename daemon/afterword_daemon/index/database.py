@@ -15,7 +15,7 @@ from typing import TypeVar
 
 import msgspec
 
-from afterword_daemon import sql
+from afterword_daemon.common import sql
 from afterword_schemas.errors import StorageFailed
 
 T = TypeVar("T")

@@ -33,14 +33,14 @@ class Broadcast(Generic[T]):
             listener(news)
 
 
-class Bell:
-    """Wakes waiting tasks. A ring with nobody waiting is kept for the next `wait`."""
+class Wakeup:
+    """Wakes waiting tasks. A `wake` with nobody waiting is kept for the next `wait`."""
 
     def __init__(self) -> None:
         self._rung = False
         self._waiting = trio.lowlevel.ParkingLot()
 
-    def ring(self, _news: object = None) -> None:
+    def wake(self, _news: object = None) -> None:
         self._rung = True
         if self._waiting:
             self._waiting.unpark_all()
@@ -51,6 +51,6 @@ class Bell:
         self._rung = False
 
     async def until(self, condition: Callable[[], bool]) -> None:
-        """Wait for a condition that can only come true with a ring. Not always a checkpoint."""
+        """Wait for a condition that can only come true with a `wake`. Not always a checkpoint."""
         while not condition():
             await self._waiting.park()

@@ -4,11 +4,11 @@ import os
 import threading
 from collections.abc import Iterable
 
-from afterword_daemon import system
+from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.folders import Folder, Home, subfolders
+from afterword_daemon.index.locate import inspect
 from afterword_daemon.logformat import paths
-from afterword_daemon.sessions.catalog import Catalog, Record
-from afterword_daemon.sessions.folders import Folder, Home, subfolders
-from afterword_daemon.sessions.locate import inspect
+from afterword_daemon.platform import system
 
 Stale = dict[str, int]
 """Session ids, each with the number of bytes that are left to index."""

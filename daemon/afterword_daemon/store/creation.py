@@ -9,14 +9,14 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 
-from afterword_daemon import disk, system
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.index.folders import Folder, Home
+from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import frames, packing, paths
 from afterword_daemon.logformat.header import encode_header
 from afterword_daemon.logformat.rows import encoded_events
-from afterword_daemon.sessions.folders import Folder, Home
-from afterword_daemon.sessions.log import Log
-from afterword_daemon.sessions.writer import FRAME_BYTES
+from afterword_daemon.platform import disk, system
+from afterword_daemon.store.writer import FRAME_BYTES
 from afterword_schemas.errors import InvalidParams, SessionExists, SessionLocked
 from afterword_schemas.sessions import CreateParams, Header
 

@@ -10,7 +10,7 @@ import socket
 import stat
 from collections.abc import Iterator
 
-from afterword_daemon import system
+from afterword_daemon.platform import system
 from afterword_schemas.home import EXIT_HOME_IN_USE, LOCK_NAME, owner_pid, socket_path
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from afterword_daemon.clock import now_ms
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import packing, rules
 from afterword_daemon.logformat.frames import MAX_LINE_BYTES
-from afterword_daemon.sessions.log import Log
-from afterword_daemon.sessions.writer import FRAME_BYTES, Append
+from afterword_daemon.store.writer import FRAME_BYTES, Append
 from afterword_schemas import codec
 from afterword_schemas.errors import InvalidEvent, SeqConflict, TooLarge
 from afterword_schemas.sessions import NewEvent

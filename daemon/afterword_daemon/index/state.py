@@ -2,9 +2,9 @@
 
 from msgspec import Struct, field
 
+from afterword_daemon.index.folders import OWN, Stamp
 from afterword_daemon.logformat.frames import Place
 from afterword_daemon.logformat.paths import LOG_NAME
-from afterword_daemon.sessions.folders import OWN, Stamp
 from afterword_schemas import codec
 from afterword_schemas.sessions import OpenTurn, Summary
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from afterword_daemon import disk
+from afterword_daemon.platform import disk
 
 
 def connect(path: str, *, durable: bool) -> sqlite3.Connection:

@@ -11,12 +11,12 @@ from typing import Any
 
 import msgspec
 
-from afterword_daemon import projects
-from afterword_daemon.cursors import make_cursor, read_cursor
+from afterword_daemon.common import projects
+from afterword_daemon.common.cursors import make_cursor, read_cursor
+from afterword_daemon.index.database import Index, IndexLost
+from afterword_daemon.index.folders import OWN, Folder, Home
+from afterword_daemon.index.state import LogState, summarize
 from afterword_daemon.logformat import paths
-from afterword_daemon.sessions.folders import OWN, Folder, Home
-from afterword_daemon.sessions.index import Index, IndexLost
-from afterword_daemon.sessions.state import LogState, summarize
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header, ListParams, Summary

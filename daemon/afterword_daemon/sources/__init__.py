@@ -1,0 +1,1 @@
+"""What Afterword reads: every kind of stored conversation, each behind `protocol.Source`."""

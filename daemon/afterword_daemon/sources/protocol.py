@@ -1,0 +1,128 @@
+"""The seam between the daemon and every kind of stored conversation.
+
+A source turns what one agent stores into our events, numbered from 0. It keeps these rules:
+
+- It changes nothing, opens no file but transcripts, and holds none open between calls.
+- The same content gives the same events, whether it is read at once or as it grows.
+- Addresses, checkpoints and locators mean something to the source alone. The index stores them,
+  so they last through a restart.
+- Its methods block, may be called from several threads, and may raise `OSError`.
+"""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from afterword_schemas.base import Problem
+from afterword_schemas.sessions import Event, Header
+
+
+class Stamp(NamedTuple):
+    """Changes whenever the conversation may have. Taking one reads no content."""
+
+    size: int
+    """Bytes, or a guess at them."""
+    modified_ns: int
+    file: str = ""
+    """Whatever else tells this copy from its replacement, such as an inode."""
+
+
+class Listing(NamedTuple):
+    """What lies directly in one folder."""
+
+    conversations: Mapping[str, Stamp]
+    """By address."""
+    folders: Sequence[str] = ()
+    """Those below it that may hold more. Each is listed in its turn, and watched."""
+
+
+class Mark(NamedTuple):
+    """The events from `seq` up to the next mark can be read back with `locator`."""
+
+    seq: int
+    locator: bytes
+
+
+class Span(NamedTuple):
+    """The events from `start` up to `stop`. No other mark lies between `mark` and `stop`."""
+
+    mark: Mark
+    start: int
+    stop: int
+
+
+@dataclass(slots=True)
+class Portion:
+    """A step of a read: some milliseconds of work, after which the read can be resumed.
+
+    An answer that has grown since an earlier portion is given again, with the seq that it had,
+    and its mark is given again too.
+    """
+
+    checkpoint: bytes
+    next_seq: int
+    events: list[Event] = field(default_factory=list)
+    """For the index, which needs no stream chunks and does not look at what tools printed."""
+    marks: list[Mark] = field(default_factory=list)
+    """There is one at seq 0."""
+    last_time: int | None = None
+    """Of the last event, if that is not in `events`."""
+    header: Header | None = None
+    """A fuller one than `Source.header` gave. The id and `createdAt` stay."""
+    replaced: bool = False
+    """The conversation did more than grow, and this portion starts again from seq 0."""
+    revised: bool = False
+    """An answer that was given before has other text now, so subscribers must read again."""
+    problems: list[Problem] = field(default_factory=list)
+    """Records that had to be skipped."""
+
+
+class Moved(Exception):
+    """A locator no longer leads to its events. The conversation is then read afresh."""
+
+
+class Source(Protocol):
+    """Subclass it to get the defaults. A `root` is what `recognise` returned."""
+
+    agent: str
+    """The `agent` of its sessions."""
+    looks_for: str = "transcripts"
+    """What `recognise` wants to find, for the message when it finds nothing."""
+    keeps_history: bool = False
+    """False if the agent may delete or duplicate conversations as a matter of course."""
+
+    def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
+        """Where the agent would keep its data, whether or not that exists."""
+        return []
+
+    def recognise(self, path: str) -> str | None:
+        """The root to attach if `path` is this agent's: its folder, or one transcript."""
+
+    def listing(self, root: str, folder: str) -> Listing:
+        """`folder` is the root, or came from a listing. One that is gone lists nothing."""
+
+    def stamp(self, address: str) -> Stamp | None:
+        """None if the conversation is gone."""
+
+    def header(self, address: str) -> Header | None:
+        """From the first records. None while they are not written, or if it is no conversation.
+
+        Raises `LogCorrupt` or `FormatUnsupported` for one that cannot be read.
+        """
+
+    def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:
+        """From the start or a checkpoint, to the end as it is now. A half-written record waits.
+
+        Raises `LogCorrupt`, after the intact portions, at damage that hides the rest.
+        """
+
+    def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
+        """Each span's events as JSON. Spans come in order of seq. Raises `Moved`."""
+
+    def find(self, root: str, session_id: str) -> Iterator[tuple[str, str]]:
+        """Each `(folder, address)` that may be this session. A source may know a shorter way."""
+        folders = [root]
+        for folder in folders:
+            listing = self.listing(root, folder)
+            folders += listing.folders
+            yield from ((folder, address) for address in listing.conversations)

@@ -1,0 +1,1 @@
+"""What Afterword writes: the write-ahead log, session logs, and their recovery."""
