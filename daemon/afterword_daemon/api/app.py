@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import trio
 
+from afterword_daemon.api.routes import Caller
 from afterword_daemon.attach.homes import Attachments
 from afterword_daemon.config import Config
 from afterword_daemon.feedback.deletion import Deletions
@@ -15,7 +16,6 @@ from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
 from afterword_daemon.index import database as index
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.rpc.routes import Caller
 from afterword_daemon.sessions.scanner import Scanner
 from afterword_daemon.sessions.session import Session, Shared
 from afterword_daemon.sessions.workers import Workers

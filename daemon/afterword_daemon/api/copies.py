@@ -7,11 +7,11 @@ from functools import partial
 import trio
 
 from afterword_daemon.api.app import App, progress_reporter
+from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.attach.homes import canonical_path
 from afterword_daemon.index.folders import OWN, Folder
 from afterword_daemon.logformat import paths
 from afterword_daemon.maintenance.backup import Backup
-from afterword_daemon.rpc.routes import Caller, Routes
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.store import creation
 from afterword_daemon.store.importing import Source

@@ -6,9 +6,9 @@ from functools import partial
 import trio
 
 from afterword_daemon.api.app import App, progress_reporter
+from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.rpc.requests import MAX_BATCH_REQUESTS, MAX_NESTING
-from afterword_daemon.rpc.routes import Caller, Routes
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Change
 from afterword_schemas import PROTOCOL_VERSION, __version__, methods, openrpc

@@ -1,10 +1,10 @@
 """`messageFeedback.*`, remarks, and finding feedback."""
 
 from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.feedback import queries, ratings
 from afterword_daemon.feedback.remarks import COMMANDS
 from afterword_daemon.index.catalog import PAGE_BYTES
-from afterword_daemon.rpc.routes import Caller, Routes
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import feedback as f
@@ -19,12 +19,12 @@ def list_ratings(app: App, session: Session, params: SessionParams) -> f.ListOut
     return ratings.list_ratings(app.store, session)
 
 
-@routes.job(methods.RATING_PUT)
+@routes.job(methods.RATING_PUT, writes=True)
 def put_rating(app: App, session: Session, params: f.PutParams) -> f.PutOutcome:
     return ratings.put_rating(app.store, session, params, app.config.max_note_bytes)
 
 
-@routes.job(methods.RATING_DELETE)
+@routes.job(methods.RATING_DELETE, writes=True)
 def delete_rating(app: App, session: Session, params: f.DeleteParams) -> f.DeleteOutcome:
     return ratings.delete_rating(app.store, session, params)
 
@@ -34,12 +34,12 @@ async def list_commands(app: App, caller: Caller, params: Params) -> f.Commands:
     return f.Commands(COMMANDS)
 
 
-@routes.job(methods.COMMAND_EXECUTE)
+@routes.job(methods.COMMAND_EXECUTE, writes=True)
 def execute(app: App, session: Session, params: f.ExecuteParams) -> f.Executed:
     return app.remarks.execute(session, params.line)
 
 
-@routes.job(methods.FEEDBACK_RECORD)
+@routes.job(methods.FEEDBACK_RECORD, writes=True)
 def record(app: App, session: Session, params: f.RecordParams) -> f.Recorded:
     return app.remarks.record(session, params.text)
 

@@ -7,13 +7,13 @@ from typing import Any
 import trio
 
 from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.common import projects
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.feedback import queries
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.state import summarize
 from afterword_daemon.logformat import paths
-from afterword_daemon.rpc.routes import Caller, Routes
 from afterword_daemon.sessions.scanner import POLL_SECONDS, blocking
 from afterword_daemon.sessions.session import Change, Session
 from afterword_schemas import codec, methods

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.feedback import loop
-from afterword_daemon.rpc.routes import Caller, Routes
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import feedback as f
@@ -29,13 +29,13 @@ async def digest(app: App, caller: Caller, params: f.DigestParams) -> f.Digest:
     return await app.query(loop.digest, params.session_id, among, app.config.digest)
 
 
-@routes.job(methods.FEEDBACK_CONSUME)
+@routes.job(methods.FEEDBACK_CONSUME, writes=True)
 def consume(app: App, session: Session, params: f.ConsumeParams) -> Result:
     loop.consume(app.store, params)
     return Result()
 
 
-@routes.job(methods.FEEDBACK_OBSERVE)
+@routes.job(methods.FEEDBACK_OBSERVE, writes=True)
 def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
     return f.Observed(loop.observe(app.store, session, params))
 

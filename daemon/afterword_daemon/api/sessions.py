@@ -1,7 +1,7 @@
 """`session.*`: writing and reading logs."""
 
 from afterword_daemon.api.app import App, check_folder_filter
-from afterword_daemon.rpc.routes import Caller, Routes
+from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.store import creation
@@ -29,7 +29,7 @@ def append(app: App, session: Session, params: s.AppendParams) -> s.Appended:
     return session.append(params.events, flush=bool(params.flush))
 
 
-@routes.job(methods.SESSION_FLUSH)
+@routes.job(methods.SESSION_FLUSH, writes=True)
 def flush(app: App, session: Session, params: s.SessionParams) -> s.Flushed:
     session.flush()
     return s.Flushed(session.open().next_seq)

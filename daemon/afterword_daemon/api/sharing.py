@@ -1,8 +1,8 @@
 """`sharing.*`: what is sent, and how that is going."""
 
 from afterword_daemon.api.app import App
+from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.common.cursors import make_cursor, read_cursor
-from afterword_daemon.rpc.routes import Caller, Routes
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sharing import records, settings
