@@ -15,15 +15,46 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# Whatever moves an agent's folder, or names the conversation of an agent that runs these tests.
+_AGENTS_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "PI_", "OPENCODE_", "DSH_", "XDG_")
+
+
+def _move_in(patch, folder):
+    for name in ("HOME", "USERPROFILE"):
+        patch.setenv(name, str(folder))
+    patch.setenv("APPDATA", str(folder / "AppData/Roaming"))
+    patch.setenv("LOCALAPPDATA", str(folder / "AppData/Local"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_home(tmp_path_factory):
+    """Comes before every other fixture, so that a daemon shared by many tests is covered too."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(_AGENTS_VARIABLES) or name == "AFTERWORD_HOME":
+                patch.delenv(name)
+        _move_in(patch, tmp_path_factory.mktemp("user"))
+        yield
+
+
+@pytest.fixture
+def user_home(tmp_path, monkeypatch):
+    """`~`, which starts empty. It lies beside `tmp_path`, which some tests expect to stay empty."""
+    folder = tmp_path.with_name(f"{tmp_path.name}-user")
+    folder.mkdir(exist_ok=True)
+    _move_in(monkeypatch, folder)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, user_home, monkeypatch):
     """No test sees the user's homes, and no daemon outlives the test that caused it."""
     monkeypatch.setenv("AFTERWORD_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("DSH_HOME", str(tmp_path / "dsh"))
     for name in ("FORCE_COLOR", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
     yield
-    for lock in tmp_path.rglob("daemon.lock"):
+    for lock in [*tmp_path.rglob("daemon.lock"), *user_home.rglob("daemon.lock")]:
         daemons.end_daemon_of(lock.parent)
         with contextlib.suppress(FileNotFoundError):
             os.unlink(socket_path(str(lock.parent)))

@@ -70,8 +70,13 @@ def answer(client: Client, session: str | None, prefix: str | None) -> tuple[Hea
     return found
 
 
-def _answers(client: Client, summary: Summary) -> Iterator[Message]:
-    for entry in client.messages(summary.header.id, order="desc"):
+def last_answer(client: Client, session_id: str) -> Message | None:
+    """The last one with text: a message of tool calls alone is not what the user has just read."""
+    return next((a for a in _answers(client, session_id) if message_text(a.message).strip()), None)
+
+
+def _answers(client: Client, session_id: str) -> Iterator[Message]:
+    for entry in client.messages(session_id, order="desc"):
         if entry.message.get("role") == "assistant" and isinstance(entry.message.get("id"), str):
             yield entry
 
@@ -82,7 +87,7 @@ def _latest(client: Client, sessions: Iterable[Summary]) -> tuple[Header, Messag
     for summary in sessions:
         if best is not None and summary.updated_at <= best[1].time:
             break
-        last = next((a for a in _answers(client, summary) if message_text(a.message).strip()), None)
+        last = last_answer(client, summary.header.id)
         if last is not None and (best is None or last.time > best[1].time):
             best = (summary.header, last)
     return best
@@ -96,7 +101,7 @@ def _named(
     matches = {
         (summary.header.id, entry.message["id"]): (summary.header, entry)
         for summary in sessions
-        for entry in _answers(client, summary)
+        for entry in _answers(client, summary.header.id)
         if entry.message["id"].startswith(prefix)
     }
     keys = [key for key in matches if key[1] == prefix] or list(matches)

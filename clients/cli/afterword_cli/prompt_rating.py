@@ -1,0 +1,37 @@
+"""Rating a conversation's last answer from its prompt, and the reply that the user reads.
+
+The prompt goes nowhere else, so a reply always holds the note: as saved, or to be typed again.
+"""
+
+from afterword import AfterwordError, Client
+from afterword_cli import choosing, rating_changes
+from afterword_cli.escaping import harmless, one_line
+from afterword_cli.output import THUMBS, verdict
+from afterword_schemas.feedback import Rating
+from afterword_schemas.messages import message_text
+
+_ANSWER_CHARS = 80
+
+
+def rate_last_answer(client: Client, session_id: str, rating: Rating, note: str | None) -> str:
+    """The reply, whether or not the rating could be saved. This blocks, and raises nothing."""
+    try:
+        answer = choosing.last_answer(client, session_id)
+        if answer is None:
+            return not_saved("This conversation has no answer to rate yet.", note)
+        change = rating_changes.rate(client, session_id, answer.message["id"], rating, note)
+    except AfterwordError as error:
+        return not_saved(str(error), note)
+    excerpt = one_line(message_text(answer.message), _ANSWER_CHARS)
+    lines = [f'Afterword saved {THUMBS[rating]} for "{excerpt}"']
+    if change.new is not None and change.new.note is not None:
+        lines.append(f"Note: {harmless(change.new.note)}")
+    if (old := change.replaced) is not None:
+        was = one_line(verdict(old.rating, old.category, old.note))
+        lines.append(f"It replaces {was} (`afterword rate undo` brings that back).")
+    return "\n".join(lines)
+
+
+def not_saved(reason: str, note: str | None) -> str:
+    reply = f"Afterword could not save this rating. {harmless(reason)}"
+    return reply if note is None else f"{reply}\nYour note: {harmless(note)}"
