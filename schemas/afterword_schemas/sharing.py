@@ -19,7 +19,10 @@ DISCLOSURES: dict[SharingMode, str] = {
 
 
 class SharingStatus(Result):
-    """`skippedRecords` counts what the collector refused for good, since the home was made."""
+    """`skippedRecords` counts what the collector refused for good, since the home was made.
+
+    `redact` holds the configured patterns, so that a client can mask as sharing does.
+    """
 
     mode: SharingMode
     disclosure: str
@@ -29,6 +32,7 @@ class SharingStatus(Result):
     endpoint: str | None = None
     last_error: str | None = None
     last_error_at: int | None = None
+    redact: list[str] | None = None
 
 
 class PreviewParams(SessionParams):

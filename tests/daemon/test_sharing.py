@@ -6,7 +6,8 @@ import os
 
 import pytest
 
-from afterword_daemon.sharing.masking import Masker
+from afterword_daemon.sharing.verdicts import judge
+from afterword_schemas.masking import Masker
 from tests.support import logs, needs
 from tests.support.collector import Collector
 from tests.support.daemons import write_config
@@ -179,6 +180,59 @@ def test_what_is_refused_for_good_is_skipped_and_counted(
     daemon.restart().append("s", [mark(1)])
     assert drained(daemon.rpc)["skippedRecords"] == skipped
     assert len(collector.requests) == 2 and collector.seqs()[-1] == 6
+
+
+@pytest.mark.parametrize(
+    ("answer", "advice"), [(b"<html>Sign in</html>", "login page"), (401, "token")]
+)
+def test_records_wait_for_a_wrong_setting_to_be_corrected(
+    configure, start, collector, answer, advice
+):
+    configure("feedback-only")
+    collector.answer = answer
+    daemon = start()
+    daemon.rpc.create("s", turn(1))
+    remark(daemon.rpc)
+    eventually(lambda: len(collector.requests) > 1)
+    status = daemon.rpc.call("sharing.status")
+    assert (status["backlogEvents"], status["skippedRecords"]) == (7, 0)
+    assert advice in status["lastError"]
+    daemon.stop()
+    collector.recover()
+    daemon.start()
+    drained(daemon.rpc)
+    assert collector.seqs() == list(range(7))
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "waits", "refused"),
+    [
+        *((200, body, True, 0) for body in (b"OK", b"hi", b"\n", b"[]", b'{"error": "login"}')),
+        *((status, b"", True, 0) for status in (302, 402, 403, 404, 405, 408, 415, 500, 501)),
+        *((202, body, False, 0) for body in (b"", b"{}", b"\n\x00", b'{"partialSuccess": {}}')),
+        (200, b'{"partialSuccess": {"rejectedLogRecords": "2"}}', False, 2),
+        (422, b"", False, 5),
+    ],
+)
+def test_only_a_collectors_own_word_settles_records(status, body, waits, refused):
+    verdict = judge(status, {}, body, 5)
+    assert (verdict.retry, verdict.refused) == (waits, refused)
+
+
+@pytest.mark.parametrize(
+    ("limit", "refusal"),
+    [(2**20, (413, b"")), (1000, (413, b"")), (5000, (400, b"http: request body too large"))],
+)
+def test_only_an_event_over_the_collectors_limit_is_skipped(
+    configure, start, collector, limit, refusal
+):
+    configure("full")
+    collector.limit, collector.over_limit = limit, refusal
+    rpc = start().rpc
+    rpc.create("s", [*logs.turns(2), mark("x " * limit), *turn(3)])
+    status = drained(rpc)
+    assert collector.seqs() == [*range(12), *range(13, 19)]
+    assert status["skippedRecords"] == 1 and "too large" in status["lastError"]
 
 
 def test_a_kill_between_the_remark_and_the_upload_loses_nothing(configure, start, collector, cli):

@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import http.client
 import http.server
+import math
 import threading
 
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2 as service
@@ -28,13 +29,15 @@ def pairs(attributes):
 class Collector(http.server.ThreadingHTTPServer):
     """Answers with each of `script` and then with `answer`.
 
-    An answer is a status, `(status, headers)`, "partial", "drop" or "hang".
+    An answer is a status, `(status, headers)`, "partial", "drop" or "hang". Bytes are the body of a
+    200 that keeps nothing. A request of over `limit` bytes, decompressed, gets `over_limit`.
     """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.endpoint = f"http://127.0.0.1:{self.server_port}/v1/logs"
         self.script, self.answer = [], 200
+        self.limit, self.over_limit = math.inf, (413, b"")
         self.requests, self.records, self.resource = [], [], None
         self.answers_by_client = {}
         self.closing = threading.Event()
@@ -71,18 +74,25 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if answer == "hang":
             collector.closing.wait()
         if answer in ("hang", "drop"):
-            return
+            return None
+        if isinstance(answer, bytes):
+            return self._answer(200, answer)
+        if len(body) > collector.limit:
+            return self._answer(*collector.over_limit)
         reply = service.ExportLogsServiceResponse()
         if answer == "partial":
             reply.partial_success.rejected_log_records, answer = 2, 200
         status, headers = answer if isinstance(answer, tuple) else (answer, {})
         if status == 200:
             self._keep(service.ExportLogsServiceRequest.FromString(body))
+        return self._answer(status, reply.SerializeToString(), **headers)
+
+    def _answer(self, status, body, **headers):
         self.send_response(status)
-        for name, value in {"Content-Length": reply.ByteSize(), **headers}.items():
+        for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(reply.SerializeToString())
+        self.wfile.write(body)
 
     def _keep(self, request):
         (logs,) = request.resource_logs

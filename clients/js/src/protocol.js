@@ -703,7 +703,8 @@ export const CATEGORY_LABELS = {
  */
 
 /**
- * `skippedRecords` counts what the collector refused for good, since the home was made.
+ * `skippedRecords` counts what the collector refused for good, since the home was made.  `redact`
+ * holds the configured patterns, so that a client can mask as sharing does.
  * @typedef {{
  *   mode: "disabled" | "feedback-only" | "full" | "not-configured",
  *   disclosure: string,
@@ -713,6 +714,7 @@ export const CATEGORY_LABELS = {
  *   endpoint?: string,
  *   lastError?: string,
  *   lastErrorAt?: number,
+ *   redact?: string[],
  * }} SharingStatus
  */
 

@@ -517,7 +517,8 @@ export type Entries = {
     entries: Entry[];
 };
 /**
- * `skippedRecords` counts what the collector refused for good, since the home was made.
+ * `skippedRecords` counts what the collector refused for good, since the home was made.  `redact`
+ * holds the configured patterns, so that a client can mask as sharing does.
  */
 export type SharingStatus = {
     mode: "disabled" | "feedback-only" | "full" | "not-configured";
@@ -528,6 +529,7 @@ export type SharingStatus = {
     endpoint?: string;
     lastError?: string;
     lastErrorAt?: number;
+    redact?: string[];
 };
 export type PreviewParams = {
     sessionId: string;

@@ -6,9 +6,9 @@ from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sharing import records, settings
-from afterword_daemon.sharing.masking import Masker
 from afterword_schemas import methods
 from afterword_schemas.base import Params
+from afterword_schemas.masking import Masker
 from afterword_schemas.sharing import DISCLOSURES, Preview, PreviewParams, SharingStatus
 
 routes = Routes[App]()
@@ -20,6 +20,8 @@ async def status(app: App, caller: Caller, params: Params) -> SharingStatus:
     result = SharingStatus(
         mode, DISCLOSURES[mode], 0, 0, await blocking(app.consent.skipped_records)
     )
+    if config is not None:
+        result.redact = config.redact or None
     if app.uploader is not None and config is not None:
         await app.workers.settle()
         backlog = await blocking(app.uploader.backlog)

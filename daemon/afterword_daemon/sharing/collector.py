@@ -1,44 +1,30 @@
-"""OTLP/HTTP with binary protobuf: one request, and what its answer means.
+"""OTLP/HTTP with binary protobuf: one request and its answer.
 
 It is built on OpenTelemetry's message classes rather than its SDK's exporter, which obeys
 `OTEL_*` variables, retries in a blocking loop and does not tell what the collector accepted.
 """
 
 import contextlib
-import email.utils
 import gzip
 import ssl
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx
 import trio
-from google.protobuf.message import DecodeError
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
-    ExportLogsServiceRequest,
-    ExportLogsServiceResponse,
-)
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from afterword_daemon.config import SharingConfig
+from afterword_daemon.sharing.verdicts import Verdict, judge
 from afterword_schemas import __version__, codec
 from afterword_schemas.sharing import LogRecord
 
 _TIMEOUT_SECONDS = 30
 _MAX_ANSWER_BYTES = 2**20
-_RETRYABLE = (429, 502, 503, 504)
 # Protobuf parsers stop at 100 levels, and a JSON level takes three. Deeper data goes as JSON text.
 _MAX_DEPTH = 24
-
-
-class Verdict(NamedTuple):
-    """`problem` never quotes the collector, which might echo a header or an event."""
-
-    retry: bool = False
-    wait_seconds: float = 0
-    refused: int = 0
-    problem: str | None = None
 
 
 def encode_request(resource: Mapping[str, str], records: Sequence[LogRecord]) -> bytes:
@@ -95,38 +81,10 @@ class Collector:
         except (httpx.HTTPError, OSError) as error:
             cause = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
             return Verdict(True, problem=f"The collector cannot be reached: {cause}.")
-        return _judge(answer.status_code, answer.headers.get("Retry-After", ""), body, count)
+        return judge(answer.status_code, answer.headers, body, count)
 
     async def aclose(self) -> None:
         await self._client.aclose()
-
-
-def _judge(status: int, retry_after: str, body: bytes, count: int) -> Verdict:
-    problem = f"The collector answered HTTP {status}."
-    if status in _RETRYABLE:
-        return Verdict(True, _seconds_until(retry_after), problem=problem)
-    if 300 <= status < 400:
-        return Verdict(True, problem=f"{problem} Redirects are not followed: correct `endpoint`.")
-    if status >= 400:
-        return Verdict(refused=count, problem=f"{problem} {count} records were skipped.")
-    try:
-        rejected = ExportLogsServiceResponse.FromString(body).partial_success.rejected_log_records
-    except DecodeError:
-        return Verdict()
-    if rejected <= 0:
-        return Verdict()
-    refused = min(rejected, count)
-    return Verdict(refused=refused, problem=f"The collector rejected {refused} of {count} records.")
-
-
-def _seconds_until(retry_after: str) -> float:
-    """`Retry-After` is a number of seconds or a date."""
-    try:
-        if retry_after.isdigit():
-            return float(retry_after)
-        return email.utils.parsedate_to_datetime(retry_after).timestamp() - time.time()
-    except ValueError:
-        return 0
 
 
 def _fill(target: AnyValue, value: Any, depth: int = 0) -> None:

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import packing
 from afterword_daemon.logformat.rows import encoded_events
-from afterword_daemon.sharing.masking import Masker
 from afterword_schemas import __version__, codec
+from afterword_schemas.masking import Masker
 from afterword_schemas.sessions import Header
 from afterword_schemas.sharing import LogRecord
 
 NO_STEP = -1
+BATCH_BYTES = 512 * 1024
 
 _BATCH_RECORDS = 512
-_BATCH_BYTES = 512 * 1024
 
 
 class Batch(NamedTuple):
@@ -31,13 +31,17 @@ def resource_of(user_id: str) -> dict[str, str]:
     return {"service.name": "afterword", "service.version": __version__, "user.id": user_id}
 
 
-def read_batch(log: Log, cursor: int, until: int, step: int) -> Batch:
-    """Events from `cursor`, below `until`. Of a step's chunks only the first is taken."""
+def read_batch(log: Log, cursor: int, until: int, step: int, room: int = BATCH_BYTES) -> Batch:
+    """Events from `cursor`, below `until`. Of a step's chunks only the first is taken.
+
+    An event of more than `room` bytes goes alone, so that a refusal of it costs no other.
+    """
     events: list[bytes] = []
     size = 0
     with closing(log.rows(cursor)) as rows:
         for row in rows:
-            if cursor >= until or size >= _BATCH_BYTES or len(events) == _BATCH_RECORDS:
+            is_full = size > 0 and size + len(row.line) > room
+            if cursor >= until or is_full or len(events) == _BATCH_RECORDS:
                 break
             content, chunk_step = row.content, None
             if isinstance(content, packing.Run):

@@ -22,10 +22,11 @@ from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Change, Session, Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing import records
-from afterword_daemon.sharing.collector import Collector, Verdict, encode_request
+from afterword_daemon.sharing.collector import Collector, encode_request
 from afterword_daemon.sharing.consent import Consent, Share
-from afterword_daemon.sharing.masking import Masker
+from afterword_daemon.sharing.verdicts import Verdict
 from afterword_schemas import errors
+from afterword_schemas.masking import Masker
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +56,8 @@ class Uploader:
         self._waiting: dict[str, None] = {}
         self._wanted = Wakeup()
         self._failures = 0
+        self._room = records.BATCH_BYTES
+        """Halved whenever the collector finds a batch too large, until the next start."""
         self.last_error: tuple[str, int] | None = None
 
     def backlog(self) -> dict[str, int]:
@@ -110,6 +113,8 @@ class Uploader:
             self._note(verdict.problem)
         if verdict.retry:
             await self._back_off(verdict.wait_seconds)
+        elif verdict.split:
+            self._room = min(self._room, sum(map(len, batch.events))) // 2
         else:
             await trio.to_thread.run_sync(self._consent.advance, share, batch, verdict.refused)
             self._failures = 0
@@ -131,7 +136,7 @@ class Uploader:
         if log is None or not (unsent := self._consent.unsent(log)):
             return None
         share = unsent[0]
-        return share, records.read_batch(log, share.cursor, share.until, share.step)
+        return share, records.read_batch(log, share.cursor, share.until, share.step, self._room)
 
     def _on_change(self, change: Change) -> None:
         if change.kind == "written" and self._consent.mode == "full":

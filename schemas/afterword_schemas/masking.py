@@ -1,4 +1,4 @@
-"""Masks secrets in the outgoing copy of an event. Best effort, with no I/O."""
+"""Masks secrets in an outgoing copy, for sharing and for exports. Best effort, with no I/O."""
 
 import re
 from collections.abc import Sequence
