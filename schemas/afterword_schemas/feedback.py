@@ -4,11 +4,14 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
-from afterword_schemas.base import Absent, Id, PageSize, Params, Result, Time
-from afterword_schemas.sessions import SessionParams, Subscribed
+from afterword_schemas.base import Absent, Id, PageSize, Params, Positive, Result, Time
+from afterword_schemas.sessions import RepeatableParams, SessionParams, Subscribed
 
 MAX_REMARK_BYTES = 64 * 1024
 MAX_OBSERVATION_CHARS = 500
+MAX_BETTER_BYTES = 256 * 1024
+MAX_DIGEST_CHARS = 10_000
+"""Hosts cut a hook's output here."""
 
 Rating = Literal["positive", "negative"]
 Category = Literal[
@@ -21,7 +24,7 @@ Category = Literal[
     "other",
 ]
 EntryKind = Literal["rating", "remark", "observation"]
-GroupBy = Literal["model", "category", "project", "day"]
+GroupBy = Literal["model", "category", "project", "day", "agent"]
 DigestScope = Literal["session", "task", "project"]
 RecentScope = Literal["session", "task", "global"]
 ObservationScope = Literal["session", "global"]
@@ -34,6 +37,7 @@ class Item(Result, kw_only=True):
     rating: Rating
     note: str | None = None
     category: Category | None = None
+    better: str | None = None
     version: Id
     created_at: Time
     updated_at: Time
@@ -52,8 +56,16 @@ class Refusal(Result):
     actual_bytes: int | None = None
 
 
+class ListRatingsParams(SessionParams):
+    """With neither `limit` nor `cursor`, every rating comes in one reply."""
+
+    limit: PageSize | None = None
+    cursor: str | None = None
+
+
 class Items(Result):
     items: list[Item]
+    next_cursor: str | None = None
 
 
 class ListOutcome(Result):
@@ -75,11 +87,14 @@ class DeleteOutcome(Result):
 
 
 class PutParams(SessionParams):
+    """`better` is the answer that was wanted instead. It goes with a thumbs-down only."""
+
     message_id: Id
     rating: Rating
     note: str | None = None
     category: Category | None = None
     if_version: str | None = None
+    better: str | None = None
 
 
 class DeleteParams(SessionParams):
@@ -97,7 +112,7 @@ class Commands(Result):
     commands: list[Command]
 
 
-class ExecuteParams(SessionParams):
+class ExecuteParams(RepeatableParams):
     line: str
 
 
@@ -111,7 +126,7 @@ class Executed(Result):
     result: CommandResult
 
 
-class RecordParams(SessionParams):
+class RecordParams(RepeatableParams):
     text: str
 
 
@@ -120,7 +135,7 @@ class Recorded(Result):
 
 
 class Filters(Params, kw_only=True):
-    """`since` is inclusive and `until` exclusive."""
+    """A note must hold each word and "quoted phrase" of `query`. `until` is exclusive."""
 
     query: str | None = None
     kind: EntryKind | None = None
@@ -131,6 +146,7 @@ class Filters(Params, kw_only=True):
     session_id: Id | None = None
     since: Time | None = None
     until: Time | None = None
+    agent: str | None = None
 
 
 class SearchParams(Filters, kw_only=True):
@@ -143,7 +159,10 @@ class StatsParams(Filters, kw_only=True):
 
 
 class Entry(Result):
-    """One piece of current feedback. `prompt` and `answer` are the first 200 characters."""
+    """One piece of current feedback. `prompt` and `answer` are the first 200 characters.
+
+    If the agent has abandoned a rated answer, `branch` is a kept session that has it at `seq`.
+    """
 
     kind: EntryKind
     session_id: str
@@ -160,14 +179,18 @@ class Entry(Result):
     created_at: int | None = None
     cwd: str | None = None
     scope: ObservationScope | None = None
+    agent: str | None = None
+    better: str | None = None
+    branch: str | None = None
 
 
 class EntryPage(Result):
-    """`indexing` says that some logs have not been read yet."""
+    """`total` counts the matches on all pages. `indexing` says that some logs are not read yet."""
 
     entries: list[Entry]
     next_cursor: str | None = None
     indexing: bool | None = None
+    total: int | None = None
 
 
 class Group(Result):
@@ -200,6 +223,7 @@ class JournalRow(Result):
     updated_at: int | None = None
     delivered_to: str | None = None
     seq: int | None = None
+    better: str | None = None
 
 
 class FollowParams(Params):
@@ -227,8 +251,18 @@ class FeedbackChanged(Subscribed):
 
 
 class DigestParams(SessionParams):
+    """`lessons` adds those of the project that the conversation has not had, or has compacted.
+
+    `cwd` and `agent` stand in for the session's own, which need not be stored yet. `compacted`
+    is for a host that knows of a compaction before its transcript shows it.
+    """
+
     scope: DigestScope | None = None
     cwd: str | None = None
+    max_chars: Annotated[int, Meta(ge=100)] | None = None
+    lessons: bool | None = None
+    agent: str | None = None
+    compacted: bool | None = None
 
 
 class DigestItem(Params):
@@ -237,16 +271,27 @@ class DigestItem(Params):
     version: Id
 
 
+class DigestLesson(Params):
+    id: Id
+    version: Positive
+
+
 class Digest(Result):
+    """`more` counts what did not fit. `enabled` is given if the request had `lessons` at all."""
+
     text: str | None
     items: list[DigestItem]
+    lessons: list[DigestLesson] | None = None
+    more: int | None = None
+    enabled: bool | None = None
 
 
 class ConsumeParams(SessionParams):
     items: Annotated[list[DigestItem], Meta(max_length=1000)]
+    lessons: Annotated[list[DigestLesson], Meta(max_length=1000)] | None = None
 
 
-class ObserveParams(SessionParams):
+class ObserveParams(RepeatableParams):
     note: str
     rating: Rating | None = None
     scope: ObservationScope | None = None

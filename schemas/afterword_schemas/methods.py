@@ -123,7 +123,7 @@ SUBSCRIPTION_CANCEL = Method(
 
 RATING_LIST = Method(
     "messageFeedback.list",
-    s.SessionParams,
+    f.ListRatingsParams,
     f.ListOutcome,
     "A session's ratings, in order of first creation.",
 )

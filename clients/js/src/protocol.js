@@ -393,6 +393,15 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * With neither `limit` nor `cursor`, every rating comes in one reply.
+ * @typedef {{
+ *   sessionId: string,
+ *   limit?: number | null,
+ *   cursor?: string | null,
+ * }} ListRatingsParams
+ */
+
+/**
  * @typedef {{
  *   ok: boolean,
  *   value?: Items,
@@ -403,6 +412,7 @@ export const CATEGORY_LABELS = {
 /**
  * @typedef {{
  *   items: Item[],
+ *   nextCursor?: string,
  * }} Items
  */
 
@@ -413,6 +423,7 @@ export const CATEGORY_LABELS = {
  *   rating: Rating,
  *   note?: string,
  *   category?: Category,
+ *   better?: string,
  *   version: string,
  *   createdAt: number,
  *   updatedAt: number,
@@ -432,6 +443,7 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `better` is the answer that was wanted instead. It goes with a thumbs-down only.
  * @typedef {{
  *   sessionId: string,
  *   messageId: string,
@@ -439,6 +451,7 @@ export const CATEGORY_LABELS = {
  *   note?: string | null,
  *   category?: Category | null,
  *   ifVersion?: string | null,
+ *   better?: string | null,
  * }} PutParams
  */
 
@@ -484,6 +497,8 @@ export const CATEGORY_LABELS = {
  * @typedef {{
  *   sessionId: string,
  *   line: string,
+ *   writerId?: string | null,
+ *   counter?: number | null,
  * }} ExecuteParams
  */
 
@@ -505,6 +520,8 @@ export const CATEGORY_LABELS = {
  * @typedef {{
  *   sessionId: string,
  *   text: string,
+ *   writerId?: string | null,
+ *   counter?: number | null,
  * }} RecordParams
  */
 
@@ -525,22 +542,25 @@ export const CATEGORY_LABELS = {
  *   sessionId?: string | null,
  *   since?: number | null,
  *   until?: number | null,
+ *   agent?: string | null,
  *   limit?: number | null,
  *   cursor?: string | null,
  * }} SearchParams
  */
 
 /**
- * `indexing` says that some logs have not been read yet.
+ * `total` counts the matches on all pages. `indexing` says that some logs are not read yet.
  * @typedef {{
  *   entries: Entry[],
  *   nextCursor?: string,
  *   indexing?: boolean,
+ *   total?: number,
  * }} EntryPage
  */
 
 /**
- * One piece of current feedback. `prompt` and `answer` are the first 200 characters.
+ * One piece of current feedback. `prompt` and `answer` are the first 200 characters.  If the agent
+ * has abandoned a rated answer, `branch` is a kept session that has it at `seq`.
  * @typedef {{
  *   kind: "observation" | "rating" | "remark",
  *   sessionId: string,
@@ -557,6 +577,9 @@ export const CATEGORY_LABELS = {
  *   createdAt?: number,
  *   cwd?: string,
  *   scope?: "global" | "session",
+ *   agent?: string,
+ *   better?: string,
+ *   branch?: string,
  * }} Entry
  */
 
@@ -571,7 +594,8 @@ export const CATEGORY_LABELS = {
  *   sessionId?: string | null,
  *   since?: number | null,
  *   until?: number | null,
- *   groupBy: "category" | "day" | "model" | "project",
+ *   agent?: string | null,
+ *   groupBy: "agent" | "category" | "day" | "model" | "project",
  * }} StatsParams
  */
 
@@ -624,6 +648,7 @@ export const CATEGORY_LABELS = {
  *   updatedAt?: number,
  *   deliveredTo?: string,
  *   seq?: number,
+ *   better?: string,
  * }} JournalRow
  */
 
@@ -642,17 +667,28 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `lessons` adds those of the project that the conversation has not had, or has compacted.  `cwd`
+ * and `agent` stand in for the session's own, which need not be stored yet. `compacted` is for a
+ * host that knows of a compaction before its transcript shows it.
  * @typedef {{
  *   sessionId: string,
  *   scope?: "project" | "session" | "task" | null,
  *   cwd?: string | null,
+ *   maxChars?: number | null,
+ *   lessons?: boolean | null,
+ *   agent?: string | null,
+ *   compacted?: boolean | null,
  * }} DigestParams
  */
 
 /**
+ * `more` counts what did not fit. `enabled` is given if the request had `lessons` at all.
  * @typedef {{
  *   text: string | null,
  *   items: DigestItem[],
+ *   lessons?: DigestLesson[],
+ *   more?: number,
+ *   enabled?: boolean,
  * }} Digest
  */
 
@@ -666,8 +702,16 @@ export const CATEGORY_LABELS = {
 
 /**
  * @typedef {{
+ *   id: string,
+ *   version: number,
+ * }} DigestLesson
+ */
+
+/**
+ * @typedef {{
  *   sessionId: string,
  *   items: DigestItem[],
+ *   lessons?: DigestLesson[] | null,
  * }} ConsumeParams
  */
 
@@ -677,6 +721,8 @@ export const CATEGORY_LABELS = {
  *   note: string,
  *   rating?: Rating | null,
  *   scope?: "global" | "session" | null,
+ *   writerId?: string | null,
+ *   counter?: number | null,
  * }} ObserveParams
  */
 
@@ -806,7 +852,7 @@ export const CATEGORY_LABELS = {
  *   "session.subscribe": {params: SubscribeParams, result: SubscribedToSession},
  *   "session.watch": {params: WatchParams, result: Subscribed},
  *   "subscription.cancel": {params: CancelParams, result: Result},
- *   "messageFeedback.list": {params: SessionParams, result: ListOutcome},
+ *   "messageFeedback.list": {params: ListRatingsParams, result: ListOutcome},
  *   "messageFeedback.put": {params: PutParams, result: PutOutcome},
  *   "messageFeedback.delete": {params: DeleteParams, result: DeleteOutcome},
  *   "command.list": {params: Params, result: Commands},

@@ -296,6 +296,14 @@ export type Subscribed = {
 export type CancelParams = {
     subscriptionId: string;
 };
+/**
+ * With neither `limit` nor `cursor`, every rating comes in one reply.
+ */
+export type ListRatingsParams = {
+    sessionId: string;
+    limit?: number | null;
+    cursor?: string | null;
+};
 export type ListOutcome = {
     ok: boolean;
     value?: Items;
@@ -303,6 +311,7 @@ export type ListOutcome = {
 };
 export type Items = {
     items: Item[];
+    nextCursor?: string;
 };
 /**
  * The current rating of one message.
@@ -312,6 +321,7 @@ export type Item = {
     rating: Rating;
     note?: string;
     category?: Category;
+    better?: string;
     version: string;
     createdAt: number;
     updatedAt: number;
@@ -327,6 +337,9 @@ export type Refusal = {
     maxBytes?: number;
     actualBytes?: number;
 };
+/**
+ * `better` is the answer that was wanted instead. It goes with a thumbs-down only.
+ */
 export type PutParams = {
     sessionId: string;
     messageId: string;
@@ -334,6 +347,7 @@ export type PutParams = {
     note?: string | null;
     category?: Category | null;
     ifVersion?: string | null;
+    better?: string | null;
 };
 export type PutOutcome = {
     ok: boolean;
@@ -361,6 +375,8 @@ export type Command = {
 export type ExecuteParams = {
     sessionId: string;
     line: string;
+    writerId?: string | null;
+    counter?: number | null;
 };
 export type Executed = {
     commandId: string;
@@ -373,6 +389,8 @@ export type CommandResult = {
 export type RecordParams = {
     sessionId: string;
     text: string;
+    writerId?: string | null;
+    counter?: number | null;
 };
 export type Recorded = {
     seq?: number;
@@ -387,19 +405,22 @@ export type SearchParams = {
     sessionId?: string | null;
     since?: number | null;
     until?: number | null;
+    agent?: string | null;
     limit?: number | null;
     cursor?: string | null;
 };
 /**
- * `indexing` says that some logs have not been read yet.
+ * `total` counts the matches on all pages. `indexing` says that some logs are not read yet.
  */
 export type EntryPage = {
     entries: Entry[];
     nextCursor?: string;
     indexing?: boolean;
+    total?: number;
 };
 /**
- * One piece of current feedback. `prompt` and `answer` are the first 200 characters.
+ * One piece of current feedback. `prompt` and `answer` are the first 200 characters.  If the agent
+ * has abandoned a rated answer, `branch` is a kept session that has it at `seq`.
  */
 export type Entry = {
     kind: "observation" | "rating" | "remark";
@@ -417,6 +438,9 @@ export type Entry = {
     createdAt?: number;
     cwd?: string;
     scope?: "global" | "session";
+    agent?: string;
+    better?: string;
+    branch?: string;
 };
 export type StatsParams = {
     query?: string | null;
@@ -428,7 +452,8 @@ export type StatsParams = {
     sessionId?: string | null;
     since?: number | null;
     until?: number | null;
-    groupBy: "category" | "day" | "model" | "project";
+    agent?: string | null;
+    groupBy: "agent" | "category" | "day" | "model" | "project";
 };
 export type Stats = {
     groups: Group[];
@@ -470,6 +495,7 @@ export type JournalRow = {
     updatedAt?: number;
     deliveredTo?: string;
     seq?: number;
+    better?: string;
 };
 export type FollowParams = {
     sessionId?: string | null;
@@ -479,29 +505,51 @@ export type Following = {
     subscriptionId: string;
     cursor: string;
 };
+/**
+ * `lessons` adds those of the project that the conversation has not had, or has compacted.  `cwd`
+ * and `agent` stand in for the session's own, which need not be stored yet. `compacted` is for a
+ * host that knows of a compaction before its transcript shows it.
+ */
 export type DigestParams = {
     sessionId: string;
     scope?: "project" | "session" | "task" | null;
     cwd?: string | null;
+    maxChars?: number | null;
+    lessons?: boolean | null;
+    agent?: string | null;
+    compacted?: boolean | null;
 };
+/**
+ * `more` counts what did not fit. `enabled` is given if the request had `lessons` at all.
+ */
 export type Digest = {
     text: string | null;
     items: DigestItem[];
+    lessons?: DigestLesson[];
+    more?: number;
+    enabled?: boolean;
 };
 export type DigestItem = {
     sessionId: string;
     messageId: string;
     version: string;
 };
+export type DigestLesson = {
+    id: string;
+    version: number;
+};
 export type ConsumeParams = {
     sessionId: string;
     items: DigestItem[];
+    lessons?: DigestLesson[] | null;
 };
 export type ObserveParams = {
     sessionId: string;
     note: string;
     rating?: Rating | null;
     scope?: "global" | "session" | null;
+    writerId?: string | null;
+    counter?: number | null;
 };
 export type Observed = {
     entry: Entry;
@@ -658,7 +706,7 @@ export type Methods = {
         result: Result;
     };
     "messageFeedback.list": {
-        params: SessionParams;
+        params: ListRatingsParams;
         result: ListOutcome;
     };
     "messageFeedback.put": {

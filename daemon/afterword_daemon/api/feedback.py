@@ -9,13 +9,12 @@ from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import feedback as f
 from afterword_schemas.base import Params
-from afterword_schemas.sessions import SessionParams
 
 routes = Routes[App]()
 
 
 @routes.job(methods.RATING_LIST, pages=True)
-def list_ratings(app: App, session: Session, params: SessionParams) -> f.ListOutcome:
+def list_ratings(app: App, session: Session, params: f.ListRatingsParams) -> f.ListOutcome:
     return ratings.list_ratings(app.store, session)
 
 

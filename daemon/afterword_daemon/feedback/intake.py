@@ -111,7 +111,7 @@ class Intake:
         if log.writable and not state.is_new and not state.has_notices:
             return
         with self._store.looking_up() as database:
-            ledger = Ledger(database, log.header)
+            ledger = Ledger(database, log)
             rated = ledger.items() if state.is_new else []
         mark = (
             ledger.extras_mark if state.is_new else self.marks.get(session_id, ledger.extras_mark)
@@ -130,9 +130,11 @@ class Intake:
         problems += [_no_target(put, log) for put in puts if not excerpts[put.item.message_id]]
         if state.is_new:
             self._show_only(session_id, ledger.key)
-        if changes or rated or extras:
+        if changes or rated or extras or ledger.outdated:
             with self._store.changing() as database:
-                ledger = Ledger(database, log.header)
+                ledger = Ledger(database, log)
+                if ledger.outdated:
+                    ledger.ensure_key()
                 for message_id, excerpt in excerpts.items():
                     if excerpt is not None and state.is_new:
                         ledger.move_target(message_id, excerpt.seq)

@@ -1,22 +1,22 @@
 """The feedback of one session, inside a transaction. Every change writes its journal row."""
 
 import sqlite3
-import unicodedata
 from typing import Any, NamedTuple
 
+from afterword_daemon.common.words import fold
+from afterword_daemon.feedback import identity
 from afterword_daemon.index.log import Target
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import Category, Item, JournalRow, ObservationScope, Rating
 from afterword_schemas.messages import blocks_of, message_text, source_of
-from afterword_schemas.sessions import Header
 from afterword_schemas.text import well_formed
 
 OURS = "afterword"
 """The journal's `source` for ratings made here."""
 
 _EXCERPT_CHARS = 200
-_ITEM_COLUMNS = "subject, rating, note, category, version, created_at, ts"
+_ITEM_COLUMNS = "subject, rating, note, category, better, version, created_at, ts"
 
 
 class Excerpt(NamedTuple):
@@ -38,35 +38,36 @@ class Excerpt(NamedTuple):
         )
 
 
-def fold(text: str) -> str:
-    """The form in which notes and queries are compared: without case, width or composition."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-
-
 def add_to_journal(database: sqlite3.Connection, row: JournalRow) -> None:
     values = (row.session_id, codec.encode(row).decode())
     database.execute("INSERT INTO journal (session_id, row) VALUES (?, ?)", values)
 
 
 class Ledger:
-    def __init__(self, database: sqlite3.Connection, header: Header) -> None:
+    def __init__(self, database: sqlite3.Connection, session: identity.Identified) -> None:
         self._database = database
-        self.session_id = header.id
-        self._identity = (header.id, header.created_at, well_formed(header.cwd or ""))
-        row = database.execute(
-            "SELECT id, extras_mark FROM sessions"
-            " WHERE session_id = ? AND created_at = ? AND cwd = ?",
-            self._identity,
-        ).fetchone()
-        self.key: int | None = row and row[0]
+        self.session_id = session.header.id
+        self._created_at = session.header.created_at
+        self._properties = (identity.folder_of(session), session.agent)
+        row = identity.find_row(database, session)
+        self.key = None if row is None else row.key
         """None until the session has something to store."""
-        self.extras_mark: str | None = row and row[1]
+        self.extras_mark = None if row is None else row.extras_mark
+        self.outdated = row is not None and (row.cwd, row.agent) != self._properties
+        """The session has another folder or agent than is stored. `ensure_key` puts that right."""
 
     def ensure_key(self) -> int:
         if self.key is None:
-            query = "INSERT INTO sessions VALUES (NULL, ?, ?, ?, 1, NULL)"
-            self.key = self._database.execute(query, self._identity).lastrowid
+            self.key = self._database.execute(
+                "INSERT INTO sessions (session_id, created_at, cwd, agent, present)"
+                " VALUES (?, ?, ?, ?, 1)",
+                (self.session_id, self._created_at, *self._properties),
+            ).lastrowid
             assert self.key is not None
+        elif self.outdated:
+            query = "UPDATE sessions SET cwd = ?, agent = ? WHERE id = ?"
+            self._database.execute(query, (*self._properties, self.key))
+            self.outdated = False
         return self.key
 
     def items(self) -> list[Item]:
@@ -92,13 +93,14 @@ class Ledger:
         if apply:
             self._run(
                 "INSERT INTO entries (session, kind, subject, ts, rating, category, version,"
-                " created_at, note, folded, seq, model, prompt, answer)"
-                " VALUES (?, 'rating', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                " created_at, note, folded, better, seq, model, prompt, answer)"
+                " VALUES (?, 'rating', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (session, kind, subject) DO UPDATE SET"
-                " (ts, rating, category, version, created_at, note, folded) ="
-                " (?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+                " (ts, rating, category, version, created_at, note, folded, better) ="
+                " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
                 *(item.message_id, item.updated_at, item.rating, item.category, item.version),
-                *(item.created_at, item.note, item.note and fold(item.note), *excerpt),
+                *(item.created_at, item.note, item.note and fold(item.note), item.better),
+                *excerpt,
             )
             self._note_change(item.message_id, item.updated_at, source)
         self._journal(
@@ -108,6 +110,7 @@ class Ledger:
             rating=item.rating,
             category=item.category,
             note=item.note,
+            better=item.better,
             version=item.version,
             source=source,
             scope="session",
@@ -207,12 +210,13 @@ class Ledger:
 
 
 def _item(row: tuple[Any, ...]) -> Item:
-    message_id, rating, note, category, version, created_at, updated_at = row
+    message_id, rating, note, category, better, version, created_at, updated_at = row
     return Item(
         message_id=message_id,
         rating=rating,
         note=note,
         category=category,
+        better=better,
         version=version,
         created_at=created_at,
         updated_at=updated_at,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.config import DigestConfig
 from afterword_daemon.feedback import wording
+from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.queries import Where, newest
 from afterword_daemon.feedback.store import FeedbackStore
@@ -56,9 +57,10 @@ def consume(store: FeedbackStore, params: ConsumeParams) -> None:
         raise errors.InvalidParams("An id in `items` holds half of a surrogate pair.")
     with store.changing() as database:
         for item in params.items:
-            query = "SELECT created_at, cwd FROM sessions WHERE session_id = ? AND present"
-            for created_at, cwd in database.execute(query, (item.session_id,)).fetchall():
-                ledger = Ledger(database, Header(0, item.session_id, created_at, cwd))
+            query = "SELECT created_at, cwd, agent FROM sessions WHERE session_id = ? AND present"
+            for created_at, cwd, agent in database.execute(query, (item.session_id,)).fetchall():
+                header = Header(0, item.session_id, created_at, cwd)
+                ledger = Ledger(database, Identity(header, agent))
                 if ledger.last_change(item.message_id)[0] >= 0:
                     ledger.consume(now_ms(), item.message_id, item.version, params.session_id)
 
@@ -70,16 +72,17 @@ def observe(store: FeedbackStore, session: Session, params: ObserveParams) -> En
     if len(note) > MAX_OBSERVATION_CHARS:
         message = f"An observation may have {MAX_OBSERVATION_CHARS} characters. Shorten it."
         raise errors.TooLarge(message, limit=MAX_OBSERVATION_CHARS)
-    header, time, scope = session.open().header, now_ms(), params.scope or "session"
+    log, time, scope = session.open(), now_ms(), params.scope or "session"
     with store.changing() as database:
-        Ledger(database, header).add_observation(time, note, params.rating, scope)
+        Ledger(database, log).add_observation(time, note, params.rating, scope)
     return Entry(
         "observation",
         session.id,
         time,
         rating=params.rating,
         note=note,
-        cwd=header.cwd,
+        cwd=log.header.cwd,
+        agent=log.agent,
         scope=scope,
     )
 

@@ -10,7 +10,7 @@ import msgspec
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.cursors import make_cursor, read_cursor
-from afterword_daemon.feedback.ledger import fold
+from afterword_daemon.common.words import fold
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_schemas.feedback import (
     Entry,
@@ -26,7 +26,7 @@ _LAST_DAY_MS = 253_370_000_000_000
 _COUNTS = "sum(rating = 'positive') AS up, count(*) AS total"
 _ENTRY_COLUMNS = """e.kind, s.session_id, e.ts, CASE e.kind WHEN 'rating' THEN e.subject END, e.seq,
     e.rating, e.category, e.note, e.model, e.prompt, e.answer, e.version, e.created_at,
-    nullif(s.cwd, ''), e.scope"""
+    nullif(s.cwd, ''), e.scope, s.agent, e.better, e.branch"""
 
 
 class Where:

@@ -22,7 +22,7 @@ def list_ratings(store: FeedbackStore, session: Session) -> ListOutcome:
     if log is None:
         return ListOutcome(False, error=_not_found(session))
     with store.looking_up() as database:
-        return ListOutcome(True, Items(Ledger(database, log.header).items()))
+        return ListOutcome(True, Items(Ledger(database, log).items()))
 
 
 def put_rating(
@@ -39,7 +39,7 @@ def put_rating(
     if target is None:
         return PutOutcome(False, error=Refusal("target-not-found", session.id, params.message_id))
     with store.changing() as database:
-        ledger = Ledger(database, log.header)
+        ledger = Ledger(database, log)
         current = ledger.item(params.message_id)
         item = rules.put(current, params, now_ms())
         if isinstance(item, Refusal):
@@ -54,7 +54,7 @@ def delete_rating(store: FeedbackStore, session: Session, params: DeleteParams) 
     if log is None:
         return DeleteOutcome(False, error=_not_found(session))
     with store.changing() as database:
-        ledger = Ledger(database, log.header)
+        ledger = Ledger(database, log)
         current = ledger.item(params.message_id)
         if refusal := rules.check_delete(current, params.if_version):
             return DeleteOutcome(False, error=refusal)

@@ -2,13 +2,14 @@
 
 import sqlite3
 
+from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.ledger import OURS, Excerpt, Ledger
 from afterword_schemas.sessions import Header
 
 
 def copy_feedback(database: sqlite3.Connection, damaged: Header, copy: Header, end: int) -> None:
     """Feedback on the events below `end`. A copy that has any already is left alone."""
-    source, target = Ledger(database, damaged), Ledger(database, copy)
+    source, target = Ledger(database, Identity(damaged)), Ledger(database, Identity(copy))
     if target.key is not None:
         return
     items = {item.message_id: item for item in source.items()}

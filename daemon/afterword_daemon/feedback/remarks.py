@@ -67,7 +67,7 @@ class Remarks:
         if not log.writable:
             if text:
                 with self._store.changing() as database:
-                    Ledger(database, log.header).add_remark(now_ms(), text)
+                    Ledger(database, log).add_remark(now_ms(), text)
             return None
         record = [NewEvent("feedback/record", {"text": text})] if text else []
         seq = session.append([*before, *record, *after], flush=True).first_seq + len(before)

@@ -21,14 +21,15 @@ def put(current: Item | None, params: PutParams, now: int) -> Item | Refusal:
     """The item after a put. It is `current` itself if nothing changes."""
     if params.if_version != (current and current.version):
         return Refusal("version-conflict", current=current)
-    value = (params.rating, params.note, params.category)
-    if current is not None and (current.rating, current.note, current.category) == value:
+    value = (params.rating, params.note, params.category, params.better)
+    if current and (current.rating, current.note, current.category, current.better) == value:
         return current
     return Item(
         message_id=params.message_id,
         rating=params.rating,
         note=params.note,
         category=params.category,
+        better=params.better,
         version=str(uuid.uuid4()),
         created_at=current.created_at if current else now,
         updated_at=max(now, current.updated_at) if current else now,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from afterword_daemon.config import load_config
-from afterword_daemon.feedback import store
+from afterword_daemon.feedback import migrations, store
 from afterword_daemon.index import database as index
 from afterword_daemon.index.folders import OWN, Folder, Home, subfolders
 from afterword_daemon.maintenance.findings import REPAIR, Finding, Report
@@ -117,7 +117,7 @@ def _feedback(home: str, findings: list[Finding]) -> Stored:
         return stored
     try:
         with _sound_database(path) as database:
-            store.check_format(database)
+            migrations.check_format(database)
             attached = database.execute("SELECT rank, path FROM attachments ORDER BY rank")
             stored.homes.extend(Home(*row) for row in attached)
             for *identity, message_id in database.execute(
@@ -125,7 +125,7 @@ def _feedback(home: str, findings: list[Finding]) -> Stored:
                 " JOIN sessions s ON s.id = e.session WHERE e.kind = 'rating' AND s.present"
             ):
                 stored.rated[Identity(*identity)].add(message_id)
-    except store.NewerFormat as error:
+    except migrations.NewerFormat as error:
         message = f"The ratings cannot be read: {error}."
         findings.append(Finding("feedback-newer", path, message, "The file is left alone.", True))
     except sqlite3.Error as error:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from afterword_daemon.common.broadcast import Broadcast
+from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
@@ -55,7 +56,7 @@ class Consent:
         if not self._has_been_on:
             return
         with self._store.changing() as database:
-            ledger = Ledger(database, log.header)
+            ledger = Ledger(database, log)
             _end_at(database, ledger.key, log.next_seq, open_too=history)
             if self.mode == "full" and not history:
                 key = ledger.ensure_key()
@@ -67,7 +68,7 @@ class Consent:
         """A log with this header may have been shared, and then moved out of the home."""
         if self._has_been_on:
             with self._store.changing() as database:
-                _end_at(database, Ledger(database, header).key, 0, open_too=True)
+                _end_at(database, Ledger(database, Identity(header)).key, 0, open_too=True)
 
     def on_remark(self, log: Log, seq: int) -> None:
         """The remark is durable already, so a failure here must not fail the request."""
@@ -77,7 +78,7 @@ class Consent:
             return
         try:
             with self._store.changing() as database:
-                key = Ledger(database, log.header).ensure_key()
+                key = Ledger(database, log).ensure_key()
                 for gap in list(_gaps(_shares(database, key, seq + 1), seq + 1)):
                     extend = "UPDATE shares SET until = ? WHERE session = ? AND until = ?"
                     if not database.execute(extend, (gap.until, key, gap.start)).rowcount:
@@ -91,7 +92,7 @@ class Consent:
         if not log.writable or not uploads(self.mode):
             return []
         with self._store.looking_up() as database:
-            shares = _shares(database, Ledger(database, log.header).key, log.next_seq)
+            shares = _shares(database, Ledger(database, log).key, log.next_seq)
         if with_remark and self.mode == "feedback-only":
             shares += list(_gaps(shares, log.next_seq))
         waiting = (share for share in shares if share.cursor < share.until)

@@ -1,0 +1,54 @@
+"""Which session feedback belongs to. This is the one place that decides it, and never by a path.
+
+A session is its id together with its header's `createdAt`, so a later one that reuses the id is
+another. Its folder is only a property, since agents move sessions between workspaces. Our own
+logs never move, and their hosts may choose both id and time, so there the folder must agree too.
+"""
+
+import sqlite3
+from typing import NamedTuple, Protocol
+
+from afterword_schemas.sessions import Header
+from afterword_schemas.text import well_formed
+
+OWN_AGENT = "afterword"
+
+
+class Identified(Protocol):
+    """A `Log`, or an `Identity` where there is no log."""
+
+    @property
+    def header(self) -> Header: ...
+
+    @property
+    def agent(self) -> str: ...
+
+
+class Identity(NamedTuple):
+    header: Header
+    agent: str = OWN_AGENT
+
+
+class SessionRow(NamedTuple):
+    key: int
+    cwd: str
+    """'' for none."""
+    agent: str
+    extras_mark: str | None
+
+
+def folder_of(session: Identified) -> str:
+    return well_formed(session.header.cwd or "")
+
+
+def find_row(database: sqlite3.Connection, session: Identified) -> SessionRow | None:
+    cwd = folder_of(session)
+    rows = database.execute(
+        "SELECT id, cwd, agent, extras_mark FROM sessions WHERE session_id = ? AND created_at = ?"
+        " ORDER BY cwd = ? DESC, present DESC, id DESC",
+        (session.header.id, session.header.created_at, cwd),
+    )
+    for row in map(SessionRow._make, rows.fetchall()):
+        if row.cwd == cwd or not row.agent == session.agent == OWN_AGENT:
+            return row
+    return None
