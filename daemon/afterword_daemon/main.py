@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from afterword_daemon.platform import home as homes
+from afterword_daemon.platform import system
 
 
 def serve(home: str, *, stdio: bool, detach: bool, flags: dict[str, Any]) -> int:
@@ -18,34 +19,12 @@ def serve(home: str, *, stdio: bool, detach: bool, flags: dict[str, Any]) -> int
     """
     if not detach:
         return _run(home, stdio, None, flags)
-    wait_end, ready_end = os.pipe()
-    child = os.fork()
-    if child:
-        os.close(ready_end)
-        if os.read(wait_end, 1):
-            return 0
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    os.close(wait_end)
-    os.setsid()
-    os.chdir("/")
-
-    def leave_starter() -> None:
-        null = os.open(os.devnull, os.O_RDWR)
-        for fd in (0, 1, 2):
-            os.dup2(null, fd)
-        os.close(null)
-        with open(ready_end, "wb", buffering=0) as ready:
-            try:
-                ready.write(b"!")
-            except BrokenPipeError:
-                return
-
-    return _run(home, False, leave_starter, flags)
+    return system.detach(lambda ready: _run(home, False, ready, flags))
 
 
 def _run(home: str, stdio: bool, detached: Callable[[], None] | None, flags: dict[str, Any]) -> int:
     try:
-        with homes.own(home):
+        with homes.own(home, on_demand=detached is not None):
             gc.disable()
             import trio
 

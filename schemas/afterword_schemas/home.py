@@ -2,11 +2,17 @@
 
 import json
 import os
+import sys
+
+from afterword_schemas.locks import is_locked
 
 # `sun_path` holds 104 bytes on macOS and 108 on Linux, the final NUL included.
 _MAX_SOCKET_BYTES = 103
 
 LOCK_NAME = "daemon.lock"
+SOCKET_NAME = "daemon.sock"
+PIPE_NOTE_NAME = "daemon.pipe"
+"""On Windows, a file that holds the pipe's name. It cannot be written to while a daemon listens."""
 EXIT_HOME_IN_USE = 3
 """The exit code of `afterword serve` when another daemon owns the home."""
 
@@ -18,18 +24,22 @@ def resolve_home(given: "str | os.PathLike[str] | None" = None) -> str:
 
 
 def socket_path(home: str) -> str:
-    """The socket of a canonical home.
+    """The socket of a canonical home, or on Windows its named pipe.
 
     It is computed rather than read from `daemon.lock`, because a copied home carries a lock
     file that names the original's socket. `$TMPDIR` is ignored: it differs between processes.
     """
-    inside = os.path.join(home, "daemon.sock")
+    if sys.platform == "win32":
+        return rf"\\.\pipe\afterword-{_digest(os.path.normcase(home))}"
+    inside = os.path.join(home, SOCKET_NAME)
     if len(os.fsencode(inside)) <= _MAX_SOCKET_BYTES:
         return inside
-    import hashlib
+    return f"/tmp/afterword-{os.geteuid()}/{_digest(home)}.sock"
 
-    digest = hashlib.sha256(os.fsencode(home)).hexdigest()[:32]
-    return f"/tmp/afterword-{os.geteuid()}/{digest}.sock"
+
+def is_owned(home: str) -> bool:
+    """Whether a daemon has the home, though it may still be starting or already stopping."""
+    return is_locked(os.path.join(home, LOCK_NAME))
 
 
 def owner_pid(home: str) -> int | None:
@@ -39,3 +49,10 @@ def owner_pid(home: str) -> int | None:
             return int(json.load(file)["pid"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _digest(home: str) -> str:
+    # Imported late: it is slow to load, and every prompt's hook starts here.
+    import hashlib
+
+    return hashlib.sha256(os.fsencode(home)).hexdigest()[:32]

@@ -8,7 +8,7 @@ from afterword_daemon.index.catalog import Catalog, Record
 from afterword_daemon.index.folders import Folder, Home, subfolders
 from afterword_daemon.index.locate import inspect
 from afterword_daemon.logformat import paths
-from afterword_daemon.platform import system
+from afterword_daemon.platform.watching import FolderWatch
 
 Stale = dict[str, int]
 """Session ids, each with the number of bytes that are left to index."""
@@ -21,7 +21,7 @@ class Sweeper:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._watch: system.FolderWatch | None = None
+        self._watch: FolderWatch | None = None
         self._watch_lock = threading.Lock()
 
     @property
@@ -30,7 +30,7 @@ class Sweeper:
         return self._watch is not None and self._watch.complete
 
     def everything(self) -> Stale:
-        self._watch = self._watch or system.FolderWatch()
+        self._watch = self._watch or FolderWatch()
         self._catalog.forget_strangers()
         stale: Stale = {}
         for home in self._catalog.homes.values():

@@ -1,9 +1,11 @@
 """Every call on which durability depends. Tests replace these to inject faults.
 
-Call them as `disk.write(...)`, never through a `from` import.
+Call them as `disk.write(...)`, never through a `from` import. Files are binary, and one that is
+open here can still be moved or removed by another program. On Windows its folder cannot.
 """
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,31 +13,41 @@ from contextlib import contextmanager
 from afterword_daemon.platform import system
 
 
+def open_file(path: str, flags: int = os.O_RDONLY) -> int:
+    """The caller closes it. A FIFO in a file's place does not make this wait."""
+    return system.open_file(path, flags)
+
+
 @contextmanager
 def opened(path: str, flags: int = os.O_RDONLY) -> Iterator[int]:
-    fd = os.open(path, flags, 0o600)
+    fd = open_file(path, flags)
     try:
         yield fd
     finally:
         os.close(fd)
 
 
+def read(fd: int, count: int, offset: int) -> bytes:
+    """Fewer bytes than `count` only at the end of the file. Threads may share `fd`."""
+    return system.read_at(fd, count, offset)
+
+
 def write(fd: int, data: bytes, offset: int) -> None:
     """Write all of `data`. After an error, any part of it may be in the file."""
     view = memoryview(data)
     while view:
-        count = os.pwrite(fd, view, offset)
+        count = system.write_at(fd, view, offset)
         view, offset = view[count:], offset + count
 
 
 def sync(fd: int) -> None:
+    """On Windows, `fd` must be open for writing."""
     system.sync_to_disk(fd)
 
 
 def sync_folder(path: str) -> None:
     """Make the folder's list of names durable."""
-    with opened(path, os.O_RDONLY | os.O_DIRECTORY) as fd:
-        system.sync_to_disk(fd)
+    system.sync_folder(path)
 
 
 def truncate(fd: int, size: int) -> None:
@@ -43,7 +55,16 @@ def truncate(fd: int, size: int) -> None:
 
 
 def rename(source: str, target: str) -> None:
-    os.rename(source, target)
+    """It replaces a file at `target`. Close our own files at or below either path first."""
+    system.despite_readers(system.replace, source, target)
+
+
+def remove(path: str) -> None:
+    system.despite_readers(os.unlink, path)
+
+
+def remove_tree(path: str) -> None:
+    system.despite_readers(shutil.rmtree, path)
 
 
 def commit(database: sqlite3.Connection) -> None:
@@ -53,7 +74,7 @@ def commit(database: sqlite3.Connection) -> None:
 def copy_range(source: int, start: int, stop: int, target: int, offset: int) -> int:
     """Copy bytes between files, and return the offset in `target` after them."""
     while start < stop:
-        data = os.pread(source, min(stop - start, 2**20), start)
+        data = read(source, min(stop - start, 2**20), start)
         if not data:
             raise OSError("the file shrank while it was being copied")
         write(target, data, offset)

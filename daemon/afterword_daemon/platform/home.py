@@ -1,4 +1,4 @@
-"""Owning a home: its permissions, its lock and its socket.
+"""Owning a home: its permissions and its lock. One process at a time does.
 
 This module imports little, so that a daemon that loses the race for the lock exits quickly.
 """
@@ -8,10 +8,23 @@ import json
 import os
 import socket
 import stat
+import sys
+import time
 from collections.abc import Iterator
 
 from afterword_daemon.platform import system
-from afterword_schemas.home import EXIT_HOME_IN_USE, LOCK_NAME, owner_pid, socket_path
+from afterword_schemas import __version__
+from afterword_schemas.home import (
+    EXIT_HOME_IN_USE,
+    LOCK_NAME,
+    PIPE_NOTE_NAME,
+    owner_pid,
+    socket_path,
+)
+
+# A client that asks whether the lock is taken holds it for an instant.
+_LOCK_TRIES = 5
+_LOCK_PAUSE_SECONDS = 0.01
 
 
 class CannotStart(Exception):
@@ -26,38 +39,70 @@ class HomeInUse(CannotStart):
 
 def check_private(folder: str) -> None:
     """Raises `CannotStart` if someone else could plant files in the folder."""
-    status = os.lstat(folder)
-    if not stat.S_ISDIR(status.st_mode):
+    if not stat.S_ISDIR(os.lstat(folder).st_mode):
         raise CannotStart(f"{folder} is not a folder.")
-    if status.st_uid != os.geteuid():
-        raise CannotStart(f"{folder} belongs to another user. Choose a home of your own.")
-    if status.st_mode & 0o022:
-        raise CannotStart(f"Other users may write to {folder}. Run: chmod 700 {folder}")
+    if exposure := system.exposure_of(folder):
+        raise CannotStart(exposure)
+
+
+class Ownership:
+    """The lock on a home. Its file says who holds it, and we never remove that file."""
+
+    def __init__(self, home: str, *, on_demand: bool) -> None:
+        self.home = home
+        self._path = os.path.join(home, LOCK_NAME)
+        self._on_demand = on_demand
+        self._folder = system.identity(home)
+        self._lock = self._take()
+
+    def is_in_place(self) -> bool:
+        """Whether the home's path still leads to the folder that was locked."""
+        return system.identity(self.home) == self._folder
+
+    def renew(self) -> None:
+        """Lock the home again if the lock's file was removed. Raises `HomeInUse` if too late."""
+        if system.identity(self._path) != system.identity(self._lock):
+            lost, self._lock = self._lock, self._take()
+            os.close(lost)
+
+    def release(self) -> None:
+        os.close(self._lock)
+
+    def _take(self) -> int:
+        for _ in range(_LOCK_TRIES):
+            if (lock := system.try_lock(self._path)) is not None:
+                self._sign(lock)
+                return lock
+            time.sleep(_LOCK_PAUSE_SECONDS)
+        raise HomeInUse(
+            f"Another daemon (pid {owner_pid(self.home) or 'not yet known'}) owns {self.home}. "
+            "Share it with `afterword connect`, or end it with `afterword stop`."
+        )
+
+    def _sign(self, lock: int) -> None:
+        owner = {
+            "pid": os.getpid(),
+            "socket": socket_path(self.home),
+            "version": __version__,
+            "onDemand": self._on_demand,
+        }
+        line = json.dumps(owner).encode() + b"\n"
+        # It only informs, so a full disk must not stop the daemon from serving reads.
+        with contextlib.suppress(OSError):
+            system.write_at(lock, line, 0)
+            os.ftruncate(lock, len(line))
 
 
 @contextlib.contextmanager
-def own(home: str) -> Iterator[None]:
-    """Create the home if need be, and hold its lock. The lock file is never removed."""
-    os.umask(0o077)
-    with contextlib.suppress(FileExistsError):
-        os.makedirs(home)
+def own(home: str, *, on_demand: bool = False) -> Iterator[Ownership]:
+    """Create the home if need be, and hold its lock."""
+    system.make_private_folder(home)
     check_private(home)
-    path = os.path.join(home, LOCK_NAME)
-    lock = system.try_lock(path)
-    if lock is None:
-        raise HomeInUse(
-            f"Another daemon (pid {owner_pid(home) or 'not yet known'}) owns {home}. "
-            "Share it with `afterword connect`, or end it with `afterword stop`."
-        )
+    ownership = Ownership(home, on_demand=on_demand)
     try:
-        owner = json.dumps({"pid": os.getpid(), "socket": socket_path(home)}).encode() + b"\n"
-        # It only informs, so a full disk must not stop the daemon from serving reads.
-        with contextlib.suppress(OSError):
-            os.pwrite(lock, owner, 0)
-            os.ftruncate(lock, len(owner))
-        yield
+        yield ownership
     finally:
-        os.close(lock)
+        ownership.release()
 
 
 def listen(home: str) -> socket.socket:
@@ -75,5 +120,7 @@ def listen(home: str) -> socket.socket:
 
 
 def remove_socket(home: str) -> None:
+    """Clear what a killed daemon left at its address. The caller holds the lock."""
+    left = os.path.join(home, PIPE_NOTE_NAME) if sys.platform == "win32" else socket_path(home)
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(socket_path(home))
+        os.unlink(left)

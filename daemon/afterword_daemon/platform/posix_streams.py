@@ -1,0 +1,178 @@
+"""The Unix socket and stdio. Reach it through `transport`.
+
+Every append crosses these, so they use the plain socket: trio's own stream would try a read that
+nearly always fails, and go round the event loop once more for each send.
+"""
+
+import sys
+
+assert sys.platform != "win32"
+
+import contextlib
+import os
+import select
+import socket
+import stat
+
+import trio
+
+from afterword_daemon.platform import system
+from afterword_daemon.platform.home import check_private, remove_socket
+from afterword_daemon.platform.streams import READ_BYTES, Listener, Stream
+from afterword_schemas.home import socket_path
+
+_BACKLOG = 1024
+
+
+class SocketStream(Stream):
+    def __init__(self, connected: socket.socket) -> None:
+        connected.setblocking(False)
+        self._socket = connected
+
+    async def receive_some(self, max_bytes: int | None = None) -> bytes:
+        while True:
+            await trio.lowlevel.wait_readable(self._open_fd())
+            try:
+                return self._socket.recv(max_bytes or READ_BYTES)
+            except BlockingIOError:
+                continue
+            except OSError:
+                return b""
+
+    def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
+        try:
+            return self._socket.send(data)
+        except BlockingIOError:
+            return 0
+
+    async def send_all(self, data: bytes | bytearray | memoryview) -> None:
+        await trio.lowlevel.checkpoint_if_cancelled()
+        self._open_fd()
+        try:
+            sent = self.send_nowait(data)
+            while sent < len(data):
+                await trio.lowlevel.wait_writable(self._open_fd())
+                sent += self.send_nowait(memoryview(data)[sent:])
+        except OSError as error:
+            raise trio.BrokenResourceError from error
+        await trio.lowlevel.cancel_shielded_checkpoint()
+
+    async def aclose(self) -> None:
+        _close(self._socket)
+        await trio.lowlevel.checkpoint()
+
+    def _open_fd(self) -> int:
+        if (fd := self._socket.fileno()) == -1:
+            raise trio.ClosedResourceError
+        return fd
+
+
+class SocketListener(Listener):
+    def __init__(self, home: str) -> None:
+        self._home, self._path = home, socket_path(home)
+        self._socket, self._identity = self._bind()
+
+    async def accept(self) -> Stream:
+        while True:
+            # `restore` closes the socket that this waits on.
+            with contextlib.suppress(
+                BlockingIOError, ConnectionAbortedError, trio.ClosedResourceError
+            ):
+                await trio.lowlevel.wait_readable(self._socket)
+                return SocketStream(self._socket.accept()[0])
+
+    def restore(self) -> bool:
+        if self._is_ours():
+            return False
+        lost = self._socket
+        self._socket, self._identity = self._bind()
+        _close(lost)
+        return True
+
+    def withdraw(self) -> None:
+        # A home that has become read-only keeps the file. The next daemon clears it.
+        if self._is_ours():
+            with contextlib.suppress(OSError):
+                os.unlink(self._path)
+
+    def close(self) -> None:
+        self.withdraw()
+        _close(self._socket)
+
+    def _is_ours(self) -> bool:
+        """An open socket keeps its inode's number from being given to another file."""
+        return self._socket.fileno() != -1 and system.identity(self._path) == self._identity
+
+    def _bind(self) -> tuple[socket.socket, system.Identity | None]:
+        folder = os.path.dirname(self._path)
+        if folder != self._home:
+            system.make_private_folder(folder)
+        check_private(folder)
+        remove_socket(self._home)
+        with contextlib.ExitStack() as on_failure:
+            bound = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            bound.bind(self._path)
+            os.chmod(self._path, 0o600)
+            bound.listen(_BACKLOG)
+            bound.setblocking(False)
+            on_failure.pop_all()
+        return bound, system.identity(self._path)
+
+
+class StdioStream(Stream):
+    """Stdin and stdout: pipes, sockets, files or a terminal.
+
+    They stay blocking, because that flag is shared with every process that holds them. A read
+    that follows readiness cannot block, nor can a write of at most `PIPE_BUF` bytes.
+    """
+
+    def __init__(self) -> None:
+        # A stray `print` now goes to stderr, not into the protocol.
+        self._output = os.dup(1)
+        os.dup2(2, 1)
+        mode = os.fstat(0).st_mode
+        self._can_poll = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(0)
+
+    async def receive_some(self, max_bytes: int | None = None) -> bytes:
+        while True:
+            await (trio.lowlevel.wait_readable(0) if self._can_poll else trio.lowlevel.checkpoint())
+            try:
+                return os.read(0, max_bytes or READ_BYTES)
+            except BlockingIOError:
+                continue
+            except OSError:
+                return b""
+
+    def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
+        if len(data) > select.PIPE_BUF or not select.select([], [self._output], [], 0)[1]:
+            return 0
+        return self._write(data)
+
+    async def send_all(self, data: bytes | bytearray | memoryview) -> None:
+        def write_when_ready(rest: memoryview) -> None:
+            while rest:
+                select.select([], [self._output], [])
+                rest = rest[self._write(rest) :]
+
+        # The thread may outlive this call, and the caller's buffer may change after it.
+        copy = memoryview(bytes(data))
+        try:
+            await trio.to_thread.run_sync(write_when_ready, copy, abandon_on_cancel=True)
+        except OSError as error:
+            raise trio.BrokenResourceError from error
+
+    async def aclose(self) -> None:
+        """Nothing is closed: a parent takes the end of our output to mean that the home is free."""
+        await trio.lowlevel.checkpoint()
+
+    def _write(self, data: bytes | bytearray | memoryview) -> int:
+        try:
+            return os.write(self._output, data)
+        except BlockingIOError:
+            return 0
+
+
+def _close(closing: socket.socket) -> None:
+    if closing.fileno() != -1:
+        trio.lowlevel.notify_closing(closing)
+        closing.close()
