@@ -1,0 +1,159 @@
+"""pi: `sessions/--<cwd>--/<time>_<id>.jsonl`. Entries form a tree, and the last one is its tip.
+
+Opening a file of format 1 gives its entries random ids, so ours are made from time and text.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from afterword_daemon.sources.transcripts import content, tree
+from afterword_daemon.sources.transcripts.dialect import Entry, decode_known
+from afterword_daemon.sources.transcripts.files import FileSource, new_header
+from afterword_daemon.sources.transcripts.parts import (
+    COMPLETED,
+    CUT_SHORT,
+    INTERRUPTED,
+    Anchor,
+    Answer,
+    Context,
+    Part,
+    Result,
+    Summary,
+    Title,
+    failure,
+)
+from afterword_daemon.sources.transcripts.tree import PREVIOUS, Link
+from afterword_schemas.base import Json
+from afterword_schemas.sessions import Header
+
+_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\dZ-]+_(.+)\.jsonl")
+_INJECTIONS = content.Injections(tags=("skill", "file"))
+_ENDINGS = {"stop": COMPLETED, "length": CUT_SHORT, "aborted": INTERRUPTED}
+
+
+class _Message(Struct, rename="camel"):
+    role: str
+    content: Raw = Raw(b"null")
+    model: str | None = None
+    provider: str | None = None
+    stop_reason: str | None = None
+    error_message: Any = None
+    tool_call_id: str | None = None
+    is_error: Any = None
+    command: Any = None
+    output: Any = None
+    exclude_from_context: Any = None
+
+
+class _Record(Struct, rename="camel"):
+    type: str | None = None
+    id: str | None = None
+    parent_id: str | None = PREVIOUS
+    timestamp: Any = None
+    message: _Message | None = None
+    summary: Any = None
+    first_kept_entry_id: str | None = None
+    content: Any = None
+    name: Any = None
+
+
+_RECORD = msgspec.json.Decoder(_Record)
+
+
+def _answer(timestamp: object, message: _Message, given: Any) -> list[Part]:
+    blocks: list[Json] = []
+    for block in given if isinstance(given, list) else [given]:
+        match block:
+            case str(said) | {"type": "text", "text": str(said)} if said.strip():
+                blocks.append(content.text(said))
+            case {"type": "thinking", "thinking": str(thought)} if thought:
+                blocks.append(content.reasoning(thought))
+            case {"type": "toolCall", "id": str(call_id), "name": str(name)} if call_id:
+                blocks.append(content.tool_call(call_id, name, block.get("arguments")))
+    answer_id = content.made_id(timestamp, blocks)
+    answer = Answer(answer_id, blocks, message.model, message.provider)
+    if message.stop_reason == "error":
+        return [answer, failure(message.error_message)]
+    ending = _ENDINGS.get(message.stop_reason or "")
+    return [answer, ending] if ending else [answer]
+
+
+def _message(timestamp: object, message: _Message) -> list[Part]:
+    if message.role == "toolResult" and message.tool_call_id:
+        return [Result(message.tool_call_id, message.content, bool(message.is_error))]
+    if message.role == "bashExecution":
+        ran = content.text(f"$ {message.command}\n{message.output or ''}")
+        return [] if message.exclude_from_context else [Context("", [ran])]
+    given = content.decode(content.ANYTHING, message.content)
+    if message.role == "assistant":
+        return _answer(timestamp, message, given)
+    blocks = content.blocks_of(given)
+    if message.role == "user":
+        return _INJECTIONS.sort_out(content.made_id(timestamp, blocks), blocks)
+    return [Context("", blocks)] if blocks else []
+
+
+def _parts(record: _Record) -> list[Part]:
+    match record.type:
+        case "message":
+            if record.message is None:
+                raise ValueError("it has no message")
+            return _message(record.timestamp, record.message)
+        case "compaction":
+            return [Summary("", content.blocks_of(record.summary), record.first_kept_entry_id)]
+        case "branch_summary" | "custom_message":
+            blocks = content.blocks_of(record.summary or record.content)
+            return [Context("", blocks)] if blocks else []
+    return []
+
+
+class _Dialect(tree.TreeDialect):
+    def parse(self, line: bytes) -> Entry[Link | None] | None:
+        record = decode_known(_RECORD, line, ("message", "compaction"))
+        if record is None or record.type == "session":
+            return None
+        time, parts = content.moment(record.timestamp), _parts(record)
+        if record.type == "session_info" and isinstance(record.name, str):
+            parts.append(Title(record.name))
+        if not record.id:
+            return Entry(time, parts, None)
+        return Entry(
+            time, [Anchor(record.id), *parts], Link(record.id, record.parent_id, tree.LIMB)
+        )
+
+
+class Pi(FileSource):
+    agent = "pi"
+    looks_for = "pi's sessions/*/*.jsonl"
+
+    def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
+        folders = [environ.get("PI_CODING_AGENT_DIR") or os.path.join(user_home, ".pi", "agent")]
+        folders += filter(None, [environ.get("PI_CODING_AGENT_SESSION_DIR")])
+        return [user_home + each[1:] if each.startswith("~/") else each for each in folders]
+
+    def roots_in(self, folder: str) -> list[str]:
+        return [os.path.join(folder, "agent", "sessions"), os.path.join(folder, "sessions"), folder]
+
+    def is_transcript(self, folder: str, name: str) -> bool:
+        project = os.path.basename(folder)
+        return bool(_NAME.fullmatch(name)) or (project.startswith("--") and project.endswith("--"))
+
+    def leads_on(self, below_root: list[str]) -> bool:
+        return len(below_root) == 1
+
+    def header_from(self, address: str, records: Iterator[Json]) -> Header | None:
+        match first := next(records, {}):
+            case {"type": "session", "id": str(session_id), "timestamp": timestamp} if session_id:
+                origin = str(first.get("parentSession") or first.get("branchedFrom"))
+                named = _NAME.search(re.split(r"[/\\]", origin)[-1])
+                time = content.moment(timestamp)
+                return new_header(session_id, time, first.get("cwd"), named and named[1])
+        return None
+
+    def dialect(self, address: str) -> _Dialect:
+        return _Dialect()

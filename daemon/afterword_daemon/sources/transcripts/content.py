@@ -1,0 +1,171 @@
+"""Agents' values as ours: times, ids and content blocks, and which of a message was typed."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from afterword_daemon.sources.transcripts.parts import Context, Part, Prompt
+from afterword_schemas import codec, digests
+from afterword_schemas.base import MAX_SAFE_INTEGER, Json
+from afterword_schemas.text import well_formed_json
+
+T = TypeVar("T")
+ANYTHING: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
+OBJECT: msgspec.json.Decoder[Json] = msgspec.json.Decoder(Json)
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
+
+
+def decode(decoder: "msgspec.json.Decoder[T]", data: bytes | msgspec.Raw) -> T:
+    """Raises `ValueError`. JavaScript cuts emoji in half, and such a half becomes U+FFFD."""
+    try:
+        try:
+            return decoder.decode(data)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            return decoder.decode(json.dumps(well_formed_json(codec.decode(bytes(data)))))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def moment(value: object) -> int | None:
+    """Unix milliseconds, from those or from ISO 8601."""
+    if isinstance(value, str):
+        try:
+            parsed = datetime.fromisoformat(value)
+        except ValueError:
+            return None
+        value = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() * 1000
+    if isinstance(value, int | float) and 0 <= value <= MAX_SAFE_INTEGER:
+        return round(value)
+    return None
+
+
+def made_id(timestamp: object, blocks: list[Json]) -> str:
+    """For a message whose agent gives it no lasting id. Ratings depend on this never changing."""
+    said = [block.get("id") or block["text"] for block in blocks if block["type"] in _IDENTIFYING]
+    return hashlib.sha256(codec.encode([timestamp, *said])).hexdigest()[:24]
+
+
+_IDENTIFYING = ("text", "tool-call")
+
+
+def text(value: str) -> Json:
+    return {"type": "text", "text": value}
+
+
+def reasoning(value: str) -> Json:
+    return {"type": "reasoning", "text": value}
+
+
+def tool_call(call_id: str, name: str, arguments: object) -> Json:
+    if isinstance(arguments, msgspec.Raw):
+        arguments = str(memoryview(arguments), errors="replace")
+    elif not isinstance(arguments, str):
+        arguments = codec.encode({} if arguments is None else arguments).decode()
+    return {"type": "tool-call", "id": call_id, "name": name, "arguments": arguments}
+
+
+def attachment(media_type: object, kind: str = "image") -> Json:
+    """Marks where a picture or a file was. Its bytes stay in the agent's transcript."""
+    if not isinstance(media_type, str):
+        return {"type": kind, "attachment": {}}
+    kind = "image" if media_type.startswith("image/") else "file"
+    return {"type": kind, "attachment": {"mediaType": media_type}}
+
+
+def blocks_of(content: Any) -> list[Json]:
+    """The text and attachments in a string, or in a list of any model API's blocks."""
+    if isinstance(content, str):
+        return [text(content)] if content else []
+    if isinstance(content, list):
+        return [block for member in content if (block := _block(member))]
+    return [block] if (block := _block(content)) else []
+
+
+def _block(block: Any) -> Json | None:
+    match block:
+        case str(said) | {"text": str(said)}:
+            return text(said)
+        case (
+            {"source": {"media_type": media_type}}
+            | {"mimeType": media_type}
+            | {"inlineData": {"mimeType": media_type}}
+            | {"fileData": {"mimeType": media_type}}
+            | {"mime": media_type}
+        ):
+            return attachment(media_type)
+        case {"image_url": str(url)}:
+            return attachment(found[1] if (found := _DATA_URL.match(url)) else None)
+        case {"type": "image" | "local_image" | "input_image"}:
+            return attachment(None)
+    return None
+
+
+def objects_in(value: object) -> list[Json]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def text_of(blocks: Iterable[Json]) -> str:
+    return "\n".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+class Injections(NamedTuple):
+    """How an agent marks what it adds to the user's side of a conversation."""
+
+    opening: re.Pattern[str] | None = None
+    """A text that begins so is the agent's, all of it."""
+    tags: tuple[str, ...] = ()
+    """Elements that it puts before or after what was typed."""
+
+    def sort_out(self, message_id: str, blocks: list[Json]) -> list[Part]:
+        """A user message as what was typed, and what the agent or our own hook added."""
+        before: list[Json] = []
+        typed: list[Json] = []
+        after: list[Json] = []
+        for block in blocks:
+            if block["type"] != "text":
+                typed.append(block)
+                continue
+            head, said, tail = self.split(block["text"])
+            if head:
+                (after if typed else before).append(text(head))
+            if found := digests.find_digests(said):
+                after += map(text, found)
+                said = digests.without_digests(said)
+            if said.strip():
+                typed.append(text(said))
+            if tail:
+                after.append(text(tail))
+        if not typed:
+            return [Context(message_id, before + after)] if before or after else []
+        parts: list[Part] = [Context("", before)] if before else []
+        parts.append(Prompt(message_id, typed))
+        return [*parts, Context("", after)] if after else parts
+
+    def split(self, whole: str) -> tuple[str, str, str]:
+        """What the agent put first, what was typed, and what the agent put last."""
+        start, stop = 0, len(whole)
+        while opened := _OPENING_TAG.match(whole, start):
+            closing = f"</{opened[1]}>"
+            if opened[1] not in self.tags or (end := whole.find(closing, start)) < 0:
+                break
+            start = end + len(closing)
+        rest = whole[start:].lstrip()
+        if not rest or (self.opening and self.opening.match(rest)):
+            return whole, "", ""
+        for tag in self.tags:
+            # On a line of its own, since people also write about these tags.
+            if rest.rstrip().endswith(f"</{tag}>") and (at := whole.find(f"\n<{tag}>", start)) >= 0:
+                stop = min(stop, at)
+        if (start, stop) == (0, len(whole)):
+            return "", whole, ""
+        return whole[:start], whole[start:stop].strip(), whole[stop:].lstrip()
+
+
+_OPENING_TAG = re.compile(r"\s*<([\w-]+)[\s>]")

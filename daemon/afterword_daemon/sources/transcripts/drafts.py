@@ -1,0 +1,125 @@
+"""A draft says how to make one of DSH's v0 events from an agent's records.
+
+A locator is a short run of drafts. The index and the readers get their events from `render`, so
+the two cannot disagree, and reading an event back touches only the records that it was made of.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from afterword_daemon.sources.protocol import Mark, Span
+from afterword_daemon.sources.transcripts import content
+from afterword_daemon.sources.transcripts.parts import Part, Result
+from afterword_schemas import codec
+from afterword_schemas.base import Json
+from afterword_schemas.sessions import Event
+
+Record = tuple[int | str, int]
+"""Where a record is, and a checksum of it."""
+Ref = tuple[int | str, int, int]
+"""A record, and the number of one of its parts."""
+Loader = Callable[[Record], Sequence[Part]]
+"""Raises `Moved` if the record is not there, or is another."""
+
+# These numbers are stored in the index.
+TURN_START, TURN_END, STEP_START, STEP_END, TITLE, PROMPT, CONTEXT, ANSWER, CALL, RESULT = range(10)
+SUMMARY = 10
+_TYPES = (
+    *("turn/start", "turn/end", "step/start", "step/end", "session/title", "user/message"),
+    *("user/message", "assistant/message", "tool/call", "tool/result", "user/message"),
+)
+
+
+class Draft(Struct, array_like=True, gc=False):
+    kind: int
+    time: int
+    turn: int
+    step: int
+    refs: tuple[Ref, ...] = ()
+    detail: Any = None
+    """What the records do not say. `render` shows what that is for each kind."""
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(list[Draft]).decode
+
+
+def mark(seq: int, drafts: list[Draft]) -> Mark:
+    return Mark(seq, _encode(drafts))
+
+
+def read_back(spans: Iterable[Span], load: Loader, agent: str) -> Iterator[bytes]:
+    for (first, locator), start, stop in spans:
+        for seq, draft in enumerate(_decode(locator)[start - first : stop - first], start):
+            yield codec.encode(render(draft, seq, load, agent, outputs=True))
+
+
+def render(draft: Draft, seq: int, load: Loader, agent: str, *, outputs: bool) -> Event:
+    """Without `outputs`, what tools printed is left out."""
+    kind, detail = draft.kind, draft.detail
+    data: Json = {"turn": draft.turn, "step": draft.step}
+    event = Event(_TYPES[kind], seq, draft.time, data)
+    if kind in (STEP_START, STEP_END):
+        return event
+    parts: list[Any] = [load(ref[:2])[ref[2]] for ref in draft.refs]
+    if kind == ANSWER:
+        message_id, provider, model = detail
+        data["message"] = {
+            "id": message_id,
+            "role": "assistant",
+            "content": [block for part in parts for block in part.blocks],
+            "source": {"kind": "model", "provider": provider, "model": model},
+        }
+        event.surface_op = "append"
+    elif kind == CALL:
+        block = parts[0].blocks[detail]
+        data.update(callId=block["id"], name=block["name"], arguments=block["arguments"])
+    elif kind == RESULT:
+        data["message"] = _tool_message(parts[0], seq, outputs)
+        event.surface_op = "append"
+    elif kind == TURN_START:
+        event.data = {"turn": draft.turn}
+    elif kind == TURN_END:
+        event.data = {"turn": draft.turn, "reason": detail}
+    elif kind == TITLE:
+        event.data = {"title": detail, "messageSeqs": [], "source": {"kind": "user"}}
+    else:
+        plugin = "compact" if kind == SUMMARY else agent
+        event.data = {
+            "id": parts[0].id or f"message-{seq}",
+            "role": "user",
+            "content": parts[0].blocks,
+            "source": {"kind": "user"} if kind == PROMPT else {"kind": "plugin", "plugin": plugin},
+        }
+        event.surface_op = "append"
+        if detail is not None:
+            start, end, oldest = detail
+            event.surface_op = {"op": "replace", "start": start, "end": end}
+            # DSH wants every hidden node listed, and allows more.
+            others = () if start == end else range(oldest, end + 1)
+            event.source_event_seqs = sorted({start, *others})
+    return event
+
+
+def _tool_message(result: Result, seq: int, outputs: bool) -> Json:
+    block = {
+        "type": "tool-result",
+        "toolCallId": result.call_id,
+        "content": _printed(result.output) if outputs else [],
+        "isError": result.failed,
+    }
+    source = {"kind": "tool", "callId": result.call_id}
+    return {"id": f"message-{seq}", "role": "user", "content": [block], "source": source}
+
+
+def _printed(output: Any) -> list[Json]:
+    if isinstance(output, msgspec.Raw):
+        try:
+            output = content.decode(content.ANYTHING, output)
+        except ValueError:
+            return [content.text(str(memoryview(output), errors="replace"))]
+    blocks = content.blocks_of(output)
+    return blocks if blocks or not output else [content.text(codec.encode(output).decode())]

@@ -1,0 +1,96 @@
+"""The current branch of records that name their parents.
+
+Records are kept or abandoned a limb at a time. What hangs from a limb without starting a new one
+belongs to it, so the twigs that parallel tool calls leave are not lost. The current branch is the
+limb of the last message, and those from which it grew.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from afterword_daemon.sources.transcripts.dialect import Dialect, Entry, Memory, Plan
+from afterword_daemon.sources.transcripts.parts import Part
+
+TWIG, QUESTION, REPLY, LIMB = range(4)
+"""A twig is no message. A question starts a limb, as does the first reply that grows from it."""
+PREVIOUS = ""
+"""As a parent: the current limb, as for a parent that is not in the file."""
+
+# A parent that is older than this many records of its limb costs one more pass over the file.
+_REMEMBERED = 48
+
+
+class Link(Struct, gc=False):
+    """`parent` is None at the root. The lines of one reply share a `reply` id."""
+
+    key: str
+    parent: str | None
+    role: int
+    reply: str | None = None
+
+
+class _Limb(Struct, gc=False):
+    parent: "_Limb | None"
+    is_question: bool = False
+    current: bool = False
+
+
+class TreeDialect(Dialect[Link | None]):
+    def continues(self, entry: Entry[Link | None], memory: Memory) -> bool:
+        link = entry.link
+        if link is None or (link.role == TWIG and not entry.parts) or "limb" not in memory:
+            return True
+        return _hangs_on(link, memory) and _short(link.key) not in memory["limb"]
+
+    def follow(self, entry: Entry[Link | None], memory: Memory) -> Sequence[Part | None]:
+        if link := entry.link:
+            attached = "limb" not in memory or _hangs_on(link, memory)
+            limb = memory.setdefault("limb", [])
+            if link.role != TWIG:
+                if not attached or link.role != REPLY or memory.get("asked"):
+                    limb.clear()
+                memory["asked"], memory["reply"] = link.role == QUESTION, link.reply
+            if attached or link.role != TWIG:
+                limb.append(_short(link.key))
+                del limb[:-_REMEMBERED]
+        return entry.parts
+
+    def plan(self, entries: Iterable[tuple[int, Entry[Link | None]]]) -> Plan:
+        root = tip = _Limb(None)
+        limbs: dict[str | None, _Limb] = {None: root}
+        placed: list[tuple[int, _Limb]] = []
+        repeats = set()
+        reply = None
+        for offset, entry in entries:
+            if (link := entry.link) is None:
+                continue
+            if link.key in limbs:
+                repeats.add(offset)
+                continue
+            limb = tip if link.reply and link.reply == reply else limbs.get(link.parent, tip)
+            if link.role != TWIG:
+                starts = link.role != REPLY or limb.is_question
+                tip = limb = _Limb(limb, link.role == QUESTION) if starts else limb
+                reply = link.reply
+            limbs[link.key] = limb
+            placed.append((offset, limb))
+        grown: _Limb | None = tip
+        while grown:
+            grown.current, grown = True, grown.parent
+        return Plan(repeats | {offset for offset, limb in placed if not limb.current}, {})
+
+
+def is_recent(key: str, memory: Memory) -> bool:
+    return _short(key) in memory.get("limb", ())
+
+
+def _hangs_on(link: Link, memory: Memory) -> bool:
+    if link.parent == PREVIOUS or (link.reply and link.reply == memory.get("reply")):
+        return True
+    return link.parent is not None and _short(link.parent) in memory["limb"]
+
+
+def _short(key: str) -> int:
+    return zlib.crc32(key.encode())
