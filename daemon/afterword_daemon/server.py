@@ -9,15 +9,16 @@ from collections.abc import AsyncIterator, Callable
 
 import trio
 
-from afterword_daemon.api import ROUTES
+from afterword_daemon.api import endpoint_for
 from afterword_daemon.api.app import App
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.config import Config
 from afterword_daemon.platform import home as homes
 from afterword_daemon.platform import system
-from afterword_daemon.rpc.connection import Connection, Endpoint
-from afterword_daemon.rpc.streams import SocketStream, StdioStream, Stream
+from afterword_daemon.platform.posix_streams import SocketStream
+from afterword_daemon.platform.transport import StdioStream, Stream
+from afterword_daemon.rpc.connection import Connection
 from afterword_daemon.sessions.workers import THREADS
 from afterword_schemas import __version__
 
@@ -78,7 +79,7 @@ class _Server:
     def __init__(self, app: App, max_connections: int) -> None:
         self._app = app
         self._max_connections = max_connections
-        self._endpoint = Endpoint(app, ROUTES, app.workers, app.config.max_message_bytes)
+        self._endpoint = endpoint_for(app)
         self._connections: set[Connection] = set()
         self._changed = Wakeup()
 

@@ -1,50 +1,130 @@
-"""How a method of the table is bound to the code that answers it."""
+"""How a method of the table is bound to the code that answers it, and to a session's worker.
 
-from collections.abc import Awaitable, Callable
+On one connection, a request waits for the earlier ones that name the same session.
+"""
+
+import logging
+import sqlite3
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
 
-from afterword_daemon.rpc.routes import Caller as Caller
-from afterword_daemon.rpc.routes import Route
-from afterword_daemon.sessions.session import Session
+import outcome
+import trio
+
+from afterword_daemon.common.diagnostics import log_bug
+from afterword_daemon.index.catalog import PAGE_BYTES
+from afterword_daemon.rpc.handlers import Caller as Caller
+from afterword_daemon.rpc.handlers import Handler
+from afterword_daemon.sessions.session import Session, storage_failure
+from afterword_daemon.sessions.workers import Worker, Workers
+from afterword_schemas import errors, methods
 from afterword_schemas.base import Params
 from afterword_schemas.methods import Method
 from afterword_schemas.sessions import SessionParams
 
-A = TypeVar("A")
+logger = logging.getLogger(__name__)
+
+
+class HasWorkers(Protocol):
+    workers: Workers
+
+
+A = TypeVar("A", bound=HasWorkers)
 P = TypeVar("P", bound=Params)
 S = TypeVar("S", bound=SessionParams)
 R = TypeVar("R")
+
+# These start from the present, which a later request of their client must not slip in front of.
+_LISTENING = (methods.SESSION_WATCH, methods.FEEDBACK_SUBSCRIBE)
+
+
+@dataclass(frozen=True)
+class Route(Generic[A]):
+    method: Method[Any, Any]
+    run: Callable[[A, Caller, Any], Awaitable[Any]]
+    at_once: Callable[[A, Any], Any] | None = None
+    pages: bool = False
+    interruptible: bool = False
+
+    def handler_for(self, app: A) -> Handler:
+        return Handler(
+            self.method.params,
+            partial(self.run, app),
+            at_once=self.at_once and partial(self.at_once, app),
+            page_bytes=PAGE_BYTES * self.pages,
+            interruptible=self.interruptible,
+            listens=self.method in _LISTENING,
+        )
 
 
 @dataclass
 class Routes(Generic[A]):
     """A group of handlers. Each gets the application, an `A`, as its first argument.
 
-    `pages` marks a method whose reply can be a full page, so that few of them run at once.
+    `pages` marks a read whose reply can be a full page, so that few of them run at once.
     """
 
-    all: list[Route] = field(default_factory=list)
+    all: list[Route[A]] = field(default_factory=list)
 
     def job(
-        self,
-        method: Method[S, R],
-        *,
-        pages: bool = False,
-        writes: bool = False,
-        in_memory: Callable[[Session, S], bool] | None = None,
+        self, method: Method[S, R], *, pages: bool = False, writes: bool = False
     ) -> Callable[[Callable[[A, Session, S], R]], None]:
-        """Blocking code that the session's worker runs in a thread.
+        """Blocking code that the session's worker runs in a thread. `writes` picks its lane."""
 
-        When `in_memory` says that it will not block, it runs on the event loop instead.
-        """
-        return lambda job: self.all.append(Route(method, job, None, in_memory, pages))
+        def bind(job: Callable[[A, Session, S], R]) -> None:
+            async def run(app: A, caller: Caller, params: S) -> R:
+                return await app.workers.run(
+                    params.session_id, lambda session: job(app, session, params), writes=writes
+                )
+
+            self.all.append(Route(method, run, pages=pages))
+
+        return bind
+
+    def queued(
+        self, method: Method[S, R], *, at_once: Callable[[A, S], R | None] | None = None
+    ) -> Callable[[Callable[[A, Worker, S], Awaitable[R]]], None]:
+        """Async code that the session's worker runs in its turn, unless `at_once` has a result."""
+
+        def bind(job: Callable[[A, Worker, S], Awaitable[R]]) -> None:
+            async def run(app: A, caller: Caller, params: S) -> R:
+                done = trio.Event()
+                results: list[outcome.Outcome[R]] = []
+
+                async def in_turn(worker: Worker) -> None:
+                    results.append(await outcome.acapture(job, app, worker, params))
+                    done.set()
+
+                await app.workers.submit(params.session_id, in_turn)
+                await done.wait()
+                return results.pop().unwrap()
+
+            self.all.append(Route(method, run, at_once))
+
+        return bind
 
     def task(
         self, method: Method[P, R], *, pages: bool = False, interruptible: bool = False
     ) -> Callable[[Callable[[A, Caller, P], Awaitable[R]]], None]:
-        """Async code in a task of its own. A stop waits for it, unless it is `interruptible`.
+        """Async code in a task of its own. A stop waits for it, unless it is `interruptible`."""
+        return lambda task: self.all.append(Route(method, task, None, pages, interruptible))
 
-        Later requests of the connection that name the same session wait until it is done.
-        """
-        return lambda task: self.all.append(Route(method, None, task, None, pages, interruptible))
+
+def sessions_named(params: Any) -> Collection[str]:
+    if type(params) is not dict:
+        return ()
+    named = params.get("sessionId"), params.get("newSessionId")
+    return {each for each in named if type(each) is str}
+
+
+def as_protocol_error(doing: str, error: Exception) -> errors.AfterwordError:
+    if isinstance(error, ExceptionGroup):
+        return as_protocol_error(doing, error.exceptions[0])
+    if isinstance(error, errors.AfterwordError):
+        return error
+    if isinstance(error, OSError | sqlite3.Error):
+        return storage_failure(error)
+    log_bug(logger, doing, error)
+    return errors.InternalError(f"{doing} failed because of a bug. The daemon's log says where.")

@@ -20,15 +20,6 @@ async def create(app: App, caller: Caller, params: s.CreateParams) -> s.Created:
     return s.Created(header)
 
 
-def _needs_no_disk(session: Session, params: s.AppendParams) -> bool:
-    return not params.flush and session.can_append_in_memory(params.events)
-
-
-@routes.job(methods.SESSION_APPEND, in_memory=_needs_no_disk)
-def append(app: App, session: Session, params: s.AppendParams) -> s.Appended:
-    return session.append(params.events, flush=bool(params.flush))
-
-
 @routes.job(methods.SESSION_FLUSH, writes=True)
 def flush(app: App, session: Session, params: s.SessionParams) -> s.Flushed:
     session.flush()

@@ -1,100 +1,93 @@
-"""Calls a request's handler through jsonrpcserver. No other module touches that library.
+"""From a request to its response, through jsonrpcserver. No other module touches that library.
 
-Its `async_dispatch` needs asyncio, validates slowly and sends exception text to clients. So
-requests arrive here already parsed, and go to the one function below it that works under trio.
+It finds the method, calls it with the params, and makes the response of what comes back. We enter
+at `dispatch_request`, because the functions above that one need asyncio.
+
+There is one bypass, `answer_at_once`, which only appends have. A streamed token is little work
+beside the task and the dispatch that it would otherwise need: docs/performance.md has the figures.
 """
 
-import importlib
-import importlib.util
 import inspect
-import logging
-import sqlite3
-import sys
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from afterword_daemon.common.diagnostics import log_bug
-from afterword_daemon.rpc.requests import Request
-from afterword_daemon.sessions.session import storage_failure
+import jsonrpcserver
+from jsonrpcserver.async_dispatcher import dispatch_request
+from jsonrpcserver.dispatcher import to_response
+from jsonrpcserver.request import Request as LibraryRequest
+from jsonrpcserver.response import to_serializable
+
+from afterword_daemon.rpc.handlers import Caller, Explain, Handler
+from afterword_daemon.rpc.requests import NOTIFICATION, Request, decode_params
 from afterword_schemas import __version__, codec, errors
-
-logger = logging.getLogger(__name__)
-
-Action = Callable[[], Awaitable[Any]]
-
-
-def _load_dispatcher() -> Any:
-    """Import `jsonrpcserver.async_dispatcher` without running its package's `__init__`.
-
-    That loads jsonschema and an HTTP server, which takes a quarter of the daemon's start-up.
-    """
-    if "jsonrpcserver" in sys.modules:
-        return importlib.import_module("jsonrpcserver.async_dispatcher")
-    spec = importlib.util.find_spec("jsonrpcserver")
-    assert spec is not None
-    sys.modules["jsonrpcserver"] = importlib.util.module_from_spec(spec)
-    try:
-        return importlib.import_module("jsonrpcserver.async_dispatcher")
-    finally:
-        del sys.modules["jsonrpcserver"]
-
-
-_library = _load_dispatcher()
-_results: Any = sys.modules["jsonrpcserver.result"]
 
 
 class Dispatcher:
-    def __init__(self, names: Iterable[str]) -> None:
-        self._methods = {name: _method(name) for name in names}
+    """Its methods return the encoded response, and raise nothing but cancellation."""
 
-    async def answer(self, request: Request, action: Action) -> bytes:
-        """Run `action` if the method exists, and return the encoded response."""
-        call = _library.Request(request.method, (), request.id)
-        _, outcome = await _library.dispatch_request(self._methods, action, call)
-        if not isinstance(outcome, _library.Left):
-            return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (
-                _id(request.id),
-                outcome._value.result,
-            )
-        error = outcome._error.data
-        if not isinstance(error, errors.AfterwordError):
-            error = errors.MethodNotFound(
-                f"Afterword {__version__} has no method {request.method[:100]!r}. `rpc.discover` "
-                "lists its methods. After an upgrade, run `afterword stop` to restart the daemon."
-            )
-        return error_response(request.id, error)
+    def __init__(self, handlers: Mapping[str, Handler], explain: Explain) -> None:
+        self._explain = explain
+        self._methods = {name: self._method(name, each) for name, each in handlers.items()}
+
+    async def answer(self, request: Request, caller: Caller) -> bytes:
+        call = LibraryRequest(request.method, request.params, _id(request.id))
+        response: Any = to_serializable(
+            to_response(*await dispatch_request(self._methods, caller, call))
+        )
+        if "error" in response and response["error"]["code"] == errors.MethodNotFound.number:
+            response["error"] = _no_such_method(request.method).to_json()
+        try:
+            return codec.encode_for_wire(response)
+        except Exception as raised:
+            return error_response(request.id, self._refusal(request.method, raised))
+
+    def answer_at_once(self, request: Request, handler: Handler) -> bytes | None:
+        """None if the request has to go through `answer`."""
+        if handler.at_once is None:
+            return None
+        try:
+            result = handler.at_once(decode_params(request.params, handler.params))
+        except Exception as raised:
+            return error_response(request.id, self._refusal(request.method, raised))
+        if result is None:
+            return None
+        return codec.encode_for_wire({"jsonrpc": "2.0", "result": result, "id": _id(request.id)})
+
+    def _method(self, name: str, handler: Handler) -> Callable[..., Awaitable[Any]]:
+        async def method(caller: Caller, /, *by_position: Any, **by_name: Any) -> Any:
+            try:
+                params = decode_params(list(by_position) or by_name, handler.params)
+                return jsonrpcserver.Success(await handler.run(caller, params))
+            except Exception as raised:
+                # Left to the library, the exception's text would go to the client.
+                return jsonrpcserver.Error(**self._refusal(name, raised).to_json())
+
+        # The library asks for the signature on every call.
+        method.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+        return method
+
+    def _refusal(self, method: str, raised: Exception) -> errors.AfterwordError:
+        refusal = self._explain(method, raised)
+        # A traceback holds the request, and is often part of a cycle. The collector counts objects
+        # and not bytes, so it would leave large requests lying for a long time.
+        link: BaseException | None = raised
+        while link is not None:
+            link.__traceback__, link = None, link.__context__
+        return refusal
 
 
 def error_response(request_id: Any, error: errors.AfterwordError) -> bytes:
-    body = codec.encode_for_wire(error.to_json())
-    return b'{"jsonrpc":"2.0","id":%b,"error":%b}' % (_id(request_id), body)
+    response = {"jsonrpc": "2.0", "error": error.to_json(), "id": _id(request_id)}
+    return codec.encode_for_wire(response)
 
 
-def as_protocol_error(doing: str, error: Exception) -> errors.AfterwordError:
-    if isinstance(error, ExceptionGroup):
-        return as_protocol_error(doing, error.exceptions[0])
-    if isinstance(error, errors.AfterwordError):
-        return error
-    if isinstance(error, OSError | sqlite3.Error):
-        return storage_failure(error)
-    log_bug(logger, doing, error)
-    return errors.InternalError(f"{doing} failed because of a bug. The daemon's log says where.")
+def _no_such_method(name: str) -> errors.MethodNotFound:
+    return errors.MethodNotFound(
+        f"Afterword {__version__} has no method {name[:100]!r}. `rpc.discover` lists its methods. "
+        "After an upgrade, run `afterword stop` to restart the daemon."
+    )
 
 
-def _method(name: str) -> Callable[[Action], Awaitable[Any]]:
-    async def method(action: Action) -> Any:
-        try:
-            return _results.Success(codec.encode_for_wire(await action()))
-        except Exception as raised:
-            error = as_protocol_error(name, raised)
-            return _results.Error(error.number, error.message, error)
-
-    # The library asks for the signature on every call.
-    method.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    return method
-
-
-def _id(request_id: Any) -> bytes:
-    if type(request_id) is int:
-        return b"%d" % request_id
-    return codec.encode_for_wire(request_id if isinstance(request_id, str | float) else None)
+def _id(request_id: Any) -> Any:
+    """A notification is answered like any request, and the connection drops the response."""
+    return None if request_id is NOTIFICATION else request_id

@@ -2,6 +2,7 @@
 
 The first message picks the framing: JSON lines, or LSP's `Content-Length` headers. A message
 past the limit is skipped without being held, and nothing a client sends ends its connection.
+The buffer stays small: the beginning of a long message is handed on in parts.
 """
 
 import codecs
@@ -13,10 +14,18 @@ from typing import NamedTuple
 _MAX_HEADER_BYTES = 8192
 # Enough of a skipped message's two ends to find its id.
 _END_BYTES = 512
+# Above a batch of some hundred events, and small enough for every connection to hold one.
+_PART_BYTES = 128 * 1024
 _HEADER_NAMES = (b"content-length:", b"content-type:")
 _HEADER_END = re.compile(rb"\n\r?\n")
 _LENGTH = re.compile(rb"content-length:[ \t]*([0-9]{1,15})[ \t]*\r?\n", re.IGNORECASE)
 _BLANK = re.compile(rb"(?:[ \t\r\n]|\xef\xbb\xbf)*+")
+
+
+class Part(NamedTuple):
+    """It stands before the next message, unless that turns out to be `Skipped`."""
+
+    data: bytes
 
 
 class Skipped(NamedTuple):
@@ -39,8 +48,10 @@ class Framer:
         self._buffer = bytearray()
         self._has_headers: bool | None = None
         self._searched = 0
-        self._body_left: int | None = None
-        self._skipped_head: bytes | None = None
+        self._body_bytes: int | None = None
+        # Of a message whose beginning has left the buffer: how that began, and its length.
+        self._head = b""
+        self._passed = 0
         self._out_of_step = False
 
     def frame(self, message: bytes) -> bytes:
@@ -49,7 +60,7 @@ class Framer:
             return b"Content-Length: %d\r\n\r\n%b" % (len(message), message)
         return message + b"\n"
 
-    def feed(self, data: bytes) -> Iterator[Framed]:
+    def feed(self, data: bytes) -> Iterator[Framed | Part]:
         """The messages that `data` completes. Empty `data` is the end of input."""
         self._buffer += data
         if self._has_headers is None:
@@ -64,24 +75,21 @@ class Framer:
             yield from self._lines()
             return
         yield from self._bodies()
-        if not data and (self._buffer or self._body_left):
+        if not data and (self._buffer or self._body_bytes):
             yield Unframed("the input ended in the middle of a message")
 
-    def _lines(self) -> Iterator[Framed]:
+    def _lines(self) -> Iterator[Framed | Part]:
         while (end := self._buffer.find(b"\n", self._searched)) >= 0:
             self._searched = 0
             line = self._take(end + 1)
-            if self._skipped_head is not None or len(line.rstrip(b"\r\n")) > self._max_bytes:
-                yield self._end_skip(line)
-            elif not _BLANK.fullmatch(line):
-                yield line
-        if self._skipped_head is not None or len(self._buffer) > self._max_bytes + 1:
-            self._skip()
+            if self._passed or not _BLANK.fullmatch(line):
+                yield self._end(line, len(line.rstrip(b"\r\n")))
+        yield from self._pass_on()
         self._searched = len(self._buffer)
 
-    def _bodies(self) -> Iterator[Framed]:
+    def _bodies(self) -> Iterator[Framed | Part]:
         while True:
-            if self._body_left is None:
+            if self._body_bytes is None:
                 self._drop_blanks()
                 end = _HEADER_END.search(self._buffer, 0, _MAX_HEADER_BYTES)
                 if end is None and len(self._buffer) < _MAX_HEADER_BYTES:
@@ -93,26 +101,28 @@ class Framer:
                         yield Unframed("a message has no valid Content-Length header")
                     self._out_of_step = True
                     continue
-                self._body_left, self._out_of_step = int(length[1]), False
-            too_long = self._skipped_head is not None or self._body_left > self._max_bytes
-            if len(self._buffer) < self._body_left:
-                if too_long and len(self._buffer) >= _END_BYTES:
-                    self._body_left -= self._skip()
+                self._body_bytes, self._out_of_step = int(length[1]), False
+            left = self._body_bytes - self._passed
+            if len(self._buffer) < left:
+                yield from self._pass_on()
                 return
-            body, self._body_left = self._take(self._body_left), None
-            yield self._end_skip(body) if too_long else body
+            self._body_bytes = None
+            yield self._end(self._take(left), left)
 
-    def _skip(self) -> int:
-        """Drop the buffer but for its end, and return how many bytes went."""
-        if self._skipped_head is None:
-            self._skipped_head = bytes(self._buffer[:_END_BYTES])
-        dropped = max(0, len(self._buffer) - _END_BYTES)
-        del self._buffer[:dropped]
-        return dropped
+    def _pass_on(self) -> Iterator[Part]:
+        """Empty a full buffer but for its end."""
+        if len(self._buffer) >= _PART_BYTES:
+            part = self._take(len(self._buffer) - _END_BYTES)
+            self._head = self._head or part[:_END_BYTES]
+            self._passed += len(part)
+            if self._passed <= self._max_bytes:
+                yield Part(part)
 
-    def _end_skip(self, rest: bytes) -> Skipped:
-        head, self._skipped_head = self._skipped_head or rest[:_END_BYTES], None
-        return Skipped(head, rest[-_END_BYTES:])
+    def _end(self, rest: bytes, length: int) -> bytes | Skipped:
+        head, passed, self._head, self._passed = self._head, self._passed, b"", 0
+        if passed + length <= self._max_bytes:
+            return rest
+        return Skipped(head or rest[:_END_BYTES], rest[-_END_BYTES:])
 
     def _take(self, count: int) -> bytes:
         with memoryview(self._buffer) as view:

@@ -1,22 +1,24 @@
 """The subscriptions of one connection, each a task that feeds it notifications."""
 
-from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 import trio
 
-from afterword_daemon.rpc.dispatch import as_protocol_error
+from afterword_daemon.rpc.handlers import Explain, Feed
+from afterword_daemon.rpc.outbox import Outbox
+from afterword_schemas import codec, methods
 from afterword_schemas.errors import TooLarge
+from afterword_schemas.sessions import SubscriptionEnded
 
-Feed = Callable[[str], Awaitable[None]]
+R = TypeVar("R")
 
 MAX_SUBSCRIPTIONS = 1000
 
 
 class Subscriptions:
-    """`on_fault` gets the id of a subscription that failed, and the error's word."""
-
-    def __init__(self, on_fault: Callable[[str, str], None]) -> None:
-        self._on_fault = on_fault
+    def __init__(self, outbox: Outbox, explain: Explain) -> None:
+        self._outbox = outbox
+        self._explain = explain
         self._scopes: dict[str, trio.CancelScope] = {}
         self._made = 0
         self._closed = False
@@ -30,7 +32,11 @@ class Subscriptions:
         self._scopes[subscription_id] = trio.CancelScope()
         return subscription_id
 
-    async def run(self, subscription_id: str, feed: Feed) -> None:
+    async def run(
+        self, subscription_id: str, feed: Feed, task_status: trio.TaskStatus[None]
+    ) -> None:
+        """Whoever starts this goes on only once the feed has come to its first wait."""
+        task_status.started()
         scope = self._scopes.get(subscription_id)
         if scope is None or self._closed:
             return
@@ -38,12 +44,18 @@ class Subscriptions:
             with scope:
                 await feed(subscription_id)
         except Exception as error:
-            self._on_fault(subscription_id, as_protocol_error("A subscription", error).code)
+            reason = self._explain("A subscription", error).code
+            self.notify(methods.SUBSCRIPTION_ENDED, SubscriptionEnded(subscription_id, reason))
         finally:
             self._scopes.pop(subscription_id, None)
 
-    def is_live(self, subscription_id: str) -> bool:
-        return subscription_id in self._scopes
+    def notify(self, notification: methods.Notification[R], params: R) -> None:
+        """Nothing is sent for a subscription that has been cancelled."""
+        subscription_id = getattr(params, "subscription_id", None)
+        if subscription_id is None or subscription_id in self._scopes:
+            message = {"jsonrpc": "2.0", "method": notification.name, "params": params}
+            self._outbox.put(codec.encode_for_wire(message))
+            self._outbox.send()
 
     def cancel(self, subscription_id: str) -> None:
         if scope := self._scopes.pop(subscription_id, None):
