@@ -32,6 +32,7 @@ COMMANDS = {
     "import": "copy one v0 log, plain or zstd, into the home",
     "digest": "preview what a model would be told of the thumbs-downs",
     "hook": "hand that digest to a model, as a UserPromptSubmit hook",
+    "acp": "record and rate an editor's agent, as a proxy for its ACP",
     "mcp": "serve the feedback tools to a model over MCP",
     "setup": "print the hook, MCP and skill set-up for a host",
     "sharing": "preview what a remark would send to a collector",
@@ -109,7 +110,8 @@ def _run(name: str | None, words: list[str]) -> int:
     command.configure(parser)
     parser.add_argument("--home", metavar="DIR", help=_HOME_HELP)
     del words[next(i for i, w in enumerate(words) if w == name and words[i - 1 : i] != ["--home"])]
-    args = parser.parse_intermixed_args(words)
+    # What follows `acp --` is the agent's own, and intermixed parsing would read flags in it.
+    args = parser.parse_args(words) if name == "acp" else parser.parse_intermixed_args(words)
     if args.home == "":
         parser.error("--home is empty")
     args.home_given, args.home = args.home is not None, resolve_home(args.home)

@@ -1,0 +1,68 @@
+"""What a person types to Afterword in place of a prompt. None of it reaches the agent."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from afterword import AfterwordError, Client
+from afterword_cli import prompt_rating
+from afterword_cli.acp import content
+from afterword_cli.acp.recorder import Recorder
+from afterword_schemas.base import Json
+from afterword_schemas.feedback import Rating
+from afterword_schemas.prompts import parse_rating
+
+_OFFERED = {
+    "-1": ("Rate the last answer down (or start a prompt with -1:)", "what was wrong"),
+    "+1": ("Rate the last answer up (or start a prompt with +1:)", "what was good"),
+    "feedback": ("Leave a remark on this conversation, which no model sees", "your remark"),
+}
+_REMARK = re.compile(r"\s*/feedback(?:\s+|$)(.*)", re.DOTALL)
+# An editor puts a slash before a command that was picked from its list, and a space after it.
+_PICKED_RATING = re.compile(r"^\s*/([+-]1)(?::|\s|$)")
+
+
+@dataclass
+class Rate:
+    rating: Rating
+    note: str | None
+
+    def run(self, client: Client, recorder: Recorder) -> str:
+        recorder.store(client)
+        return prompt_rating.rate_last_answer(client, recorder.session_id, self.rating, self.note)
+
+    def failure(self, reason: str) -> str:
+        return prompt_rating.not_saved(reason, self.note)
+
+
+@dataclass
+class Remark:
+    text: str
+
+    def run(self, client: Client, recorder: Recorder) -> str:
+        if not self.text:
+            raise AfterwordError("Write it after the command: /feedback TEXT")
+        recorder.store(client)
+        return client.remark(recorder.find_or_create(client).header.id, self.text)
+
+    def failure(self, reason: str) -> str:
+        reply = f"Afterword could not save this remark. {reason}"
+        return f"{reply}\nYour remark: {self.text}" if self.text else reply
+
+
+def parse(blocks: Sequence[Json]) -> Rate | Remark | None:
+    """A mention of a file cuts what was typed into several blocks."""
+    typed = "".join(map(content.text_of, blocks))
+    if remark := _REMARK.fullmatch(typed):
+        return Remark(remark[1].strip())
+    rating = parse_rating(_PICKED_RATING.sub(r"\1:", typed))
+    return None if rating is None else Rate(*rating)
+
+
+def with_ours(theirs: Sequence[Json]) -> list[Json]:
+    """The list for the editor. An agent's own `/feedback` can no longer be reached."""
+    ours = [
+        {"name": name, "description": description, "input": {"hint": hint}}
+        for name, (description, hint) in _OFFERED.items()
+    ]
+    return [command for command in theirs if command.get("name") not in _OFFERED] + ours

@@ -1,0 +1,64 @@
+"""ACP's content as the text that a log keeps. No I/O.
+
+Current DSH takes a picture or a sound only as an attachment in its own store, so those are named
+and not kept.
+"""
+
+import difflib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from afterword_schemas.base import Json
+
+_MAX_OUTPUT_CHARS = 1_000_000
+
+
+def text_of(block: Json) -> str:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return text
+        case {"type": "resource_link", "uri": str(uri)} | {"resource": {"uri": str(uri)}}:
+            return f"[@{block.get('name') or uri.rpartition('/')[2]}]({uri})"
+    return f"[{block.get('mimeType') or block.get('type')}]"
+
+
+def embedded_files(blocks: Iterable[Json]) -> list[str]:
+    """What the editor sent along with a prompt, which nobody typed."""
+    resources = (block.get("resource") or {} for block in blocks)
+    return [f"{each.get('uri')}\n{each['text']}" for each in resources if "text" in each]
+
+
+def tool_name(call: Json) -> str:
+    kind = call.get("kind") if call.get("kind") != "other" else None
+    return str(call.get("name") or kind or call.get("title") or "tool")
+
+
+def tool_arguments(call: Json) -> str:
+    """As JSON. An agent that shows no input still says in the title what the call does."""
+    return _json(call.get("rawInput") or {"description": call.get("title", "")})
+
+
+def tool_output(call: Json) -> str:
+    shown = "\n".join(filter(None, map(_tool_content, call.get("content") or ())))
+    raw = call.get("rawOutput", "")
+    output = shown or (raw if isinstance(raw, str) else _json(raw))
+    # A step that passed the daemon's limit on a message would be lost whole, with its answer.
+    return output[:_MAX_OUTPUT_CHARS] + ("\n[cut]" if len(output) > _MAX_OUTPUT_CHARS else "")
+
+
+def _tool_content(item: Json) -> str:
+    match item:
+        case {"type": "content", "content": dict(block)}:
+            return text_of(block)
+        case {"type": "diff", "path": str(path), "newText": str(new)}:
+            old = item.get("oldText") or ""
+            lines = difflib.unified_diff(
+                old.splitlines(), new.splitlines(), path, path, lineterm=""
+            )
+            return "\n".join(lines)
+    return ""
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,109 @@
+"""The agent's process, and the lines that pass between it and the editor.
+
+Each direction has a thread, since Windows cannot wait on the standard streams in any other way.
+The agent inherits stderr. When one end closes, the other sees the same.
+"""
+
+import contextlib
+import shutil
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO
+
+from afterword_cli.exits import Failure
+
+Filter = Callable[[bytes], bytes]
+"""Takes a line, and returns what is sent on in its place."""
+
+_NOT_FOUND = 127
+# A child of the agent can keep its stdout open for good, so its end is not waited for.
+_QUIET_SECONDS = 1.0
+
+
+class Outlet:
+    """A stream that several threads write whole lines to. Once its reader is gone, it is closed."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._lock = threading.Lock()
+
+    def send(self, lines: bytes) -> bool:
+        with self._lock:
+            try:
+                self._stream.write(lines)
+                self._stream.flush()
+            except (OSError, ValueError):
+                return False
+        return True
+
+    def close(self) -> None:
+        with self._lock, contextlib.suppress(OSError):
+            self._stream.close()
+
+
+class _Pump(threading.Thread):
+    def __init__(self, source: IO[bytes], change: Filter, outlet: Outlet) -> None:
+        super().__init__(daemon=True)
+        self._source, self._change, self._outlet = source, change, outlet
+        self._begun = self._ended = 0
+        self.start()
+
+    def run(self) -> None:
+        with contextlib.suppress(OSError), self._source:
+            for line in self._source:
+                self._begun += 1
+                delivered = self._outlet.send(self._change(line))
+                self._ended += 1
+                if not delivered:
+                    break
+        self._outlet.close()
+
+    def drain(self) -> None:
+        """Wait until the source has ended, or has nothing more to say."""
+        while self.is_alive():
+            ended = self._ended
+            self.join(_QUIET_SECONDS)
+            if self._begun == ended:
+                return
+
+
+def editor_outlet() -> Outlet:
+    return Outlet(open(1, "wb", closefd=False))
+
+
+def relay(
+    command: Sequence[str],
+    environ: Mapping[str, str],
+    editor: Outlet,
+    from_editor: Filter,
+    from_agent: Filter,
+) -> int:
+    """Run the agent to its end, and return its exit code as a shell would give it."""
+    # On Windows `npx` and most agents are .cmd files, which only this lookup finds.
+    program = shutil.which(command[0])
+    if program is None:
+        advice = "An editor's PATH may not be your shell's: give the agent's full path."
+        raise Failure(f"Cannot find the agent {command[0]!r}. {advice}", _NOT_FOUND)
+    pipe = subprocess.PIPE
+    agent = subprocess.Popen([program, *command[1:]], stdin=pipe, stdout=pipe, env=environ)
+    assert agent.stdin is not None and agent.stdout is not None
+    _pass_on_signals(agent)
+    # Not sys.stdin: Python aborts at exit if a thread is still reading that.
+    _Pump(open(0, "rb", closefd=False), from_editor, Outlet(agent.stdin))  # noqa: SIM115
+    answers = _Pump(agent.stdout, from_agent, editor)
+    code = agent.wait()
+    answers.drain()
+    return code if code >= 0 else 128 - code
+
+
+def _pass_on_signals(agent: subprocess.Popen[bytes]) -> None:
+    def pass_on(number: int, _: object) -> None:
+        # Windows cannot send a Ctrl+C on, and has given it to the whole console already.
+        with contextlib.suppress(ValueError):
+            agent.send_signal(number)
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), pass_on)

@@ -1,0 +1,57 @@
+"""Stand between an editor and an agent that speak the Agent Client Protocol (Zed, JetBrains).
+
+    afterword acp [--digest] -- AGENT [ARGUMENT…]
+
+The conversation is recorded under the agent's session id. A prompt that starts with `-1:` or `+1:`
+rates the last answer, and `/feedback TEXT` leaves a remark; neither reaches the agent. All else
+passes through, with the agent's stderr and exit code, whether or not the daemon answers.
+"""
+
+import argparse
+import os
+from pathlib import Path
+from typing import get_args
+
+from afterword import Client
+from afterword_cli import exits
+from afterword_cli.acp import relay
+from afterword_cli.acp.clerk import Clerk
+from afterword_cli.acp.proxy import Proxy
+from afterword_schemas.feedback import DigestScope
+
+_CALL_SECONDS = 30.0
+_LAST_WRITE_SECONDS = 10.0
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--digest",
+        action="store_true",
+        help="give the model new thumbs-downs and the project's lessons with the next prompt",
+    )
+    parser.add_argument(
+        "--scope",
+        choices=get_args(DigestScope),
+        default="session",
+        help="whose thumbs-downs the digest holds (default: session)",
+    )
+    parser.add_argument(
+        "agent", nargs=argparse.REMAINDER, metavar="-- AGENT", help="the agent's command line"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    command = args.agent[1:] if args.agent[:1] == ["--"] else args.agent
+    if not command:
+        raise exits.Failure("Name the agent, as in `afterword acp -- codex-acp`.", exits.USAGE)
+    clerk = Clerk(Client(args.home, timeout=_CALL_SECONDS))
+    # The daemon starts while the agent does, so that the first prompt finds it ready.
+    clerk.submit(Client.info)
+    editor = relay.editor_outlet()
+    proxy = Proxy(clerk, editor, Path(command[0]).stem, args.scope if args.digest else None)
+    # Our hook, if the agent runs it, then keeps quiet and does not give the same digest again.
+    environ = os.environ | ({"AFTERWORD_PROXY": "1"} if args.digest else {})
+    code = relay.relay(command, environ, editor, proxy.from_editor, proxy.from_agent)
+    proxy.close()
+    clerk.finish(_LAST_WRITE_SECONDS)
+    return code
