@@ -1,13 +1,17 @@
 """Following a conversation through a source as the index does, checking the protocol on the way."""
 
 import json
+from itertools import islice
 
 import msgspec
 
 from afterword_daemon.logformat import rules
+from afterword_daemon.sources import claude_code, codex, gemini, opencode, pi
 from afterword_daemon.sources.protocol import Mark, Span
 from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of
 from afterword_schemas.sessions import NewEvent
+
+SOURCES = [claude_code.ClaudeCode(), codex.Codex(), gemini.Gemini(), pi.Pi(), opencode.OpenCode()]
 
 
 def addresses(source, root):
@@ -19,6 +23,14 @@ def addresses(source, root):
     return sorted(found)
 
 
+def source_for(writer):
+    return next(source for source in SOURCES if source.agent == writer.agent)
+
+
+def follow(writer):
+    return Follower(source_for(writer), writer.address).catch_up()
+
+
 class Follower:
     def __init__(self, source, address):
         self.source, self.address = source, str(address)
@@ -26,8 +38,8 @@ class Follower:
         self.indexed, self.marks, self.problems = {}, {}, []
         self.replaced = self.revised = 0
 
-    def catch_up(self):
-        for portion in self.source.read(self.address, self.checkpoint):
+    def catch_up(self, portions=None):
+        for portion in islice(self.source.read(self.address, self.checkpoint), portions):
             if portion.replaced:
                 self.indexed, self.marks, self.problems = {}, {}, []
             self.replaced += portion.replaced

@@ -186,16 +186,19 @@ class _Dialect(Dialect[_Link]):
 
     def plan(self, entries: Iterable[tuple[int, Entry[_Link]]]) -> Plan:
         memory: Memory = {}
-        turns: list[list[int]] = []
+        # Each turn's lines, and what was remembered before them.
+        turns: list[tuple[list[int], Memory]] = []
         abandoned: set[int] = set()
         for offset, entry in entries:
+            before = dict(memory)
             if isinstance(entry.link, int):
                 for _ in range(min(entry.link, len(turns))):
-                    abandoned.update(turns.pop())
+                    lines, memory = turns.pop()
+                    abandoned.update(lines)
             elif any(isinstance(part, Prompt) for part in self.follow(entry, memory)):
-                turns.append([offset])
+                turns.append(([offset], before))
             elif turns and not isinstance(entry.parts[0], Title | Model):
-                turns[-1].append(offset)
+                turns[-1][0].append(offset)
         return Plan(abandoned, {})
 
 
