@@ -124,6 +124,12 @@ class UnknownCommand(AfterwordError):
     number, code = 1012, "unknown-command"
 
 
+class LessonNotFound(AfterwordError):
+    """No lesson has that id. Data: `lessonId`."""
+
+    number, code = 1020, "lesson-not-found"
+
+
 WIRE_ERRORS: tuple[type[AfterwordError], ...] = tuple(AfterwordError.__subclasses__())
 
 

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
+from afterword_schemas import lessons as n
 from afterword_schemas import sessions as s
 from afterword_schemas import sharing as h
 from afterword_schemas.base import Absent, Json, Params, Result
@@ -186,7 +187,7 @@ FEEDBACK_OBSERVE = Method(
     "feedback.observe",
     f.ObserveParams,
     f.Observed,
-    "Record an opinion given in words, or a lesson learnt.",
+    "Record an opinion given in words, or something learnt.",
     repeatable=False,
 )
 FEEDBACK_RECENT = Method(
@@ -194,6 +195,28 @@ FEEDBACK_RECENT = Method(
     f.RecentParams,
     f.Entries,
     "The latest ratings and observations: 5 by default, at most 20.",
+)
+
+LESSON_ADD = Method(
+    "lesson.add",
+    n.AddLessonParams,
+    n.OneLesson,
+    "Keep a rule that a person wrote or approved. The same one again only gains the links.",
+)
+LESSON_LIST = Method(
+    "lesson.list", n.ListLessonsParams, n.Lessons, "Lessons, oldest first, with their counts."
+)
+LESSON_EDIT = Method(
+    "lesson.edit", n.EditLessonParams, n.OneLesson, "Reword, move or restore a lesson."
+)
+LESSON_RETIRE = Method(
+    "lesson.retire", n.LessonParams, n.OneLesson, "Stop giving a lesson. Its history stays."
+)
+LESSON_SUGGEST = Method(
+    "lesson.suggest",
+    n.SuggestParams,
+    n.Suggestions,
+    "Complaints that say the same thing and have no lesson, largest group first. Stores nothing.",
 )
 
 SHARING_STATUS = Method(

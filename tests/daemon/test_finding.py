@@ -9,9 +9,8 @@ import sqlite3
 
 import pytest
 
-from afterword_daemon.config import DigestConfig
-from afterword_daemon.feedback import loop, queries
-from afterword_schemas.feedback import RecentParams, SearchParams, StatsParams
+from afterword_daemon.feedback import digests, observations, queries
+from afterword_schemas.feedback import DigestParams, RecentParams, SearchParams, StatsParams
 from tests.support import logs
 from tests.support.logs import CREATED, answer, item, put_event, question, turn, turns
 
@@ -28,6 +27,40 @@ def test_a_query_matches_a_substring_in_any_case_and_has_no_wildcards(rpc):
         assert [entry["note"] for entry in rpc.search(query=query)] == [note]
     for query in ("T%W", "s_ow", "' OR 1=1 --", "answer"):
         assert rpc.search(query=query) == []
+
+
+def test_all_words_must_match_in_any_order_and_quotes_ask_for_a_phrase(rpc):
+    notes = ["Backup before\nthe migrations", "先备份再迁移", "don’t use snake_case", "the backup"]
+    rpc.create("s", turns(len(notes)))
+    for number, note in enumerate(notes, 1):
+        rpc.rate("s", f"a{number}", note=note)
+    for query, found in {
+        "migration backup ": [0],
+        "ＢＡＣＫＵＰ the": [0, 3],
+        '"the backup"': [3],
+        "“before the” backup": [0],
+        "迁移 备份": [1],
+        "Don't snake_case": [2],
+        " ".join(notes[0][start:][:size] for start in range(29) for size in (1, 2, 3)): [0],
+        "backup OR 备份": [],
+        " ": [0, 1, 2, 3],
+    }.items():
+        assert sorted(e["note"] for e in rpc.search(query=query)) == sorted(notes[n] for n in found)
+        assert rpc.call("feedback.search", query=query, limit=1)["total"] == len(found)
+    assert rpc.error("feedback.search", query="a" + "\u0301\u0316" * 50_000)["code"] == "too-large"
+
+
+def test_feedback_is_filtered_and_grouped_by_agent(rpc, dsh):
+    logs.write_log(dsh, "theirs", turn(1))
+    rpc.call("daemon.attach", path=str(dsh))
+    rpc.create("ours", turn(1))
+    rpc.rate("theirs", "a1")
+    rpc.rate("ours", "a1", "positive")
+    assert [(e["sessionId"], e["agent"]) for e in rpc.search(agent="dsh")] == [("theirs", "dsh")]
+    assert rpc.call("feedback.stats", groupBy="agent")["groups"] == [
+        {"key": "afterword", "positive": 1, "negative": 0},
+        {"key": "dsh", "positive": 0, "negative": 1},
+    ]
 
 
 def test_an_entry_quotes_the_answer_and_the_last_human_message(rpc):
@@ -149,6 +182,9 @@ def test_no_query_walks_the_ratings_twice_and_one_on_a_session_not_at_all(rpc, h
         for group_by in ("model", "category", "project", "day"):
             params = StatsParams(group_by=group_by, **one, **other)
             assert steps_per_rating(queries.stats, params) < 100, params
-    assert steps_per_rating(loop.digest, "s0", ["s0"], DigestConfig()) < 2
-    assert steps_per_rating(loop.recent, ["s0"], RecentParams()) < 2
+    assert (
+        steps_per_rating(digests.pending, digests.Conversation("s0"), ["s0"], DigestParams("s0"))
+        < 2
+    )
+    assert steps_per_rating(observations.recent, ["s0"], RecentParams()) < 2
     assert steps_per_rating(queries.search, SearchParams(session_id="s0")) < 2

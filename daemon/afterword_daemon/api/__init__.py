@@ -1,13 +1,23 @@
 """The handlers of the method table, a module for each family of methods."""
 
-from afterword_daemon.api import appends, copies, daemon, feedback, live, loop, sessions, sharing
+from afterword_daemon.api import (
+    appends,
+    copies,
+    daemon,
+    digests,
+    feedback,
+    lessons,
+    live,
+    sessions,
+    sharing,
+)
 from afterword_daemon.api.app import App
 from afterword_daemon.api.routes import as_protocol_error, sessions_named
 from afterword_daemon.rpc.endpoint import Endpoint
 
 ROUTES = {
     route.method.name: route
-    for family in (daemon, sessions, appends, copies, live, feedback, loop, sharing)
+    for family in (daemon, sessions, appends, copies, live, feedback, digests, lessons, sharing)
     for route in family.routes.all
 }
 

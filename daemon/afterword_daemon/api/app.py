@@ -12,6 +12,7 @@ from afterword_daemon.api.routes import Caller
 from afterword_daemon.attach.homes import Attachments
 from afterword_daemon.config import Config
 from afterword_daemon.feedback.deletion import Deletions
+from afterword_daemon.feedback.history import Histories
 from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
 from afterword_daemon.index import database as index
@@ -53,6 +54,7 @@ class App:
         self.deletions = Deletions(self.store, self.catalog)
         self.attachments = Attachments(self.store, self.catalog)
         self.consent = Consent(self.store, settings.mode_of(config.sharing))
+        self.histories = Histories()
         self.remarks = Remarks(self.store, self.consent.mode, self.consent.on_remark)
         self.shared = Shared(
             self.catalog,
@@ -75,6 +77,7 @@ class App:
         """Work that no request waits for at a stop, and that a later start takes up again."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.scanner.run)
+            nursery.start_soon(self.store.keep_erasing)
             if self.uploader is not None:
                 nursery.start_soon(self.uploader.run)
 

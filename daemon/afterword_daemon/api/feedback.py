@@ -15,7 +15,7 @@ routes = Routes[App]()
 
 @routes.job(methods.RATING_LIST, pages=True)
 def list_ratings(app: App, session: Session, params: f.ListRatingsParams) -> f.ListOutcome:
-    return ratings.list_ratings(app.store, session)
+    return ratings.list_ratings(app.store, session, params)
 
 
 @routes.job(methods.RATING_PUT, writes=True)
@@ -35,12 +35,12 @@ async def list_commands(app: App, caller: Caller, params: Params) -> f.Commands:
 
 @routes.job(methods.COMMAND_EXECUTE, writes=True)
 def execute(app: App, session: Session, params: f.ExecuteParams) -> f.Executed:
-    return app.remarks.execute(session, params.line)
+    return app.remarks.execute(session, params)
 
 
 @routes.job(methods.FEEDBACK_RECORD, writes=True)
 def record(app: App, session: Session, params: f.RecordParams) -> f.Recorded:
-    return app.remarks.record(session, params.text)
+    return app.remarks.record(session, params)
 
 
 @routes.task(methods.FEEDBACK_SEARCH, pages=True, interruptible=True)

@@ -3,19 +3,23 @@
 import sqlite3
 from typing import Any, NamedTuple
 
+from afterword_daemon.common import projects
 from afterword_daemon.common.words import fold
 from afterword_daemon.feedback import identity
 from afterword_daemon.index.log import Target
 from afterword_schemas import codec
 from afterword_schemas.base import Json
+from afterword_schemas.errors import InvalidParams
 from afterword_schemas.feedback import Category, Item, JournalRow, ObservationScope, Rating
 from afterword_schemas.messages import blocks_of, message_text, source_of
+from afterword_schemas.sessions import RepeatableParams
 from afterword_schemas.text import well_formed
 
 OURS = "afterword"
 """The journal's `source` for ratings made here."""
 
 _EXCERPT_CHARS = 200
+_REQUESTS_OF_A_WRITER, _REQUESTS_OF_A_SESSION = 256, 4096
 _ITEM_COLUMNS = "subject, rating, note, category, better, version, created_at, ts"
 
 
@@ -57,22 +61,40 @@ class Ledger:
         """The session has another folder or agent than is stored. `ensure_key` puts that right."""
 
     def ensure_key(self) -> int:
+        cwd, agent = self._properties
         if self.key is None:
             self.key = self._database.execute(
-                "INSERT INTO sessions (session_id, created_at, cwd, agent, present)"
-                " VALUES (?, ?, ?, ?, 1)",
-                (self.session_id, self._created_at, *self._properties),
+                "INSERT INTO sessions (session_id, created_at, cwd, agent, project, present)"
+                " VALUES (?, ?, ?, ?, ?, 1)",
+                (self.session_id, self._created_at, cwd, agent, projects.key(cwd)),
             ).lastrowid
             assert self.key is not None
         elif self.outdated:
-            query = "UPDATE sessions SET cwd = ?, agent = ? WHERE id = ?"
-            self._database.execute(query, (*self._properties, self.key))
+            query = "UPDATE sessions SET cwd = ?, agent = ?, project = ? WHERE id = ?"
+            self._database.execute(query, (cwd, agent, projects.key(cwd), self.key))
             self.outdated = False
         return self.key
 
     def items(self) -> list[Item]:
         query = f"SELECT {_ITEM_COLUMNS} FROM entries WHERE session = ? AND kind = 'rating'"
         return [_item(row) for row in self._database.execute(query + " ORDER BY id", (self.key,))]
+
+    def page(self, after: int, limit: int, room: int) -> tuple[list[Item], int | None]:
+        """About `room` bytes of the items that follow the row `after`, and the next `after`."""
+        row_ids = self._database.execute(
+            "SELECT id FROM entries WHERE session = ? AND kind = 'rating' AND id > ?"
+            " ORDER BY id LIMIT ?",
+            (self.key, after, limit + 1),
+        )
+        items: list[Item] = []
+        for (row_id,) in row_ids.fetchall():
+            if len(items) == limit or room <= 0:
+                return items, after
+            query = f"SELECT {_ITEM_COLUMNS} FROM entries WHERE id = ?"
+            item = _item(self._database.execute(query, (row_id,)).fetchone())
+            items.append(item)
+            after, room = row_id, room - len(codec.encode(item))
+        return items, None
 
     def item(self, message_id: str) -> Item | None:
         row = self._database.execute(
@@ -180,6 +202,25 @@ class Ledger:
                 version=version,
                 delivered_to=delivered_to,
             )
+
+    def first_sent(self, request: RepeatableParams, time: int) -> int | None:
+        """When a numbered request came before. If it is new, None, and `time` is remembered."""
+        if (request.writer_id is None) != (request.counter is None):
+            raise InvalidParams("Give both `writerId` and `counter`, or neither.")
+        if request.writer_id is None:
+            return None
+        query = "SELECT ts FROM requests WHERE session = ? AND writer = ? AND counter = ?"
+        if known := self._run(query, request.writer_id, request.counter).fetchone():
+            return int(known[0])
+        query = "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?)"
+        self._run(query, request.writer_id, request.counter, time)
+        self._run(
+            "DELETE FROM requests WHERE id IN (SELECT id FROM requests"
+            " WHERE session = ?1 AND writer = ?2 ORDER BY id DESC LIMIT -1 OFFSET ?3) OR id IN"
+            " (SELECT id FROM requests WHERE session = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?4)",
+            *(request.writer_id, _REQUESTS_OF_A_WRITER, _REQUESTS_OF_A_SESSION),
+        )
+        return None
 
     def take_once(self, kind: str, subject: str, mark: str, source: str) -> bool:
         """True the first time that this change of DSH's is seen."""

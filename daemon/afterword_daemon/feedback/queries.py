@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from afterword_daemon.common import projects
+from afterword_daemon.common import projects, words
 from afterword_daemon.common.cursors import make_cursor, read_cursor
-from afterword_daemon.common.words import fold
 from afterword_daemon.index.catalog import PAGE_BYTES
+from afterword_schemas import codec
 from afterword_schemas.feedback import (
     Entry,
     EntryPage,
@@ -23,7 +23,11 @@ from afterword_schemas.feedback import (
 
 # The end of the year 9998: later times have no date.
 _LAST_DAY_MS = 253_370_000_000_000
+# SQLite limits how deep an expression may be.
+_SPELT_OUT_TERMS = 16
 _COUNTS = "sum(rating = 'positive') AS up, count(*) AS total"
+_OF_SESSIONS = {"project": ("nullif(min(cwd), '')", "project"), "agent": ("agent", "agent")}
+"""Groups of sessions: what names one, and what its members share."""
 _ENTRY_COLUMNS = """e.kind, s.session_id, e.ts, CASE e.kind WHEN 'rating' THEN e.subject END, e.seq,
     e.rating, e.category, e.note, e.model, e.prompt, e.answer, e.version, e.created_at,
     nullif(s.cwd, ''), e.scope, s.agent, e.better, e.branch"""
@@ -46,16 +50,28 @@ class Where:
         self._conditions.append(condition)
         self.values += values
 
-    def add_sessions(self, session_ids: Sequence[str], *, or_global: bool = False) -> None:
+    def add_sessions(
+        self, session_ids: Sequence[str], *, or_global: bool = False, or_rows: Sequence[int] = ()
+    ) -> None:
         """By row ids, which keeps SQLite from walking all entries in search of the newest few."""
         chosen = "SELECT id FROM sessions WHERE session_id IN (SELECT value FROM json_each(?))"
         rows = f"SELECT id FROM entries WHERE session IN ({chosen})"
         if or_global:
             rows += " UNION ALL SELECT id FROM entries WHERE scope = 'global'"
-        self.add(f"id IN ({rows})", json.dumps(session_ids))
+        rows += " UNION ALL SELECT value FROM json_each(?)"
+        self.add(f"id IN ({rows})", json.dumps(session_ids), json.dumps(or_rows))
+
+    def add_words(self, query: str) -> None:
+        """Each may be part of a longer word. The longest is likely the rarest, and goes first."""
+        terms = sorted(words.terms(query), key=len, reverse=True)
+        for term in terms[:_SPELT_OUT_TERMS]:
+            self.add("instr(folded, ?)", term)
+        if rest := terms[_SPELT_OUT_TERMS:]:
+            missing = "SELECT 1 FROM json_each(?) WHERE NOT instr(folded, value)"
+            self.add(f"NOT EXISTS ({missing})", json.dumps(rest))
 
     def add_folder(self, cwd: str) -> None:
-        condition, values = projects.under_folder("cwd", cwd)
+        condition, values = projects.under_folder("project", cwd)
         # The plus keeps SQLite on the index that gives the order, however many sessions match.
         self.add(f"+session IN (SELECT id FROM sessions WHERE cwd != '' AND {condition})", *values)
 
@@ -72,18 +88,23 @@ def newest(database: sqlite3.Connection, where: Where, limit: int) -> Iterator[t
         yield row_id, Entry(*row)
 
 
+def count(database: sqlite3.Connection, where: Where) -> int:
+    query = f"SELECT count(*) FROM entries WHERE {where}"
+    return int(database.execute(query, where.values).fetchone()[0])
+
+
 def search(database: sqlite3.Connection, params: SearchParams) -> EntryPage:
     where = _filtered(database, params)
+    page = EntryPage([], total=count(database, where))
     if params.cursor is not None:
         where.add("(ts, id) < (?, ?)", *read_cursor("e", params.cursor, 2))
     limit, room, last_id = params.limit or 100, PAGE_BYTES, 0
-    page = EntryPage([])
     for row_id, entry in newest(database, where, limit + 1):
         if len(page.entries) == limit or room <= 0:
             page.next_cursor = make_cursor("e", page.entries[-1].ts, last_id)
             break
         page.entries.append(entry)
-        room, last_id = room - len((entry.note or "").encode()) - 1000, row_id
+        room, last_id = room - len(codec.encode(entry)), row_id
     return page
 
 
@@ -93,17 +114,18 @@ def stats(database: sqlite3.Connection, params: StatsParams) -> list[Group]:
         return list(_by_day(database, params))
     where = _filtered(database, params)
     where.add("kind = 'rating'")
-    column = "session" if params.group_by == "project" else params.group_by
+    column = "session" if params.group_by in _OF_SESSIONS else params.group_by
     # Each group's own index is in order, but only the index by time holds every filtered column.
     beyond_index = {"category": params.category, "model": params.model, "query": params.query}
     beyond_index.pop(column, None)
     index = "entries_by_time" if any(beyond_index.values()) else f"ratings_by_{column}"
     source = "entries" if params.session_id else f"entries INDEXED BY {index}"
     counts = f"SELECT {column} AS key, {_COUNTS} FROM {source} WHERE {where} GROUP BY {column}"
-    if params.group_by == "project":
+    if params.group_by in _OF_SESSIONS:
+        shown, grouped = _OF_SESSIONS[params.group_by]
         counts = (
-            f"SELECT nullif(cwd, ''), sum(up), sum(total) FROM ({counts})"
-            " JOIN sessions ON id = key GROUP BY cwd"
+            f"SELECT {shown}, sum(up), sum(total) FROM ({counts})"
+            f" JOIN sessions ON id = key GROUP BY {grouped}"
         )
     rows = database.execute(counts, where.values)
     groups = [Group(key, up, total - up) for key, up, total in rows]
@@ -148,7 +170,9 @@ def _filtered(database: sqlite3.Connection, filters: Filters) -> Where:
         if (value := getattr(filters, column)) is not None:
             where.add(f"+{column} = ?", value)
     if filters.query:
-        where.add("instr(folded, ?)", fold(filters.query))
+        where.add_words(filters.query)
+    if filters.agent is not None:
+        where.add("+session IN (SELECT id FROM sessions WHERE agent = ?)", filters.agent)
     if filters.session_id is not None:
         where.add("session IN (SELECT id FROM sessions WHERE session_id = ?)", filters.session_id)
     if filters.cwd is not None:

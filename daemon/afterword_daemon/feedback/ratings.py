@@ -1,9 +1,13 @@
 """`messageFeedback.*`, each as one job of the session's worker."""
 
+import sqlite3
+
 from afterword_daemon.common.clock import now_ms
+from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.feedback import rules
 from afterword_daemon.feedback.ledger import OURS, Excerpt, Ledger
 from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.sessions.session import Session
 from afterword_schemas.base import Absent
 from afterword_schemas.feedback import (
@@ -11,18 +15,28 @@ from afterword_schemas.feedback import (
     DeleteParams,
     Items,
     ListOutcome,
+    ListRatingsParams,
     PutOutcome,
     PutParams,
     Refusal,
 )
 
 
-def list_ratings(store: FeedbackStore, session: Session) -> ListOutcome:
+def list_ratings(store: FeedbackStore, session: Session, params: ListRatingsParams) -> ListOutcome:
+    """A changed rating keeps its place, so paging beside a writer neither skips nor repeats one."""
+    after = 0 if params.cursor is None else read_cursor("r", params.cursor, 1)[0]
     log = session.find()
     if log is None:
         return ListOutcome(False, error=_not_found(session))
-    with store.looking_up() as database:
-        return ListOutcome(True, Items(Ledger(database, log).items()))
+
+    def read(database: sqlite3.Connection) -> Items:
+        ledger = Ledger(database, log)
+        if params.limit is None and params.cursor is None:
+            return Items(ledger.items())
+        items, last = ledger.page(after, params.limit or 1000, PAGE_BYTES)
+        return Items(items, None if last is None else make_cursor("r", last))
+
+    return ListOutcome(True, store.glance(read))
 
 
 def put_rating(
@@ -31,6 +45,7 @@ def put_rating(
     """A durable rating never precedes its durable target: flush, read it back, then commit."""
     if refusal := rules.check_note(params.note, max_note_bytes):
         return PutOutcome(False, error=refusal)
+    rules.check_better(params)
     session.flush()
     log = session.find()
     if log is None:

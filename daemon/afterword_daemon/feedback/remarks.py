@@ -9,8 +9,16 @@ from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import errors
-from afterword_schemas.feedback import MAX_REMARK_BYTES, Command, CommandResult, Executed, Recorded
-from afterword_schemas.sessions import NewEvent
+from afterword_schemas.feedback import (
+    MAX_REMARK_BYTES,
+    Command,
+    CommandResult,
+    Executed,
+    ExecuteParams,
+    Recorded,
+    RecordParams,
+)
+from afterword_schemas.sessions import NewEvent, RepeatableParams
 from afterword_schemas.sharing import DISCLOSURES, SharingMode
 from afterword_schemas.text import trim
 
@@ -28,14 +36,14 @@ class Remarks:
         self._sharing = sharing
         self._on_remark = on_remark
 
-    def record(self, session: Session, text: str) -> Recorded:
-        text = _checked(text)
+    def record(self, session: Session, params: RecordParams) -> Recorded:
+        text = _checked(params.text)
         if not text:
             raise errors.InvalidParams("`text` is blank. Say something about the session.")
-        return Recorded(self._keep(session, text, [], []))
+        return Recorded(self._keep(session, params, text, [], []))
 
-    def execute(self, session: Session, line: str) -> Executed:
-        line = trim(line)
+    def execute(self, session: Session, params: ExecuteParams) -> Executed:
+        line = trim(params.line)
         rest = line.removeprefix("/feedback")
         if rest == line or trim(rest[:1]):
             raise errors.UnknownCommand("That is not a command. The only one is /feedback <text>.")
@@ -48,10 +56,12 @@ class Remarks:
             )
         else:
             result = CommandResult("error", _USAGE)
-        command_id = str(uuid.uuid4())
+        command_id = _command_id(params)
         run = {"commandId": command_id, "name": "feedback", "source": {"kind": "user"}}
         done = {"commandId": command_id, "kind": result.kind, "text": result.text}
-        self._keep(session, text, [NewEvent("command/run", run)], [NewEvent("command/done", done)])
+        self._keep(
+            session, params, text, [NewEvent("command/run", run)], [NewEvent("command/done", done)]
+        )
         return Executed(command_id, result)
 
     def _disclosure(self, log: Log) -> str:
@@ -60,14 +70,21 @@ class Remarks:
         return DISCLOSURES["disabled" if uploads and not log.writable else self._sharing]
 
     def _keep(
-        self, session: Session, text: str, before: list[NewEvent], after: list[NewEvent]
+        self,
+        session: Session,
+        request: RepeatableParams,
+        text: str,
+        before: list[NewEvent],
+        after: list[NewEvent],
     ) -> int | None:
         """Store a remark durably, and return its seq if it went into the log."""
         log = session.open()
         if not log.writable:
             if text:
                 with self._store.changing() as database:
-                    Ledger(database, log).add_remark(now_ms(), text)
+                    ledger, time = Ledger(database, log), now_ms()
+                    if ledger.first_sent(request, time) is None:
+                        ledger.add_remark(time, text)
             return None
         record = [NewEvent("feedback/record", {"text": text})] if text else []
         seq = session.append([*before, *record, *after], flush=True).first_seq + len(before)
@@ -76,6 +93,14 @@ class Remarks:
         # Indexing is what makes the remark searchable, as it does for any in a log.
         session.index_quietly()
         return seq
+
+
+def _command_id(params: ExecuteParams) -> str:
+    """A repeat is answered with the id of the command that it repeats."""
+    if params.writer_id is None:
+        return str(uuid.uuid4())
+    name = ascii((params.session_id, params.writer_id, params.counter))
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
 
 
 def _checked(text: str) -> str:

@@ -2,7 +2,8 @@
 
 import uuid
 
-from afterword_schemas.feedback import Item, PutParams, Refusal
+from afterword_schemas.errors import InvalidParams, TooLarge
+from afterword_schemas.feedback import MAX_BETTER_BYTES, Item, PutParams, Refusal
 from afterword_schemas.text import trim
 
 
@@ -15,6 +16,19 @@ def check_note(note: str | None, max_bytes: int) -> Refusal | None:
     if size > max_bytes:
         return Refusal("note-too-large", max_bytes=max_bytes, actual_bytes=size)
     return None
+
+
+def check_better(params: PutParams) -> None:
+    """These are errors rather than refusals, whose codes are DSH's."""
+    if params.better is None:
+        return
+    if params.rating != "negative":
+        raise InvalidParams("A corrected answer, `better`, goes with a thumbs-down only.")
+    if not trim(params.better):
+        raise InvalidParams("`better` is blank. Give the answer that was wanted, or leave it out.")
+    if len(params.better.encode()) > MAX_BETTER_BYTES:
+        message = f"A corrected answer may take {MAX_BETTER_BYTES} bytes of UTF-8. Shorten it."
+        raise TooLarge(message, limit=MAX_BETTER_BYTES)
 
 
 def put(current: Item | None, params: PutParams, now: int) -> Item | Refusal:

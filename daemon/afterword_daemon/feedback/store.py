@@ -1,38 +1,64 @@
 """`feedback.db`: the one file of a home, beside the logs, that nothing can rebuild.
 
 So it is never replaced or emptied: one that is damaged, or from a newer release, stops the start.
+And nothing is acknowledged once its path leads to another file, where a restart would not find it.
 """
 
 import os
 import sqlite3
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Concatenate, ParamSpec, TypeVar
+
+import trio
 
 from afterword_daemon.common import sql
-from afterword_daemon.common.broadcast import Broadcast
+from afterword_daemon.common.broadcast import Broadcast, Wakeup
 from afterword_daemon.feedback import migrations
 from afterword_daemon.index.folders import OWN, Home
 from afterword_daemon.platform import disk
 from afterword_daemon.platform.home import CannotStart
+from afterword_schemas.errors import StorageFailed
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 FILE_NAME = "feedback.db"
+_ERASE_RETRY_SECONDS = 0.5
+
+
+class _Reader:
+    def __init__(self, path: str) -> None:
+        self.lock = threading.Lock()
+        self.database = sql.connect(path, durable=True)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        with self.lock:
+            self.database.execute("BEGIN")
+            try:
+                yield self.database
+            finally:
+                self.database.rollback()
 
 
 class FeedbackStore:
-    """Thread-safe. Searches have a connection of their own, so they never delay a rating."""
+    """Thread-safe. Reads have connections of their own, so that they never delay a rating."""
 
     def __init__(self, home: str) -> None:
         path = os.path.join(home, FILE_NAME)
-        self._write_lock, self._read_lock = threading.Lock(), threading.Lock()
+        self._write_lock = threading.Lock()
         self.committed: Broadcast[None] = Broadcast()
+        self._erasure_delayed: Broadcast[None] = Broadcast()
         try:
             if not os.path.exists(path):
                 _create(path)
             self._writer = _open(path)
-            self._reader = sql.connect(path, durable=True)
+            self._searcher, self._glancer = _Reader(path), _Reader(path)
             self.user_id = self.setting("user_id") or ""
+            self._files = _OpenedFiles(path)
         except sqlite3.Error as error:
             raise CannotStart(
                 f"{path} cannot be opened: {error}. It holds your ratings and was left as it is. "
@@ -41,12 +67,14 @@ class FeedbackStore:
 
     @contextmanager
     def changing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, which is on disk when the block ends."""
+        """One transaction, which is on disk when the block ends. Raises `StorageFailed`."""
         with self._write_lock:
+            self._files.check()
             before = self._writer.total_changes
-            with sql.transaction(self._writer):
+            with self._files.being_written(), sql.transaction(self._writer):
                 yield self._writer
             if self._writer.total_changes != before:
+                self._files.check()
                 self.committed.send(None)
 
     @contextmanager
@@ -55,29 +83,102 @@ class FeedbackStore:
         with self._write_lock:
             yield self._writer
 
-    @contextmanager
-    def searching(self) -> Iterator[sqlite3.Connection]:
+    def searching(self) -> AbstractContextManager[sqlite3.Connection]:
         """For reads that may take a while. They see one moment."""
-        with self._read_lock:
-            self._reader.execute("BEGIN")
-            try:
-                yield self._reader
-            finally:
-                self._reader.rollback()
+        return self._searcher.snapshot()
+
+    def glance(
+        self, read: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
+        """For short reads that someone waits for. They see one moment, and wait for no search."""
+        with self._glancer.snapshot() as database:
+            return read(database, *args, **kw)
 
     def setting(self, key: str) -> str | None:
         with self.looking_up() as database:
             row = database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
         return None if row is None else str(row[0])
 
-    def erase_deleted(self) -> None:
-        """Make sure that no deleted text stays in the database's files."""
-        with self._read_lock, self._write_lock:
-            sql.empty_wal(self._writer)
+    def is_in_place(self) -> bool:
+        """Whether the path still leads to the database that was opened, as we left it."""
+        with self._write_lock:
+            return self._files.unchanged()
+
+    def erase_deleted(self) -> bool:
+        """Clear deleted text out of the database's files, without waiting for any reader.
+
+        False if one still looks at that text. `keep_erasing` then tries until it has gone.
+        """
+        with self._write_lock:
+            self._files.check()
+            with self._files.being_written():
+                erased = _empty_wal(self._writer)
+        if not erased:
+            self._erasure_delayed.send(None)
+        return erased
+
+    async def keep_erasing(self) -> None:
+        """Runs until cancelled. It begins with whatever an earlier daemon had to leave."""
+        wanted = Wakeup()
+        with self._erasure_delayed.listening(wanted.wake):
+            while True:
+                with suppress(sqlite3.Error, StorageFailed):
+                    await trio.to_thread.run_sync(self.erase_deleted)
+                await wanted.wait()
+                await trio.sleep(_ERASE_RETRY_SECONDS)
 
     def close(self) -> None:
-        self._reader.close()
+        """SQLite leaves the log of a file that was replaced, and would apply it to the new one."""
+        self._searcher.database.close()
+        self._glancer.database.close()
+        if not self.is_in_place():
+            with suppress(sqlite3.Error):
+                _empty_wal(self._writer)
         self._writer.close()
+
+
+class _OpenedFiles:
+    """The database and its write-ahead log as they were opened. Used under the write lock."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._identities, self._modified_ns = self._look()
+
+    def unchanged(self) -> bool:
+        """Copying over a file keeps its inode, but only our own writes may change its time."""
+        return self._look() == (self._identities, self._modified_ns)
+
+    def check(self) -> None:
+        if not self.unchanged():
+            raise StorageFailed(
+                f"{self._path} was moved, replaced or changed while the daemon had it open, so "
+                "nothing can be saved in it. Run `afterword stop`, and try again."
+            )
+
+    @contextmanager
+    def being_written(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            identities, modified_ns = self._look()
+            if identities == self._identities:
+                self._modified_ns = modified_ns
+
+    def _look(self) -> tuple[tuple[int, ...], int]:
+        try:
+            database, log = os.stat(self._path), os.stat(self._path + "-wal")
+        except OSError:
+            return (), 0
+        return (database.st_dev, database.st_ino, log.st_ino), database.st_mtime_ns
+
+
+def _empty_wal(database: sqlite3.Connection) -> bool:
+    (patience,) = database.execute("PRAGMA busy_timeout").fetchone()
+    database.execute("PRAGMA busy_timeout = 0")
+    try:
+        return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {patience}")
 
 
 def remembered_homes(store: FeedbackStore, own_path: str) -> list[Home]:

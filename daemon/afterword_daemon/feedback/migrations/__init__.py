@@ -7,7 +7,7 @@ step too, so it cannot differ from an upgraded one. A step that has been release
 import sqlite3
 from pathlib import Path
 
-from afterword_daemon.common import words
+from afterword_daemon.common import projects, words
 from afterword_daemon.platform import disk
 
 _STEPS = {int(path.name.split("-")[0]): path for path in Path(__file__).parent.glob("*.sql")}
@@ -34,6 +34,7 @@ def check_format(database: sqlite3.Connection) -> int:
 def upgrade(database: sqlite3.Connection, version: int) -> None:
     """Take the steps after `version`, which is 0 for an empty database."""
     database.create_function("fold", 1, lambda text: text and words.fold(text), deterministic=True)
+    database.create_function("project_key", 1, projects.key, deterministic=True)
     for step in range(version + 1, VERSION + 1):
         script = _STEPS[step].read_text("utf-8")
         try:

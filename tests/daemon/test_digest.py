@@ -1,5 +1,7 @@
 """The digest, observations and `feedback.recent`."""
 
+import time
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +14,7 @@ from afterword_schemas.text import CATEGORY_LABELS, trim
 from tests.support import logs
 from tests.support.daemons import write_config
 from tests.support.logs import CREATED, item, put_event, turn, turns
+from tests.support.wire import eventually
 
 NOTHING = {"text": None, "items": []}
 
@@ -89,7 +92,7 @@ def test_a_sweep_hides_no_change_from_the_query_beside_it(dsh):
 def test_what_does_not_fit_waits_for_the_next_turn(rpc):
     rpc.create("s", turns(5))
     for number in range(1, 6):
-        rpc.rate("s", f"a{number}", note="long " * 99 if number > 2 else None)
+        rpc.rate("s", f"a{number}", note="long " * 39 if number > 2 else None)
     assert [take(rpc, "s") for _ in range(3)] == [["s/a5", "s/a4"], ["s/a3", "s/a2", "s/a1"], []]
 
 
@@ -169,7 +172,8 @@ def check_caps(text, count, config):
     assert len(text) <= config.max_total_chars and 1 <= len(lines) == count <= config.max_items
     assert frame.startswith(("[User feedback]", "[用户反馈]"))
     for line in lines:
-        assert line.startswith("👎") and len(line) <= config.max_chars_per_item
+        assert line.startswith("👎")
+        assert len(line) <= config.max_chars_per_item or "note: " in line or "备注：" in line
         assert line.replace("\\\\", "").replace('\\"', "").count('"') % 2 == 0
         assert "\x1b" not in line and "\u202e" not in line
 
@@ -201,3 +205,55 @@ def test_the_caps_hold_for_any_note_through_the_daemon(rpc):
         check_caps(told["text"].encode().decode(), len(told["items"]), DigestConfig())
 
     check()
+
+
+def test_a_note_is_cut_only_when_the_whole_budget_has_no_room_for_it(rpc):
+    rpc.create("s", turns(3))
+    for number, size in enumerate((300, 300, 900), 1):
+        rpc.rate("s", f"a{number}", note=str(number) * size)
+    told = []
+    for _ in range(3):
+        told.append(digest(rpc, "s"))
+        take(rpc, "s")
+    assert len(told[0]["text"]) == 600 and told[0]["text"].endswith('33…"')
+    assert "2" * 300 in told[1]["text"] and "1" * 300 in told[2]["text"]
+    assert [each.get("more") for each in told] == [2, 1, None]
+    assert "(2 more waiting)" in told[0]["text"] and "more" not in told[2]["text"]
+
+
+def test_a_host_with_a_limit_gets_the_rest_next_turn(home, start):
+    write_config(home, "[digest]\nmax_total_chars = 20000\nmax_chars_per_item = 8000\n")
+    rpc = start().rpc
+    rpc.create("s", turns(2))
+    for number in (1, 2):
+        rpc.rate("s", f"a{number}", note="x" * 6000)
+    assert len(digest(rpc, "s")["items"]) == 2
+    assert "x" * 6000 in digest(rpc, "s", maxChars=10_000)["text"]
+    assert [take(rpc, "s", maxChars=10_000) for _ in range(3)] == [["s/a2"], ["s/a1"], []]
+
+
+def test_a_regenerated_answer_is_told_of_the_thumbs_down_that_led_to_it(rpc):
+    rpc.create("s", turns(3))
+    rpc.rate("s", "a1", note="told long ago")
+    rpc.rate("s", "a2", note="the reason to try again")
+    take(rpc, "s")
+    fork = rpc.call("session.fork", sessionId="s", beforeSeq=6, newSessionId="again")
+    eventually(lambda: time.time() * 1000 > fork["header"]["createdAt"] + 1)
+    rpc.rate("s", "a3", note="the parent went on")
+    assert [take(rpc, "again"), take(rpc, "again")] == [["s/a2"], []]
+
+
+def test_a_fork_is_not_given_what_its_history_holds(rpc):
+    rpc.create("s", turn(1), cwd="/p")
+    rpc.rate("s", "a1", note="in the history")
+    rpc.call("lesson.add", text="So is this.", cwd="/p")
+    told = digest(rpc, "s", lessons=True)
+    rpc.call("feedback.consume", sessionId="s", items=told["items"], lessons=told["lessons"])
+    rpc.append("s", [logs.question(told["text"], "context", kind="plugin"), *turn(2)])
+    rpc.rate("s", "a2", note="news")
+    for name, cut in (("late", 13), ("early", 6)):
+        rpc.call("session.fork", sessionId="s", beforeSeq=cut, newSessionId=name)
+    late, early = (digest(rpc, each, scope="project", lessons=True) for each in ("late", "early"))
+    assert [item["messageId"] for item in late["items"]] == ["a2"]
+    assert "lessons" not in late and "more" not in late
+    assert (len(early["items"]), early["lessons"]) == (2, told["lessons"])

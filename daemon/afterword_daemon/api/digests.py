@@ -1,0 +1,92 @@
+"""What may reach a model: the digest, and what a model may record and look back on."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import trio
+
+from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.api.routes import Caller, Routes
+from afterword_daemon.feedback import digests, observations
+from afterword_daemon.feedback.digests import Conversation
+from afterword_daemon.sessions.session import Session
+from afterword_schemas import feedback as f
+from afterword_schemas import methods
+from afterword_schemas.base import Result
+from afterword_schemas.errors import InvalidParams
+
+routes = Routes[App]()
+
+
+@routes.task(methods.FEEDBACK_DIGEST, interruptible=True)
+async def digest(app: App, caller: Caller, params: f.DigestParams) -> f.Digest:
+    check_folder_filter(params.cwd)
+    config = app.config.digest
+    result = await _digest(app, params) if config.enabled else f.Digest(None, [])
+    if params.lessons is not None:
+        result.enabled = config.enabled
+    return result
+
+
+@routes.job(methods.FEEDBACK_CONSUME)
+def consume(app: App, session: Session, params: f.ConsumeParams) -> Result:
+    log = session.find() if params.lessons else None
+    with app.store.changing() as database:
+        digests.consume(database, params, log.next_seq if log else 0)
+    return Result()
+
+
+@routes.job(methods.FEEDBACK_OBSERVE)
+def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
+    return f.Observed(observations.observe(app.store, session, params))
+
+
+@routes.task(methods.FEEDBACK_RECENT, interruptible=True)
+async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
+    among = None
+    if params.session_id is not None and params.scope != "global":
+        await app.workers.run(params.session_id, Session.open)
+        among = await _sessions_in(app, params.session_id, params.scope == "task")
+    elif params.scope in ("session", "task"):
+        raise InvalidParams(f"The scope `{params.scope}` needs a `sessionId`.")
+    else:
+        if params.session_id is not None:
+            await app.catch_up(params.session_id)
+        await app.catch_up(None)
+    return f.Entries(await app.query(observations.recent, among, params))
+
+
+async def _digest(app: App, params: f.DigestParams) -> f.Digest:
+    asker = await app.workers.run(params.session_id, partial(_conversation, params))
+    among: Sequence[str] | str
+    if params.scope != "project":
+        among = await _sessions_in(app, asker.id, params.scope == "task")
+    elif cwd := params.cwd or (asker.header and asker.header.cwd):
+        among = cwd
+        await app.catch_up(None)
+    else:
+        raise InvalidParams("The session has no `cwd`, so the scope `project` needs one.")
+    # Not on the connection for searches: a prompt waits for this, and a search may take a while.
+    due = await trio.to_thread.run_sync(app.store.glance, digests.pending, asker, among, params)
+    history = frozenset[str]()
+    if due.told_before:
+        history = await app.workers.run(asker.id, app.histories.digest_lines)
+    return digests.compose(due, history, params, app.config.digest)
+
+
+def _conversation(params: f.DigestParams, session: Session) -> Conversation:
+    """A project's thumbs-downs and lessons can be told without the conversation's own log."""
+    needs_log = not params.lessons and not (params.scope == "project" and params.cwd)
+    log = session.open() if needs_log else session.find()
+    if log is None:
+        return Conversation(session.id, params.agent)
+    return Conversation(
+        session.id, params.agent or log.agent, log.header, getattr(log, "compacted_at", -1)
+    )
+
+
+async def _sessions_in(app: App, session_id: str, whole_task: bool) -> list[str]:
+    if not whole_task:
+        return [session_id]
+    await app.catch_up(None)
+    return await trio.to_thread.run_sync(app.catalog.task_of, session_id)
