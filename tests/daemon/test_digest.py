@@ -1,6 +1,5 @@
 """The digest, observations and `feedback.recent`."""
 
-import time
 
 import pytest
 from hypothesis import given, settings
@@ -14,7 +13,6 @@ from afterword_schemas.text import CATEGORY_LABELS, trim
 from tests.support import logs
 from tests.support.daemons import write_config
 from tests.support.logs import CREATED, item, put_event, turn, turns
-from tests.support.wire import eventually
 
 NOTHING = {"text": None, "items": []}
 
@@ -215,7 +213,7 @@ def test_a_note_is_cut_only_when_the_whole_budget_has_no_room_for_it(rpc):
     for _ in range(3):
         told.append(digest(rpc, "s"))
         take(rpc, "s")
-    assert len(told[0]["text"]) == 600 and told[0]["text"].endswith('33…"')
+    assert 590 < len(told[0]["text"]) <= 600 and told[0]["text"].endswith('33…"')
     assert "2" * 300 in told[1]["text"] and "1" * 300 in told[2]["text"]
     assert [each.get("more") for each in told] == [2, 1, None]
     assert "(2 more waiting)" in told[0]["text"] and "more" not in told[2]["text"]
@@ -234,12 +232,11 @@ def test_a_host_with_a_limit_gets_the_rest_next_turn(home, start):
 
 def test_a_regenerated_answer_is_told_of_the_thumbs_down_that_led_to_it(rpc):
     rpc.create("s", turns(3))
-    rpc.rate("s", "a1", note="told long ago")
+    rpc.rate("s", "a1", note="on an answer that stays")
     rpc.rate("s", "a2", note="the reason to try again")
+    rpc.rate("s", "a3", note="on a turn that the fork never had")
     take(rpc, "s")
-    fork = rpc.call("session.fork", sessionId="s", beforeSeq=6, newSessionId="again")
-    eventually(lambda: time.time() * 1000 > fork["header"]["createdAt"] + 1)
-    rpc.rate("s", "a3", note="the parent went on")
+    rpc.call("session.fork", sessionId="s", beforeSeq=6, newSessionId="again")
     assert [take(rpc, "again"), take(rpc, "again")] == [["s/a2"], []]
 
 

@@ -749,6 +749,121 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * Without `text` or `cwd`, the note and the project of the first of `ratings` are taken.
+ * @typedef {{
+ *   text?: string | null,
+ *   scope?: "global" | "project" | null,
+ *   cwd?: string | null,
+ *   ratings?: RatingLink[] | null,
+ * }} AddLessonParams
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId: string,
+ * }} RatingLink
+ */
+
+/**
+ * @typedef {{
+ *   lesson: Lesson,
+ * }} OneLesson
+ */
+
+/**
+ * A rule that a person wrote or approved: for the project at `cwd`, or without one for all.
+ * `before` and `since` count the thumbs-downs with its complaint, on each side of `createdAt`.
+ * @typedef {{
+ *   id: string,
+ *   version: number,
+ *   text: string,
+ *   scope: "global" | "project",
+ *   cwd?: string,
+ *   createdAt: number,
+ *   updatedAt: number,
+ *   retiredAt?: number,
+ *   ratings: RatingLink[],
+ *   history: Revision[],
+ *   before: number,
+ *   since: number,
+ * }} Lesson
+ */
+
+/**
+ * What a lesson was from `ts` on.
+ * @typedef {{
+ *   version: number,
+ *   ts: number,
+ *   action: "added" | "edited" | "restored" | "retired",
+ *   text: string,
+ *   cwd?: string,
+ * }} Revision
+ */
+
+/**
+ * With `cwd`, those that hold there: its project's and the global ones.
+ * @typedef {{
+ *   cwd?: string | null,
+ *   includeRetired?: boolean | null,
+ * }} ListLessonsParams
+ */
+
+/**
+ * @typedef {{
+ *   lessons: Lesson[],
+ * }} Lessons
+ */
+
+/**
+ * What is left out stays. `restore` brings a retired lesson back.
+ * @typedef {{
+ *   lessonId: string,
+ *   text?: string | null,
+ *   scope?: "global" | "project" | null,
+ *   cwd?: string | null,
+ *   restore?: boolean | null,
+ * }} EditLessonParams
+ */
+
+/**
+ * `lessonId` may be the start of an id.
+ * @typedef {{
+ *   lessonId: string,
+ * }} LessonParams
+ */
+
+/**
+ * A group needs `minCount` members, 2 by default.
+ * @typedef {{
+ *   cwd?: string | null,
+ *   minCount?: number | null,
+ *   limit?: number | null,
+ * }} SuggestParams
+ */
+
+/**
+ * @typedef {{
+ *   suggestions: Suggestion[],
+ *   indexing?: boolean,
+ * }} Suggestions
+ */
+
+/**
+ * Complaints that say the same thing. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
+ * `entries` are the newest 20 of all `count`. `observations` of those came from a model.
+ * @typedef {{
+ *   text: string,
+ *   scope: "global" | "project",
+ *   cwd?: string,
+ *   count: number,
+ *   observations: number,
+ *   ratings: RatingLink[],
+ *   entries: Entry[],
+ * }} Suggestion
+ */
+
+/**
  * `skippedRecords` counts what the collector refused for good, since the home was made.  `redact`
  * holds the configured patterns, so that a client can mask as sharing does.
  * @typedef {{
@@ -866,6 +981,11 @@ export const CATEGORY_LABELS = {
  *   "feedback.consume": {params: ConsumeParams, result: Result},
  *   "feedback.observe": {params: ObserveParams, result: Observed},
  *   "feedback.recent": {params: RecentParams, result: Entries},
+ *   "lesson.add": {params: AddLessonParams, result: OneLesson},
+ *   "lesson.list": {params: ListLessonsParams, result: Lessons},
+ *   "lesson.edit": {params: EditLessonParams, result: OneLesson},
+ *   "lesson.retire": {params: LessonParams, result: OneLesson},
+ *   "lesson.suggest": {params: SuggestParams, result: Suggestions},
  *   "sharing.status": {params: Params, result: SharingStatus},
  *   "sharing.preview": {params: PreviewParams, result: Preview},
  * }} Methods

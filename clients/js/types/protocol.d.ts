@@ -565,6 +565,101 @@ export type Entries = {
     entries: Entry[];
 };
 /**
+ * Without `text` or `cwd`, the note and the project of the first of `ratings` are taken.
+ */
+export type AddLessonParams = {
+    text?: string | null;
+    scope?: "global" | "project" | null;
+    cwd?: string | null;
+    ratings?: RatingLink[] | null;
+};
+export type RatingLink = {
+    sessionId: string;
+    messageId: string;
+};
+export type OneLesson = {
+    lesson: Lesson;
+};
+/**
+ * A rule that a person wrote or approved: for the project at `cwd`, or without one for all.
+ * `before` and `since` count the thumbs-downs with its complaint, on each side of `createdAt`.
+ */
+export type Lesson = {
+    id: string;
+    version: number;
+    text: string;
+    scope: "global" | "project";
+    cwd?: string;
+    createdAt: number;
+    updatedAt: number;
+    retiredAt?: number;
+    ratings: RatingLink[];
+    history: Revision[];
+    before: number;
+    since: number;
+};
+/**
+ * What a lesson was from `ts` on.
+ */
+export type Revision = {
+    version: number;
+    ts: number;
+    action: "added" | "edited" | "restored" | "retired";
+    text: string;
+    cwd?: string;
+};
+/**
+ * With `cwd`, those that hold there: its project's and the global ones.
+ */
+export type ListLessonsParams = {
+    cwd?: string | null;
+    includeRetired?: boolean | null;
+};
+export type Lessons = {
+    lessons: Lesson[];
+};
+/**
+ * What is left out stays. `restore` brings a retired lesson back.
+ */
+export type EditLessonParams = {
+    lessonId: string;
+    text?: string | null;
+    scope?: "global" | "project" | null;
+    cwd?: string | null;
+    restore?: boolean | null;
+};
+/**
+ * `lessonId` may be the start of an id.
+ */
+export type LessonParams = {
+    lessonId: string;
+};
+/**
+ * A group needs `minCount` members, 2 by default.
+ */
+export type SuggestParams = {
+    cwd?: string | null;
+    minCount?: number | null;
+    limit?: number | null;
+};
+export type Suggestions = {
+    suggestions: Suggestion[];
+    indexing?: boolean;
+};
+/**
+ * Complaints that say the same thing. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
+ * `entries` are the newest 20 of all `count`. `observations` of those came from a model.
+ */
+export type Suggestion = {
+    text: string;
+    scope: "global" | "project";
+    cwd?: string;
+    count: number;
+    observations: number;
+    ratings: RatingLink[];
+    entries: Entry[];
+};
+/**
  * `skippedRecords` counts what the collector refused for good, since the home was made.  `redact`
  * holds the configured patterns, so that a client can mask as sharing does.
  */
@@ -760,6 +855,26 @@ export type Methods = {
     "feedback.recent": {
         params: RecentParams;
         result: Entries;
+    };
+    "lesson.add": {
+        params: AddLessonParams;
+        result: OneLesson;
+    };
+    "lesson.list": {
+        params: ListLessonsParams;
+        result: Lessons;
+    };
+    "lesson.edit": {
+        params: EditLessonParams;
+        result: OneLesson;
+    };
+    "lesson.retire": {
+        params: LessonParams;
+        result: OneLesson;
+    };
+    "lesson.suggest": {
+        params: SuggestParams;
+        result: Suggestions;
     };
     "sharing.status": {
         params: Params;

@@ -7,7 +7,7 @@ import trio
 
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
-from afterword_daemon.feedback import digests, observations
+from afterword_daemon.feedback import digests, observations, regeneration
 from afterword_daemon.feedback.digests import Conversation
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import feedback as f
@@ -28,7 +28,7 @@ async def digest(app: App, caller: Caller, params: f.DigestParams) -> f.Digest:
     return result
 
 
-@routes.job(methods.FEEDBACK_CONSUME)
+@routes.job(methods.FEEDBACK_CONSUME, writes=True)
 def consume(app: App, session: Session, params: f.ConsumeParams) -> Result:
     log = session.find() if params.lessons else None
     with app.store.changing() as database:
@@ -36,7 +36,7 @@ def consume(app: App, session: Session, params: f.ConsumeParams) -> Result:
     return Result()
 
 
-@routes.job(methods.FEEDBACK_OBSERVE)
+@routes.job(methods.FEEDBACK_OBSERVE, writes=True)
 def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
     return f.Observed(observations.observe(app.store, session, params))
 
@@ -60,6 +60,7 @@ async def _digest(app: App, params: f.DigestParams) -> f.Digest:
     asker = await app.workers.run(params.session_id, partial(_conversation, params))
     among: Sequence[str] | str
     if params.scope != "project":
+        asker = asker._replace(inherited=await _reasons_for_fork(app, asker))
         among = await _sessions_in(app, asker.id, params.scope == "task")
     elif cwd := params.cwd or (asker.header and asker.header.cwd):
         among = cwd
@@ -83,6 +84,17 @@ def _conversation(params: f.DigestParams, session: Session) -> Conversation:
     return Conversation(
         session.id, params.agent or log.agent, log.header, getattr(log, "compacted_at", -1)
     )
+
+
+async def _reasons_for_fork(app: App, asker: Conversation) -> list[int]:
+    header = asker.header
+    if header is None or (parent := regeneration.parent_of_fork(header, asker.agent)) is None:
+        return []
+    reasons = await trio.to_thread.run_sync(app.store.glance, regeneration.possible_reasons, header)
+    if reasons and header.seed_length is not None:
+        narrow = partial(regeneration.in_redone_turn, reasons, header.seed_length)
+        reasons = await app.workers.run(parent, narrow)
+    return [reason.row_id for reason in reasons]
 
 
 async def _sessions_in(app: App, session_id: str, whole_task: bool) -> list[str]:

@@ -50,6 +50,8 @@ class Conversation(NamedTuple):
     agent: str | None = None
     header: Header | None = None
     compacted_at: int = -1
+    inherited: Sequence[int] = ()
+    """The rows of another session's thumbs-downs that count as its own."""
 
 
 class Pending(NamedTuple):
@@ -75,7 +77,7 @@ def pending(
         where.add_folder(among)
         where.add("ts >= ?", now_ms() - _PROJECT_MS)
     else:
-        where.add_sessions(among, or_rows=_inherited(database, asker))
+        where.add_sessions(among, or_rows=asker.inherited)
     where.add("NOT " + _CONSUMED.format("c.delivered_to IN ('', ?)"), asker.id)
     found = dict(newest(database, where, _CANDIDATES))
     waiting = len(found) if len(found) < _CANDIDATES else count(database, where)
@@ -131,26 +133,6 @@ def consume(database: sqlite3.Connection, params: ConsumeParams, next_seq: int) 
         " WHERE lesson = ? AND version = ?",
         [(params.session_id, next_seq, each.id, each.version) for each in params.lessons or ()],
     )
-
-
-def _inherited(database: sqlite3.Connection, asker: Conversation) -> list[int]:
-    """The rows of the thumbs-downs that led to a fork, which is how an answer is made again.
-
-    They are its parent's, from before the fork was made: on the answers that it dropped, and on
-    those that it kept if the parent was never told. A subagent is no fork.
-    """
-    header = asker.header
-    if header is None or header.parent_session is None or header.origin is not None:
-        return []
-    if header.seed_length is None and not header.is_seeded and asker.agent in ("afterword", "dsh"):
-        return []
-    rows = database.execute(
-        "SELECT id FROM entries WHERE session IN (SELECT id FROM sessions WHERE session_id = ?1)"
-        " AND kind = 'rating' AND rating = 'negative' AND created_at <= ?2"
-        f" AND (seq >= ?3 OR NOT {_CONSUMED.format('c.delivered_to = ?1')})",
-        (header.parent_session, header.created_at, header.seed_length or 0),
-    )
-    return [row_id for (row_id,) in rows]
 
 
 def _lessons_due(

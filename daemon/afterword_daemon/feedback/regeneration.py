@@ -1,0 +1,70 @@
+"""The thumbs-downs that led to a fork, which is how an answer is made again.
+
+They are the parent's, from before the fork was made, on the turn that the fork does again. Where
+an agent does not say at which point it forked, any of the parent's may be the reason. A subagent
+is no fork.
+"""
+
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from afterword_daemon.index.log import Log
+from afterword_daemon.sessions.session import Session
+from afterword_schemas.errors import LogCorrupt
+from afterword_schemas.messages import speaker_of
+from afterword_schemas.sessions import Header, MessagesParams
+
+# These also name a parent for sessions that share none of its history.
+_MARK_THEIR_FORKS = ("afterword", "dsh")
+
+
+class Reason(NamedTuple):
+    row_id: int
+    seq: int
+
+
+def parent_of_fork(header: Header, agent: str | None) -> str | None:
+    seeded = header.seed_length is not None or header.is_seeded or agent not in _MARK_THEIR_FORKS
+    return header.parent_session if seeded and header.origin is None else None
+
+
+def possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]:
+    """Those past the cut that the fork has not been told of, in order of seq."""
+    rows = database.execute(
+        "SELECT id, seq FROM entries e"
+        " WHERE session IN (SELECT id FROM sessions WHERE session_id = ?) AND kind = 'rating'"
+        " AND rating = 'negative' AND created_at <= ? AND seq >= ? AND NOT EXISTS"
+        " (SELECT 1 FROM consumed c WHERE c.session = e.session AND c.message_id = e.subject"
+        " AND c.version = e.version AND c.delivered_to = ?) ORDER BY seq",
+        (fork.parent_session, fork.created_at, fork.seed_length or 0, fork.id),
+    )
+    return [Reason(*row) for row in rows]
+
+
+def in_redone_turn(reasons: Sequence[Reason], cut: int, parent: Session) -> list[Reason]:
+    """A job for the parent's worker."""
+    log = parent.find()
+    for number, reason in enumerate(reasons):
+        if log is None or _turn_ends_between(log, cut, reason.seq):
+            return list(reasons[:number])
+    return list(reasons)
+
+
+def _turn_ends_between(log: Log, start: int, stop: int) -> bool:
+    """Whether a person's prompt follows an answer there."""
+    params = MessagesParams(log.header.id, order="desc", before_seq=stop, limit=50)
+    prompted = False
+    while True:
+        try:
+            page = log.messages(params)
+        except LogCorrupt:
+            return True
+        for each in page.messages:
+            speaker = speaker_of(each.message)
+            if each.seq < start or (prompted and speaker == "assistant"):
+                return each.seq >= start
+            prompted = prompted or speaker == "user"
+        if page.next_cursor is None:
+            return False
+        params.cursor = page.next_cursor
