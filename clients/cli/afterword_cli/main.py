@@ -39,6 +39,7 @@ COMMANDS = {
     "status": "say whether the daemon runs, and what it shares",
     "serve": "run the daemon",
     "connect": "relay stdio to the daemon, starting it if need be",
+    "render": "render Markdown and tool calls for an editor's transcript",
     "call": "send one JSON-RPC request and print its result",
     "stop": "flush and stop the daemon",
     "doctor": "check the home, and repair it",

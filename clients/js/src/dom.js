@@ -17,3 +17,26 @@ export function element(tag, attributes = {}, ...children) {
   for (const child of children) if (child) made.append(child);
   return made;
 }
+
+/**
+ * Leaves the same text alone, so that a screen reader does not say it again.
+ * @param {Element} target
+ * @param {string} text
+ */
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+/** @type {WeakMap<Element, string>} */
+const alerts = new WeakMap();
+
+/**
+ * Like `setText`, for content that the user may have unfolded since it was shown.
+ * @param {Element} target
+ * @param {(Node | string)[]} content
+ */
+export function showAlert(target, content) {
+  const text = content.map((part) => (typeof part === "string" ? part : part.textContent)).join("");
+  if (alerts.get(target) !== text) target.replaceChildren(...content);
+  alerts.set(target, text);
+}

@@ -1,6 +1,9 @@
 // The ratings of one session, shared by all of its thumbs on a page.
 
-/** @import { Category, Item, Rating, Refusal } from "./protocol.js" */
+import { sameValue } from "./rating-value.js";
+
+/** @import { Item } from "./protocol.js" */
+/** @import { Value } from "./rating-value.js" */
 
 /**
  * Anything that reaches the daemon: a function like `call`, or an object such as a `Client`.
@@ -13,7 +16,13 @@
  * }} Transport
  */
 
-/** @typedef {{rating: Rating, note?: string, category?: Category}} Value */
+/**
+ * `error` is a refusal or an `Error`. Unless `certain`, the change may have been stored after all.
+ * @typedef {{error: any, certain: boolean}} Failure
+ */
+
+// These errors say that the request had no effect. After any other, its reply may have been lost.
+const NOT_RUN = ["daemon-unavailable", "shutting-down", "storage-failed", "too-large"];
 
 /** @type {WeakMap<Transport, Map<string, RatingStore>>} */
 const stores = new WeakMap();
@@ -87,23 +96,28 @@ export class RatingStore {
   }
 
   /**
-   * Puts a value, or with null withdraws, and returns any refusal. After a conflict the stored
-   * item is the reply's `current`.
+   * Puts a value, or with null withdraws. A failure is reported only if that value is not what is
+   * stored: a request whose reply was lost has succeeded, and sent again conflicts with itself.
    * @param {string} messageId
    * @param {Value | null} value
    * @param {string | undefined} ifVersion
-   * @returns {Promise<Refusal | undefined>}
+   * @returns {Promise<Failure | undefined>}
    */
   async change(messageId, value, ifVersion) {
     const params = { sessionId: this.#sessionId, messageId, ...value, ifVersion };
-    const outcome = await this.call(`messageFeedback.${value ? "put" : "delete"}`, params);
-    if (!outcome.ok && outcome.error.code !== "version-conflict") return outcome.error;
-    const item = outcome.ok ? value && outcome.value : outcome.error.current;
-    if (item) this.items.set(messageId, item);
-    else this.items.delete(messageId);
-    this.#stale = true;
-    this.#announce();
-    return outcome.error;
+    /** @type {Failure | undefined} */
+    let failure;
+    try {
+      const outcome = await this.call(`messageFeedback.${value ? "put" : "delete"}`, params);
+      failure = outcome.ok ? undefined : { error: outcome.error, certain: true };
+      if (failure && failure.error.code !== "version-conflict") return failure;
+      this.#note(messageId, failure ? failure.error.current : value && outcome.value);
+    } catch (error) {
+      failure = { error, certain: true };
+      if (NOT_RUN.includes(failure.error?.code)) return failure;
+      if (!(await this.#loadQuietly())) return { error, certain: false };
+    }
+    return sameValue(value, this.items.get(messageId)) ? undefined : failure;
   }
 
   /** @type {Call} */
@@ -111,6 +125,18 @@ export class RatingStore {
     const transport = this.#transport;
     if (typeof transport === "function") return transport(method, params);
     return transport.call(method, params);
+  }
+
+  /**
+   * @param {string} messageId
+   * @param {Item | null | undefined} item
+   */
+  #note(messageId, item) {
+    if (item) this.items.set(messageId, item);
+    else this.items.delete(messageId);
+    // A list that is under way may be older than this.
+    this.#stale = true;
+    this.#announce();
   }
 
   async #list() {
@@ -140,9 +166,12 @@ export class RatingStore {
     });
   }
 
-  /** If this fails, the next click lists again and shows the failure. */
+  /** Whether it worked. If not, the next change meets the failure or a conflict, and shows it. */
   #loadQuietly() {
-    this.load().catch(() => (this.loaded = false));
+    return this.load().then(
+      () => true,
+      () => false,
+    );
   }
 
   #announce() {

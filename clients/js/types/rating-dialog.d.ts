@@ -1,28 +1,49 @@
 export class RatingDialog {
     /**
-     * @param {import("./rating-text.js").Words} words
-     * @param {import("./protocol.js").Rating} rating
-     * @param {Draft} draft
-     * @param {{onSave(): void, onWithdraw(): void, onClose(): void}} handlers
+     * @param {Rating} rating
+     * @param {Category[]} categories
+     * @param {Handlers} handlers
      */
-    constructor(words: import("./rating-text.js").Words, rating: import("./protocol.js").Rating, draft: Draft, { onSave, onWithdraw, onClose }: {
-        onSave(): void;
-        onWithdraw(): void;
-        onClose(): void;
-    });
+    constructor(rating: Rating, categories: Category[], { onInput, onSave, onWithdraw, onDiscard, onClose }: Handlers);
     /** @type {HTMLDialogElement} */
     element: HTMLDialogElement;
-    /** @returns {Draft} */
-    get draft(): Draft;
-    /** @param {number} bytes */
-    set maxBytes(bytes: number);
-    /** @param {boolean} rated */
-    set canWithdraw(rated: boolean);
-    /** @param {string} text */
-    set problem(text: string);
+    set reasons({ note, category, better }: Reasons);
+    /** @returns {Reasons} */
+    get reasons(): Reasons;
+    /**
+     * @param {ShadowRoot} root
+     * @param {PointerEvent} [press] The one that opens it.
+     */
+    open(root: ShadowRoot, press?: PointerEvent): void;
+    /** @param {DialogState} state */
+    show({ words, maxBytes, rated, resumed, progress, problem }: DialogState): void;
     #private;
 }
-export type Draft = {
-    note?: string;
-    category?: import("./protocol.js").Category;
+export type Handlers = {
+    onInput: () => void;
+    onSave: () => void;
+    onWithdraw: () => void;
+    onDiscard: () => void;
+    onClose: () => void;
 };
+export type DialogState = {
+    words: Words;
+    maxBytes: number;
+    /**
+     * Whether there is a rating to withdraw.
+     */
+    rated: boolean;
+    /**
+     * Whether the text is an earlier draft.
+     */
+    resumed: boolean;
+    /**
+     * Empty unless a change is under way.
+     */
+    progress: string;
+    problem: (Node | string)[];
+};
+import type { Reasons } from "./rating-value.js";
+import type { Rating } from "./protocol.js";
+import type { Category } from "./protocol.js";
+import type { Words } from "./rating-text.js";

@@ -22,14 +22,14 @@ export class RatingStore {
     /** Resolves once the ratings are known. */
     ready(): Promise<void>;
     /**
-     * Puts a value, or with null withdraws, and returns any refusal. After a conflict the stored
-     * item is the reply's `current`.
+     * Puts a value, or with null withdraws. A failure is reported only if that value is not what is
+     * stored: a request whose reply was lost has succeeded, and sent again conflicts with itself.
      * @param {string} messageId
      * @param {Value | null} value
      * @param {string | undefined} ifVersion
-     * @returns {Promise<Refusal | undefined>}
+     * @returns {Promise<Failure | undefined>}
      */
-    change(messageId: string, value: Value | null, ifVersion: string | undefined): Promise<Refusal | undefined>;
+    change(messageId: string, value: Value | null, ifVersion: string | undefined): Promise<Failure | undefined>;
     call(method: any, params: any): Promise<any>;
     #private;
 }
@@ -50,12 +50,12 @@ export type Transport = Call | {
         cancel(): void;
     }>;
 };
-export type Value = {
-    rating: Rating;
-    note?: string;
-    category?: Category;
+/**
+ * `error` is a refusal or an `Error`. Unless `certain`, the change may have been stored after all.
+ */
+export type Failure = {
+    error: any;
+    certain: boolean;
 };
 import type { Item } from "./protocol.js";
-import type { Refusal } from "./protocol.js";
-import type { Rating } from "./protocol.js";
-import type { Category } from "./protocol.js";
+import type { Value } from "./rating-value.js";

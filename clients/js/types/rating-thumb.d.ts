@@ -1,3 +1,5 @@
+/** @param {import("./protocol.js").Rating} rating */
+export function thumbIcon(rating: import("./protocol.js").Rating): SVGSVGElement;
 /**
  * @param {import("./protocol.js").Rating} rating
  * @param {{onClick(): void, onHold(): void, canHold(): boolean}} handlers Shift+Enter and the

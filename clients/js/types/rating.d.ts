@@ -1,4 +1,13 @@
-declare const AfterwordRating_base: new () => HTMLElement & typeof DEFAULTS;
+declare const AfterwordRating_base: new () => HTMLElement & {
+    sessionId: string;
+    messageId: string;
+    toastEnabled: boolean;
+    toastDurationMs: number;
+    toastPositiveText: string;
+    toastNegativeText: string;
+    longPressDialogEnabled: boolean;
+    duplicateClickStrategy: "open-dialog" | "cancel";
+};
 export class AfterwordRating extends AfterwordRating_base {
     static observedAttributes: string[];
     set transport(transport: Transport | undefined);
@@ -8,14 +17,21 @@ export class AfterwordRating extends AfterwordRating_base {
     get item(): Item | undefined;
     /** Lists the session's ratings again, for a transport without `subscribeFeedback`. */
     refresh(): Promise<void>;
+    /**
+     * Does what a click on that thumb does.
+     * @param {Rating} rating
+     */
+    rate(rating: Rating): void;
+    /**
+     * Opens the dialog: by default for a draft's thumb, else the lit one, else a thumbs-down.
+     * @param {Rating} [rating]
+     */
+    editNote(rating?: Rating): void;
+    /** Takes back the last change that was made here, with its note and category. */
+    undo(): Promise<void>;
     connectedCallback(): void;
     disconnectedCallback(): void;
-    /**
-     * @param {string} name
-     * @param {string | null} before
-     * @param {string | null} now
-     */
-    attributeChangedCallback(name: string, before: string | null, now: string | null): void;
+    attributeChangedCallback(): void;
     #private;
 }
 /**
@@ -27,16 +43,6 @@ export type Rated = {
     rating: Rating | null;
     item: Item | null;
 };
-declare namespace DEFAULTS {
-    let sessionId: string;
-    let messageId: string;
-    let toastEnabled: boolean;
-    let toastDurationMs: number;
-    let toastPositiveText: string;
-    let toastNegativeText: string;
-    let longPressDialogEnabled: boolean;
-    let duplicateClickStrategy: "open-dialog" | "cancel";
-}
 import type { Transport } from "./rating-store.js";
 import type { Item } from "./protocol.js";
 import type { Rating } from "./protocol.js";

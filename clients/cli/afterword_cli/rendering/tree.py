@@ -1,0 +1,13 @@
+"""A node is a string of text, or `[tag, attributes, *children]`.
+
+`tree.js` in the JavaScript client builds only the tags and attributes that it lists.
+"""
+
+from typing import Any, TypeAlias
+
+Node: TypeAlias = str | list[Any]
+
+
+def node(tag: str, *children: Node, **attributes: str | None) -> list[Any]:
+    """`kind` becomes the element's class. An attribute that is None is left out."""
+    return [tag, {name: value for name, value in attributes.items() if value}, *children]

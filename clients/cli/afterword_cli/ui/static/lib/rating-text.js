@@ -1,1 +1,0 @@
-../../../../../js/src/rating-text.js

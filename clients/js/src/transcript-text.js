@@ -1,0 +1,93 @@
+// What a transcript says, in English and Chinese.
+
+const en = {
+  transcript: "Transcript",
+  user: "You",
+  assistant: "Assistant",
+  reasoning: "Thinking",
+  context: "Added context",
+  system: "System prompt",
+  developer: "Developer's instructions",
+  result: "Tool result",
+  actions: {
+    run: "Ran",
+    read: "Read",
+    edit: "Edited",
+    write: "Wrote",
+    search: "Searched for",
+    fetch: "Fetched",
+    delegate: "Delegated",
+    plan: "Planned",
+  },
+  failed: "Failed",
+  noOutput: "No output",
+  endings: {
+    aborted: "This turn was cancelled.",
+    interrupted: "This turn was interrupted.",
+    error: "This turn failed.",
+    blocked: "This turn was blocked.",
+    "max-tokens": "This turn was cut off at the token limit.",
+  },
+  copy: "Copy",
+  copied: "Copied",
+  notCopied: "Not copied",
+  image: "Image",
+  noImage: "An image, stored outside the conversation",
+  showAll: "Show all",
+  earlier: "Earlier messages",
+  later: "Later messages",
+  empty: "No messages yet.",
+  notLoaded: "Some messages could not be loaded.",
+  retry: "Try again",
+  deleted: "This session has been deleted.",
+  detached:
+    "This conversation is no longer here: its folder was detached, or its agent removed it.",
+};
+
+/** @type {typeof en} */
+const zh = {
+  transcript: "对话记录",
+  user: "你",
+  assistant: "助手",
+  reasoning: "思考过程",
+  context: "附加的上下文",
+  system: "系统提示词",
+  developer: "开发者指令",
+  result: "工具结果",
+  actions: {
+    run: "运行",
+    read: "读取",
+    edit: "修改",
+    write: "写入",
+    search: "搜索",
+    fetch: "获取",
+    delegate: "委派",
+    plan: "计划",
+  },
+  failed: "失败",
+  noOutput: "没有输出",
+  endings: {
+    aborted: "这一轮已取消。",
+    interrupted: "这一轮被中断了。",
+    error: "这一轮失败了。",
+    blocked: "这一轮被拦截了。",
+    "max-tokens": "这一轮达到 token 上限，已被截断。",
+  },
+  copy: "复制",
+  copied: "已复制",
+  notCopied: "未能复制",
+  image: "图片",
+  noImage: "一张图片，未保存在对话中",
+  showAll: "显示全部",
+  earlier: "更早的消息",
+  later: "之后的消息",
+  empty: "还没有消息。",
+  notLoaded: "有些消息未能加载。",
+  retry: "重试",
+  deleted: "这个会话已被删除。",
+  detached: "这段对话已不在这里：它的目录已断开，或已被智能体移除。",
+};
+
+/** @typedef {typeof en} TranscriptWords */
+
+export const TRANSCRIPT_WORDS = { en, zh };

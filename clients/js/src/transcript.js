@@ -1,0 +1,232 @@
+// A session's transcript: one page at first, others as they are scrolled to, and from its end
+// whatever comes next. `transcript.css` has its look.
+
+import { AnswerCursor } from "./answer-cursor.js";
+import { element } from "./dom.js";
+import { hasCode } from "./errors.js";
+import { rowsBefore, rowsFrom, rowsOf } from "./transcript-rows.js";
+import { RowViews } from "./transcript-views.js";
+
+/** @import { Client } from "./client.js" */
+/** @import { Event, Rating, Summary } from "./protocol.js" */
+/** @import { Render } from "./transcript-views.js" */
+
+/**
+ * @typedef {object} TranscriptOptions
+ * @property {Client} client
+ * @property {Render} render
+ * @property {string} sessionId
+ * @property {number} [at] The seq of the message to open at. Without it, the end.
+ * @property {AbortSignal} [signal] Stops following the session.
+ */
+
+const AT_END_PIXELS = 80;
+
+export class Transcript {
+  #options;
+  #views;
+  /** @type {Summary | undefined} */
+  #summary;
+  #messages = element("div", { class: "messages" });
+  #streaming = element("div", { class: "typed streaming" });
+  #notice = element("div", { class: "notice" });
+  #earlier = element("button", { hidden: true, onclick: () => this.#page(this.#earlier) });
+  #later = element("button", { hidden: true, onclick: () => this.#page(this.#later) });
+  #edges = new IntersectionObserver((seen) => {
+    for (const { target, isIntersecting } of seen) if (isIntersecting) this.#page(target);
+  });
+  /** The seqs that are shown: from the first, and below the second. */
+  #firstSeq = 0;
+  #nextSeq = 0;
+  #work = Promise.resolve();
+  #following = new AbortController();
+
+  /** It scrolls, so it needs a height. */
+  element = element("section", { class: "transcript", tabindex: 0 });
+  #cursor = new AnswerCursor(this.element);
+
+  /** @param {TranscriptOptions} options */
+  constructor(options) {
+    this.#options = options;
+    this.#views = new RowViews(options);
+    const { words } = this.#views;
+    this.element.ariaLabel = words.transcript;
+    this.#earlier.textContent = words.earlier;
+    this.#later.textContent = words.later;
+    this.#messages.dataset.empty = words.empty;
+    options.signal?.addEventListener("abort", () => this.#stop());
+  }
+
+  /** Resolves once the first page is shown. The element must be in the document. */
+  start() {
+    return this.#load(this.#options.at);
+  }
+
+  /**
+   * Goes to the next or the previous answer.
+   * @param {1 | -1} step
+   */
+  async move(step) {
+    const edge = step < 0 ? this.#earlier : this.#later;
+    while (!this.#cursor.move(step) && !edge.hidden && !this.#notice.hasChildNodes()) {
+      await this.#page(edge);
+    }
+  }
+
+  /** @param {Rating} rating */
+  rate(rating) {
+    this.#cursor.rate(rating);
+  }
+
+  note() {
+    this.#cursor.note();
+  }
+
+  undo() {
+    this.#cursor.undo();
+  }
+
+  /** @param {number | undefined} at */
+  async #load(at) {
+    const { client, sessionId, signal } = this.#options;
+    this.#summary = await client.call("session.get", { sessionId });
+    this.#views = new RowViews({ ...this.#options, cwd: this.#summary.header.cwd });
+    const page = await rowsBefore(client, sessionId, at === undefined ? at : at + 1);
+    const views = await this.#views.of(page.rows);
+    if (signal?.aborted) return;
+    this.#following = new AbortController();
+    this.#messages.replaceChildren(...views);
+    const parts = [this.#earlier, this.#messages, this.#streaming, this.#later, this.#notice];
+    this.element.replaceChildren(element("div", { class: "column" }, ...parts));
+    this.#firstSeq = page.rows[0]?.seq ?? 0;
+    // From the last row on, so that an answer which is being streamed shows from its start.
+    this.#nextSeq = (page.rows.at(-1)?.seq ?? -1) + 1;
+    this.#earlier.hidden = !page.hasMore;
+    if (at === undefined) {
+      this.element.scrollTop = this.element.scrollHeight;
+      await this.#follow();
+    } else {
+      const found = views.findLast((view) => view.matches("article"));
+      await this.#loadLater();
+      found?.classList.add("found");
+      if (found) this.#cursor.goTo(found);
+      found?.scrollIntoView({ block: "start" });
+    }
+    this.#watchEdges();
+  }
+
+  /**
+   * Changes run one after another, since each waits for its rendering.
+   * @param {() => Promise<void>} change
+   */
+  #inTurn(change) {
+    const { signal } = this.#following;
+    this.#work = this.#work
+      .then(() => (signal.aborted ? undefined : change()))
+      .catch((error) => this.#fail(error));
+    return this.#work;
+  }
+
+  /** @param {Element} edge */
+  #page(edge) {
+    this.#edges.disconnect();
+    return this.#inTurn(async () => {
+      if (!edge.hasAttribute("hidden")) {
+        await (edge === this.#earlier ? this.#loadEarlier() : this.#loadLater());
+      }
+      this.#watchEdges();
+    });
+  }
+
+  /** Observing afresh also reports an edge that never left the view, as while Home is held. */
+  #watchEdges() {
+    for (const edge of [this.#earlier, this.#later]) this.#edges.observe(edge);
+  }
+
+  async #loadEarlier() {
+    const { client, sessionId } = this.#options;
+    const { rows, hasMore } = await rowsBefore(client, sessionId, this.#firstSeq);
+    const views = await this.#views.of(rows);
+    const fromEnd = this.element.scrollHeight - this.element.scrollTop;
+    this.#messages.prepend(...views);
+    this.#firstSeq = rows[0]?.seq ?? 0;
+    this.#earlier.hidden = !hasMore;
+    this.element.scrollTop = this.element.scrollHeight - fromEnd;
+  }
+
+  async #loadLater() {
+    const { client, sessionId } = this.#options;
+    const { rows, nextSeq, hasMore } = await rowsFrom(client, sessionId, this.#nextSeq);
+    this.#messages.append(...(await this.#views.of(rows)));
+    this.#later.hidden = !hasMore;
+    this.#nextSeq = hasMore ? nextSeq : (rows.at(-1)?.seq ?? this.#nextSeq - 1) + 1;
+    if (!hasMore) await this.#follow();
+  }
+
+  async #follow() {
+    const { client, sessionId } = this.#options;
+    const { signal } = this.#following;
+    const subscription = await client.subscribe(
+      { sessionId, fromSeq: this.#nextSeq },
+      ({ events }) => this.#inTurn(() => this.#append(events)),
+      { onEnd: (code) => this.#ended(code) },
+    );
+    if (signal.aborted) subscription.cancel();
+    else signal.addEventListener("abort", () => subscription.cancel());
+  }
+
+  /** @param {Event[]} events */
+  async #append(events) {
+    const views = await this.#views.of(rowsOf(events));
+    const { scrollHeight, scrollTop, clientHeight } = this.element;
+    for (const { type, data } of events) {
+      if (data?.chunk?.type === "text-delta") this.#streaming.append(String(data.chunk.text));
+      if (type === "assistant/message" || type === "step/end") this.#streaming.replaceChildren();
+    }
+    this.#messages.append(...views);
+    const atEnd = scrollHeight - scrollTop - clientHeight < AT_END_PIXELS;
+    if (atEnd) this.element.scrollTop = this.element.scrollHeight;
+  }
+
+  /** @param {string} code */
+  #ended(code) {
+    if (code === "log-replaced") this.#reload();
+    else if (code === "session-deleted") this.#gone();
+    else this.#fail(new Error(code));
+  }
+
+  #reload() {
+    this.#stop();
+    for (const part of [this.#notice, this.#streaming]) part.replaceChildren();
+    this.#later.hidden = true;
+    this.#work = this.#work.then(() => this.#load(undefined)).catch((error) => this.#fail(error));
+  }
+
+  /** The daemon says the same of a session that was detached as of one that was deleted. */
+  #gone() {
+    const { words } = this.#views;
+    const attached = this.#summary?.readOnly && !this.#summary.kept;
+    this.#stop();
+    const text = attached ? words.detached : words.deleted;
+    this.element.replaceChildren(element("p", { class: "notice", role: "status" }, text));
+  }
+
+  /**
+   * Nothing is added after a failure, so that the transcript has no silent gap.
+   * @param {any} error
+   */
+  #fail(error) {
+    if (hasCode(error, "session-not-found")) return this.#gone();
+    const { words } = this.#views;
+    this.#stop();
+    this.#notice.replaceChildren(
+      element("p", { role: "alert", title: error.message }, words.notLoaded),
+      element("button", { onclick: () => this.#reload() }, words.retry),
+    );
+  }
+
+  #stop() {
+    this.#following.abort();
+    this.#edges.disconnect();
+  }
+}

@@ -1,0 +1,34 @@
+export class Transcript {
+    /** @param {TranscriptOptions} options */
+    constructor(options: TranscriptOptions);
+    /** It scrolls, so it needs a height. */
+    element: HTMLElement;
+    /** Resolves once the first page is shown. The element must be in the document. */
+    start(): Promise<void>;
+    /**
+     * Goes to the next or the previous answer.
+     * @param {1 | -1} step
+     */
+    move(step: 1 | -1): Promise<void>;
+    /** @param {Rating} rating */
+    rate(rating: Rating): void;
+    note(): void;
+    undo(): void;
+    #private;
+}
+export type TranscriptOptions = {
+    client: Client;
+    render: Render;
+    sessionId: string;
+    /**
+     * The seq of the message to open at. Without it, the end.
+     */
+    at?: number | undefined;
+    /**
+     * Stops following the session.
+     */
+    signal?: AbortSignal | undefined;
+};
+import type { Rating } from "./protocol.js";
+import type { Client } from "./client.js";
+import type { Render } from "./transcript-views.js";
