@@ -130,6 +130,12 @@ class LessonNotFound(AfterwordError):
     number, code = 1020, "lesson-not-found"
 
 
+class SharingChanged(AfterwordError):
+    """The sharing mode is not `ifSharing`, so the remark was not stored. Data: `mode`."""
+
+    number, code = 1021, "sharing-changed"
+
+
 WIRE_ERRORS: tuple[type[AfterwordError], ...] = tuple(AfterwordError.__subclasses__())
 
 

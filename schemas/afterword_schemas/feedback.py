@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from afterword_schemas.base import Absent, Id, PageSize, Params, Positive, Result, Time
 from afterword_schemas.sessions import RepeatableParams, SessionParams, Subscribed
+from afterword_schemas.sharing import SharingMode
 
 MAX_REMARK_BYTES = 64 * 1024
 MAX_OBSERVATION_CHARS = 500
@@ -24,7 +25,7 @@ Category = Literal[
     "other",
 ]
 EntryKind = Literal["rating", "remark", "observation"]
-GroupBy = Literal["model", "category", "project", "day", "agent"]
+GroupBy = Literal["model", "category", "project", "day", "agent", "session"]
 DigestScope = Literal["session", "task", "project"]
 RecentScope = Literal["session", "task", "global"]
 ObservationScope = Literal["session", "global"]
@@ -112,7 +113,13 @@ class Commands(Result):
     commands: list[Command]
 
 
-class ExecuteParams(RepeatableParams):
+class RemarkParams(RepeatableParams, kw_only=True):
+    """`ifSharing` is the mode that the user was told of. Under any other the remark is refused."""
+
+    if_sharing: SharingMode | None = None
+
+
+class ExecuteParams(RemarkParams):
     line: str
 
 
@@ -126,7 +133,7 @@ class Executed(Result):
     result: CommandResult
 
 
-class RecordParams(RepeatableParams):
+class RecordParams(RemarkParams):
     text: str
 
 
@@ -149,7 +156,17 @@ class Filters(Params, kw_only=True):
     agent: str | None = None
 
 
+class GroupKey(Params):
+    """A row of `feedback.stats`. Without `key`, the row of the ratings that have none."""
+
+    by: GroupBy
+    key: str | None = None
+
+
 class SearchParams(Filters, kw_only=True):
+    """`group` keeps only the ratings that `feedback.stats` counts in that row."""
+
+    group: GroupKey | None = None
     limit: PageSize | None = None
     cursor: str | None = None
 

@@ -1,6 +1,5 @@
 """The digest, observations and `feedback.recent`."""
 
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st

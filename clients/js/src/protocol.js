@@ -499,6 +499,7 @@ export const CATEGORY_LABELS = {
  *   line: string,
  *   writerId?: string | null,
  *   counter?: number | null,
+ *   ifSharing?: "disabled" | "feedback-only" | "full" | "not-configured" | null,
  * }} ExecuteParams
  */
 
@@ -522,6 +523,7 @@ export const CATEGORY_LABELS = {
  *   text: string,
  *   writerId?: string | null,
  *   counter?: number | null,
+ *   ifSharing?: "disabled" | "feedback-only" | "full" | "not-configured" | null,
  * }} RecordParams
  */
 
@@ -532,6 +534,7 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `group` keeps only the ratings that `feedback.stats` counts in that row.
  * @typedef {{
  *   query?: string | null,
  *   kind?: "observation" | "rating" | "remark" | null,
@@ -543,9 +546,18 @@ export const CATEGORY_LABELS = {
  *   since?: number | null,
  *   until?: number | null,
  *   agent?: string | null,
+ *   group?: GroupKey | null,
  *   limit?: number | null,
  *   cursor?: string | null,
  * }} SearchParams
+ */
+
+/**
+ * A row of `feedback.stats`. Without `key`, the row of the ratings that have none.
+ * @typedef {{
+ *   by: "agent" | "category" | "day" | "model" | "project" | "session",
+ *   key?: string | null,
+ * }} GroupKey
  */
 
 /**
@@ -595,7 +607,7 @@ export const CATEGORY_LABELS = {
  *   since?: number | null,
  *   until?: number | null,
  *   agent?: string | null,
- *   groupBy: "agent" | "category" | "day" | "model" | "project",
+ *   groupBy: "agent" | "category" | "day" | "model" | "project" | "session",
  * }} StatsParams
  */
 

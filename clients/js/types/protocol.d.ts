@@ -377,6 +377,7 @@ export type ExecuteParams = {
     line: string;
     writerId?: string | null;
     counter?: number | null;
+    ifSharing?: "disabled" | "feedback-only" | "full" | "not-configured" | null;
 };
 export type Executed = {
     commandId: string;
@@ -391,10 +392,14 @@ export type RecordParams = {
     text: string;
     writerId?: string | null;
     counter?: number | null;
+    ifSharing?: "disabled" | "feedback-only" | "full" | "not-configured" | null;
 };
 export type Recorded = {
     seq?: number;
 };
+/**
+ * `group` keeps only the ratings that `feedback.stats` counts in that row.
+ */
 export type SearchParams = {
     query?: string | null;
     kind?: "observation" | "rating" | "remark" | null;
@@ -406,8 +411,16 @@ export type SearchParams = {
     since?: number | null;
     until?: number | null;
     agent?: string | null;
+    group?: GroupKey | null;
     limit?: number | null;
     cursor?: string | null;
+};
+/**
+ * A row of `feedback.stats`. Without `key`, the row of the ratings that have none.
+ */
+export type GroupKey = {
+    by: "agent" | "category" | "day" | "model" | "project" | "session";
+    key?: string | null;
 };
 /**
  * `total` counts the matches on all pages. `indexing` says that some logs are not read yet.
@@ -453,7 +466,7 @@ export type StatsParams = {
     since?: number | null;
     until?: number | null;
     agent?: string | null;
-    groupBy: "agent" | "category" | "day" | "model" | "project";
+    groupBy: "agent" | "category" | "day" | "model" | "project" | "session";
 };
 export type Stats = {
     groups: Group[];

@@ -17,6 +17,7 @@ from afterword_schemas.feedback import (
     EntryPage,
     Filters,
     Group,
+    GroupKey,
     SearchParams,
     StatsParams,
 )
@@ -26,7 +27,11 @@ _LAST_DAY_MS = 253_370_000_000_000
 # SQLite limits how deep an expression may be.
 _SPELT_OUT_TERMS = 16
 _COUNTS = "sum(rating = 'positive') AS up, count(*) AS total"
-_OF_SESSIONS = {"project": ("nullif(min(cwd), '')", "project"), "agent": ("agent", "agent")}
+_OF_SESSIONS = {
+    "project": ("nullif(cwd, '')", "project"),
+    "agent": ("agent", "agent"),
+    "session": ("session_id", "session_id"),
+}
 """Groups of sessions: what names one, and what its members share."""
 _ENTRY_COLUMNS = """e.kind, s.session_id, e.ts, CASE e.kind WHEN 'rating' THEN e.subject END, e.seq,
     e.rating, e.category, e.note, e.model, e.prompt, e.answer, e.version, e.created_at,
@@ -70,6 +75,20 @@ class Where:
             missing = "SELECT 1 FROM json_each(?) WHERE NOT instr(folded, value)"
             self.add(f"NOT EXISTS ({missing})", json.dumps(rest))
 
+    def add_group(self, group: GroupKey) -> None:
+        self.add("+kind = 'rating'")
+        if group.by in _OF_SESSIONS:
+            shown, grouped = _OF_SESSIONS[group.by]
+            # Sessions of one project may spell it differently, and the row shows one spelling.
+            named = f"SELECT {grouped} FROM sessions WHERE {shown} IS ?"
+            self.add(
+                f"+session IN (SELECT id FROM sessions WHERE {grouped} IN ({named}))", group.key
+            )
+        elif group.by == "day":
+            self.add("date(ts / 1000, 'unixepoch', 'localtime') IS ?", group.key)
+        else:
+            self.add(f"+{group.by} IS ?", group.key)
+
     def add_folder(self, cwd: str) -> None:
         condition, values = projects.under_folder("project", cwd)
         # The plus keeps SQLite on the index that gives the order, however many sessions match.
@@ -95,6 +114,8 @@ def count(database: sqlite3.Connection, where: Where) -> int:
 
 def search(database: sqlite3.Connection, params: SearchParams) -> EntryPage:
     where = _filtered(database, params)
+    if params.group is not None:
+        where.add_group(params.group)
     page = EntryPage([], total=count(database, where))
     if params.cursor is not None:
         where.add("(ts, id) < (?, ?)", *read_cursor("e", params.cursor, 2))
@@ -124,7 +145,7 @@ def stats(database: sqlite3.Connection, params: StatsParams) -> list[Group]:
     if params.group_by in _OF_SESSIONS:
         shown, grouped = _OF_SESSIONS[params.group_by]
         counts = (
-            f"SELECT {shown}, sum(up), sum(total) FROM ({counts})"
+            f"SELECT min({shown}), sum(up), sum(total) FROM ({counts})"
             f" JOIN sessions ON id = key GROUP BY {grouped}"
         )
     rows = database.execute(counts, where.values)

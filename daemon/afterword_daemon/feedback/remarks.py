@@ -17,8 +17,9 @@ from afterword_schemas.feedback import (
     ExecuteParams,
     Recorded,
     RecordParams,
+    RemarkParams,
 )
-from afterword_schemas.sessions import NewEvent, RepeatableParams
+from afterword_schemas.sessions import NewEvent
 from afterword_schemas.sharing import DISCLOSURES, SharingMode
 from afterword_schemas.text import trim
 
@@ -72,12 +73,15 @@ class Remarks:
     def _keep(
         self,
         session: Session,
-        request: RepeatableParams,
+        request: RemarkParams,
         text: str,
         before: list[NewEvent],
         after: list[NewEvent],
     ) -> int | None:
         """Store a remark durably, and return its seq if it went into the log."""
+        if request.if_sharing not in (None, self._sharing):
+            message = f"The remark was not saved: sharing has changed. {DISCLOSURES[self._sharing]}"
+            raise errors.SharingChanged(message, mode=self._sharing)
         log = session.open()
         if not log.writable:
             if text:
