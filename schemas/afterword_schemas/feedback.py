@@ -309,6 +309,8 @@ class ConsumeParams(SessionParams):
 
 
 class ObserveParams(RepeatableParams):
+    """A `global` one needs no stored session. Without one, its entry's `sessionId` is empty."""
+
     note: str
     rating: Rating | None = None
     scope: ObservationScope | None = None

@@ -18,8 +18,11 @@ _MARKER = re.compile(rf"^\ufeff?[ \t]*({BEGIN}|{END})[ \t]*(?=\r?$)", re.MULTILI
 
 
 def lessons_in(document: str) -> set[str]:
-    """Raises `ValueError` if the markers are not one pair."""
-    start, stop = _span(document) or (0, 0)
+    """None, unless the markers are one pair."""
+    try:
+        start, stop = _span(document) or (0, 0)
+    except ValueError:
+        return set()
     lines = (line.strip() for line in document[start:stop].split("\n"))
     return {line[2:].strip() for line in lines if line.startswith(("- ", "* "))}
 

@@ -147,6 +147,14 @@ def test_the_three_scopes_of_recent(family):
     assert family.error("feedback.observe", sessionId="child", note="x" * 501)["limit"] == 500
 
 
+def test_a_global_observation_needs_no_stored_session(daemon):
+    seen = {"sessionId": "unknown", "note": "likes tabs"}
+    assert daemon.rpc.error("feedback.observe", **seen)["code"] == "session-not-found"
+    entry = daemon.rpc.call("feedback.observe", **seen, scope="global")["entry"]
+    recent = daemon.restart().call("feedback.recent", scope="global", includeNotes=True)
+    assert recent["entries"] == [entry] and entry["sessionId"] == ""
+
+
 def test_the_digest_can_be_chinese_or_off(home, start):
     write_config(home, '[digest]\nlocale = "zh"\n')
     daemon = start()

@@ -16,7 +16,7 @@ HELP = f"""\
   {FAILED}  refused or failed, or `doctor` found a problem
   {USAGE}  the command line is wrong
   {HOME_IN_USE}  another daemon owns the home
-  {NOT_FOUND}  no such session or answer
+  {NOT_FOUND}  no such session, answer or lesson
   {NO_DAEMON}  no daemon answers"""
 
 
@@ -31,7 +31,7 @@ class Failure(Exception):
 def code_of(error: errors.AfterwordError | Failure) -> int:
     if isinstance(error, Failure):
         return error.code
-    if isinstance(error, errors.SessionNotFound | errors.TargetNotFound):
+    if isinstance(error, errors.SessionNotFound | errors.TargetNotFound | errors.LessonNotFound):
         return NOT_FOUND
     return NO_DAEMON if isinstance(error, errors.DaemonUnavailable) else FAILED
 

@@ -27,12 +27,18 @@ _DAY = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}")
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("filters")
-    group.add_argument("query", nargs="*", metavar="TEXT", help="part of the note, in any case")
+    group.add_argument(
+        "query",
+        nargs="*",
+        metavar="TEXT",
+        help="words of the note, in any order; '\"a phrase\"' in quotes",
+    )
     group.add_argument("--query", dest="query_flag", metavar="TEXT", help="the same, as a flag")
     group.add_argument("--kind", choices=typing.get_args(EntryKind))
     group.add_argument("--rating", choices=RATINGS, metavar="{up,down}")
     group.add_argument("--category", choices=CATEGORIES, metavar="NAME", help=", ".join(CATEGORIES))
     group.add_argument("--model", help="the model that answered, exactly")
+    group.add_argument("--agent", metavar="NAME", help="such as claude-code, codex or afterword")
     group.add_argument("--cwd", metavar="DIR", help="sessions in this folder or under it")
     group.add_argument("--session", help="a session id or a unique prefix")
     group.add_argument(
@@ -54,6 +60,7 @@ def chosen(client: Client, args: argparse.Namespace) -> Filters:
         rating=RATINGS.get(args.rating),
         category=args.category,
         model=args.model,
+        agent=args.agent,
         cwd=args.cwd,
         session_id=None if args.session is None else choosing.session_id(client, args.session),
         since=args.since,

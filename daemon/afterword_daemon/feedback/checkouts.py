@@ -10,6 +10,7 @@ from pathlib import Path
 
 from afterword_daemon.common import projects
 from afterword_schemas import lesson_block
+from afterword_schemas.projects import project_of
 
 # Which files an agent reads by itself. Any other is taken to read both.
 _READS = {"codex": ("AGENTS.md",), "claude-code": ("CLAUDE.md",), "gemini": ("GEMINI.md",)}
@@ -18,8 +19,8 @@ _MAX_FILE_BYTES = 2**20
 
 def root_of(folder: str) -> str:
     """The git checkout that `folder` is in, or else `folder`."""
-    upward = _up_to_root(folder)
-    return str(upward[-1]) if len(upward) > 1 else folder
+    root = project_of(folder) if _is_here(folder) else None
+    return folder if root is None or Path(root) == Path(folder) else root
 
 
 def covers(project: str, stems: list[str]) -> bool:
@@ -39,26 +40,23 @@ def written_lessons(folder: str, agent: str | None) -> set[str]:
     for place in _up_to_root(folder):
         for name in _READS.get(agent or "", lesson_block.FILE_NAMES):
             document = _read(place / name)
-            written |= _lessons_in(document)
+            written |= lesson_block.lessons_in(document)
             # Claude Code's way to share one file with other agents.
             if name == "CLAUDE.md" and (not document or "@AGENTS.md" in document):
-                written |= _lessons_in(_read(place / "AGENTS.md"))
+                written |= lesson_block.lessons_in(_read(place / "AGENTS.md"))
     return written
 
 
 def _up_to_root(folder: str) -> list[Path]:
-    """A checkout of the user's whole home folder, as for dotfiles, is no project."""
-    start, user_home = Path(folder), Path(os.path.expanduser("~"))
-    if not start.is_absolute():
+    if not _is_here(folder):
         return []
-    upward: list[Path] = []
-    for place in (start, *start.parents):
-        if place == user_home:
-            break
-        upward.append(place)
-        if os.path.exists(place / ".git"):
-            return upward
-    return [start]
+    start, root = Path(folder), Path(root_of(folder))
+    return [place for place in (start, *start.parents) if place.is_relative_to(root)]
+
+
+def _is_here(folder: str) -> bool:
+    """False for a path of another system."""
+    return Path(folder).is_absolute() and "\0" not in folder
 
 
 def _read(path: Path) -> str:
@@ -66,9 +64,3 @@ def _read(path: Path) -> str:
         if path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES:
             return path.read_text("utf-8", "replace")
     return ""
-
-
-def _lessons_in(document: str) -> set[str]:
-    with contextlib.suppress(ValueError):
-        return lesson_block.lessons_in(document)
-    return set()

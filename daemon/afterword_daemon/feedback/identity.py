@@ -29,6 +29,10 @@ class Identity(NamedTuple):
     agent: str = OWN_AGENT
 
 
+NO_SESSION = Identity(Header(0, "", 0))
+"""Holds the global observations that no stored session made. No session can have its id."""
+
+
 class SessionRow(NamedTuple):
     key: int
     cwd: str

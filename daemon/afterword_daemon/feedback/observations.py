@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from afterword_daemon.common.clock import now_ms
+from afterword_daemon.feedback.identity import NO_SESSION, Identified
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.queries import Where, newest
 from afterword_daemon.feedback.store import FeedbackStore
@@ -22,14 +23,15 @@ def observe(store: FeedbackStore, session: Session, params: ObserveParams) -> En
     if len(note) > MAX_OBSERVATION_CHARS:
         message = f"An observation may have {MAX_OBSERVATION_CHARS} characters. Shorten it."
         raise errors.TooLarge(message, limit=MAX_OBSERVATION_CHARS)
-    log, time, scope = session.open(), now_ms(), params.scope or "session"
+    time, scope = now_ms(), params.scope or "session"
+    log: Identified = (session.find() or NO_SESSION) if scope == "global" else session.open()
     with store.changing() as database:
         ledger = Ledger(database, log)
         if (first := ledger.first_sent(params, time)) is None:
             ledger.add_observation(time, note, params.rating, scope)
     return Entry(
         "observation",
-        session.id,
+        log.header.id,
         first or time,
         rating=params.rating,
         note=note,

@@ -1,11 +1,16 @@
-"""Preview what a session's model would be told of the thumbs-downs. This uses nothing up."""
+"""Preview the thumbs-downs and lessons that a model would be told. This uses nothing up."""
 
 import argparse
 import typing
 
+import msgspec
+
 from afterword import Client
+from afterword.paths import folder_filter
 from afterword_cli import choosing, output
-from afterword_schemas.feedback import DigestScope
+from afterword_schemas import methods
+from afterword_schemas.feedback import DigestParams, DigestScope
+from afterword_schemas.projects import project_of
 
 # A project's digest is previewed for a session that has been given none of it.
 _NEW_SESSION = "afterword-digest-preview"
@@ -28,11 +33,15 @@ def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
         if args.scope == "project" and args.session is None:
             session_id, cwd = _NEW_SESSION, args.cwd or "."
+            cwd = project_of(folder_filter(cwd) or "") or cwd
         else:
             session_id, cwd = choosing.session_id(client, args.session), args.cwd
-        digest = client.preview_digest(session_id, scope=args.scope, cwd=cwd)
+        params = DigestParams(session_id, args.scope, folder_filter(cwd), lessons=True)
+        digest = client.request(methods.FEEDBACK_DIGEST, params)
     if args.json:
-        output.print_json(digest)
+        output.print_json(msgspec.structs.replace(digest, enabled=None))
+    elif not digest.enabled:
+        output.warn("The model would be told nothing: config.toml turns the digest off.")
     elif digest.text is None:
         output.warn("The model would be told nothing.")
     else:

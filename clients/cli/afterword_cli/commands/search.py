@@ -9,9 +9,11 @@ import itertools
 from rich.text import Text
 
 from afterword import Client
+from afterword.paths import folder_filter
 from afterword_cli import filters, output
 from afterword_cli.escaping import one_line
-from afterword_schemas.feedback import Entry
+from afterword_schemas import methods
+from afterword_schemas.feedback import Entry, SearchParams
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,28 +26,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
-        found = client.search(**filters.chosen(client, args))
-        entries = list(itertools.islice(found, args.limit))
-        has_more = next(found, None) is not None
+        chosen = filters.chosen(client, args)
+        entries = list(itertools.islice(client.search(**chosen), args.limit))
+        total = len(entries)
+        if total == args.limit:
+            counting = SearchParams(**chosen, limit=1)
+            counting.cwd = folder_filter(counting.cwd)
+            total = client.request(methods.FEEDBACK_SEARCH, counting).total or 0
+    has_more = total > len(entries)
     if args.json:
-        output.print_json({"entries": entries, "hasMore": has_more})
+        output.print_json({"entries": entries, "hasMore": has_more, "total": total})
         return
     for entry in entries:
         _print_entry(entry)
     if not entries:
         output.say("No feedback matches.")
     if has_more:
-        output.warn("There is more. `--limit 0` lists it all.")
+        output.warn(f"There is more: {total:,} in all. `--limit 0` lists them.")
 
 
 def _print_entry(entry: Entry) -> None:
     said = output.verdict(entry.rating, entry.category, entry.note)
     output.say(one_line(said if entry.kind == "rating" else f"{entry.kind}: {said}"), "bold")
-    place = [output.local_time(entry.ts), f"session {output.short_id(entry.session_id)}"]
+    place = [output.local_time(entry.ts)]
+    if entry.session_id:
+        place.append(f"session {output.short_id(entry.session_id)}")
     if entry.message_id is not None:
         place.append(f"answer {output.short_id(entry.message_id)}")
-    output.say("   " + one_line(" · ".join(filter(None, (*place, entry.model)))), "dim")
-    for label, text in (("Q", entry.prompt), ("A", entry.answer)):
+    output.say(
+        "   " + one_line(" · ".join(filter(None, (*place, entry.agent, entry.model)))), "dim"
+    )
+    for label, text in (("Q", entry.prompt), ("A", entry.answer), ("Better:", entry.better)):
         if text:
             line = Text.assemble((f"   {label} ", "dim"), one_line(text))
             output.out.print(line, no_wrap=True, overflow="ellipsis")

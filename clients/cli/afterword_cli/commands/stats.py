@@ -1,4 +1,4 @@
-"""Count ratings by model, category, project or day.
+"""Count ratings by model, agent, category, project or day.
 
 afterword stats --by category --rating down --since 30d
 """
