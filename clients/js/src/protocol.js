@@ -728,6 +728,7 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * A `global` one needs no stored session. Without one, its entry's `sessionId` is empty.
  * @typedef {{
  *   sessionId: string,
  *   note: string,

@@ -556,6 +556,9 @@ export type ConsumeParams = {
     items: DigestItem[];
     lessons?: DigestLesson[] | null;
 };
+/**
+ * A `global` one needs no stored session. Without one, its entry's `sessionId` is empty.
+ */
 export type ObserveParams = {
     sessionId: string;
     note: string;

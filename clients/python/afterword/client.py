@@ -36,6 +36,7 @@ class Filters(TypedDict, total=False):
     session_id: str | None
     since: int | None
     until: int | None
+    agent: str | None
 
 
 class Client(Connection):

@@ -44,7 +44,7 @@ class Where:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._conditions: list[str] = []
         self.values: list[Any] = []
-        absent = "SELECT id FROM sessions WHERE NOT present"
+        absent = "SELECT id FROM sessions WHERE NOT present AND session_id != ''"
         if database.execute(f"{absent} LIMIT 1").fetchone():
             self.add(f"session NOT IN ({absent})")
 
