@@ -24,7 +24,7 @@ def serve(home: str, *, stdio: bool, detach: bool, flags: dict[str, Any]) -> int
 
 def _run(home: str, stdio: bool, detached: Callable[[], None] | None, flags: dict[str, Any]) -> int:
     try:
-        with homes.own(home, on_demand=detached is not None):
+        with homes.own(home):
             gc.disable()
             import trio
 

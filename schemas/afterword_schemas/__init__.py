@@ -4,5 +4,5 @@ This module, `errors`, `home` and `text` import only the standard library, so th
 commands such as the prompt hook can use them without paying for msgspec.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 PROTOCOL_VERSION = 1

@@ -1,6 +1,8 @@
-"""Where a home, its socket and its owner are. The daemon and its clients agree on this."""
+"""Where a home, its socket and its owner are. The daemon and its clients agree on this.
 
-import json
+Every prompt's hook loads this module, so it imports late what only some callers need.
+"""
+
 import os
 import sys
 
@@ -37,6 +39,11 @@ def socket_path(home: str) -> str:
     return f"/tmp/afterword-{os.geteuid()}/{_digest(home)}.sock"
 
 
+def address_file(home: str) -> str:
+    """The file that a daemon creates when it listens, and that only a killed one leaves behind."""
+    return os.path.join(home, PIPE_NOTE_NAME) if sys.platform == "win32" else socket_path(home)
+
+
 def is_owned(home: str) -> bool:
     """Whether a daemon has the home, though it may still be starting or already stopping."""
     return is_locked(os.path.join(home, LOCK_NAME))
@@ -44,6 +51,8 @@ def is_owned(home: str) -> bool:
 
 def owner_pid(home: str) -> int | None:
     """The pid of the daemon that took the lock last."""
+    import json
+
     try:
         with open(os.path.join(home, LOCK_NAME), "rb") as file:
             return int(json.load(file)["pid"])
@@ -52,7 +61,6 @@ def owner_pid(home: str) -> int | None:
 
 
 def _digest(home: str) -> str:
-    # Imported late: it is slow to load, and every prompt's hook starts here.
     import hashlib
 
     return hashlib.sha256(os.fsencode(home)).hexdigest()[:32]

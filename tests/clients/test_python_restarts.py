@@ -12,7 +12,7 @@ import time
 import pytest
 import trio
 
-from afterword import AsyncClient, Client, channel, errors
+from afterword import AsyncClient, Client, channel, errors, link
 from afterword_schemas.home import owner_pid, socket_path
 from tests.support import logs
 from tests.support.daemons import NEVER, end_daemon_of, write_config
@@ -70,7 +70,7 @@ def losing_one_reply(client, *, delivered=True, meanwhile=lambda: None):
             meanwhile()
 
     client._channel.close()
-    client._channel = channel.Channel(theirs, PATIENCE)
+    client._channel = channel.Channel(link.Link(theirs), PATIENCE)
     with concurrent.futures.ThreadPoolExecutor() as pool:
         relayed = pool.submit(relay)
         yield

@@ -1,15 +1,13 @@
-"""Stopping a home's daemon."""
+"""Stopping a home's daemon. "None is running" is said only if nobody holds the home's lock."""
 
 import contextlib
-import fcntl
-import os
 import time
 
 from afterword import errors, link
 from afterword.channel import Channel
 from afterword_cli.exits import NO_DAEMON, Failure
 from afterword_schemas import methods
-from afterword_schemas.home import LOCK_NAME, owner_pid
+from afterword_schemas.home import is_owned, owner_pid
 
 _ANSWER_SECONDS = 5
 _STOP_SECONDS = 30
@@ -18,30 +16,31 @@ _STOP_SECONDS = 30
 def stop_daemon(home: str) -> int | None:
     """The pid of the daemon that was stopped, once its lock is free or another daemon's."""
     try:
-        channel = Channel(link.connect(home, start=False), _ANSWER_SECONDS)
+        connected = link.connect(home, start=False, patience=_ANSWER_SECONDS)
     except errors.DaemonUnavailable:
+        if is_owned(home):
+            raise _unreachable(home) from None
         return None
     pid = owner_pid(home)
     try:
-        with contextlib.closing(channel), contextlib.suppress(errors.ShuttingDown):
+        with (
+            contextlib.closing(Channel(connected, _ANSWER_SECONDS)) as channel,
+            contextlib.suppress(errors.ShuttingDown, errors.ConnectionLost),
+        ):
             channel.call(methods.DAEMON_SHUTDOWN.name, None)
-    except errors.ConnectionLost:
-        pass
-    except errors.DaemonUnavailable as error:
-        message = f"{error.message} Is pid {pid} suspended? Resume it, or end it with `kill`."
-        raise Failure(message, NO_DAEMON) from None
+    except errors.DaemonUnavailable:
+        raise _unreachable(home) from None
     deadline = time.monotonic() + _STOP_SECONDS
-    while _is_locked(home) and owner_pid(home) == pid:
+    while is_owned(home) and owner_pid(home) == pid:
         if time.monotonic() > deadline:
             raise Failure(f"The daemon (pid {pid}) is still flushing after {_STOP_SECONDS} s.")
         time.sleep(0.005)
     return pid
 
 
-def _is_locked(home: str) -> bool:
-    with open(os.path.join(home, LOCK_NAME), "rb") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
+def _unreachable(home: str) -> Failure:
+    return Failure(
+        f"The daemon did not answer within {_ANSWER_SECONDS} s. "
+        f"Is pid {owner_pid(home)} suspended? Resume it, or end that process.",
+        NO_DAEMON,
+    )

@@ -1,4 +1,4 @@
-export const VERSION: "0.1.0";
+export const VERSION: "0.2.0";
 /** Methods that are not sent again when their reply is lost. */
 export const UNREPEATABLE: Set<string>;
 export const CATEGORY_LABELS: {

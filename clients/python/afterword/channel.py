@@ -1,13 +1,11 @@
 """JSON-RPC over one socket, one call at a time."""
 
-import contextlib
-import select
-import socket
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from afterword.errors import AfterwordError, ConnectionLost, DaemonUnavailable
+from afterword.link import Link
 from afterword_schemas import __version__, codec, errors, methods
 from afterword_schemas.base import Json
 
@@ -22,11 +20,9 @@ class Unsent(ConnectionLost):
 class Channel:
     """Owns its socket. Not thread-safe, apart from `interrupt`."""
 
-    def __init__(self, connected: socket.socket, timeout: float | None) -> None:
-        connected.settimeout(timeout)
-        self._socket = connected
-        self._poll = select.poll()
-        self._poll.register(connected, select.POLLIN)
+    def __init__(self, connected: Link, timeout: float | None) -> None:
+        self._link = connected
+        self._timeout = timeout
         self._partial = bytearray()
         self._messages: deque[Json] = deque()
         self._notifications: list[Json] = []
@@ -38,7 +34,7 @@ class Channel:
         request = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
         line = codec.encode(request) + b"\n"
         try:
-            self._socket.sendall(line)
+            self._link.send(line, self._timeout)
         except BaseException as error:
             # Half of a request may be out, so nothing more can follow it.
             self.interrupt()
@@ -47,7 +43,7 @@ class Channel:
             raise
         while True:
             while not self._messages:
-                self._read()
+                self._read(self._timeout)
             message = self._messages.popleft()
             if message.get("method") == methods.DAEMON_PROGRESS.name:
                 if on_progress is not None:
@@ -62,31 +58,32 @@ class Channel:
     def arrived(self, timeout: float | None) -> list[Json]:
         """The notifications that are complete after a wait of at most `timeout` seconds."""
         waiting = self._notifications or self._messages
-        if not waiting and self._poll.poll(None if timeout is None else timeout * 1000):
-            self._read()
+        if not waiting:
+            try:
+                self._read(timeout)
+            except ConnectionLost:
+                raise
+            except DaemonUnavailable:
+                pass
         messages, self._notifications = [*self._notifications, *self._messages], []
         self._messages.clear()
         return messages
 
     def interrupt(self) -> None:
         """Wake any thread that waits on this channel, with `ConnectionLost`."""
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
+        self._link.interrupt()
 
     def close(self) -> None:
-        self._socket.close()
+        self._link.close()
 
-    def _read(self) -> None:
+    def _read(self, seconds: float | None) -> None:
         try:
-            data = self._socket.recv(2**18)
+            data = self._link.receive(seconds)
         except TimeoutError:
-            seconds = self._socket.gettimeout()
             message = (
                 f"The daemon did not answer within {seconds:g} s. The call may yet have effect."
             )
             raise DaemonUnavailable(message) from None
-        except OSError:
-            data = b""
         if not data:
             raise ConnectionLost(LOST)
         self._partial += data

@@ -1,74 +1,82 @@
-"""Reaching a home's daemon, and starting one if there is none. Standard library only."""
+"""Reaching a home's daemon: starting one if there is none, and replacing one that is older.
+
+The prompt hook imports this, so whatever only a start or an upgrade needs is imported late.
+"""
 
 import os
-import socket
 import sys
 import time
 
 from afterword.errors import DaemonUnavailable
-from afterword_schemas.home import EXIT_HOME_IN_USE, socket_path
+from afterword.platform import Link, spawn_options, try_connect
+from afterword_schemas import __version__
+from afterword_schemas.home import EXIT_HOME_IN_USE, LOCK_NAME, is_owned, owner_pid, socket_path
+
+__all__ = ["START_SECONDS", "Link", "connect"]
 
 START_SECONDS = 20.0
+_PAUSE_SECONDS = 0.02
+# The clients of another, older installation may be quicker to start theirs again.
+_MAX_REPLACEMENTS = 3
 
 
-def connect(home: str, *, start: bool = True, patience: float = START_SECONDS) -> socket.socket:
-    """A blocking socket to the daemon of a canonical home. Raises `DaemonUnavailable`.
+def connect(home: str, *, start: bool = True, patience: float = START_SECONDS) -> Link:
+    """A link to the daemon of a canonical home. Raises `DaemonUnavailable`.
 
-    A stopping daemon removes its socket first and releases its lock last, and several clients
-    may be starting one at once, so this goes between connecting and spawning.
+    A home may be owned while nothing listens: its daemon is starting, stopping, or about to
+    restore a socket that was removed. That is waited out, also without `start`.
     """
     deadline = time.monotonic() + patience
-    while True:
-        if connected := _try_connect(socket_path(home), deadline):
-            return connected
-        if not start:
+    replacements = _MAX_REPLACEMENTS if start else 0
+    while (left := deadline - time.monotonic()) > 0:
+        if link := try_connect(socket_path(home), left):
+            if not replacements or not _may_be_of_another_version(home):
+                return link
+            from afterword.upgrading import dismiss_if_older
+
+            if not dismiss_if_older(link, deadline):
+                return link
+            replacements -= 1
+        elif is_owned(home):
+            time.sleep(_PAUSE_SECONDS)
+        elif start:
+            _spawn(home, left)
+        else:
             raise DaemonUnavailable(f"No daemon is running on {home}.")
-        if time.monotonic() >= deadline:
-            raise DaemonUnavailable(
-                f"A daemon owns {home} but did not answer within {patience:g} s. "
-                "Its pid is in daemon.lock there."
-            )
-        if not _spawn(home, deadline):
-            time.sleep(0.05)
+    if not is_owned(home):
+        raise DaemonUnavailable(f"No daemon started on {home} within {patience:g} s.")
+    raise DaemonUnavailable(
+        f"A daemon (pid {owner_pid(home)}) owns {home} but did not answer within {patience:g} s. "
+        "If it is suspended, resume it or end it."
+    )
 
 
-def _try_connect(path: str, deadline: float) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
+def _may_be_of_another_version(home: str) -> bool:
+    """By what the daemon wrote in its lock, which spares nearly every connection a question."""
     try:
-        folder = os.stat(os.path.dirname(path))
-        # Another user could have put that socket there. A starting daemon explains the refusal.
-        if folder.st_uid != os.geteuid() or folder.st_mode & 0o022:
-            raise ConnectionRefusedError
-        connection.settimeout(max(deadline - time.monotonic(), 0.1))
-        connection.connect(path)
-    except OSError as error:
-        connection.close()
-        absent = (FileNotFoundError, NotADirectoryError, ConnectionError, BlockingIOError)
-        if isinstance(error, (*absent, TimeoutError)):
-            return None
-        raise DaemonUnavailable(f"Cannot connect to {path}: {error.strerror}.") from None
-    connection.settimeout(None)
-    return connection
+        with open(os.path.join(home, LOCK_NAME), "rb") as lock:
+            return f'"version": "{__version__}"'.encode() not in lock.read()
+    except OSError:
+        return False
 
 
-def _spawn(home: str, deadline: float) -> bool:
-    """Whether a new daemon is listening. False if another one has the lock."""
+def _spawn(home: str, timeout: float) -> None:
+    """Several clients may do this at once. The lock lets one daemon through."""
     import subprocess
 
     # -P keeps a file in the caller's folder from standing in for one of our modules.
     command = [sys.executable, "-P", "-m", "afterword_cli", "serve", "--detach", "--home", home]
     try:
-        starter = subprocess.run(
+        starter = subprocess.run(  # type: ignore[call-overload]
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            start_new_session=True,
-            timeout=max(deadline - time.monotonic(), 0.1),
+            timeout=timeout,
+            **spawn_options(),
         )
     except subprocess.TimeoutExpired:
-        return False
-    if starter.returncode in (0, EXIT_HOME_IN_USE):
-        return starter.returncode == 0
-    reason = starter.stderr.decode(errors="replace").strip().removeprefix("afterword: ")
-    raise DaemonUnavailable(reason or f"The daemon exited with code {starter.returncode}.")
+        return
+    if starter.returncode not in (0, EXIT_HOME_IN_USE):
+        reason = starter.stderr.decode(errors="replace").strip().removeprefix("afterword: ")
+        raise DaemonUnavailable(reason or f"The daemon exited with code {starter.returncode}.")

@@ -8,7 +8,6 @@ import json
 import os
 import socket
 import stat
-import sys
 import time
 from collections.abc import Iterator
 
@@ -17,7 +16,7 @@ from afterword_schemas import __version__
 from afterword_schemas.home import (
     EXIT_HOME_IN_USE,
     LOCK_NAME,
-    PIPE_NOTE_NAME,
+    address_file,
     owner_pid,
     socket_path,
 )
@@ -48,10 +47,9 @@ def check_private(folder: str) -> None:
 class Ownership:
     """The lock on a home. Its file says who holds it, and we never remove that file."""
 
-    def __init__(self, home: str, *, on_demand: bool) -> None:
+    def __init__(self, home: str) -> None:
         self.home = home
         self._path = os.path.join(home, LOCK_NAME)
-        self._on_demand = on_demand
         self._folder = system.identity(home)
         self._lock = self._take()
 
@@ -80,12 +78,7 @@ class Ownership:
         )
 
     def _sign(self, lock: int) -> None:
-        owner = {
-            "pid": os.getpid(),
-            "socket": socket_path(self.home),
-            "version": __version__,
-            "onDemand": self._on_demand,
-        }
+        owner = {"pid": os.getpid(), "socket": socket_path(self.home), "version": __version__}
         line = json.dumps(owner).encode() + b"\n"
         # It only informs, so a full disk must not stop the daemon from serving reads.
         with contextlib.suppress(OSError):
@@ -94,11 +87,11 @@ class Ownership:
 
 
 @contextlib.contextmanager
-def own(home: str, *, on_demand: bool = False) -> Iterator[Ownership]:
+def own(home: str) -> Iterator[Ownership]:
     """Create the home if need be, and hold its lock."""
     system.make_private_folder(home)
     check_private(home)
-    ownership = Ownership(home, on_demand=on_demand)
+    ownership = Ownership(home)
     try:
         yield ownership
     finally:
@@ -121,6 +114,5 @@ def listen(home: str) -> socket.socket:
 
 def remove_socket(home: str) -> None:
     """Clear what a killed daemon left at its address. The caller holds the lock."""
-    left = os.path.join(home, PIPE_NOTE_NAME) if sys.platform == "win32" else socket_path(home)
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(left)
+        os.unlink(address_file(home))

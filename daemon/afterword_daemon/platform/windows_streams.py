@@ -21,7 +21,7 @@ import trio
 from afterword_daemon.platform.home import CannotStart
 from afterword_daemon.platform.streams import READ_BYTES, Listener, Stream
 from afterword_schemas import win32
-from afterword_schemas.home import PIPE_NOTE_NAME, socket_path
+from afterword_schemas.home import address_file, socket_path
 
 _connect_pipe = win32.declare(win32.kernel32.ConnectNamedPipe, HANDLE, LPVOID)
 
@@ -72,7 +72,7 @@ class PipeListener(Listener):
     """
 
     def __init__(self, home: str) -> None:
-        self._name, self._note_path = socket_path(home), os.path.join(home, PIPE_NOTE_NAME)
+        self._name, self._note_path = socket_path(home), address_file(home)
         try:
             self._waiting: int | None = self._new_instance(_winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
         except PermissionError:

@@ -1,4 +1,4 @@
-"""Relay stdin and stdout to the daemon's socket, first starting a daemon if there is none.
+"""Relay stdin and stdout to the daemon, first starting a daemon if there is none.
 
 This is the command for an editor to spawn. It speaks JSON lines or Content-Length framing,
 whichever the first message uses. When stdin ends, every request is still answered.
@@ -8,11 +8,10 @@ import argparse
 import contextlib
 import os
 import select
-import socket
 import threading
 
 from afterword import errors, link
-from afterword_schemas.home import socket_path
+from afterword_schemas.home import address_file
 
 _CHUNK_BYTES = 65536
 
@@ -26,32 +25,30 @@ def run(args: argparse.Namespace) -> None:
     daemon = link.connect(args.home)
     input_ended = threading.Event()
     threading.Thread(target=_send_input, args=(daemon, input_ended), daemon=True).start()
-    with contextlib.suppress(ConnectionResetError):
-        while data := daemon.recv(_CHUNK_BYTES):
-            _write_output(memoryview(data))
-        if input_ended.is_set() and not _has_crashed(args.home):
-            return
-    raise errors.ConnectionLost("The daemon stopped. Run `afterword connect` again.")
+    while data := daemon.receive():
+        _write_output(memoryview(data))
+    if not input_ended.is_set() or _has_crashed(args.home):
+        raise errors.ConnectionLost("The daemon stopped. Run `afterword connect` again.")
 
 
 def _has_crashed(home: str) -> bool:
-    """Only a daemon that was killed leaves a socket behind on which nothing answers."""
+    """Only a daemon that was killed leaves an address behind at which nothing answers."""
     with (
         contextlib.suppress(OSError, errors.DaemonUnavailable),
         link.connect(home, start=False) as probe,
     ):
-        probe.sendall(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n')
-        if probe.recv(1):
+        probe.send(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n')
+        if probe.receive():
             return False
-    return os.path.exists(socket_path(home))
+    return os.path.exists(address_file(home))
 
 
-def _send_input(daemon: socket.socket, input_ended: threading.Event) -> None:
+def _send_input(daemon: link.Link, input_ended: threading.Event) -> None:
     with contextlib.suppress(OSError):
         while data := _read_input():
-            daemon.sendall(data)
+            daemon.send(data)
         input_ended.set()
-        daemon.shutdown(socket.SHUT_WR)
+        daemon.end_input()
 
 
 def _read_input() -> bytes:

@@ -6,7 +6,6 @@ It always exits 0 and gives up after 2 s, so it never blocks a prompt.
 """
 
 import argparse
-import io
 import json
 import os
 import signal
@@ -52,7 +51,7 @@ def _deliver(home: str, scope: str, event: Any) -> None:
         params["cwd"] = event.get("cwd") or os.getcwd()
     # A daemon that left when idle is started again, but a prompt never sets up a new home.
     in_use = os.path.exists(os.path.join(home, "feedback.db"))
-    with link.connect(home, start=in_use) as daemon, daemon.makefile("rwb") as stream:
+    with link.connect(home, start=in_use) as stream:
         digest = _call(stream, "feedback.digest", params)
         if digest["text"] is not None:
             context = {"hookEventName": "UserPromptSubmit", "additionalContext": digest["text"]}
@@ -60,12 +59,14 @@ def _deliver(home: str, scope: str, event: Any) -> None:
             _call(stream, "feedback.consume", {**asker, "items": digest["items"]})
 
 
-def _call(stream: io.BufferedRWPair, method: str, params: dict[str, Any]) -> Any:
+def _call(stream: link.Link, method: str, params: dict[str, Any]) -> Any:
     """The client proper would take longer to import than the whole hook may run."""
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    stream.write(json.dumps(request).encode() + b"\n")
-    stream.flush()
-    reply = json.loads(stream.readline())
+    stream.send(json.dumps(request).encode() + b"\n")
+    line = stream.receive()
+    while not line.endswith(b"\n") and (more := stream.receive()):
+        line += more
+    reply = json.loads(line)
     if "error" in reply:
         raise errors.from_json(reply["error"])
     return reply["result"]

@@ -38,7 +38,7 @@ _NORMAL_CLOSURE, _UNSUPPORTED_DATA = 1000, 1003
 async def relay(home: str, page: WebSocket) -> None:
     """Ends when either side does. The page then connects again, which starts a new daemon."""
     try:
-        connection = await asyncio.to_thread(link.connect, home)
+        connection = (await asyncio.to_thread(link.connect, home))._socket
     except errors.DaemonUnavailable:
         await page.close()
         return
