@@ -17,6 +17,13 @@ export class Client extends Connection {
    * @returns {Promise<string>}
    */
   async recordTurn(sessionId, question, answer, { model = "unknown", provider = "unknown" } = {}) {
+    if (typeof question !== "string" || typeof answer !== "string") {
+      const advice = "`client.record` takes whole messages, with content parts and tool calls.";
+      throw new AfterwordError(
+        "invalid-params",
+        `The question and the answer must be strings. ${advice}`,
+      );
+    }
     const asked = textMessage("user", question, { kind: "user" });
     const message = textMessage("assistant", answer, { kind: "model", provider, model });
     for (;;) {
@@ -50,9 +57,16 @@ export class Client extends Connection {
    * @returns {Promise<p.Item[]>}
    */
   async ratings(sessionId) {
-    const { value, error } = await this.call("messageFeedback.list", { sessionId });
-    if (error) throw fromRefusal(error);
-    return value?.items ?? [];
+    const items = [];
+    /** @type {p.ListRatingsParams} */
+    const params = { sessionId, limit: 2000 };
+    do {
+      const { value, error } = await this.call("messageFeedback.list", params);
+      if (error) throw fromRefusal(error);
+      items.push(...(value?.items ?? []));
+      params.cursor = value?.nextCursor;
+    } while (params.cursor);
+    return items;
   }
 
   /**
@@ -61,11 +75,11 @@ export class Client extends Connection {
    * @param {string} sessionId
    * @param {string} messageId
    * @param {p.Rating} rating
-   * @param {{note?: string, category?: p.Category, ifVersion?: string | null}} [options]
+   * @param {{note?: string, category?: p.Category, better?: string, ifVersion?: string | null}} [options]
    * @returns {Promise<p.Item>}
    */
-  rate(sessionId, messageId, rating, { note, category, ifVersion } = {}) {
-    const params = { sessionId, messageId, rating, note, category };
+  rate(sessionId, messageId, rating, { note, category, better, ifVersion } = {}) {
+    const params = { sessionId, messageId, rating, note, category, better };
     return change(ifVersion, (v) => this.call("messageFeedback.put", { ...params, ifVersion: v }));
   }
 

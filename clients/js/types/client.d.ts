@@ -23,12 +23,13 @@ export class Client extends Connection {
      * @param {string} sessionId
      * @param {string} messageId
      * @param {p.Rating} rating
-     * @param {{note?: string, category?: p.Category, ifVersion?: string | null}} [options]
+     * @param {{note?: string, category?: p.Category, better?: string, ifVersion?: string | null}} [options]
      * @returns {Promise<p.Item>}
      */
-    rate(sessionId: string, messageId: string, rating: p.Rating, { note, category, ifVersion }?: {
+    rate(sessionId: string, messageId: string, rating: p.Rating, { note, category, better, ifVersion }?: {
         note?: string;
         category?: p.Category;
+        better?: string;
         ifVersion?: string | null;
     }): Promise<p.Item>;
     /**

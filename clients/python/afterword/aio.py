@@ -149,12 +149,17 @@ class AsyncClient:
 
     @contextlib.asynccontextmanager
     async def digest(
-        self, session_id: str, *, scope: DigestScope = "session", cwd: Path | None = None
+        self,
+        session_id: str,
+        *,
+        scope: DigestScope = "session",
+        cwd: Path | None = None,
+        lessons: bool = False,
     ) -> AsyncIterator[str | None]:
         """The text for the model's next turn, or None. It is used up only if the block succeeds."""
-        digest = await self.preview_digest(session_id, scope=scope, cwd=cwd)
+        digest = await self.preview_digest(session_id, scope=scope, cwd=cwd, lessons=lessons)
         yield digest.text
-        await self.consume(session_id, digest.items)
+        await self.consume(session_id, digest.items, digest.lessons)
 
     async def _run(self, work: Callable[[], T]) -> T:
         """Tasks take their turns in the order of their calls."""

@@ -137,9 +137,13 @@ class Client(Connection):
         parent_session: str | None = None,
         subagents: bool = True,
         id_prefix: str | None = None,
+        agent: str | None = None,
+        since: int | None = None,
+        until: int | None = None,
     ) -> Iterator[s.Summary]:
         """Newest activity first."""
         params = s.ListParams(folder_filter(cwd), parent_session, subagents, id_prefix)
+        params.agent, params.since, params.until = agent, since, until
         while True:
             page = self.request(m.SESSION_LIST, params)
             yield from page.sessions
@@ -173,10 +177,15 @@ class Client(Connection):
             params.cursor, params.limit = page.next_cursor, None
 
     def ratings(self, session_id: str) -> list[f.Item]:
-        outcome = self.request(m.RATING_LIST, s.SessionParams(session_id))
-        if outcome.error is not None:
-            raise errors.from_refusal(outcome.error)
-        return outcome.value.items if outcome.value else []
+        params = f.ListRatingsParams(session_id, limit=2000)
+        items: list[f.Item] = []
+        while page := (outcome := self.request(m.RATING_LIST, params)).value:
+            items += page.items
+            if page.next_cursor is None:
+                return items
+            params.cursor = page.next_cursor
+        assert outcome.error is not None
+        raise errors.from_refusal(outcome.error)
 
     def rate(
         self,
@@ -186,15 +195,16 @@ class Client(Connection):
         *,
         note: str | None = None,
         category: f.Category | None = None,
+        better: str | None = None,
         if_version: str | Version | None = Version.ANY,
     ) -> f.Item:
-        """Set an answer's whole rating, replacing any.
+        """Set an answer's whole rating, replacing any. `better` is the answer that was wanted.
 
         With `if_version`, only that version is replaced, and with None only a first rating is
         made; otherwise this raises `VersionConflict`.
         """
         expected = None if if_version is Version.ANY else if_version
-        params = f.PutParams(session_id, message_id, rating, note, category, expected)
+        params = f.PutParams(session_id, message_id, rating, note, category, expected, better)
         while (outcome := self.request(m.RATING_PUT, params)).value is None:
             params.if_version = _version_to_retry(outcome.error, if_version)
         return outcome.value
@@ -243,24 +253,39 @@ class Client(Connection):
             params.after_cursor = page.cursor
 
     def preview_digest(
-        self, session_id: str, *, scope: f.DigestScope = "session", cwd: Path | None = None
+        self,
+        session_id: str,
+        *,
+        scope: f.DigestScope = "session",
+        cwd: Path | None = None,
+        lessons: bool = False,
     ) -> f.Digest:
-        return self.request(
-            m.FEEDBACK_DIGEST, f.DigestParams(session_id, scope, folder_filter(cwd))
-        )
+        """With `lessons`, it also has those of the project that the session has not had."""
+        params = f.DigestParams(session_id, scope, folder_filter(cwd), lessons=lessons or None)
+        return self.request(m.FEEDBACK_DIGEST, params)
 
-    def consume(self, session_id: str, items: Sequence[f.DigestItem]) -> None:
-        if items:
-            self.request(m.FEEDBACK_CONSUME, f.ConsumeParams(session_id, list(items)))
+    def consume(
+        self,
+        session_id: str,
+        items: Sequence[f.DigestItem],
+        lessons: list[f.DigestLesson] | None = None,
+    ) -> None:
+        if items or lessons:
+            self.request(m.FEEDBACK_CONSUME, f.ConsumeParams(session_id, list(items), lessons))
 
     @contextlib.contextmanager
     def digest(
-        self, session_id: str, *, scope: f.DigestScope = "session", cwd: Path | None = None
+        self,
+        session_id: str,
+        *,
+        scope: f.DigestScope = "session",
+        cwd: Path | None = None,
+        lessons: bool = False,
     ) -> Iterator[str | None]:
         """The text for the model's next turn, or None. It is used up only if the block succeeds."""
-        digest = self.preview_digest(session_id, scope=scope, cwd=cwd)
+        digest = self.preview_digest(session_id, scope=scope, cwd=cwd, lessons=lessons)
         yield digest.text
-        self.consume(session_id, digest.items)
+        self.consume(session_id, digest.items, digest.lessons)
 
     def observe(
         self,
