@@ -1,9 +1,11 @@
 """Masks secrets in an outgoing copy, for sharing and for exports. Best effort, with no I/O."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from afterword_schemas.messages import NOTE_START
 from afterword_schemas.text import well_formed
 
 MASK = "[masked]"
@@ -47,7 +49,7 @@ class Masker:
 
     def value(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            return self._note(value) if value.startswith(NOTE_START) else self.text(value)
         if isinstance(value, list):
             return [self.value(member) for member in value]
         if isinstance(value, dict):
@@ -56,6 +58,13 @@ class Masker:
                 for key, member in value.items()
             }
         return value
+
+    def _note(self, text: str) -> str:
+        """It repeats a message under one more layer of escapes, which would hide a secret."""
+        try:
+            return json.dumps(self.value(json.loads(text)), ensure_ascii=False)
+        except (ValueError, RecursionError):
+            return self.text(text)
 
 
 def _is_secret(key: str, value: Any) -> bool:

@@ -3,9 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from afterword_schemas import codec
+
 SURFACE_TYPES = frozenset(
     {"user/message", "assistant/message", "tool/result", "system/message", "developer/message"}
 )
+OWN_PLUGIN = "afterword:"
+"""Followed by a role, the `source.plugin` of a recorded message that v0 has no event for."""
+NOTE_START = '{"afterword":'
+"""How the JSON text starts in which a recorded message keeps the form that its app gave it."""
 
 
 def message_of(event_type: str, data: Any) -> dict[str, Any]:
@@ -41,9 +47,23 @@ def speaker_of(message: Mapping[str, Any]) -> str:
         return "tool"
     if role in ("assistant", "system", "developer", "tool"):
         return str(role)
+    if source_of(message, "plugin") in (f"{OWN_PLUGIN}system", f"{OWN_PLUGIN}assistant"):
+        return str(message["source"]["plugin"]).removeprefix(OWN_PLUGIN)
     if role is None and kind is None:
         return "assistant"
     return "user" if kind == "user" else "context"
+
+
+def arguments_object(given: Any) -> dict[str, Any]:
+    """A call's arguments as an object. Whatever else a model wrote is kept as text in `input`."""
+    text = (
+        given if isinstance(given, str) else codec.encode({} if given is None else given).decode()
+    )
+    try:
+        parsed = codec.decode(text.encode(errors="backslashreplace") or b"{}")
+    except (ValueError, RecursionError):
+        parsed = None
+    return parsed if isinstance(parsed, dict) else {"input": text}
 
 
 def tool_result_of(message: Mapping[str, Any]) -> Mapping[str, Any]:

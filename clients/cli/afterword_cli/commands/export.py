@@ -1,15 +1,19 @@
-"""Write feedback as training data, JSON lines or CSV.
+"""Write feedback as training data, test cases, JSON lines, CSV or Markdown.
 
-kto      a line for each rating: {prompt, completion, label}, in TRL's conversational form
-dpo      a line for each thumbs-up and thumbs-down on one context: {prompt, chosen, rejected}
-jsonl    a line for each rating, remark and observation, with the conversation up to it
-csv      the same without the conversation, for a spreadsheet
-journal  the history, in the format of DSH's feedback plugin
+kto       a line for each rating: {prompt, completion, label}, in TRL's conversational form
+dpo       a line for each better and worse answer to one context: {prompt, chosen, rejected}
+sft       a line for each thumbs-up and corrected answer: {prompt, completion}
+evals     a promptfoo test case for each thumbs-down, with its context and note
+jsonl     a line for each rating, remark and observation, with the conversation up to it
+csv       the same without the conversation, for a spreadsheet
+markdown  the conversation that --session names, with its feedback, for a bug report
+journal   the history, in the format of DSH's feedback plugin
 """
 
 import argparse
 import contextlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -17,7 +21,11 @@ from typing import BinaryIO
 
 from afterword import Client, paths
 from afterword_cli import exits, filters, output
-from afterword_cli.export.formats import FORMATS, Export
+from afterword_cli.export.formats import FORMATS
+from afterword_cli.export.reading import Export
+from afterword_schemas import methods
+from afterword_schemas.base import Params
+from afterword_schemas.masking import Masker
 
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 
@@ -25,24 +33,51 @@ _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", required=True, choices=FORMATS)
     parser.add_argument("-o", "--output", metavar="FILE", help="default: stdout")
-    parser.add_argument(
-        "--tools", action="store_true", help="add the tools' schemas to kto and dpo, as `tools`"
+    parser.add_argument("--redact", action="store_true", help="mask secrets, as sharing does")
+    group = parser.add_argument_group("for kto, dpo, sft and evals")
+    group.add_argument(
+        "--whole-turn",
+        action="store_true",
+        help="the completion is all that the agent did for that prompt, tool calls included",
+    )
+    group.add_argument("--tools", action="store_true", help="add the tools' schemas, as `tools`")
+    group.add_argument(
+        "--ids", action="store_true", help="add each answer's session and message id"
     )
     filters.add_filters(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     with Client(args.home) as client:
-        export = Export(client, filters.chosen(client, args), args.tools, output.warn)
+        export = Export(
+            client,
+            filters.chosen(client, args),
+            output.warn,
+            with_tools=args.tools,
+            with_ids=args.ids,
+            whole_turn=args.whole_turn,
+            masker=_masker(client) if args.redact else None,
+        )
         with _destination(args.output) as file:
             file.writelines(FORMATS[args.format](export))
-    summary = f"Exported {output.counted(export.rows, 'row')}."
+    unit = "message" if args.format == "markdown" else "row"
+    summary = f"Exported {output.counted(export.rows, unit)}."
     if args.format == "dpo":
         summary += f" {output.counted(export.unpaired, 'rating')} had no partner."
     if export.unreadable:
         summary += f" {export.unreadable:,} could not be read."
     print(summary, file=sys.stderr)
     return exits.FAILED if export.unreadable else exits.OK
+
+
+def _masker(client: Client) -> Masker:
+    try:
+        return Masker(client.request(methods.SHARING_STATUS, Params()).redact or [])
+    except re.error as error:
+        raise exits.Failure(
+            f"An entry of `redact` in config.toml is no regular expression: {error}. "
+            "Correct it, then run `afterword stop`."
+        ) from None
 
 
 @contextlib.contextmanager
