@@ -120,7 +120,7 @@ def search(database: sqlite3.Connection, params: SearchParams) -> EntryPage:
     if params.cursor is not None:
         where.add("(ts, id) < (?, ?)", *read_cursor("e", params.cursor, 2))
     limit, room, last_id = params.limit or 100, PAGE_BYTES, 0
-    for row_id, entry in newest(database, where, limit + 1):
+    for row_id, entry in newest(database, where, min(limit + 1, page.total or 0)):
         if len(page.entries) == limit or room <= 0:
             page.next_cursor = make_cursor("e", page.entries[-1].ts, last_id)
             break
