@@ -24,7 +24,7 @@ def serve(home: str, *, stdio: bool, detach: bool, flags: dict[str, Any]) -> int
 
 def _run(home: str, stdio: bool, detached: Callable[[], None] | None, flags: dict[str, Any]) -> int:
     try:
-        with homes.own(home):
+        with homes.own(home) as ownership:
             gc.disable()
             import trio
 
@@ -35,7 +35,7 @@ def _run(home: str, stdio: bool, detached: Callable[[], None] | None, flags: dic
             config = load_config(home, flags)
             start_logging(config.log_level, os.path.join(home, "daemon.log") if detached else None)
             _tune_interpreter()
-            return 0 if trio.run(run_server, home, config, stdio, detached) else 1
+            return 0 if trio.run(run_server, ownership, config, stdio, detached) else 1
     except homes.CannotStart as refusal:
         print(f"afterword: {refusal}", file=sys.stderr)
         return refusal.exit_code

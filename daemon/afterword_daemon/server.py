@@ -3,8 +3,6 @@
 import contextlib
 import logging
 import math
-import signal
-import socket
 from collections.abc import AsyncIterator, Callable
 
 import trio
@@ -14,12 +12,12 @@ from afterword_daemon.api.app import App
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.config import Config
-from afterword_daemon.platform import home as homes
 from afterword_daemon.platform import system
-from afterword_daemon.platform.posix_streams import SocketStream
-from afterword_daemon.platform.transport import StdioStream, Stream
+from afterword_daemon.platform.home import Ownership
+from afterword_daemon.platform.transport import HomeListener, Listener, StdioStream, Stream
 from afterword_daemon.rpc.connection import Connection
 from afterword_daemon.sessions.workers import THREADS
+from afterword_daemon.tenancy import Tenancy
 from afterword_schemas import __version__
 
 logger = logging.getLogger(__name__)
@@ -31,21 +29,19 @@ _GOODBYE_SECONDS = 2.0
 
 
 async def run_server(
-    home: str, config: Config, stdio: bool, detached: Callable[[], None] | None
+    ownership: Ownership, config: Config, stdio: bool, detached: Callable[[], None] | None
 ) -> bool:
-    """Serve a home whose lock the caller holds. False if acknowledged events were not written.
+    """Serve a home until stopped. False if acknowledged events were not written.
 
     `detached` is called once the socket is listening. Such a daemon stops when it is left idle.
     """
+    home = ownership.home
     files = system.raise_open_file_limit()
     lock_slots = min(max(files // 16, 4), 512)
-    stop_signals = [signal.SIGTERM, signal.SIGINT]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        stop_signals.append(signal.SIGHUP)
     with (
-        trio.open_signal_receiver(*stop_signals) as signals,
+        trio.open_signal_receiver(*system.stop_signals()) as signals,
         contextlib.closing(App(home, config, lock_slots)) as app,
-        homes.listen(home) as listener,
+        contextlib.closing(HomeListener(home)) as listener,
     ):
         server = _Server(app, max(files - _RESERVED_FILES - lock_slots, 4))
         if detached is not None:
@@ -56,13 +52,14 @@ async def run_server(
             async with trio.open_nursery() as admitting:
                 admitting.start_soon(_stop_on_signal, app, signals)
                 admitting.start_soon(server.accept, listener, lasting)
+                admitting.start_soon(Tenancy(ownership, listener).keep, app.stop)
                 if stdio:
                     lasting.start_soon(server.serve_parent)
                 if detached is not None:
                     admitting.start_soon(server.stop_when_idle)
                 admitting.start_soon(app.run_background)
                 await app.stop.wait()
-                homes.remove_socket(home)
+                listener.withdraw()
                 await server.quiesce()
                 admitting.cancel_scope.cancel()
             listener.close()
@@ -83,20 +80,17 @@ class _Server:
         self._connections: set[Connection] = set()
         self._changed = Wakeup()
 
-    async def accept(self, listener: socket.socket, nursery: trio.Nursery) -> None:
-        """Past the limit on open files, new clients wait in the socket's backlog."""
+    async def accept(self, listener: Listener, nursery: trio.Nursery) -> None:
+        """Past the limit on open files, new clients wait to be accepted."""
         while True:
             await self._changed.until(lambda: len(self._connections) < self._max_connections)
-            await trio.lowlevel.wait_readable(listener)
             try:
-                connected, _ = listener.accept()
-            except (BlockingIOError, ConnectionAbortedError):
-                continue
+                stream = await listener.accept()
             except OSError as error:
                 logger.error("A connection could not be accepted: %s", error.strerror)
                 await trio.sleep(0.1)
             else:
-                nursery.start_soon(self._serve, self._register(SocketStream(connected)))
+                nursery.start_soon(self._serve, self._register(stream))
 
     async def serve_parent(self) -> None:
         await self._serve(self._register(StdioStream()))

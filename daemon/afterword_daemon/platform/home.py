@@ -6,7 +6,6 @@ This module imports little, so that a daemon that loses the race for the lock ex
 import contextlib
 import json
 import os
-import socket
 import stat
 import time
 from collections.abc import Iterator
@@ -96,20 +95,6 @@ def own(home: str) -> Iterator[Ownership]:
         yield ownership
     finally:
         ownership.release()
-
-
-def listen(home: str) -> socket.socket:
-    """Bind the home's socket. The caller holds the lock, so any socket that is there is stale."""
-    path = socket_path(home)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    check_private(os.path.dirname(path))
-    remove_socket(home)
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(path)
-    os.chmod(path, 0o600)
-    listener.listen(1024)
-    listener.setblocking(False)
-    return listener
 
 
 def remove_socket(home: str) -> None:
