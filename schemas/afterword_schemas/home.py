@@ -11,6 +11,7 @@ from afterword_schemas.locks import is_locked
 # `sun_path` holds 104 bytes on macOS and 108 on Linux, the final NUL included.
 _MAX_SOCKET_BYTES = 103
 
+DEFAULT_HOME = "~/.afterword"
 LOCK_NAME = "daemon.lock"
 SOCKET_NAME = "daemon.sock"
 PIPE_NOTE_NAME = "daemon.pipe"
@@ -21,7 +22,7 @@ EXIT_HOME_IN_USE = 3
 
 def resolve_home(given: "str | os.PathLike[str] | None" = None) -> str:
     """The given folder, else `$AFTERWORD_HOME`, else `~/.afterword`, as a canonical path."""
-    chosen = given or os.environ.get("AFTERWORD_HOME") or "~/.afterword"
+    chosen = given or os.environ.get("AFTERWORD_HOME") or DEFAULT_HOME
     return os.path.realpath(os.path.expanduser(chosen))
 
 

@@ -38,6 +38,6 @@ def code_of(error: errors.AfterwordError | Failure) -> int:
 
 def missing_extra(extra: str) -> Failure:
     return Failure(
-        f"This command needs the extra [{extra}]. Install Afterword again with it, "
-        f"for example from its checkout: pip install '.[{extra}]'"
+        f"This command needs the extra [{extra}]. Install Afterword again with it or with [all], "
+        "for example from its checkout: pip install '.[all]'"
     )

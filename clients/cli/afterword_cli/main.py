@@ -1,59 +1,21 @@
-"""Picks the command, and turns its errors into a message and an exit code.
-
-Only the chosen command's module is imported, which keeps `hook` and `connect` quick to start.
-"""
+"""Picks the command, and turns its errors into a message and an exit code."""
 
 import argparse
-import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
 
 from afterword import errors
-from afterword_cli import exits
+from afterword_cli import command_table, exits
+from afterword_cli.command_table import COMMANDS
 from afterword_cli.escaping import harmless
 from afterword_schemas import __version__
 from afterword_schemas.home import resolve_home
 
-COMMANDS = {
-    "demo": "run the whole story in a temporary home, and show each call",
-    "sessions": "list sessions, newest activity first",
-    "show": "print a session's transcript with its ratings",
-    "tail": "follow a session as it is written and rated",
-    "rate": "give an answer a thumbs-up or thumbs-down, or clear its rating",
-    "remark": "leave a remark on a session, as /feedback does",
-    "search": "find ratings, remarks and observations",
-    "stats": "count ratings by model, agent, category, project or day",
-    "export": "write feedback as training data, JSON lines or CSV",
-    "ui": "serve a page for reviewing sessions, on this machine only",
-    "attach": "read a DSH home in place, from now on",
-    "detach": "stop reading an attached home",
-    "import": "copy one v0 log, plain or zstd, into the home",
-    "lesson": "keep rules that every conversation is given, and suggest some",
-    "digest": "preview what a model would be told of the thumbs-downs",
-    "hook": "hand that digest to a model, as a UserPromptSubmit hook",
-    "acp": "record and rate an editor's agent, as a proxy for its ACP",
-    "mcp": "serve the feedback tools to a model over MCP",
-    "setup": "print the hook, MCP and skill set-up for a host",
-    "sharing": "preview what a remark would send to a collector",
-    "status": "say whether the daemon runs, and what it shares",
-    "serve": "run the daemon",
-    "connect": "relay stdio to the daemon, starting it if need be",
-    "render": "render Markdown and tool calls for an editor's transcript",
-    "call": "send one JSON-RPC request and print its result",
-    "stop": "flush and stop the daemon",
-    "doctor": "check the home, and repair it",
-    "backup": "copy the home while it is in use",
-}
-_HOME_HELP = "the folder that holds the data (default: $AFTERWORD_HOME, else ~/.afterword)"
-
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if sys.platform == "win32":
-        sys.exit("afterword: Windows is not supported yet. Use WSL.")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _prepare_output()
     words = list(sys.argv[1:] if argv is None else argv)
     name = _command_in(words)
     try:
@@ -72,6 +34,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _report(str(error), exits.code_of(error))
     except OSError as error:
         return _report(_cause_of(error), exits.FAILED)
+
+
+def _prepare_output() -> None:
+    """What the output's encoding lacks is escaped, and a line ends alike on every system."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            # Started with it closed, or by pythonw.exe.
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", newline="\n")
 
 
 def _cause_of(error: OSError) -> str:
@@ -101,16 +74,12 @@ def _run(name: str | None, words: list[str]) -> int:
             parser.error(f"there is no command {unknown[0]!r}. `afterword --help` lists them.")
         parser.print_help()
         return exits.OK
-    module_name = "import_log" if name == "import" else name
-    command = importlib.import_module(f"afterword_cli.commands.{module_name}")
     parser = argparse.ArgumentParser(
         prog=f"afterword {name}",
-        description=command.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    command.configure(parser)
-    parser.add_argument("--home", metavar="DIR", help=_HOME_HELP)
+    command = command_table.load(name, parser)
     del words[next(i for i, w in enumerate(words) if w == name and words[i - 1 : i] != ["--home"])]
     # What follows `acp --` is the agent's own, and intermixed parsing would read flags in it.
     args = parser.parse_args(words) if name == "acp" else parser.parse_intermixed_args(words)
@@ -123,18 +92,18 @@ def _run(name: str | None, words: list[str]) -> int:
 
 
 def _overview() -> argparse.ArgumentParser:
-    listing = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="afterword",
         usage="afterword COMMAND [options]",
         description=(
-            f"Keeps AI-agent session logs and what people say about them.\n\ncommands:\n{listing}"
+            "Keeps AI-agent conversations and what people say about them.\n\n"
+            + command_table.listing()
         ),
         epilog=f"`afterword COMMAND --help` says more.\n\nexit codes:\n{exits.HELP}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-    parser.add_argument("--home", metavar="DIR", help=_HOME_HELP)
+    command_table.add_home_flag(parser)
     parser.add_argument("--version", action="version", version=f"afterword {__version__}")
     return parser
 

@@ -1,0 +1,78 @@
+"""Every command, under the job that it does. Each is the module of its name in `commands/`.
+
+A module is imported only when its parser is asked for, which keeps the others quick to start.
+"""
+
+import argparse
+import importlib
+from types import ModuleType
+
+GROUPS = {
+    "get started": {
+        "demo": "run the whole story in a temporary home, and show each call",
+        "attach": "read an agent's conversations in place, from now on",
+        "detach": "stop reading an attached folder",
+        "setup": "set up the hook, MCP and skill for a host",
+        "completion": "print the script for your shell's tab completion",
+    },
+    "read conversations": {
+        "sessions": "list sessions, newest activity first",
+        "show": "print a session's transcript with its ratings",
+        "tail": "follow a session as it is written and rated",
+        "ui": "serve a page for reviewing sessions, on this machine only",
+    },
+    "give feedback": {
+        "rate": "give an answer a thumbs-up or thumbs-down, or clear its rating",
+        "remark": "leave a remark on a session, as /feedback does",
+        "lesson": "keep rules that every conversation is given, and suggest some",
+    },
+    "use the feedback": {
+        "search": "find ratings, remarks and observations",
+        "stats": "count ratings by model, agent, category, project or day",
+        "digest": "preview what a model would be told of the thumbs-downs",
+        "export": "write feedback as training data, JSON lines or CSV",
+        "sharing": "preview what a remark would send to a collector",
+    },
+    "look after the home": {
+        "status": "say whether the daemon runs, and what it shares",
+        "doctor": "check the home, and repair it",
+        "backup": "copy the home while it is in use",
+        "import": "copy one v0 log, plain or zstd, into the home",
+    },
+    "run the daemon (it starts by itself when needed)": {
+        "serve": "run the daemon",
+        "stop": "flush and stop the daemon",
+        "service": "keep the daemon always on, from when you log in",
+    },
+    "for agents, editors and scripts": {
+        "hook": "hand the digest to a model, as a UserPromptSubmit hook",
+        "mcp": "serve the feedback tools to a model over MCP",
+        "acp": "record and rate an editor's agent, as a proxy for its ACP",
+        "connect": "relay stdio to the daemon, starting it if need be",
+        "render": "render Markdown and tool calls for an editor's transcript",
+        "call": "send one JSON-RPC request and print its result",
+    },
+}
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+
+
+def load(name: str, parser: argparse.ArgumentParser) -> ModuleType:
+    """The command's module, once it has given `parser` its arguments."""
+    module_name = "import_log" if name == "import" else name
+    command = importlib.import_module(f"afterword_cli.commands.{module_name}")
+    parser.description = command.__doc__
+    command.configure(parser)
+    add_home_flag(parser)
+    return command
+
+
+def add_home_flag(parser: argparse.ArgumentParser) -> None:
+    summary = "the folder that holds the data (default: $AFTERWORD_HOME, else ~/.afterword)"
+    parser.add_argument("--home", metavar="DIR", help=summary)
+
+
+def listing() -> str:
+    return "\n\n".join(
+        "\n".join([f"{job}:", *(f"  {name:<12}{summary}" for name, summary in group.items())])
+        for job, group in GROUPS.items()
+    )
