@@ -30,11 +30,22 @@ const EXIT_HOME_IN_USE = 3;
  * A connected client. It keeps the process alive until `close`.
  * @param {Options} [options]
  */
-export async function connect({ home, start = true, command = "afterword" } = {}) {
+export async function connect(options) {
+  const client = new Client(opener(options));
+  await client.call("daemon.info");
+  return client;
+}
+
+/**
+ * Makes bare connections, to relay to a `Client` that runs elsewhere, such as in a webview.
+ * @param {Options} [options]
+ * @returns {import("./channel.js").Open}
+ */
+export function opener({ home, start = true, command = "afterword" } = {}) {
   if (process.platform === "win32") throw unavailable("Windows is not supported yet. Use WSL.");
   const chosen = home || process.env.AFTERWORD_HOME || "~/.afterword";
   const folder = canonical(resolve(chosen.replace(/^~(?=\/|$)/, homedir)));
-  const client = new Client(async ({ onMessage, onClose }) => {
+  return async ({ onMessage, onClose }) => {
     const socket = await reach(folder, start ? [command].flat() : undefined);
     // An error is followed by `close`, which fails the calls in flight.
     socket.on("error", () => {}).once("close", onClose);
@@ -44,9 +55,7 @@ export async function connect({ home, start = true, command = "afterword" } = {}
     // What a killed daemon left of its last message is no message.
     socket.prependOnceListener("end", () => lines.off("line", onMessage));
     return { send: (line) => socket.write(`${line}\n`), close: () => socket.destroy() };
-  });
-  await client.call("daemon.info");
-  return client;
+  };
 }
 
 /**

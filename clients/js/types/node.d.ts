@@ -8,7 +8,13 @@
  * A connected client. It keeps the process alive until `close`.
  * @param {Options} [options]
  */
-export function connect({ home, start, command }?: Options): Promise<Client>;
+export function connect(options?: Options): Promise<Client>;
+/**
+ * Makes bare connections, to relay to a `Client` that runs elsewhere, such as in a webview.
+ * @param {Options} [options]
+ * @returns {import("./channel.js").Open}
+ */
+export function opener({ home, start, command }?: Options): import("./channel.js").Open;
 export type Options = {
     /**
      * By default `$AFTERWORD_HOME`, else `~/.afterword`.
