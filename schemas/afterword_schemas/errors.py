@@ -3,7 +3,12 @@
 A class's docstring is its line in the protocol reference.
 """
 
-from typing import Any, ClassVar
+from __future__ import annotations
+
+# The prompt hook imports this, and `typing` is slow to load.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, ClassVar
 
 
 class AfterwordError(Exception):

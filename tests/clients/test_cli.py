@@ -182,12 +182,3 @@ def test_status_and_stop(cli, home):
     assert "not configured" in cli("status").stdout
     cli("stop")
     assert not is_owned(home)
-
-
-@pytest.mark.parametrize("host", ["dsh", "claude", "codex"])
-def test_setup_prints_and_edits_nothing(cli, tmp_path, monkeypatch, host):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    printed = cli("setup", host).stdout
-    assert all(part in printed for part in ("UserPromptSubmit", "mcp", "feedback-adapter"))
-    assert ("--scope project" in printed) == (host != "dsh")
-    assert list(tmp_path.iterdir()) == []

@@ -12,7 +12,7 @@ GROUPS = {
         "demo": "run the whole story in a temporary home, and show each call",
         "attach": "read an agent's conversations in place, from now on",
         "detach": "stop reading an attached folder",
-        "setup": "set up the hook, MCP and skill for a host",
+        "setup": "attach an agent, and install its hook, MCP server and skill",
         "completion": "print the script for your shell's tab completion",
     },
     "read conversations": {
@@ -22,7 +22,7 @@ GROUPS = {
         "ui": "serve a page for reviewing sessions, on this machine only",
     },
     "give feedback": {
-        "rate": "give an answer a thumbs-up or thumbs-down, or clear its rating",
+        "rate": "give an answer a thumbs-up or thumbs-down, or take one back",
         "remark": "leave a remark on a session, as /feedback does",
         "lesson": "keep rules that every conversation is given, and suggest some",
     },
@@ -45,7 +45,7 @@ GROUPS = {
         "service": "keep the daemon always on, from when you log in",
     },
     "for agents, editors and scripts": {
-        "hook": "hand the digest to a model, as a UserPromptSubmit hook",
+        "hook": "run before each prompt: take ratings, and tell the model",
         "mcp": "serve the feedback tools to a model over MCP",
         "acp": "record and rate an editor's agent, as a proxy for its ACP",
         "connect": "relay stdio to the daemon, starting it if need be",

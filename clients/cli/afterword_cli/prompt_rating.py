@@ -3,7 +3,9 @@
 The prompt goes nowhere else, so a reply always holds the note: as saved, or to be typed again.
 """
 
-from afterword import AfterwordError, Client
+import os
+
+from afterword import AfterwordError, Client, errors
 from afterword_cli import choosing, rating_changes
 from afterword_cli.escaping import harmless, one_line
 from afterword_cli.output import THUMBS, verdict
@@ -11,6 +13,26 @@ from afterword_schemas.feedback import Rating
 from afterword_schemas.messages import message_text
 
 _ANSWER_CHARS = 80
+
+
+def rate_in_transcript(
+    home: str, session_id: str | None, transcript: str | None, rating: Rating, note: str | None
+) -> str:
+    """The reply, for a host's conversation. Rating one that is not attached attaches it alone."""
+    if not session_id:
+        return not_saved("The agent did not say which conversation this is.", note)
+    try:
+        with Client(home) as client:
+            try:
+                client.session(session_id)
+            except errors.SessionNotFound:
+                # Some agents make the file only with their first answer.
+                if not transcript or not os.path.isfile(transcript):
+                    return not_saved("The agent has stored no answer of this conversation.", note)
+                client.attach(transcript)
+            return rate_last_answer(client, session_id, rating, note)
+    except AfterwordError as error:
+        return not_saved(str(error), note)
 
 
 def rate_last_answer(client: Client, session_id: str, rating: Rating, note: str | None) -> str:

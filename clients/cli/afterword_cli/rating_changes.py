@@ -44,12 +44,16 @@ def rate(
     rating: Rating,
     note: str | None = None,
     category: Category | None = None,
+    better: str | None = None,
 ) -> Change:
     """With the same thumb, what is None stays as it was, and an empty text is dropped."""
     old = _current(client, session_id, message_id)
     if old is not None and old.rating == rating:
         note, category = old.note if note is None else note, category or old.category
-    new = client.rate(session_id, message_id, rating, note=note or None, category=category)
+        better = old.better if better is None else better
+    new = client.rate(
+        session_id, message_id, rating, note=note or None, category=category, better=better or None
+    )
     return _remembered(client, Change(session_id, message_id, old, new))
 
 
@@ -74,7 +78,12 @@ def undo(client: Client) -> Change:
             row = _journal_row(client, last)
             assert row.rating is not None
             restored = client.rate(
-                *ids, row.rating, note=row.note, category=row.category, if_version=last.new_version
+                *ids,
+                row.rating,
+                note=row.note,
+                category=row.category,
+                better=row.better,
+                if_version=last.new_version,
             )
         elif current is not None:
             client.unrate(*ids, if_version=current.version)

@@ -3,13 +3,11 @@
 Names load on first use, so that the prompt hook can import `afterword.link` and nothing more.
 """
 
-import importlib
-from typing import TYPE_CHECKING
-
 from afterword import errors
 from afterword.errors import AfterwordError
 from afterword_schemas import __version__
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from afterword import events
     from afterword.aio import AsyncClient, AsyncSubscription
@@ -37,6 +35,8 @@ _MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        import importlib
+
         if name == "events":
             return importlib.import_module("afterword.events")
         if name not in _MODULES:

@@ -1,7 +1,5 @@
 """Everything that a call can raise. All are `AfterwordError`s, with a stable `code`."""
 
-from typing import TYPE_CHECKING
-
 from afterword_schemas.errors import (
     AfterwordError,
     FormatUnsupported,
@@ -25,6 +23,8 @@ from afterword_schemas.errors import (
     UnknownCommand,
 )
 
+# The prompt hook imports this, and `typing` is slow to load.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from afterword_schemas.feedback import Item, Refusal
 

@@ -1,4 +1,4 @@
-"""Check every log, both databases, the permissions and the socket, and say what to do.
+"""Check every log, both databases, the permissions, the socket and each agent's set-up.
 
 Checking changes nothing, and works beside a running daemon. --repair stops the daemon, cuts
 torn tails, rebuilds the index, and saves the intact start of a damaged log as a new session.
@@ -9,7 +9,9 @@ import argparse
 import os
 
 from afterword_cli import exits, output
+from afterword_cli.hosts import HOSTS
 from afterword_cli.stopping import stop_daemon
+from afterword_cli.wiring import Launcher, checking
 from afterword_daemon.maintenance.checkup import check_home
 from afterword_daemon.maintenance.findings import Finding, Report
 from afterword_daemon.maintenance.repair import repair_home
@@ -33,11 +35,17 @@ def run(args: argparse.Namespace) -> int:
         except CannotStart as refusal:
             raise exits.Failure(str(refusal), refusal.exit_code) from None
         report = _check(args.home)
+    launcher = Launcher.installed(args.home)
+    hosts = [checking.check(host, launcher) for host in checking.installed_hosts()]
+    problems = sum(finding.is_problem for finding in report.findings)
+    problems += sum(len(host.problems) for host in hosts)
     if args.json:
-        output.print_json({"report": report, "repairs": repairs})
+        output.print_json({"report": report, "repairs": repairs, "hosts": hosts})
     else:
-        _print(report, repairs)
-    return exits.FAILED if any(finding.is_problem for finding in report.findings) else exits.OK
+        for host in hosts:
+            _print_host(host)
+        _print(report, repairs, problems)
+    return exits.FAILED if problems else exits.OK
 
 
 def _check(home: str) -> Report:
@@ -45,13 +53,12 @@ def _check(home: str) -> Report:
         return check_home(home, progress)
 
 
-def _print(report: Report, repairs: list[str]) -> None:
+def _print(report: Report, repairs: list[str], problems: int) -> None:
     for repair in repairs:
         output.say(f"repaired: {repair}", "green")
     for finding in report.findings:
         _print_finding(finding)
     logs, events = output.counted(report.logs, "log"), output.counted(report.events, "event")
-    problems = sum(finding.is_problem for finding in report.findings)
     verdict = output.counted(problems, "problem") if problems else "no problem"
     ratings = output.counted(report.ratings, "rating")
     output.say(f"Checked {logs} with {events} and {ratings}, and found {verdict}.", "bold")
@@ -61,3 +68,16 @@ def _print_finding(finding: Finding) -> None:
     label, style = ("problem", "red") if finding.is_problem else ("note", "yellow")
     output.say(f"{label}: {finding.path}", style)
     output.say(f"  {finding.message}\n  {finding.remedy}")
+
+
+def _print_host(check: checking.HostCheck) -> None:
+    state = "set up" if check.set_up else "not set up"
+    if check.hook_last_ran is not None:
+        state += f"; its hook last ran at {output.local_time(check.hook_last_ran)}"
+    elif check.set_up:
+        state += "; its hook has never run"
+    output.say(f"{HOSTS[check.host].title}: {state}.")
+    for problem in check.problems:
+        output.say(f"  problem: {problem}", "red")
+    for note in check.notes:
+        output.say(f"  note: {note}", "yellow")

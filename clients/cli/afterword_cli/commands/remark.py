@@ -11,13 +11,13 @@ from afterword_cli import choosing, output
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="+", metavar="TEXT")
-    parser.add_argument("--session", help=choosing.SESSION_HELP)
+    choosing.add_target_arguments(parser)
     output.add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
-        session_id = choosing.session_id(client, args.session)
+        session_id = choosing.target_session(client, args.session, args.agent)
         acknowledgement = client.remark(session_id, " ".join(args.text))
     if args.json:
         output.print_json({"sessionId": session_id, "text": acknowledgement})

@@ -1,35 +1,138 @@
-"""Print the hook, MCP and skill set-up for a host. None of its files is edited."""
+"""Set an agent up: attach its history, and install the hook, the MCP server and the skill.
+
+  afterword setup --apply        every agent that is installed
+  afterword setup codex          print what would be added, and edit nothing
+  afterword setup codex --undo
+
+The agent's other settings and their comments are kept, and a file that cannot be parsed is left
+alone. --undo removes only what --apply added; ratings and lessons stay.
+"""
 
 import argparse
-import importlib.util
-import os
-import sys
-import sysconfig
+import textwrap
+from typing import NamedTuple
 
-from afterword_cli import output
-from afterword_cli.hosts import HOSTS, Launcher
+from afterword import Client
+from afterword_cli import exits, output
+from afterword_cli.hosts import HOSTS, Host
+from afterword_cli.wiring import Launcher, checking, history, installing, shell_line
+from afterword_cli.wiring.installing import Outcome, Receipt
+from afterword_cli.wiring.own_files import OwnFile
+from afterword_schemas.base import Json
+
+_ACTIONS = {
+    "added": "added to",
+    "updated": "brought up to date in",
+    "removed": "removed from",
+    "unchanged": "nothing to change in",
+    "kept": "you have edited it, so it stays as it is in",
+}
+
+
+class Step(NamedTuple):
+    """`text` is a command to run, or with `file`, what to put there."""
+
+    title: str
+    text: str
+    file: str | None = None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("host", choices=HOSTS)
+    parser.add_argument("host", nargs="?", choices=HOSTS, help="default: all that are installed")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--apply", action="store_true", help="make the changes")
+    action.add_argument("--undo", action="store_true", help="take them back")
     output.add_json_flag(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    script = os.path.join(sysconfig.get_path("scripts"), "afterword")
-    program = [script] if os.path.exists(script) else [sys.executable, "-P", "-m", "afterword_cli"]
-    steps = HOSTS[args.host](Launcher(program, args.home))
+def run(args: argparse.Namespace) -> int:
+    hosts = [HOSTS[args.host]] if args.host else checking.installed_hosts()
+    if not hosts:
+        names = ", ".join(HOSTS)
+        message = f"Found no agent's program or folder. Name one to set it up anyway: {names}."
+        raise exits.Failure(message, exits.NOT_FOUND)
+    launcher = Launcher.installed(args.home)
+    if not (args.apply or args.undo):
+        _print_steps(hosts, launcher, args)
+        return exits.OK
+    reports = [_Setup(host, launcher, quiet=args.json).run(undo=args.undo) for host in hosts]
     if args.json:
-        output.print_json({"steps": [step._asdict() for step in steps]})
+        output.print_json({"hosts": reports})
+    refused = any(each["action"] == "refused" for report in reports for each in report["changes"])
+    return exits.FAILED if refused else exits.OK
+
+
+def _print_steps(hosts: list[Host], launcher: Launcher, args: argparse.Namespace) -> None:
+    steps = {host: _steps(host, launcher) for host in hosts}
+    if args.json:
+        output.print_json({"steps": [step._asdict() for host in hosts for step in steps[host]]})
         return
-    for number, step in enumerate(steps, 1):
-        action = "Run:" if step.file is None else f"Add to {step.file}:"
-        output.say(f"{number}. {step.title}. {action}", "bold")
-        output.say(f"\n{step.text}\n")
-    if args.host != "dsh":
-        output.say(
-            "Afterword does not read this host's own transcripts. The hook passes on the last 7\n"
-            "days' thumbs-downs from sessions that Afterword does hold under the same folder."
-        )
-    if importlib.util.find_spec("mcp") is None:
-        output.warn("The MCP server needs Afterword installed with its extra [mcp].")
+    for host in hosts:
+        for number, step in enumerate(steps[host], 1):
+            action = "Run:" if step.file is None else f"Add to {step.file}:"
+            output.say(f"{number}. {step.title}. {action}", "bold")
+            output.say(f"\n{step.text}\n")
+        if left := host.left_to_do():
+            output.say(f"{left}\n")
+    command = " ".join(filter(None, ["afterword setup", args.host, "--apply"]))
+    output.say(f"Nothing was changed. `{command}` does all this for you.")
+
+
+def _steps(host: Host, launcher: Launcher) -> list[Step]:
+    attach = Step(f"{host.title}'s history", shell_line(launcher.words("attach", host.folder())))
+    return [attach, *(Step(p.title, p.by_hand(), str(p.path)) for p in host.parts(launcher))]
+
+
+class _Setup:
+    """Applies or undoes one host, and says what it does as it goes."""
+
+    def __init__(self, host: Host, launcher: Launcher, *, quiet: bool) -> None:
+        self._host, self._launcher, self._quiet = host, launcher, quiet
+
+    def run(self, *, undo: bool) -> Json:
+        host, home = self._host, self._launcher.home
+        self._say(host.title, "bold")
+        # The daemon makes the home, which the receipt needs before any file is changed.
+        with Client(home) as client:
+            client.info()
+            receipt = Receipt.load(home)
+            try:
+                edit = installing.uninstall if undo else installing.install
+                outcomes = edit(host.parts(self._launcher), receipt)
+                for outcome in outcomes:
+                    self._tell(outcome)
+                refused = any(outcome.action == "refused" for outcome in outcomes)
+                said = None
+                if undo:
+                    said = history.detach(client, host, receipt)
+                elif not refused:
+                    said = history.attach(client, host, receipt)
+            finally:
+                receipt.save(home)
+        if said:
+            self._say(f"  The history: {said}")
+        left = None if undo or refused else checking.left_to_do(host, self._launcher)
+        if refused:
+            self._say(f"  {'The rest was undone' if undo else 'Nothing was changed'}.")
+        elif not undo:
+            self._say(textwrap.indent(left or f"Restart {host.title} if it is running.", "  "))
+            self._say(f"  {host.how_to_rate}", "green")
+        changes = [
+            {"title": part.title, "file": str(part.path), "action": action, "reason": reason}
+            for part, action, reason in outcomes
+        ]
+        return {"host": host.name, "changes": changes, "history": said, "leftToDo": left}
+
+    def _tell(self, outcome: Outcome) -> None:
+        part = outcome.part
+        if outcome.action == "refused":
+            output.warn(f"  {part.title}: {part.path} is left alone. {outcome.reason}")
+            return
+        self._say(f"  {part.title}: {_ACTIONS[outcome.action]} {part.path}")
+        # Our part, not a diff: the lines around it may hold the user's keys.
+        if outcome.action in ("added", "updated") and not isinstance(part, OwnFile):
+            self._say(textwrap.indent(part.by_hand(), "    + "), "dim")
+
+    def _say(self, text: str, style: str = "") -> None:
+        if not self._quiet:
+            output.say(text, style)

@@ -1,0 +1,49 @@
+"""Codex."""
+
+from __future__ import annotations
+
+import os
+
+from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from afterword_cli.wiring import Launcher, Part
+    from afterword_schemas.base import Json
+
+# Codex cuts a hook's context at 2,500 tokens of four bytes each, which 3,400 Chinese characters
+# pass. This many hold the longest digest in any language.
+_CONTEXT_TOKENS = 10_000
+
+
+class Codex(Host):
+    name, title, agent = "codex", "Codex", "codex"
+    marker = session_variable = "CODEX_THREAD_ID"
+
+    def folder(self) -> str:
+        return folder_from("CODEX_HOME", "~/.codex")
+
+    def parts(self, launcher: Launcher) -> list[Part]:
+        from afterword_cli import wiring
+
+        hook = {
+            "type": "command",
+            "command": wiring.shell_line(launcher.hook(self.name)),
+            "timeout": HOOK_TIMEOUT_SECONDS,
+            "additionalContextLimit": _CONTEXT_TOKENS,
+        }
+        return [
+            wiring.JsonHook(self._file("hooks.json"), self.prompt_event, hook),
+            wiring.TomlServer(self._file("config.toml"), launcher.mcp(self.name)),
+            wiring.skill(self.folder()),
+        ]
+
+    def left_to_do(self) -> str:
+        # Codex keeps a hash of what was trusted, so only a run shows that this hook is.
+        return "Codex runs a new or changed hook only once you trust it: type /hooks in Codex."
+
+    def sent(self, payload: Json, transcript_name: str) -> bool:
+        return transcript_name.startswith("rollout-")
+
+    def _file(self, name: str) -> str:
+        return os.path.join(self.folder(), name)

@@ -1,0 +1,33 @@
+"""pi. It has no hooks, so an extension, pi.js, runs ours as Claude Code would."""
+
+from __future__ import annotations
+
+import os
+
+from afterword_cli.hosts.host import Host, folder_from
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from afterword_cli.wiring import Launcher, Part
+
+
+class Pi(Host):
+    name = title = agent = "pi"
+    marker, session_variable = "PI_CODING_AGENT", "PI_SESSION_ID"
+
+    def folder(self) -> str:
+        return folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent")
+
+    def parts(self, launcher: Launcher) -> list[Part]:
+        from afterword_cli import wiring
+
+        extension = os.path.join(self.folder(), "extensions", "afterword.js")
+        source = os.path.join(os.path.dirname(__file__), "pi.js")
+        servers = os.path.join(self.folder(), "mcp.json")
+        return [
+            wiring.Script("The extension", extension, source, launcher.hook(self.name)),
+            # By default pi offers a server's tools only inside scripts, where the extension
+            # could not tell them their conversation.
+            wiring.JsonServer(servers, launcher.mcp(self.name), exposure="direct"),
+            wiring.skill(self.folder()),
+        ]

@@ -1,0 +1,132 @@
+"""Applying parts to the files on disk, and remembering what had to be made for them.
+
+Every edit is worked out before any file is written, so a file that cannot be parsed stops a
+host's set-up with nothing changed.
+"""
+
+import contextlib
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import msgspec
+
+from afterword_cli.files import replace_file
+from afterword_cli.wiring.own_files import OwnFile
+from afterword_cli.wiring.part import Made, Part, Uneditable
+
+_BOM = "\ufeff"
+
+
+class Receipt(msgspec.Struct):
+    """What was not there before `setup`, and so is for `--undo` to take away."""
+
+    paths: set[str] = set()
+    inside: dict[str, Made] = {}
+    attached: dict[str, str] = {}
+    """For each host, the history that was not attached already."""
+
+    @classmethod
+    def load(cls, home: str) -> Self:
+        """Without a receipt, undoing leaves empty tables and files behind, and nothing worse."""
+        try:
+            return msgspec.json.decode(Path(home, "setup.json").read_bytes(), type=cls)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return cls()
+
+    def save(self, home: str) -> None:
+        replace_file(Path(home, "setup.json"), msgspec.json.encode(self))
+
+
+class Outcome(NamedTuple):
+    """`action` is `added`, `updated`, `removed`, `unchanged`, `kept` (edited) or `refused`."""
+
+    part: Part
+    action: str
+    reason: str | None = None
+
+
+class ConfigFile:
+    """`text` has no byte-order mark and plain newlines. `write` puts the file's own back."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            stored = path.read_bytes().decode()
+        except FileNotFoundError:
+            stored = ""
+        except UnicodeDecodeError:
+            raise Uneditable("It is not UTF-8 text.") from None
+        except OSError as error:
+            raise Uneditable(f"{error.strerror}.") from None
+        self._mark = _BOM if stored.startswith(_BOM) else ""
+        self._newline = "\r\n" if 0 < stored.count("\r\n") == stored.count("\n") else "\n"
+        self.text = self._read = stored.removeprefix(_BOM).replace(self._newline, "\n")
+
+    def write(self, receipt: Receipt, *, ours: bool) -> None:
+        if self.text == self._read:
+            return
+        paths = [self.path, *self.path.parents]
+        if not self.text and (ours or str(self.path) in receipt.paths):
+            self.path.unlink()
+            receipt.paths.discard(str(self.path))
+            # A folder that has come to hold something else stays.
+            with contextlib.suppress(OSError):
+                for folder in paths[1:]:
+                    if str(folder) in receipt.paths:
+                        folder.rmdir()
+                        receipt.paths.discard(str(folder))
+            return
+        receipt.paths.update(str(p) for p in paths if not p.exists() and not p.is_symlink())
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(self.path, (self._mark + self.text.replace("\n", self._newline)).encode())
+
+
+def install(parts: list[Part], receipt: Receipt) -> list[Outcome]:
+    """All the parts, or if any is refused, none. Then only the refusals are returned."""
+    edits = _Edits(receipt)
+    outcomes = [edits.edit(part, adding=True) for part in parts]
+    if refusals := [outcome for outcome in outcomes if outcome.action == "refused"]:
+        return refusals
+    edits.write()
+    return outcomes
+
+
+def uninstall(parts: list[Part], receipt: Receipt) -> list[Outcome]:
+    """As many as can be."""
+    edits = _Edits(receipt)
+    outcomes = [edits.edit(part, adding=False) for part in reversed(parts)]
+    edits.write()
+    return outcomes[::-1]
+
+
+class _Edits:
+    def __init__(self, receipt: Receipt) -> None:
+        self._receipt = receipt
+        self._files: dict[Path, tuple[ConfigFile, Made, bool]] = {}
+
+    def edit(self, part: Part, *, adding: bool) -> Outcome:
+        try:
+            if part.path not in self._files:
+                made = set(self._receipt.inside.get(str(part.path), ()))
+                self._files[part.path] = ConfigFile(part.path), made, isinstance(part, OwnFile)
+            file, made, _ = self._files[part.path]
+            old = file.text
+            if isinstance(part, OwnFile) and part.is_edited(old, made):
+                return Outcome(part, "kept")
+            new = part.added(old, made) if adding else part.removed(old, made)
+            # Parsing the result too means that a slip of ours never reaches the user's file.
+            if (part.found(new) is not None) != adding:
+                raise Uneditable("It is laid out in a way that Afterword cannot edit.")
+        except Uneditable as error:
+            return Outcome(part, "refused", str(error))
+        file.text = new
+        if new == old:
+            return Outcome(part, "unchanged")
+        if not adding:
+            return Outcome(part, "removed")
+        return Outcome(part, "added" if part.found(old) is None else "updated")
+
+    def write(self) -> None:
+        for path, (file, made, ours) in self._files.items():
+            file.write(self._receipt, ours=ours)
+            self._receipt.inside[str(path)] = made

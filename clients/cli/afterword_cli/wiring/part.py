@@ -1,0 +1,35 @@
+"""One thing that `afterword setup` puts in one file. A part edits text, and does no I/O."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+Made = set[str]
+"""What `setup` had to make in a file, such as a table to hold its entry. Only that goes again."""
+
+
+class Uneditable(Exception):
+    """The file must be left alone. The message says why, without naming it."""
+
+
+class Part(ABC):
+    """A file that is not there has the empty text."""
+
+    def __init__(self, title: str, path: str) -> None:
+        self.title = title
+        self.path = Path(path)
+
+    @abstractmethod
+    def added(self, text: str, made: Made) -> str:
+        """With the part as it should be. The very same text if it is so already."""
+
+    @abstractmethod
+    def removed(self, text: str, made: Made) -> str:
+        """Without the part, in whichever version it was there."""
+
+    @abstractmethod
+    def found(self, text: str) -> list[str] | None:
+        """None if the part is not there, or else the words of any command that it runs."""
+
+    def by_hand(self) -> str:
+        """What a person would add to the file."""
+        return self.added("", set()).rstrip("\n")

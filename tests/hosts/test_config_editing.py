@@ -1,0 +1,162 @@
+"""The edits of `afterword setup`, on text alone."""
+
+import json
+import subprocess
+import tomllib
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from afterword_cli.wiring import CordisPlugins, JsonHook, JsonServer, TomlServer, json_text
+from afterword_cli.wiring.launcher import our_command, shell_line, words_of
+from afterword_cli.wiring.part import Uneditable
+from tests.support import needs
+
+MCP = ["/opt/my tools/afterword", "mcp", "--home", "/home/zoë/.afterword"]
+OURS = {"type": "command", "command": "/bin/afterword hook --rate"}
+THEIRS = {"type": "command", "command": "notify 'afterword hook'"}
+HOOK = JsonHook("settings.json", "UserPromptSubmit", OURS)
+SERVER, TOML = JsonServer("settings.json", MCP), TomlServer("config.toml", MCP)
+PLUGINS = CordisPlugins("cordis.patch.yml", [{"id": "afterword-mcp", "args": MCP}])
+
+
+def there_and_back(part, text):
+    made = set()
+    added = part.added(text, made)
+    assert part.found(text) is None and part.found(added) is not None
+    assert part.added(added, made) == added
+    assert part.removed(added, made) == text and not made
+    return added
+
+
+@pytest.mark.parametrize("part", [HOOK, SERVER], ids=["hook", "server"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "{}",
+        '{"model":"opus","n":1e3}',
+        '{"hooks": {}, "mcpServers": {}}\n',
+        '{\n\t"hooks": {\n\t\t"UserPromptSubmit": []\n\t}\n}',
+        '// 我的设置\n{\n    "u": "http://x/*y*/", // why\n    /* "a": 1, */ "b": [] // last\n}\n',
+        "{ // nothing yet\n}",
+        '{"a": 1, "mcpServers": {"x": 1}, "mcpServers": {"other": {"command": "x"}}}',
+        json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [THEIRS]}], "Stop": []}}, indent=2),
+    ],
+)
+def test_json_comes_back_to_the_byte(part, text):
+    added = there_and_back(part, text)
+    remaining = iter(added)
+    assert all(char in remaining for char in text), "nothing of the user's is reworded"
+
+
+_GAP = st.sampled_from(["", " ", "\n", "\n  ", " // c, }\n", " /* ] */ "])
+
+
+@given(st.lists(st.tuples(_GAP, _GAP), min_size=1, max_size=4), st.data())
+def test_deleting_any_member_keeps_the_others_and_every_comment(gaps, data):
+    text = "[" + ",".join(f"{before}{n}{after}" for n, (before, after) in enumerate(gaps)) + "]"
+    gone = data.draw(st.integers(0, len(gaps) - 1))
+    rest = json_text.delete(text, [gone])
+    assert json_text.load(rest) == [n for n in range(len(gaps)) if n != gone]
+    assert rest.count("/") == text.count("/")
+    assert json_text.load(json_text.insert(text, [-1], "new")) == [*range(len(gaps)), "new"]
+
+
+def test_a_hook_from_an_earlier_install_is_replaced_where_it_stands():
+    old = {"type": "command", "command": "'/old venv/python' -P -m afterword_cli hook --home /h"}
+    text = json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [old, THEIRS]}]}})
+    added = HOOK.added(text, set())
+    assert json.loads(added)["hooks"]["UserPromptSubmit"] == [{"hooks": [OURS, THEIRS]}]
+    assert json.loads(HOOK.removed(added, set()))["hooks"]["UserPromptSubmit"] == [
+        {"hooks": [THEIRS]}
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        'model = "x" # mine',
+        '# top\n\n[mcp_servers.other]\ncommand = "x"\n\n# about the TUI\n[tui]\na = [\n 1,\n]\n',
+        'mcp_servers.other.command = "x"\n',
+        "[mcp_servers]\n\n\n",
+    ],
+)
+def test_toml_comes_back_to_the_byte(text):
+    entry = tomllib.loads(there_and_back(TOML, text))["mcp_servers"]["afterword"]
+    assert [entry["command"], *entry["args"]] == MCP
+
+
+def test_toml_servers_may_be_an_inline_table():
+    text = 'mcp_servers = { other = { command = "x" } } # mine\n'
+    added = TOML.added(text, set())
+    assert set(tomllib.loads(added)["mcp_servers"]) == {"other", "afterword"}
+    removed = TOML.removed(added, set())
+    assert tomllib.loads(removed) == tomllib.loads(text) and "# mine" in removed
+
+
+def test_what_was_written_below_our_toml_table_stays():
+    env = '\n[mcp_servers.afterword.env]\nA = "1"\n'
+    later = '\n# about the TUI\n[tui]\ntheme = "dark"\n'
+    text = TOML.added("a = 1\n", set()).replace("/opt/my tools", "/old") + env + later
+    updated = TOML.added(text, set())
+    assert "/old" not in updated and updated.endswith(env + later)
+    assert TOML.removed(updated, set()) == "a = 1\n" + later
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# only a comment\n",
+        "# DSH's template\n[]\n",
+        "- id: llm # mine\n  disabled: !!js process.env.X\n\n# the end\n",
+        "---\n  - insert:\n      - id: mine\n",
+    ],
+)
+def test_yaml_comes_back_to_the_byte(text):
+    patches = yaml.load(there_and_back(PLUGINS, text), yaml.BaseLoader)
+    assert patches[-1] == {"insert": [{"id": "afterword-mcp", "args": MCP}]}
+
+
+@pytest.mark.parametrize(
+    ("part", "text", "cause"),
+    [
+        (HOOK, '// one\n{"a": 1,}', "line 2"),
+        (HOOK, "[]", "not a JSON object"),
+        (HOOK, '{"hooks": null}', "`hooks` is not"),
+        (HOOK, '{"hooks": {"UserPromptSubmit": {}}}', "array"),
+        (SERVER, '{"mcpServers": {"afterword": {"url": "x"}}}', "another MCP server"),
+        (TOML, "model = ", "not valid TOML"),
+        (TOML, "mcp_servers = 1", "not a table"),
+        (PLUGINS, "- a: [", "not valid YAML"),
+        (PLUGINS, "a: 1", "not a list"),
+        (PLUGINS, "[{id: x}]", "brackets"),
+        (PLUGINS, "- insert:\n  - id: afterword-mcp\n  - id: mine\n", "among others"),
+    ],
+)
+def test_what_cannot_be_edited_names_its_cause(part, text, cause):
+    with pytest.raises(Uneditable, match=cause):
+        part.added(text, set())
+
+
+AWKWARD = ["two words", "it's", "‘curly’", "$HOME", "a&b;c", '"', "项目"]
+
+
+def test_a_shell_gets_each_word_whole():
+    line = shell_line(["printf", r"%s\n", *AWKWARD], "linux")
+    assert (
+        subprocess.check_output([needs.program("sh"), "-c", line]).decode().splitlines() == AWKWARD
+    )
+
+
+def test_windows_lines_are_powershells():
+    plain = [r"C:\Tools\afterword.exe", "hook", "--home", r"C:\Users\me\.afterword"]
+    assert shell_line(plain, "win32") == " ".join(plain)
+    spaced = [r"C:\Users\Jo O'Neil\afterword.exe", "hook"]
+    assert shell_line(spaced, "win32") == r"& 'C:\Users\Jo O''Neil\afterword.exe' hook"
+    assert words_of(shell_line([*spaced, *AWKWARD], "win32"), "win32") == [*spaced, *AWKWARD]
+    assert our_command({"command": spaced[0], "args": ["hook"]}, "hook") == spaced
