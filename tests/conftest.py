@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 
 
 # Whatever moves an agent's folder, or names the conversation of an agent that runs these tests.
-_AGENTS_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "PI_", "OPENCODE_", "DSH_", "XDG_")
+AGENTS_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "PI_", "OPENCODE_", "DSH_", "XDG_")
 
 
 def _move_in(patch, folder):
@@ -31,7 +31,7 @@ def no_real_home(tmp_path_factory):
     """Comes before every other fixture, so that a daemon shared by many tests is covered too."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(_AGENTS_VARIABLES) or name == "AFTERWORD_HOME":
+            if name.startswith(AGENTS_VARIABLES) or name == "AFTERWORD_HOME":
                 patch.delenv(name)
         _move_in(patch, tmp_path_factory.mktemp("user"))
         yield

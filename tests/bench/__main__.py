@@ -1,60 +1,93 @@
-"""Runs Afterword and DSH through stdio on the same work, and prints medians, p99 and ratios.
+"""Runs Afterword and its references on the same work, and prints medians, p99, ratios and targets.
 
-Needs Linux, the extras [test,bench], and for DSH Node 22 and `npm install` in tests/peer.
-The homes go into $TMPDIR, which should be on a real disk.
+Needs Linux and the extras [test,bench]. The two releases of DSH need Node 22, `npm install` in
+tests/peer, and `.ci/install/dsh`. The homes go into $TMPDIR, which should be on a real disk.
 """
 
 import argparse
 import compileall
 import itertools
+import os
+import resource
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
-from tests.bench import alone, beside_dsh, report
-from tests.bench.servers import Afterword, Dsh
+import pytest
+
+from tests.bench import attached, load, report, side_by_side
+from tests.bench.references import REFERENCES
+from tests.bench.servers import Afterword
+from tests.bench.targets import print_targets
+from tests.conftest import AGENTS_VARIABLES
 from tests.support.needs import ROOT
+
+WORK = {work.__name__: work for work in (*side_by_side.WORK, *load.WORK, *attached.WORK)}
 
 
 def main():
-    names = [work.__name__ for work in beside_dsh.WORK + alone.WORK]
-    parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="multiply every size by this")
-    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="WORK")
-    parser.add_argument("--no-dsh", action="store_true", help="measure Afterword alone")
-    parser.add_argument("--plot", default="latency.png", metavar="FILE", help="(%(default)s)")
-    parser.epilog = f"WORK is one of: {', '.join(names)}."
-    args = parser.parse_args()
+    args = parse_arguments()
     # As pip does when it installs a wheel.
     for folder in ("schemas", "daemon", "clients/python", "clients/cli"):
         compileall.compile_dir(ROOT / folder, quiet=1)
-    results = ours, theirs = {}, {}
-    for work in beside_dsh.WORK + alone.WORK:
-        if work.__name__ in args.only:
-            servers = [Afterword] if args.no_dsh else [Afterword, Dsh]
-            sides = [work] if work in alone.WORK else [partial(work, each) for each in servers]
-            take_turns(sides, args.scale, results)
-    report.print_table(ours, theirs)
-    if beside_dsh.long_sessions.__name__ in args.only:
-        report.draw(args.plot, ours, theirs)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    results = {kind: {} for kind in (Afterword, *REFERENCES)}
+
+    def size(count):
+        return max(1, round(count * args.scale))
+
+    for name in args.only:
+        start = time.monotonic()
+        take_turns(sides_of(WORK[name], args), size, results)
+        print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
+    report.print_table(results)
+    print()
+    print_targets(results, size)
+    if args.plot:
+        report.draw(args.plot, results)
 
 
-def take_turns(sides, scale, results):
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(tempfile.mkdtemp(dir=scratch)).resolve() for _ in sides]
-        runs = [
-            side(folder, lambda count: max(1, round(count * scale)))
-            for side, folder in zip(sides, folders, strict=True)
-        ]
-        for measures in itertools.zip_longest(*runs):
-            for measure, found in zip(measures, results, strict=False):
-                if measure is not None:
-                    name, unit, samples = measure
-                    if name not in results[0]:
-                        print(name, file=sys.stderr)
-                    found.setdefault(name, (unit, []))[1].extend(samples)
+def parse_arguments():
+    keys = [kind.key for kind in REFERENCES]
+    parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
+    option = parser.add_argument
+    option("--scale", type=float, default=1, help="multiply every size by this")
+    option("--only", nargs="+", choices=WORK, default=WORK, metavar="WORK")
+    option("--against", nargs="*", choices=keys, default=keys, help="by default all; may be none")
+    option("--claude-home", type=Path, metavar="FOLDER", help="attach this, not an invented one")
+    option("--plot", metavar="FILE", help="draw `ratings` and `tails` against a session's length")
+    parser.epilog = f"WORK is one of: {', '.join(WORK)}."
+    return parser.parse_args()
+
+
+def sides_of(work, args):
+    """The work of each server that takes part."""
+    if work is attached.claude_home and args.claude_home:
+        return {Afterword: partial(work, given=args.claude_home.resolve())}
+    if work not in side_by_side.WORK:
+        return {Afterword: work}
+    chosen = [kind for kind in side_by_side.WORK[work] if kind.key in args.against]
+    return {kind: partial(work, kind) for kind in (Afterword, *chosen)}
+
+
+def take_turns(sides, size, results):
+    with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", scratch)
+        for name in [name for name in os.environ if name.startswith(AGENTS_VARIABLES)]:
+            patch.delenv(name)
+        folders = (Path(tempfile.mkdtemp(dir=scratch)).resolve() for _ in sides)
+        runs = [side(folder, size) for side, folder in zip(sides.values(), folders, strict=True)]
+        for measures in itertools.zip_longest(*runs, fillvalue=(None, None, [])):
+            for kind, (name, unit, samples) in zip(sides, measures, strict=True):
+                if samples:
+                    results[kind].setdefault(name, report.Measure(unit, [])).samples.extend(samples)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except pytest.skip.Exception as lack:
+        sys.exit(f"A reference {lack.msg}. Install it, or leave it out of --against.")

@@ -51,7 +51,7 @@ class Conversation:
         events = [
             {"type": "turn/start", "data": {"turn": self._turns}},
             {"type": "step/start", "data": step},
-            logs.question("".join(self._passage(30)), self._id()),
+            logs.question(self.text(30), self._id()),
             *({"type": "assistant/chunk", "data": {**step, "chunk": chunk}} for chunk in chunks),
             answer | {"sourceEventSeqs": list(range(first_chunk, first_chunk + len(chunks)))},
             *logs.turn(self._turns)[-2:],
@@ -61,8 +61,11 @@ class Conversation:
 
     def rating(self, message_id, time):
         """An item as DSH stores it."""
-        more = {"note": "".join(self._passage(20)) + ".", "category": self._pick(_CATEGORIES)}
+        more = {"note": self.text(20) + ".", "category": self._pick(_CATEGORIES)}
         return logs.item(message_id, self._id(), time, self._pick(["positive", "negative"]), **more)
+
+    def text(self, tokens):
+        return "".join(self._passage(tokens))
 
     def _pick(self, choices):
         return self._random.choice(choices)
@@ -84,11 +87,16 @@ def write_home(home, sessions, *, ratings_each=0):
         events = [e for _ in range(ratings_each or 1) for e in talk.turn()]
         if ratings_each:
             events += [logs.put_event(session_id, talk.rating(id, created)) for id in talk.answers]
-        timed = [{"time": created + seq, **event} for seq, event in enumerate(events)]
-        rows = packing.to_text(packing.to_rows(msgspec.convert(timed, list[NewEvent]), 0, 0))
-        header = logs.header(session_id, cwd=f"/work-area/{project}", createdAt=created)
-        folder = home / f"sessions/--work-area-{project}--" / session_id
-        folder.mkdir(parents=True)
-        (folder / "session.jsonl.zstd").write_bytes(logs.frame([header]) + logs.frame(rows))
-    home.chmod(0o700)
+        write_log(home, session_id, events, project, created)
     return session_id, talk.answers[0]
+
+
+def write_log(home, session_id, events, project="project", created=logs.CREATED):
+    """As DSH 0.1.0 stores it."""
+    timed = [{"time": created + seq, **event} for seq, event in enumerate(events)]
+    rows = packing.to_text(packing.to_rows(msgspec.convert(timed, list[NewEvent]), 0, 0))
+    header = logs.header(session_id, cwd=f"/work-area/{project}", createdAt=created)
+    home.mkdir(mode=0o700, exist_ok=True)
+    folder = home / f"sessions/--work-area-{project}--" / session_id
+    folder.mkdir(parents=True)
+    (folder / "session.jsonl.zstd").write_bytes(logs.frame([header]) + logs.frame(rows))

@@ -1,18 +1,24 @@
-"""Afterword and DSH as child processes on stdio, driven by the same few lines."""
+"""Servers as child processes on stdio, all driven by the same few lines."""
 
+import contextlib
 import itertools
+import socket
 import subprocess
 import time
+import uuid
 from typing import Generic, TypeVar
 
 import msgspec
 
+from afterword_schemas.home import socket_path
 from tests.bench.conversation import Conversation
 from tests.support import logs, wire
 from tests.support.daemons import AFTERWORD
-from tests.support.peer import peer_command
 
 T = TypeVar("T")
+
+# As in Afterword's clients.
+_MAX_UNANSWERED = 256
 
 
 class _Reply(msgspec.Struct, Generic[T]):
@@ -28,18 +34,11 @@ class _Page(msgspec.Struct, rename="camel"):
 
 
 _ANY_REPLY = msgspec.json.Decoder(_Reply[dict])
-_PAGE_REPLY = msgspec.json.Decoder(_Reply[_Page])
+PAGE_REPLY = msgspec.json.Decoder(_Reply[_Page])
 
 
 def encode(method, **params):
     return msgspec.json.encode(wire.request(method, params)) + b"\n"
-
-
-def appends(session_id, events, size, **more):
-    """Encoded requests of `size` events each."""
-    events = iter(events)
-    while batch := list(itertools.islice(events, size)):
-        yield encode("session.append", sessionId=session_id, events=batch, **more)
 
 
 def timed(work, *arguments, **keywords):
@@ -50,15 +49,19 @@ def timed(work, *arguments, **keywords):
 
 
 class Caller:
-    """One request at a time."""
+    """It shares no code with Afterword's client, so that every server gets the same one."""
 
     def __init__(self, reader, writer):
         self._reader, self._writer = reader, writer
         self._versions = {}
+        self._writer_id, self._counters = uuid.uuid4().hex, itertools.count()
 
     def send(self, request, decoder=_ANY_REPLY):
         self._writer.write(request)
         self._writer.flush()
+        return self.receive(decoder)
+
+    def receive(self, decoder=_ANY_REPLY):
         reply = decoder.decode(self._reader.readline())
         assert reply.error is None, reply.error
         return reply.result
@@ -69,22 +72,47 @@ class Caller:
     def create(self, session_id):
         self.call("session.create", sessionId=session_id, cwd=logs.PROJECT)
 
+    def appends(self, session_id, events, size, **more):
+        """Encoded requests of `size` events each, numbered as our clients number theirs."""
+        events = iter(events)
+        while batch := list(itertools.islice(events, size)):
+            origin = {"writerId": self._writer_id, "counter": next(self._counters)}
+            yield encode("session.append", sessionId=session_id, events=batch, **origin, **more)
+
+    def durable_appends(self, session_id, events):
+        """For each event, the requests that make it durable."""
+        return [[request] for request in self.appends(session_id, events, 1, flush=True)]
+
+    def flush(self, session_id):
+        self.call("session.flush", sessionId=session_id)
+
     def stream(self, session_id, requests):
         for request in requests:
             self.send(request)
-        self.call("session.flush", sessionId=session_id)
+        self.flush(session_id)
+
+    def stream_ahead(self, session_id, requests):
+        """Each request in a write of its own, as a host sends tokens."""
+        for number, request in enumerate(requests):
+            if number >= _MAX_UNANSWERED:
+                self.receive()
+            self._writer.write(request)
+            self._writer.flush()
+        for _ in requests[:_MAX_UNANSWERED]:
+            self.receive()
+        self.flush(session_id)
 
     def fill(self, session_id, count):
         talk = Conversation()
         self.create(session_id)
-        self.stream(session_id, appends(session_id, talk.take(count), 1000))
+        self.stream(session_id, self.appends(session_id, talk.take(count), 1000))
         return talk
 
     def read(self, session_id, from_seq, end):
         page = _Page(from_seq, True)
         while page.has_more:
             request = encode("session.readFrom", sessionId=session_id, fromSeq=page.next_seq)
-            page = self.send(request, _PAGE_REPLY)
+            page = self.send(request, PAGE_REPLY)
         assert page.next_seq == end
 
     def put(self, session_id, message_id):
@@ -98,7 +126,12 @@ class Caller:
 
 
 class Server(Caller):
-    """Runs inside a `with` block, and can be entered again, which is a restart."""
+    """Runs inside a `with` block, and can be entered again, which is a restart.
+
+    One that `is_slow` needs seconds for a call on a large log or home, and gets fewer of them.
+    """
+
+    is_slow = False
 
     def __init__(self, home):
         super().__init__(None, None)
@@ -111,7 +144,7 @@ class Server(Caller):
         self._reader, self._writer = self.process.stdout, self.process.stdin
         self._writer.write(encode("no.such.method"))
         self._writer.flush()
-        assert b"-32601" in self._reader.readline()
+        assert self._reader.readline()
         self.start_ms = (time.perf_counter() - start) * 1000
         return self
 
@@ -121,13 +154,15 @@ class Server(Caller):
         self.process.communicate()
         assert failure or self.process.returncode == 0
 
+    def wait_until_indexed(self):
+        """Only Afterword has an index to wait for."""
+
 
 class Afterword(Server):
+    label = "Afterword"
+
     def command(self):
         return [*AFTERWORD, "serve", "--stdio", "--home", self.home, "--log-level", "warning"]
-
-    def durable_appends(self, session_id, events):
-        return [[request] for request in appends(session_id, events, 1, flush=True)]
 
     def list_all(self):
         page = self.call("session.list", limit=10_000)
@@ -142,16 +177,12 @@ class Afterword(Server):
             time.sleep(0.1)
 
 
-class Dsh(Server):
-    def command(self):
-        return peer_command(self.home)
-
-    def durable_appends(self, session_id, events):
-        flush = encode("session.flush", sessionId=session_id)
-        return [[request, flush] for request in appends(session_id, events, 1)]
-
-    def list_all(self):
-        return len(self.call("session.list")["sessions"])
-
-    def wait_until_indexed(self):
-        """DSH has no index."""
+@contextlib.contextmanager
+def connected(home):
+    """A further client of the Afterword that serves `home`."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(socket_path(str(home)))
+        with connection.makefile("rb") as reader, connection.makefile("wb") as writer:
+            caller = Caller(reader, writer)
+            caller.socket = connection
+            yield caller
