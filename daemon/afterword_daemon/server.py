@@ -11,19 +11,19 @@ from afterword_daemon.api import endpoint_for
 from afterword_daemon.api.app import App
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
+from afterword_daemon.common.pacing import READ_THREADS, WRITE_THREADS
 from afterword_daemon.config import Config
 from afterword_daemon.platform import system
 from afterword_daemon.platform.home import Ownership
 from afterword_daemon.platform.transport import HomeListener, Listener, StdioStream, Stream
 from afterword_daemon.rpc.connection import Connection
-from afterword_daemon.sessions.workers import THREADS
 from afterword_daemon.tenancy import Tenancy
 from afterword_schemas import __version__
 
 logger = logging.getLogger(__name__)
 
 # Standard streams, the lock, the listener, trio's own, the databases, and three for each thread.
-_RESERVED_FILES = 18 + 3 * THREADS
+_RESERVED_FILES = 24 + 3 * (READ_THREADS + WRITE_THREADS + 1)
 # How long a stop waits for clients to read their last replies.
 _GOODBYE_SECONDS = 2.0
 
@@ -37,7 +37,7 @@ async def run_server(
     """
     home = ownership.home
     files = system.raise_open_file_limit()
-    lock_slots = min(max(files // 16, 4), 512)
+    lock_slots = min(max(files // 8, 4), 1024)
     with (
         trio.open_signal_receiver(*system.stop_signals()) as signals,
         contextlib.closing(App(home, config, lock_slots)) as app,
@@ -65,11 +65,11 @@ async def run_server(
             listener.close()
             await app.workers.close()
             server.say_goodbye()
-    if app.shared.lost_writes:
+    if app.shared.left_unwritten:
         logger.error("Stopped, but some acknowledged events could not be written to their logs")
     else:
         logger.info("Stopped")
-    return not app.shared.lost_writes
+    return not app.shared.left_unwritten
 
 
 class _Server:

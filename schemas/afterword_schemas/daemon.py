@@ -46,10 +46,23 @@ class LongJobParams(Params):
     progress_token: str | None = None
 
 
+class AttachParams(LongJobParams):
+    """`path` is an agent's folder, the sessions folder inside it, or one transcript.
+
+    With `agent`, a folder that holds no conversation yet is attached as that agent's.
+    """
+
+    agent: str | None = None
+
+
 class Attached(Result):
+    """`path` is the folder or file that was attached, which may lie above the one given."""
+
     sessions: int
     ratings: int
     problems: list[Problem]
+    agent: str | None = None
+    path: str | None = None
 
 
 class BackedUp(Result):

@@ -34,9 +34,9 @@ class Notification(Generic[R]):
 DAEMON_INFO = Method("daemon.info", Params, d.DaemonInfo, "Who is serving, and its limits.")
 DAEMON_ATTACH = Method(
     "daemon.attach",
-    d.LongJobParams,
+    d.AttachParams,
     d.Attached,
-    "Read another home in place, from now on. Answers when the first scan is done.",
+    "Read an agent's conversations in place, from now on. Answers when the first scan is done.",
 )
 DAEMON_DETACH = Method(
     "daemon.detach",

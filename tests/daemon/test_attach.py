@@ -23,7 +23,8 @@ def check_expectations(daemon, folder):
     ratings = sum(len(session["ratings"]) for session in expected)
     for _ in range(2):
         report = attach(daemon.rpc, folder)
-        assert report == {"sessions": len(expected), "ratings": ratings, "problems": []}
+        assert (report["sessions"], report["ratings"]) == (len(expected), ratings)
+        assert (report["agent"], report["problems"]) == ("dsh", [])
     history = daemon.rpc.journal()
     rpc = daemon.restart()
     assert sorted(rpc.session_ids()) == sorted(session["sessionId"] for session in expected)
@@ -211,14 +212,14 @@ def test_lists_follow_what_dsh_adds_and_removes(rpc, dsh):
 def test_a_folder_that_is_no_home_is_refused_with_the_reason(rpc, dsh, home, tmp_path):
     write_log(dsh, "s")
     for path, reason in [
-        (tmp_path, "not a DSH home"),
+        (tmp_path, "Looked for: DSH's sessions/"),
         (tmp_path / "nowhere", "no such folder"),
-        (dsh / "sessions", "Give its parent"),
         (home, "own home"),
         ("relative", "absolute"),
     ]:
         assert reason in rpc.error("daemon.attach", path=str(path))["message"]
     assert rpc.call("daemon.info")["attached"] == []
+    assert attach(rpc, dsh / "sessions")["path"] == str(dsh)
 
 
 def test_dshs_segment_store_is_warned_of(rpc, dsh):

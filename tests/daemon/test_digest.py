@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword_daemon.attach.extras import HomeExtras
 from afterword_daemon.config import DigestConfig
 from afterword_daemon.feedback.wording import compose
+from afterword_daemon.sources.dsh.side_files import SideFiles
 from afterword_schemas.feedback import Entry
 from afterword_schemas.text import CATEGORY_LABELS, trim
 from tests.support import logs
@@ -80,7 +80,7 @@ def test_what_dsh_rated_a_moment_ago_is_in_the_next_digest(rpc, dsh):
 
 def test_a_sweep_hides_no_change_from_the_query_beside_it(dsh):
     dsh.mkdir()
-    extras = HomeExtras(str(dsh))
+    extras = SideFiles(str(dsh))
     logs.write_sidecar(dsh, {"s": [item("a1", "v1", CREATED)]})
     found = [list(extras.marks(only_changed=each)) for each in (False, True, True)]
     assert found == [["s"], ["s"], []]

@@ -134,7 +134,7 @@ def test_after_a_failed_flush_appends_are_refused_and_a_stop_says_so(start):
     assert values(daemon.rpc, "s") == ["durable"]
     assert daemon.rpc.error("session.append", sessionId="s", events=[mark(1)])["number"] == 1009
     assert daemon.stop() == 1
-    assert values(start().rpc, "s") == ["durable"]
+    assert values(start().rpc, "s") == ["durable", "pending"]
 
 
 def test_creating_needs_no_link_and_never_overwrites(start, home, tmp_path):

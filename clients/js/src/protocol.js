@@ -92,18 +92,23 @@ export const CATEGORY_LABELS = {
  */
 
 /**
- * An absolute `path`. With `progressToken`, `daemon.progress` notifications carry it back.
+ * `path` is an agent's folder, the sessions folder inside it, or one transcript.  With `agent`, a
+ * folder that holds no conversation yet is attached as that agent's.
  * @typedef {{
  *   path: string,
  *   progressToken?: string | null,
- * }} LongJobParams
+ *   agent?: string | null,
+ * }} AttachParams
  */
 
 /**
+ * `path` is the folder or file that was attached, which may lie above the one given.
  * @typedef {{
  *   sessions: number,
  *   ratings: number,
  *   problems: Problem[],
+ *   agent?: string,
+ *   path?: string,
  * }} Attached
  */
 
@@ -125,6 +130,14 @@ export const CATEGORY_LABELS = {
 /**
  * An empty result.
  * @typedef {Record<string, never>} Result
+ */
+
+/**
+ * An absolute `path`. With `progressToken`, `daemon.progress` notifications carry it back.
+ * @typedef {{
+ *   path: string,
+ *   progressToken?: string | null,
+ * }} LongJobParams
  */
 
 /**
@@ -962,7 +975,7 @@ export const CATEGORY_LABELS = {
 /**
  * @typedef {{
  *   "daemon.info": {params: Params, result: DaemonInfo},
- *   "daemon.attach": {params: LongJobParams, result: Attached},
+ *   "daemon.attach": {params: AttachParams, result: Attached},
  *   "daemon.detach": {params: PathParams, result: Result},
  *   "daemon.backup": {params: LongJobParams, result: BackedUp},
  *   "daemon.shutdown": {params: Params, result: Result},

@@ -67,16 +67,23 @@ export type Load = {
     workers: number;
 };
 /**
- * An absolute `path`. With `progressToken`, `daemon.progress` notifications carry it back.
+ * `path` is an agent's folder, the sessions folder inside it, or one transcript.  With `agent`, a
+ * folder that holds no conversation yet is attached as that agent's.
  */
-export type LongJobParams = {
+export type AttachParams = {
     path: string;
     progressToken?: string | null;
+    agent?: string | null;
 };
+/**
+ * `path` is the folder or file that was attached, which may lie above the one given.
+ */
 export type Attached = {
     sessions: number;
     ratings: number;
     problems: Problem[];
+    agent?: string;
+    path?: string;
 };
 /**
  * A file, or a part of one, that could not be read.
@@ -93,6 +100,13 @@ export type PathParams = {
  * An empty result.
  */
 export type Result = Record<string, never>;
+/**
+ * An absolute `path`. With `progressToken`, `daemon.progress` notifications carry it back.
+ */
+export type LongJobParams = {
+    path: string;
+    progressToken?: string | null;
+};
 export type BackedUp = {
     sessions: number;
     ratings: number;
@@ -745,7 +759,7 @@ export type Methods = {
         result: DaemonInfo;
     };
     "daemon.attach": {
-        params: LongJobParams;
+        params: AttachParams;
         result: Attached;
     };
     "daemon.detach": {

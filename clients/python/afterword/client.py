@@ -52,7 +52,7 @@ class Client(Connection):
         return self.request(m.DAEMON_INFO, Params())
 
     def attach(self, path: Path, on_progress: OnProgress | None = None) -> d.Attached:
-        return self.request(m.DAEMON_ATTACH, _long_job(path), on_progress)
+        return self.request(m.DAEMON_ATTACH, d.AttachParams(real(path), "progress"), on_progress)
 
     def detach(self, path: Path) -> None:
         self.request(m.DAEMON_DETACH, d.PathParams(os.path.abspath(os.path.expanduser(path))))

@@ -1,6 +1,5 @@
 """The parts of a running daemon, wired together. Every handler is given the one `App`."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -9,20 +8,23 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 import trio
 
 from afterword_daemon.api.routes import Caller
-from afterword_daemon.attach.homes import Attachments
 from afterword_daemon.config import Config
+from afterword_daemon.feedback.attachments import Attachments, open_catalog
 from afterword_daemon.feedback.deletion import Deletions
 from afterword_daemon.feedback.history import Histories
+from afterword_daemon.feedback.keeping import Keeper
 from afterword_daemon.feedback.remarks import Remarks
-from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
-from afterword_daemon.index import database as index
-from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.log import Log
+from afterword_daemon.index.sweep import Sweeper
 from afterword_daemon.sessions.scanner import Scanner
-from afterword_daemon.sessions.session import Session, Shared
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing import settings
 from afterword_daemon.sharing.consent import Consent
 from afterword_daemon.store import creation
+from afterword_daemon.store.wal import WriteAheadLog
 from afterword_schemas import methods
 from afterword_schemas.daemon import LongJobParams, Progress
 from afterword_schemas.errors import InvalidParams
@@ -48,23 +50,27 @@ class App:
         self.connections = 0
         self._queries = trio.CapacityLimiter(1)
         self.store = FeedbackStore(home)
-        logs = index.Index(os.path.join(home, index.FILE_NAME), self.store.user_id)
-        self.catalog = Catalog(logs, remembered_homes(self.store, home))
-        creation.prepare_home(self.catalog.own)
-        self.deletions = Deletions(self.store, self.catalog)
+        self.catalog = open_catalog(home, self.store)
+        for root in (self.catalog.own, self.catalog.kept):
+            creation.prepare_root(root.path)
+        wal = WriteAheadLog(home)
+        self.deletions = Deletions(self.store, self.catalog, wal)
         self.attachments = Attachments(self.store, self.catalog)
+        self.keeper = Keeper(self.store, self.catalog)
         self.consent = Consent(self.store, settings.mode_of(config.sharing))
         self.histories = Histories()
         self.remarks = Remarks(self.store, self.consent.mode, self.consent.on_remark)
         self.shared = Shared(
             self.catalog,
+            Sweeper(self.catalog),
+            wal,
             threading.Semaphore(lock_slots),
             before_lookup=self.deletions.finish,
-            after_lookup=self.attachments.intake.catch_up,
+            after_lookup=self._after_lookup,
             before_appends=self.consent.before_appends,
         )
         self.workers = Workers(self.shared, config.flush_interval_ms / 1000)
-        self.scanner = Scanner(self.catalog, self.workers, self.attachments.out_of_step)
+        self.scanner = Scanner(self.shared, self.workers, self.attachments.out_of_step)
         self.uploader: Uploader | None = None
         if config.sharing is not None and settings.uploads(config.sharing.mode):
             from afterword_daemon.sharing import uploader
@@ -77,7 +83,7 @@ class App:
         """Work that no request waits for at a stop, and that a later start takes up again."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.scanner.run)
-            nursery.start_soon(self.store.keep_erasing)
+            nursery.start_soon(self.deletions.keep_scrubbing)
             if self.uploader is not None:
                 nursery.start_soon(self.uploader.run)
 
@@ -100,8 +106,13 @@ class App:
         return await trio.to_thread.run_sync(read, limiter=self._queries)
 
     def close(self) -> None:
-        self.catalog.index.close()
+        self.shared.close()
         self.store.close()
+
+    def _after_lookup(self, session_id: str, log: Log | None) -> None:
+        self.attachments.intake.catch_up(session_id, log)
+        if log is not None:
+            self.keeper.follow(log)
 
 
 def progress_reporter(caller: Caller, params: LongJobParams) -> Callable[[int, int], None]:

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import PurePath
 
 import trio
 
 from afterword_daemon.api.app import App, progress_reporter
 from afterword_daemon.api.routes import Caller, Routes
-from afterword_daemon.attach.homes import canonical_path
-from afterword_daemon.index.folders import OWN, Folder
+from afterword_daemon.common.pacing import in_thread
+from afterword_daemon.feedback.attachments import canonical_path
 from afterword_daemon.logformat import paths
 from afterword_daemon.maintenance.backup import Backup
+from afterword_daemon.platform import disk
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.store import creation
-from afterword_daemon.store.importing import Source
+from afterword_daemon.store.importing import OutsideLog
 from afterword_schemas import codec, errors, methods
 from afterword_schemas.daemon import BackedUp, LongJobParams
 from afterword_schemas.sessions import Forked, ForkParams, Header, Imported
@@ -51,52 +53,53 @@ def _stage_fork(app: App, params: ForkParams, session: Session) -> tuple[Header,
 
 @routes.task(methods.SESSION_IMPORT, interruptible=True)
 async def import_log(app: App, caller: Caller, params: LongJobParams) -> Imported:
-    report = progress_reporter(caller, params)
-    return await trio.to_thread.run_sync(_import, app, canonical_path(params.path), report)
-
-
-def _import(app: App, path: str, report: Callable[[int, int], None]) -> Imported:
     """The whole file is checked and staged first, so a bad one changes nothing."""
+    path, report = canonical_path(params.path), progress_reporter(caller, params)
 
-    def on_progress(done: int, total: int) -> None:
-        trio.from_thread.check_cancelled()
+    def report_from_thread(done: int, total: int) -> None:
         trio.from_thread.run_sync(report, done, total)
 
     try:
-        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        fd = await in_thread(partial(disk.open_file, path))
     except OSError as error:
         raise errors.InvalidParams(f"{path} cannot be read: {error.strerror}.") from None
     try:
-        source = Source(fd, path, on_progress)
-        header = source.header
-        staged = creation.stage(app.catalog.own, header, source.checked_rows())
-        try:
-            job = partial(_store, app, source, staged)
-            known = trio.from_thread.run(app.workers.run, header.id, job)
-        finally:
-            creation.discard(staged)
-        next_seq = source.next_seq
-        for batch in source.batches() if known is not None else ():
-            extend = partial(Session.append, events=batch, flush=True, history=True)
-            next_seq = trio.from_thread.run(app.workers.run, header.id, extend).next_seq
+        source = await in_thread(partial(OutsideLog, fd, path, report_from_thread))
+        return await _import(app, source)
     finally:
         os.close(fd)
+
+
+async def _import(app: App, source: OutsideLog) -> Imported:
+    header = source.header
+    staged = await in_thread(
+        partial(creation.stage, app.catalog.own, header, source.checked_rows())
+    )
+    try:
+        with trio.CancelScope(shield=True):
+            known = await app.workers.run(header.id, partial(_store, app, source, staged))
+    finally:
+        await _in_any_case(partial(creation.discard, staged))
+    next_seq, batches = source.next_seq, source.batches()
+    while known is not None and (batch := await in_thread(lambda: next(batches, None))):
+        extend = partial(Session.append, events=batch, flush=True, history=True)
+        next_seq = (await app.workers.run(header.id, extend)).next_seq
     next_seq = max(next_seq, known or 0)
     return Imported(header, next_seq, next_seq - (known or 0), source.problems)
 
 
-def _store(app: App, source: Source, staged: str, session: Session) -> int | None:
+def _store(app: App, source: OutsideLog, staged: str, session: Session) -> int | None:
     """Publish the staged log, or return the length of the same session if it is here already."""
     session.flush()
     log = session.find(everywhere=True)
     if log is not None and log.writable and log.header == source.header:
         return log.next_seq
     if log is not None:
-        home = log.record.folder.home
-        advice = f"Detach {home.path}, import the file, and attach it again; the copy then wins."
+        root = log.record.root
+        advice = f"Detach {root.path}, import the file, and attach it again; the copy then wins."
         raise errors.SessionExists(
             f"Another log has the id {session.id!r}, so nothing was imported. "
-            + ("Delete that session first." if home.rank == OWN else advice),
+            + (advice if root.is_attached else "Delete that session first."),
             header=codec.splice(log.encoded_header),
         )
     app.consent.before_import(source.header)
@@ -108,15 +111,16 @@ def _store(app: App, source: Source, staged: str, session: Session) -> int | Non
 async def back_up(app: App, caller: Caller, params: LongJobParams) -> BackedUp:
     report = progress_reporter(caller, params)
     target = canonical_path(params.path)
-    for home in app.catalog.homes.values():
-        if f"{target}/".startswith(f"{home.path}/"):
-            message = f"{target} lies inside the home {home.path}. Choose a folder outside it."
+    for home in (app.home, *(root.path for root in app.attachments.roots)):
+        if PurePath(target).is_relative_to(home):
+            message = f"{target} lies inside the home {home}. Choose a folder outside it."
             raise errors.InvalidParams(message)
-    backup = await trio.to_thread.run_sync(Backup, app.store, app.catalog.own, target)
+    backup = await trio.to_thread.run_sync(Backup, app.store, app.home, target)
     try:
         folders = await trio.to_thread.run_sync(backup.begin)
         for done, folder in enumerate(folders, 1):
-            session_id = paths.session_id_of(folder.name) or folder.name
+            name = os.path.basename(folder)
+            session_id = paths.session_id_of(name) or name
             with trio.CancelScope(shield=True):
                 await app.workers.run(session_id, partial(_copy_folder, backup, folder))
             await trio.lowlevel.checkpoint()
@@ -126,8 +130,10 @@ async def back_up(app: App, caller: Caller, params: LongJobParams) -> BackedUp:
         await _in_any_case(backup.clean_up)
 
 
-def _copy_folder(backup: Backup, folder: Folder, session: Session) -> None:
-    session.flush_quietly()
+def _copy_folder(backup: Backup, folder: str, session: Session) -> None:
+    """The backup gets no write-ahead log, so the session must need none."""
+    session.appender.settle()
+    session.appender.flush()
     backup.copy(folder)
 
 

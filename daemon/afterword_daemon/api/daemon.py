@@ -10,10 +10,17 @@ from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.rpc.requests import MAX_BATCH_REQUESTS, MAX_NESTING
 from afterword_daemon.sessions.scanner import blocking
-from afterword_daemon.sessions.session import Change
+from afterword_daemon.sessions.shared import Change
 from afterword_schemas import PROTOCOL_VERSION, __version__, methods, openrpc
 from afterword_schemas.base import Json, Params, Result
-from afterword_schemas.daemon import Attached, DaemonInfo, Limits, Load, LongJobParams, PathParams
+from afterword_schemas.daemon import (
+    Attached,
+    AttachParams,
+    DaemonInfo,
+    Limits,
+    Load,
+    PathParams,
+)
 from afterword_schemas.feedback import MAX_OBSERVATION_CHARS, MAX_REMARK_BYTES
 from afterword_schemas.home import socket_path
 
@@ -30,7 +37,7 @@ async def info(app: App, caller: Caller, params: Params) -> DaemonInfo:
         home=app.home,
         socket=socket_path(app.home),
         sharing=app.consent.mode,
-        attached=app.attachments.paths,
+        attached=[root.path for root in app.attachments.roots],
         limits=Limits(
             max_message_bytes=app.config.max_message_bytes,
             max_nesting=MAX_NESTING,
@@ -46,11 +53,11 @@ async def info(app: App, caller: Caller, params: Params) -> DaemonInfo:
 
 
 @routes.task(methods.DAEMON_ATTACH, interruptible=True)
-async def attach(app: App, caller: Caller, params: LongJobParams) -> Attached:
-    home = await blocking(partial(app.attachments.attach, params.path))
+async def attach(app: App, caller: Caller, params: AttachParams) -> Attached:
+    root = await blocking(partial(app.attachments.attach, params.path, params.agent))
     await app.scanner.sweep()
     await app.scanner.finish(progress_reporter(caller, params))
-    return await blocking(partial(app.attachments.report, home))
+    return await blocking(partial(app.attachments.report, root))
 
 
 @routes.task(methods.DAEMON_DETACH, interruptible=True)

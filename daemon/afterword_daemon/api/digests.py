@@ -9,6 +9,7 @@ from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.feedback import digests, observations, regeneration
 from afterword_daemon.feedback.digests import Conversation
+from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import feedback as f
 from afterword_schemas import methods
@@ -101,4 +102,4 @@ async def _sessions_in(app: App, session_id: str, whole_task: bool) -> list[str]
     if not whole_task:
         return [session_id]
     await app.catch_up(None)
-    return await trio.to_thread.run_sync(app.catalog.task_of, session_id)
+    return await blocking(partial(app.catalog.task_of, session_id))

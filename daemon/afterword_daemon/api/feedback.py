@@ -20,7 +20,10 @@ def list_ratings(app: App, session: Session, params: f.ListRatingsParams) -> f.L
 
 @routes.job(methods.RATING_PUT, writes=True)
 def put_rating(app: App, session: Session, params: f.PutParams) -> f.PutOutcome:
-    return ratings.put_rating(app.store, session, params, app.config.max_note_bytes)
+    outcome = ratings.put_rating(app.store, session, params, app.config.max_note_bytes)
+    if outcome.ok:
+        app.keeper.keep(session)
+    return outcome
 
 
 @routes.job(methods.RATING_DELETE, writes=True)
@@ -35,12 +38,17 @@ async def list_commands(app: App, caller: Caller, params: Params) -> f.Commands:
 
 @routes.job(methods.COMMAND_EXECUTE, writes=True)
 def execute(app: App, session: Session, params: f.ExecuteParams) -> f.Executed:
-    return app.remarks.execute(session, params)
+    executed = app.remarks.execute(session, params)
+    if executed.result.kind == "success":
+        app.keeper.keep(session)
+    return executed
 
 
 @routes.job(methods.FEEDBACK_RECORD, writes=True)
 def record(app: App, session: Session, params: f.RecordParams) -> f.Recorded:
-    return app.remarks.record(session, params)
+    recorded = app.remarks.record(session, params)
+    app.keeper.keep(session)
+    return recorded
 
 
 @routes.task(methods.FEEDBACK_SEARCH, pages=True, interruptible=True)

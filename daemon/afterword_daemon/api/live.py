@@ -1,6 +1,5 @@
 """Subscriptions. Each reads from storage by its own cursor, and only while its client keeps up."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -12,10 +11,9 @@ from afterword_daemon.common import projects
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.feedback import queries
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.index.state import summarize
-from afterword_daemon.logformat import paths
-from afterword_daemon.sessions.scanner import POLL_SECONDS, blocking
-from afterword_daemon.sessions.session import Change, Session
+from afterword_daemon.sessions.scanner import blocking
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Change
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Result
@@ -31,9 +29,7 @@ _COALESCE_SECONDS = 0.1
 @routes.task(methods.SESSION_SUBSCRIBE)
 async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.SubscribedToSession:
     log = await app.workers.run(params.session_id, Session.open)
-    # Nothing tells us when another program writes, so such a log is looked at by the clock.
-    poll_seconds = math.inf if log.writable else POLL_SECONDS
-    feed = partial(_feed_events, app, caller, params, log.lineage, poll_seconds)
+    feed = partial(_feed_events, app, caller, params, log.lineage)
     return s.SubscribedToSession(caller.subscribe(feed), log.header.created_at, log.header.version)
 
 
@@ -42,7 +38,6 @@ async def _feed_events(
     caller: Caller,
     params: s.SubscribeParams,
     lineage: tuple[Any, ...],
-    poll_seconds: float,
     subscription_id: str,
 ) -> None:
     session_id, cursor = params.session_id, params.from_seq
@@ -58,25 +53,30 @@ async def _feed_events(
         log = session.find()
         if log is None or removed:
             return "session-deleted"
-        return (
-            log.events(cursor, None, _PORTION_BYTES) if log.lineage == lineage else "log-replaced"
-        )
+        if log.lineage != lineage:
+            return "log-replaced"
+        return log.events(cursor, None, _PORTION_BYTES)
 
-    with app.shared.changes.listening(on_change):
+    async def send_portion() -> int | None:
+        """How many events were sent, or None at the end. They are not held while we wait."""
+        portion = await app.workers.run(session_id, next_portion)
+        if isinstance(portion, str):
+            caller.notify(methods.SUBSCRIPTION_ENDED, s.SubscriptionEnded(subscription_id, portion))
+            return None
+        if portion:
+            events = codec.splice_array(portion)
+            news = s.SessionEvents(subscription_id, session_id, events, cursor + len(portion))
+            caller.notify(methods.SESSION_EVENTS, news)
+        return len(portion)
+
+    with app.shared.changes.listening(on_change), app.scanner.following():
         while True:
             await caller.wait_for_room()
-            portion = await app.workers.run(session_id, next_portion)
-            if isinstance(portion, str):
-                ended = s.SubscriptionEnded(subscription_id, portion)
-                return caller.notify(methods.SUBSCRIPTION_ENDED, ended)
-            if portion:
-                cursor += len(portion)
-                events = codec.splice_array(portion)
-                news = s.SessionEvents(subscription_id, session_id, events, cursor)
-                caller.notify(methods.SESSION_EVENTS, news)
-            else:
-                with trio.move_on_after(poll_seconds):
-                    await changed.wait()
+            if (sent := await send_portion()) is None:
+                return
+            cursor += sent
+            if not sent:
+                await changed.wait()
 
 
 @routes.task(methods.SESSION_WATCH)
@@ -94,7 +94,8 @@ async def _feed_changes(
     changed = Wakeup()
 
     def on_change(change: Change) -> None:
-        if change.kind != "written" and (folders is None or projects.is_under(change.cwd, folders)):
+        is_wanted = folders is None or projects.is_under(change.cwd, folders)
+        if is_wanted and change.kind in ("indexed", "removed"):
             waiting[change.session_id] = None
             changed.wake()
 
@@ -111,10 +112,8 @@ async def _feed_changes(
 
 
 def _listed_summary(catalog: Catalog, session_id: str) -> s.Summary | None:
-    for record in catalog.named(paths.session_folder(session_id)):
-        if record.listed and record.header is not None:
-            return summarize(record.folder.home.rank, record.header, record.state)
-    return None
+    record = catalog.listed(session_id)
+    return record.summary() if record else None
 
 
 @routes.task(methods.FEEDBACK_SUBSCRIBE)

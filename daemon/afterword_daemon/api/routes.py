@@ -17,7 +17,8 @@ from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.rpc.handlers import Caller as Caller
 from afterword_daemon.rpc.handlers import Handler
-from afterword_daemon.sessions.session import Session, storage_failure
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import storage_failure
 from afterword_daemon.sessions.workers import Worker, Workers
 from afterword_schemas import errors, methods
 from afterword_schemas.base import Params

@@ -16,7 +16,7 @@ routes = Routes[App]()
 @routes.task(methods.SESSION_CREATE)
 async def create(app: App, caller: Caller, params: s.CreateParams) -> s.Created:
     header = creation.new_header(params)
-    await app.workers.run(header.id, lambda session: session.create(header))
+    await app.workers.run(header.id, lambda session: session.create(header), writes=True)
     return s.Created(header)
 
 
@@ -69,7 +69,7 @@ async def list_sessions(app: App, caller: Caller, params: s.ListParams) -> s.Ses
 
 @routes.task(methods.SESSION_DELETE)
 async def delete(app: App, caller: Caller, params: s.SessionParams) -> Absent:
-    await app.workers.run(params.session_id, app.deletions.delete)
+    await app.workers.run(params.session_id, app.deletions.delete, writes=True)
     # An attached home may hold a copy, which answers to the id from now on.
     app.scanner.schedule({params.session_id: 0})
     return Absent(True)

@@ -33,8 +33,11 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
             database.execute("ROLLBACK")
 
 
-def empty_wal(database: sqlite3.Connection) -> None:
-    """Deleted text stays in the write-ahead log until that is truncated."""
-    (busy, _, _) = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    if busy:
-        raise sqlite3.OperationalError("another program is reading the database")
+def empty_wal(database: sqlite3.Connection) -> bool:
+    """Deleted text stays in the write-ahead log until then. False if a reader is in the way."""
+    (patience,) = database.execute("PRAGMA busy_timeout").fetchone()
+    database.execute("PRAGMA busy_timeout = 0")
+    try:
+        return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {patience}")

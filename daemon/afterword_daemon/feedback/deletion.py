@@ -2,32 +2,44 @@
 
 The intent is committed together with the feedback's removal. From then on the session is gone
 for every client, and the rest is finished by this call, the next use of the id, or the next start.
+Of another agent's conversation it erases what is ours: the kept copy and the feedback.
 """
 
+import contextlib
 import logging
 import os
-import shutil
 import sqlite3
+from pathlib import PurePath
 
+import trio
+
+from afterword_daemon.common.broadcast import Broadcast, Wakeup
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.ledger import add_to_journal
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.index.database import retrying
-from afterword_daemon.index.folders import OWN, Folder
-from afterword_daemon.logformat import paths
+from afterword_daemon.index.database import IndexLost, retrying
+from afterword_daemon.index.roots import OWN
 from afterword_daemon.platform import disk
 from afterword_daemon.sessions.session import Session
-from afterword_schemas.errors import StorageFailed
+from afterword_daemon.sources.dsh.folders import subfolders
+from afterword_daemon.sources.dsh.logs import kept_folders
+from afterword_daemon.store.recovery import homeless_files
+from afterword_daemon.store.wal import WriteAheadLog
+from afterword_schemas.errors import SessionReadOnly, StorageFailed
 from afterword_schemas.feedback import JournalRow
 
 logger = logging.getLogger(__name__)
 
+_SCRUB_RETRY_SECONDS = 0.5
+
 
 class Deletions:
-    def __init__(self, store: FeedbackStore, catalog: Catalog) -> None:
+    def __init__(self, store: FeedbackStore, catalog: Catalog, wal: WriteAheadLog) -> None:
         self._store = store
         self._catalog = catalog
+        self._wal = wal
+        self._scrub_delayed: Broadcast[None] = Broadcast()
         with store.looking_up() as database:
             rows = database.execute("SELECT session_id, folder FROM deletions").fetchall()
         self._unfinished: dict[str, str | None] = dict(rows)
@@ -38,7 +50,15 @@ class Deletions:
                 logger.error("An earlier session.delete still cannot be finished")
 
     def delete(self, session: Session) -> None:
-        session.remove(lambda folder: self._commit(session.id, folder))
+        with session.removing() as found:
+            is_kept = bool(kept_folders(self._catalog.kept.path, session.id))
+            if found is not None and found.root.is_attached and not is_kept:
+                raise SessionReadOnly(
+                    f"Session {session.id!r} is in an attached home, which Afterword never changes."
+                )
+            own = found if found is not None and found.root.rank == OWN else None
+            relative = "/".join(PurePath(own.folder).parts[-2:]) if own else None
+            self._commit(session.id, relative, has_files=is_kept or own is not None)
         self.finish(session.id)
 
     def finish(self, session_id: str) -> None:
@@ -46,10 +66,13 @@ class Deletions:
         if session_id not in self._unfinished:
             return
         try:
+            self._wal.erase(session_id)
+            for path in homeless_files(self._wal.folder, session_id):
+                disk.remove(path)
             if (relative := self._unfinished[session_id]) is not None:
-                _remove_folder(f"{self._catalog.own.sessions}/{relative}")
-            retrying(lambda: self._forget(session_id))
-            self._store.erase_deleted()
+                _remove_folder(os.path.join(self._catalog.own.path, *relative.split("/")))
+            retrying(lambda: self._remove_copies(session_id))
+            retrying(self._scrub)
             with self._store.changing() as database:
                 database.execute("DELETE FROM deletions WHERE session_id = ?", (session_id,))
         except (OSError, sqlite3.Error) as error:
@@ -60,22 +83,44 @@ class Deletions:
             ) from None
         del self._unfinished[session_id]
 
-    def _commit(self, session_id: str, folder: Folder | None) -> None:
-        relative = folder and f"{folder.project}/{folder.name}"
+    async def keep_scrubbing(self) -> None:
+        """Runs until cancelled. It begins with whatever an earlier daemon had to leave."""
+        wanted = Wakeup()
+        with self._scrub_delayed.listening(wanted.wake):
+            while True:
+                with contextlib.suppress(OSError, sqlite3.Error, StorageFailed, IndexLost):
+                    await trio.to_thread.run_sync(self._scrub)
+                await wanted.wait()
+                await trio.sleep(_SCRUB_RETRY_SECONDS)
+
+    def _commit(self, session_id: str, relative: str | None, *, has_files: bool) -> None:
         with self._store.changing() as database:
             query = "SELECT 1 FROM sessions WHERE session_id = ?"
-            if folder is None and not database.execute(query, (session_id,)).fetchone():
+            is_known = has_files or database.execute(query, (session_id,)).fetchone()
+            if is_known:
+                erase_feedback(database, session_id)
+                add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
+            elif not homeless_files(self._wal.folder, session_id):
                 return
-            erase_feedback(database, session_id)
-            add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
             database.execute("INSERT INTO deletions VALUES (?, ?)", (session_id, relative))
         self._unfinished[session_id] = relative
 
-    def _forget(self, session_id: str) -> None:
-        for record in self._catalog.named(paths.session_folder(session_id)):
-            if record.folder.home.rank == OWN:
-                self._catalog.remove(record)
-        self._catalog.index.erase_deleted()
+    def _remove_copies(self, session_id: str) -> None:
+        """The rows of our own copies, and the kept ones with their branches."""
+        catalog = self._catalog
+        for record in catalog.copies_of(session_id):
+            if not record.root.is_attached:
+                catalog.remove(record)
+        for folder in kept_folders(catalog.kept.path, session_id):
+            for branch in subfolders(folder):
+                for record in catalog.in_folder(catalog.kept, branch):
+                    catalog.remove(record)
+            _remove_folder(folder)
+
+    def _scrub(self) -> None:
+        """Clear deleted text out of both databases' files, waiting for no other program."""
+        if not all([self._store.erase_deleted(), self._catalog.index.erase_deleted()]):
+            self._scrub_delayed.send(None)
 
 
 def erase_feedback(database: sqlite3.Connection, session_id: str) -> None:
@@ -87,8 +132,8 @@ def erase_feedback(database: sqlite3.Connection, session_id: str) -> None:
 
 def _remove_folder(path: str) -> None:
     if os.path.islink(path):
-        os.unlink(path)
+        disk.remove(path)
     elif os.path.exists(path):
-        shutil.rmtree(path)
+        disk.remove_tree(path)
     if os.path.exists(os.path.dirname(path)):
         disk.sync_folder(os.path.dirname(path))

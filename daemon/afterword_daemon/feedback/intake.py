@@ -8,8 +8,6 @@ import hashlib
 import logging
 import sqlite3
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 import msgspec
 
@@ -17,83 +15,41 @@ from afterword_daemon.feedback import rules
 from afterword_daemon.feedback.ledger import Excerpt, Ledger
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
-from afterword_daemon.index.notices import Notice
+from afterword_daemon.index.logged_feedback import LoggedFeedback
+from afterword_daemon.sources.dsh.outside_feedback import (
+    LOG,
+    PLUGIN,
+    SIDECAR,
+    Change,
+    Consumed,
+    Delete,
+    Observation,
+    Put,
+    Remark,
+    SidecarRow,
+    SideFeedback,
+    read_category,
+    read_item,
+)
 from afterword_schemas.base import Problem
 from afterword_schemas.errors import LogCorrupt
-from afterword_schemas.feedback import Category, Item, ObservationScope, Rating
-from afterword_schemas.text import CATEGORY_LABELS, is_well_formed, trim, well_formed
+from afterword_schemas.text import trim, well_formed
 
 logger = logging.getLogger(__name__)
 
-SIDECAR, LOG, PLUGIN = "dsh-sidecar", "dsh-log", "dsh-plugin"
-
-
-class Put(NamedTuple):
-    item: Item
-    source: str
-    path: str
-
-
-class Delete(NamedTuple):
-    message_id: str
-    time: int
-    source: str
-
-
-class Remark(NamedTuple):
-    subject: str
-    time: int
-    seq: int
-    text: str | None
-    category: Category | None
-
-
-class Observation(NamedTuple):
-    time: int
-    note: str
-    rating: Rating | None
-    scope: ObservationScope
-
-
-class Consumed(NamedTuple):
-    time: int
-    message_id: str
-    version: str | None
-    delivered_to: str | None
-
-
-class SidecarRow(NamedTuple):
-    """All the messages that the sidecar rates. One that has left it was deleted by `time`."""
-
-    message_ids: frozenset[str]
-    time: int
-
-
-Change = Put | Delete | Remark | Observation | Consumed | SidecarRow
-
-
-@dataclass
-class Extras:
-    """One session's changes from files beside the logs. `mark` changes when they do."""
-
-    mark: str
-    before_log: list[Change] = field(default_factory=list)
-    after_log: list[Change] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-
 
 class Intake:
-    """`extras_for` gives a session's `Extras`, unless they still have the mark it is given."""
+    """`side_feedback` gives a session's, unless that still has the mark it is given."""
 
     def __init__(
-        self, store: FeedbackStore, extras_for: Callable[[Log, str | None], Extras | None]
+        self, store: FeedbackStore, side_feedback: Callable[[Log, str | None], SideFeedback | None]
     ) -> None:
         self._store = store
-        self._extras_for = extras_for
+        self._side_feedback = side_feedback
         self.problems: dict[str, list[Problem]] = {}
         """What had to be skipped, by session id."""
         self.marks: dict[str, str] = {}
-        """The extras that each session has taken in, with or without problems, since the start."""
+        """The side feedback that each session has taken in since the start, problems or not."""
 
     def catch_up(self, session_id: str, log: Log | None) -> None:
         """A failure to store is left for the next time: it must not fail a read or an append."""
@@ -108,7 +64,7 @@ class Intake:
 
     def _take_in(self, log: Log) -> None:
         session_id, state = log.header.id, log.state
-        if log.writable and not state.is_new and not state.has_notices:
+        if log.writable and not state.is_new and not state.has_feedback:
             return
         with self._store.looking_up() as database:
             ledger = Ledger(database, log)
@@ -116,13 +72,13 @@ class Intake:
         mark = (
             ledger.extras_mark if state.is_new else self.marks.get(session_id, ledger.extras_mark)
         )
-        extras = self._extras_for(log, mark)
-        if extras is None and not state.is_new and not state.has_notices:
+        beside = self._side_feedback(log, mark)
+        if beside is None and not state.is_new and not state.has_feedback:
             return
-        problems = list(extras.problems) if extras else []
-        changes = _changes_in(log, problems) if state.has_notices else []
-        if extras is not None:
-            changes = [*extras.before_log, *changes, *extras.after_log]
+        problems = list(beside.problems) if beside else []
+        changes = _changes_in(log, problems) if state.has_feedback else []
+        if beside is not None:
+            changes = [*beside.before_log, *changes, *beside.after_log]
 
         puts = [change for change in changes if isinstance(change, Put)]
         wanted = {item.message_id for item in (*rated, *(put.item for put in puts))}
@@ -130,7 +86,7 @@ class Intake:
         problems += [_no_target(put, log) for put in puts if not excerpts[put.item.message_id]]
         if state.is_new:
             self._show_only(session_id, ledger.key)
-        if changes or rated or extras or ledger.outdated:
+        if changes or rated or beside or ledger.outdated:
             with self._store.changing() as database:
                 ledger = Ledger(database, log)
                 if ledger.outdated:
@@ -139,15 +95,15 @@ class Intake:
                     if excerpt is not None and state.is_new:
                         ledger.move_target(message_id, excerpt.seq)
                 _apply(ledger, changes, excerpts)
-                if extras is not None and not problems:
-                    ledger.set_extras_mark(extras.mark)
-        if extras is not None:
-            self.marks[session_id] = extras.mark
+                if beside is not None and not problems:
+                    ledger.set_extras_mark(beside.mark)
+        if beside is not None:
+            self.marks[session_id] = beside.mark
         if problems:
             self.problems[session_id] = problems
-        elif extras is not None:
+        elif beside is not None:
             self.problems.pop(session_id, None)
-        if state.is_new or state.has_notices:
+        if state.is_new or state.has_feedback:
             log.mark_taken_in()
 
     def _show_only(self, session_id: str, key: int | None) -> None:
@@ -163,48 +119,30 @@ class Intake:
                 )
 
 
-def read_item(value: Any) -> Item:
-    """One of DSH's items. Raises `ValueError`."""
-    if isinstance(value, dict):
-        value = {**value, "category": read_category(value.get("category"))}
-    item = msgspec.convert(value, Item)
-    if not is_well_formed(item.message_id + item.version):
-        raise ValueError("an id holds half of a surrogate pair")
-    item.note = well_formed(item.note) if item.note and trim(item.note) else None
-    return item
-
-
-def read_category(value: Any) -> Any:
-    """A category that only a later DSH knows is `other`, rather than a reason to lose a rating."""
-    if not isinstance(value, str):
-        return None
-    return value if value in CATEGORY_LABELS else "other"
-
-
 def _changes_in(log: Log, problems: list[Problem]) -> list[Change]:
     changes: list[Change] = []
-    for notice in log.notices():
+    for logged in log.logged_feedback():
         # In a log that we write, ratings are events only if a host appended them as opaque data.
-        if notice.kind != "remark" and log.writable:
+        if logged.kind != "remark" and log.writable:
             continue
         try:
-            changes.append(_change_of(notice, log.record.path))
+            changes.append(_change_of(logged, log.record.address))
         except ValueError as error:
-            message = f"The rating at seq {notice.seq} was skipped: {error}."
-            problems.append(Problem(log.record.path, "bad-item", message))
+            message = f"The rating at seq {logged.seq} was skipped: {error}."
+            problems.append(Problem(log.record.address, "bad-item", message))
     return changes
 
 
-def _change_of(notice: Notice, path: str) -> Change:
-    data = notice.data
-    if notice.kind == "put":
+def _change_of(logged: LoggedFeedback, path: str) -> Change:
+    data = logged.data
+    if logged.kind == "put":
         return Put(read_item(data.get("item")), LOG, path)
-    if notice.kind == "delete":
+    if logged.kind == "delete":
         message_id = msgspec.convert(data.get("messageId"), str)
-        return Delete(well_formed(message_id), notice.time, LOG)
+        return Delete(well_formed(message_id), logged.time, LOG)
     text = well_formed(data["text"]) if isinstance(data.get("text"), str) else None
-    subject = f"{notice.number}:{notice.time}:{_digest(trim(text or ''))}"
-    return Remark(subject, notice.time, notice.seq, text, read_category(data.get("category")))
+    subject = f"{logged.number}:{logged.time}:{_digest(trim(text or ''))}"
+    return Remark(subject, logged.time, logged.seq, text, read_category(data.get("category")))
 
 
 def _apply(ledger: Ledger, changes: Sequence[Change], excerpts: dict[str, Excerpt | None]) -> None:

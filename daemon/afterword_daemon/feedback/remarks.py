@@ -8,6 +8,7 @@ from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.store.receipts import origin_of
 from afterword_schemas import errors
 from afterword_schemas.feedback import (
     MAX_REMARK_BYTES,
@@ -91,7 +92,8 @@ class Remarks:
                         ledger.add_remark(time, text)
             return None
         record = [NewEvent("feedback/record", {"text": text})] if text else []
-        seq = session.append([*before, *record, *after], flush=True).first_seq + len(before)
+        appended = session.append([*before, *record, *after], flush=True, origin=origin_of(request))
+        seq = appended.first_seq + len(before)
         if text:
             self._on_remark(log, seq)
         # Indexing is what makes the remark searchable, as it does for any in a log.

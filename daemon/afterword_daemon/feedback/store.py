@@ -12,12 +12,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
-import trio
-
 from afterword_daemon.common import sql
-from afterword_daemon.common.broadcast import Broadcast, Wakeup
+from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.feedback import migrations
-from afterword_daemon.index.folders import OWN, Home
 from afterword_daemon.platform import disk
 from afterword_daemon.platform.home import CannotStart
 from afterword_schemas.errors import StorageFailed
@@ -26,7 +23,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 FILE_NAME = "feedback.db"
-_ERASE_RETRY_SECONDS = 0.5
 
 
 class _Reader:
@@ -51,7 +47,6 @@ class FeedbackStore:
         path = os.path.join(home, FILE_NAME)
         self._write_lock = threading.Lock()
         self.committed: Broadcast[None] = Broadcast()
-        self._erasure_delayed: Broadcast[None] = Broadcast()
         try:
             if not os.path.exists(path):
                 _create(path)
@@ -107,25 +102,12 @@ class FeedbackStore:
     def erase_deleted(self) -> bool:
         """Clear deleted text out of the database's files, without waiting for any reader.
 
-        False if one still looks at that text. `keep_erasing` then tries until it has gone.
+        False if one still looks at that text.
         """
         with self._write_lock:
             self._files.check()
             with self._files.being_written():
-                erased = _empty_wal(self._writer)
-        if not erased:
-            self._erasure_delayed.send(None)
-        return erased
-
-    async def keep_erasing(self) -> None:
-        """Runs until cancelled. It begins with whatever an earlier daemon had to leave."""
-        wanted = Wakeup()
-        with self._erasure_delayed.listening(wanted.wake):
-            while True:
-                with suppress(sqlite3.Error, StorageFailed):
-                    await trio.to_thread.run_sync(self.erase_deleted)
-                await wanted.wait()
-                await trio.sleep(_ERASE_RETRY_SECONDS)
+                return sql.empty_wal(self._writer)
 
     def close(self) -> None:
         """SQLite leaves the log of a file that was replaced, and would apply it to the new one."""
@@ -133,7 +115,7 @@ class FeedbackStore:
         self._glancer.database.close()
         if not self.is_in_place():
             with suppress(sqlite3.Error):
-                _empty_wal(self._writer)
+                sql.empty_wal(self._writer)
         self._writer.close()
 
 
@@ -170,21 +152,6 @@ class _OpenedFiles:
         except OSError:
             return (), 0
         return (database.st_dev, database.st_ino, log.st_ino), database.st_mtime_ns
-
-
-def _empty_wal(database: sqlite3.Connection) -> bool:
-    (patience,) = database.execute("PRAGMA busy_timeout").fetchone()
-    database.execute("PRAGMA busy_timeout = 0")
-    try:
-        return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-    finally:
-        database.execute(f"PRAGMA busy_timeout = {patience}")
-
-
-def remembered_homes(store: FeedbackStore, own_path: str) -> list[Home]:
-    with store.looking_up() as database:
-        rows = database.execute("SELECT rank, path FROM attachments").fetchall()
-    return [Home(OWN, own_path), *(Home(rank, path) for rank, path in rows)]
 
 
 def _open(path: str) -> sqlite3.Connection:

@@ -1,9 +1,10 @@
-"""The index's list of logs: where each is, its header, and whether it is usable.
+"""The index's list of conversations: where each is, its header, and whether it is usable.
 
-A row is changed only by the worker of the session that its folder names, apart from `add_new`
-and `forget_home`. Rows may be stale: compare `state.stamp` with the file before trusting one.
+A row with a session id is changed only by that session's worker, apart from `add` and
+`forget_root`. Rows may be stale: compare `state.stamp` with the source before trusting one.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,112 +14,169 @@ import msgspec
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.cursors import make_cursor, read_cursor
+from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.database import Index, IndexLost
-from afterword_daemon.index.folders import OWN, Folder, Home
-from afterword_daemon.index.state import LogState, summarize
-from afterword_daemon.logformat import paths
+from afterword_daemon.index.roots import KEPT, OWN, Root
+from afterword_daemon.index.state import LogState
+from afterword_daemon.logformat.paths import LOG_NAME
 from afterword_schemas import codec
-from afterword_schemas.base import Json
+from afterword_schemas.base import Json, Problem
 from afterword_schemas.sessions import Header, ListParams, Summary
 from afterword_schemas.text import well_formed
 
 PAGE_BYTES = 4 * 2**20
 
+# How many rows are read or deleted in one hold of the index's lock.
+_ROWS = 1000
 _encode_state = msgspec.msgpack.Encoder().encode
 _decode_state = msgspec.msgpack.Decoder(LogState).decode
-_COLUMNS = "id, home, project, name, state, header, listed, problem"
+_COLUMNS = "id, root, folder, address, state, session_id, agent, header, listed, problem"
 
 
 @dataclass(slots=True)
 class Record:
-    """One row. `listed` marks the log that answers to its session id.
+    """One row. `listed` marks the conversation that answers to its session id.
 
-    `problem` is `{code, message, data}`, the error that explains what is wrong with the log.
+    `problem` is `{code, message, data}`, the error that explains why it cannot be used.
     """
 
     id: int
-    folder: Folder
+    root: Root
+    folder: str
+    address: str
     state: LogState
+    session_id: str | None
+    agent: str
     header: bytes | None = None
     listed: bool = False
     problem: Json | None = None
     epoch: int | None = None
 
     @property
-    def path(self) -> str:
-        return f"{self.folder.path}/{self.state.stamp.file}"
+    def writable(self) -> bool:
+        return self.root.rank == OWN and os.path.basename(self.address) == LOG_NAME
 
     def header_fields(self) -> Header:
         assert self.header is not None
         return msgspec.convert(codec.decode(self.header), Header)
 
+    def problems(self) -> list[Problem]:
+        error = self.problem or self.state.damage
+        own = [Problem(self.address, error["data"]["code"], error["message"])] if error else []
+        return own + self.state.skipped
+
+    def summary(self) -> Summary:
+        assert self.header is not None
+        state = self.state
+        summary = Summary(codec.splice(self.header), state.updated_at, not self.writable)
+        summary.agent, summary.kept = self.agent, self.root.rank == KEPT or None
+        if state.caught_up:
+            summary.next_seq, summary.title, summary.model = (
+                state.next_seq,
+                state.title,
+                state.model,
+            )
+            summary.open_turn, summary.last_turn = state.open_turn, state.last_turn
+        return summary
+
 
 class Catalog:
-    """Thread-safe. Any method may raise `IndexLost`."""
+    """Thread-safe. Any method may raise `IndexLost`, and those that go through many rows `pace`."""
 
-    def __init__(self, index: Index, homes: Iterable[Home]) -> None:
+    def __init__(self, index: Index, roots: Iterable[Root]) -> None:
         self.index = index
-        self.homes = {home.rank: home for home in sorted(homes)}
+        self.roots = {root.rank: root for root in sorted(roots)}
         """In order of precedence. Replaced, never changed, so that a reader needs no lock."""
+        self._roots_checked: int | None = None
 
     @property
-    def own(self) -> Home:
-        return self.homes[OWN]
+    def own(self) -> Root:
+        return self.roots[OWN]
 
-    def forget_strangers(self) -> None:
-        """Drop the rows of homes whose detach was interrupted."""
-        ranks = ", ".join(map(str, self.homes))
-        with self.index.changing() as database:
-            database.execute(f"DELETE FROM logs WHERE home NOT IN ({ranks})")
+    @property
+    def kept(self) -> Root:
+        return self.roots[KEPT]
 
-    def add_home(self, home: Home) -> None:
-        self.homes = {**self.homes, home.rank: home}
+    def add_root(self, root: Root) -> None:
+        self.roots = {each.rank: each for each in sorted([*self.roots.values(), root])}
+        self._roots_checked = None
 
-    def forget_home(self, home: Home) -> list[Record]:
-        """Drop a home, and return the rows that it had."""
-        records = self.in_home(home)
-        self.homes = {rank: kept for rank, kept in self.homes.items() if kept != home}
-        with self.index.changing() as database:
-            database.execute("DELETE FROM logs WHERE home = ?", (home.rank,))
+    def forget_root(self, root: Root) -> list[Record]:
+        """Drop a root, and return the rows that it had."""
+        records = self.in_root(root)
+        self.roots = {rank: kept for rank, kept in self.roots.items() if kept != root}
+        self._roots_checked = None
+        for record in records:
+            self.remove(record)
         self.index.erase_deleted()
         return records
 
-    def named(self, name: str) -> list[Record]:
-        return self._select("name = ?", [name])
+    def copies_of(self, session_id: str) -> list[Record]:
+        return self._select("session_id = ?", [session_id])
 
-    def in_home(self, home: Home) -> list[Record]:
-        return self._select("home = ?", [home.rank])
+    def listed(self, session_id: str) -> Record | None:
+        return next((record for record in self.copies_of(session_id) if record.listed), None)
+
+    def in_folder(self, root: Root, folder: str) -> list[Record]:
+        return self._select("root = ? AND folder = ?", [root.rank, folder])
+
+    def in_root(self, root: Root) -> list[Record]:
+        records: list[Record] = []
+        while more := self._select(
+            "+root = ? AND id > ? ORDER BY id LIMIT ?",
+            [root.rank, records[-1].id if records else 0, _ROWS],
+        ):
+            records += more
+            pace()
+        return records
 
     def with_problems(self) -> list[Record]:
-        return self._select("problem IS NOT NULL ORDER BY id LIMIT 1000", [])
+        return self._select("has_problems ORDER BY id LIMIT ?", [_ROWS])
 
-    def listed_names(self) -> set[str]:
+    def listed_ids(self) -> set[str]:
         with self.index.reading() as database:
-            return {name for (name,) in database.execute("SELECT name FROM logs WHERE listed")}
+            return {
+                each for (each,) in database.execute("SELECT session_id FROM logs WHERE listed")
+            }
 
     def count(self) -> int:
         with self.index.reading() as database:
             return int(database.execute("SELECT count(*) FROM logs").fetchone()[0])
 
-    def replace(self, old: Record | None, new: Record) -> None:
-        """Store `new` in place of whatever its folder had. `new` gets its id."""
-        with self.index.changing(old.epoch if old else None) as database:
-            where = (new.folder.name, new.folder.home.rank, new.folder.project)
-            database.execute("DELETE FROM logs WHERE name = ? AND home = ? AND project = ?", where)
-            self._insert(database, new)
-
-    def add_new(self, records: Iterable[Record]) -> None:
+    def add(self, records: Iterable[Record]) -> None:
         """Store the rows that are not known yet. Among namesakes, their worker picks the winner."""
+        self._check_roots()
         with self.index.changing() as database:
             for record in records:
-                home, project, name = record.folder
-                query = "SELECT home, project FROM logs WHERE name = ?"
-                namesakes = database.execute(query, (name,)).fetchall()
-                if (home.rank, project) not in namesakes:
-                    record.listed = record.listed and not namesakes
-                    self._insert(database, record)
+                if record.root.rank not in self.roots:
+                    raise IndexLost
+                query = "SELECT 1 FROM logs WHERE session_id = ?"
+                if record.listed and database.execute(query, (record.session_id,)).fetchone():
+                    record.listed = False
+                inserted = database.execute(
+                    "INSERT OR IGNORE INTO logs (root, folder, address, session_id, agent,"
+                    " header, project, parent, subagent, listed, problem, has_problems,"
+                    " updated_at, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (
+                        *(record.root.rank, record.folder, record.address),
+                        *(record.session_id, record.agent),
+                        *_header_values(record),
+                        *_changing_values(record),
+                    ),
+                )
+                if inserted.rowcount and inserted.lastrowid is not None:
+                    record.id, record.epoch = inserted.lastrowid, self.index.epoch
+
+    def replace(self, old: Record, new: Record) -> None:
+        """`new` gets its id."""
+        self.remove(old)
+        self.add([new])
+        if not new.id:
+            raise IndexLost
 
     def remove(self, record: Record) -> None:
+        if record.state.next_seq > _ROWS:
+            self._empty(record)
         with self.index.changing(record.epoch) as database:
             database.execute("DELETE FROM logs WHERE id = ?", (record.id,))
 
@@ -126,50 +184,39 @@ class Catalog:
         with self.index.changing(record.epoch) as database:
             self.save_within(database, record)
 
-    def save_within(self, database: sqlite3.Connection, record: Record) -> None:
+    def save_within(
+        self, database: sqlite3.Connection, record: Record, *, header_too: bool = False
+    ) -> None:
+        if header_too:
+            query = "UPDATE logs SET header = ?, project = ?, parent = ?, subagent = ? WHERE id = ?"
+            database.execute(query, (*_header_values(record), record.id))
         changed = database.execute(
-            "UPDATE logs SET listed = ?, problem = ?, updated_at = ?, state = ? WHERE id = ?",
+            "UPDATE logs SET listed = ?, problem = ?, has_problems = ?, updated_at = ?, state = ?"
+            " WHERE id = ?",
             (*_changing_values(record), record.id),
         )
         if not changed.rowcount:
             raise IndexLost
 
     def page(self, params: ListParams) -> tuple[list[Summary], str | None]:
-        conditions: list[str] = ["listed"]
-        values: list[Any] = []
-        if params.cwd is not None:
-            condition, folders = projects.under_folder("cwd", params.cwd)
-            conditions.append(condition)
-            values += folders
-        if params.parent_session is not None:
-            conditions.append("parent = ?")
-            values.append(params.parent_session)
-        if params.subagents is False:
-            conditions.append("NOT subagent")
-        if params.id_prefix:
-            prefix = paths.session_folder(params.id_prefix + "x")[:-1]
-            conditions.append("name >= ? AND name < ?")
-            values += [prefix, prefix + "\x7f"]
-        if params.cursor is not None:
-            conditions.append("(updated_at, id) < (?, ?)")
-            values += read_cursor("s", params.cursor, 2)
+        conditions, values = _conditions(params)
         limit, room = params.limit or 100, PAGE_BYTES
+        after = [] if params.cursor is None else read_cursor("s", params.cursor, 2)
         summaries: list[Summary] = []
-        last = (0, 0)
-        with self.index.reading() as database:
-            rows = database.execute(
-                f"SELECT updated_at, id, home, header, state FROM logs"
-                f" WHERE {' AND '.join(conditions)} ORDER BY updated_at DESC, id DESC LIMIT ?",
-                [*values, limit + 1],
-            ).fetchall()
-            for updated_at, row_id, home, header, state in rows:
+        while True:
+            where = " AND ".join([*conditions, *["(updated_at, id) < (?, ?)"] * bool(after)])
+            wanted = min(limit + 1 - len(summaries), _ROWS)
+            order = "ORDER BY updated_at DESC, id DESC LIMIT ?"
+            records = self._select(f"{where} {order}", [*values, *after, wanted])
+            for record in records:
                 if len(summaries) == limit or room <= 0:
-                    return summaries, make_cursor("s", *last)
-                if home in self.homes:
-                    summaries.append(summarize(home, header, _decode_state(state)))
-                    room -= len(header) + len(state)
-                last = (updated_at, row_id)
-        return summaries, None
+                    return summaries, make_cursor("s", *after)
+                summaries.append(record.summary())
+                room -= len(record.header or b"") + 300
+                after = [record.state.updated_at, record.id]
+            if len(records) < wanted:
+                return summaries, None
+            pace()
 
     def task_of(self, session_id: str) -> list[str]:
         """The root of a session's chain of parents, and every session below it.
@@ -178,60 +225,105 @@ class Catalog:
         """
         with self.index.reading() as database:
             family = [session_id]
-            query = "SELECT parent FROM logs WHERE name = ? AND listed AND parent IS NOT NULL"
-            while row := database.execute(query, (paths.session_folder(family[-1]),)).fetchone():
-                if row[0] in family:
-                    break
+            query = "SELECT parent FROM logs WHERE session_id = ? AND listed AND parent IS NOT NULL"
+            while (row := database.execute(query, family[-1:]).fetchone()) and row[0] not in family:
                 family.append(row[0])
             seen = set(family)
-            query = "SELECT name FROM logs WHERE parent = ? AND listed"
+            query = "SELECT session_id FROM logs WHERE parent = ? AND listed"
             for member in family:
-                for (name,) in database.execute(query, (member,)).fetchall():
-                    child = paths.session_id_of(name)
-                    if child is not None and child not in seen:
-                        seen.add(child)
-                        family.append(child)
+                children = {child for (child,) in database.execute(query, (member,))} - seen
+                seen |= children
+                family += sorted(children)
         return family
 
+    def _empty(self, record: Record) -> None:
+        """Delete a long conversation's places in steps. Should that stop, it is read afresh."""
+        with self.index.changing(record.epoch) as database:
+            query = "UPDATE logs SET state = ? WHERE id = ?"
+            database.execute(query, (_encode_state(LogState.unusable()), record.id))
+        for table, column in (("nodes", "position"), ("marks", "seq")):
+            limit = f"SELECT {column} FROM {table} WHERE log = ?1 ORDER BY 1 LIMIT 1 OFFSET {_ROWS}"
+            deleted = True
+            while deleted:
+                with self.index.changing(record.epoch) as database:
+                    query = f"DELETE FROM {table} WHERE log = ?1 AND {column} <= ({limit})"
+                    deleted = bool(database.execute(query, (record.id,)).rowcount)
+                pace()
+
+    def _check_roots(self) -> None:
+        """Drop the rows of roots that have moved, or whose detach was interrupted."""
+        if self._roots_checked == self.index.epoch:
+            return
+        with self.index.changing() as database:
+            wanted = {(rank, root.path) for rank, root in self.roots.items()}
+            stored = set(database.execute("SELECT rank, path FROM roots"))
+            for rank, _ in stored - wanted:
+                database.execute("DELETE FROM logs WHERE root = ?", (rank,))
+                database.execute("DELETE FROM roots WHERE rank = ?", (rank,))
+            database.executemany("INSERT INTO roots VALUES (?, ?)", wanted - stored)
+            self._roots_checked = self.index.epoch
+
     def _select(self, where: str, values: list[Any]) -> list[Record]:
-        homes = self.homes
+        self._check_roots()
+        roots = self.roots
         with self.index.reading() as database:
             rows = database.execute(f"SELECT {_COLUMNS} FROM logs WHERE {where}", values).fetchall()
             return [
-                Record(
-                    row_id,
-                    Folder(homes[home], project, name),
-                    _decode_state(state),
-                    header,
-                    bool(listed),
-                    problem and codec.decode(problem),
-                    self.index.epoch,
-                )
-                for row_id, home, project, name, state, header, listed, problem in rows
-                if home in homes
+                _record(row, roots[row[1]], self.index.epoch) for row in rows if row[1] in roots
             ]
 
-    def _insert(self, database: sqlite3.Connection, record: Record) -> None:
-        home, project, name = record.folder
-        if home.rank not in self.homes:
-            raise IndexLost
-        filters: tuple[str | None, str | None, bool] = (None, None, False)
-        if record.header is not None:
-            header = record.header_fields()
-            filters = (
-                header.cwd and well_formed(header.cwd),
-                header.parent_session and well_formed(header.parent_session),
-                header.origin == "subagent",
-            )
-        inserted = database.execute(
-            "INSERT INTO logs (name, home, project, header, cwd, parent, subagent,"
-            " listed, problem, updated_at, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (name, home.rank, project, record.header, *filters, *_changing_values(record)),
-        )
-        assert inserted.lastrowid is not None
-        record.id, record.epoch = inserted.lastrowid, self.index.epoch
+
+def _record(row: tuple[Any, ...], root: Root, epoch: int) -> Record:
+    row_id, _, folder, address, state, session_id, agent, header, listed, problem = row
+    return Record(
+        row_id,
+        root,
+        folder,
+        address,
+        _decode_state(state),
+        session_id,
+        agent,
+        header,
+        bool(listed),
+        problem and codec.decode(problem),
+        epoch,
+    )
+
+
+def _conditions(params: ListParams) -> tuple[list[str], list[Any]]:
+    conditions = ["listed"]
+    values: list[Any] = []
+    if params.cwd is not None:
+        condition, folders = projects.under_folder("project", params.cwd)
+        conditions.append(condition)
+        values += folders
+    if params.subagents is False:
+        conditions.append("NOT subagent")
+    if params.id_prefix:
+        conditions.append("session_id >= ? AND session_id < ?")
+        values += [params.id_prefix, params.id_prefix + chr(0x10FFFF)]
+    for condition, value in (
+        ("parent = ?", params.parent_session),
+        ("agent = ?", params.agent),
+        ("updated_at >= ?", params.since),
+        ("updated_at < ?", params.until),
+    ):
+        if value is not None:
+            conditions.append(condition)
+            values.append(value)
+    return conditions, values
+
+
+def _header_values(record: Record) -> tuple[Any, ...]:
+    if record.header is None:
+        return None, None, None, False
+    header = record.header_fields()
+    project = header.cwd and projects.key(well_formed(header.cwd))
+    parent = header.parent_session and well_formed(header.parent_session)
+    return record.header, project, parent, header.origin == "subagent"
 
 
 def _changing_values(record: Record) -> tuple[Any, ...]:
-    problem = record.problem and codec.encode(record.problem)
-    return record.listed, problem, record.state.updated_at, _encode_state(record.state)
+    state, problem = record.state, record.problem and codec.encode(record.problem)
+    has_problems = bool(problem or state.damage or state.skipped)
+    return record.listed, problem, has_problems, state.updated_at, _encode_state(state)

@@ -1,15 +1,17 @@
-"""`index.db`: derived from the logs, and so never worth an error.
+"""`index.db`: derived from the conversations, and so never worth an error.
 
-When SQLite complains, the index is thrown away and `IndexLost` tells the caller to start over.
-A damaged file is replaced. One that cannot be written, as on a full disk, gives way to an index
-in memory until the next start.
+When SQLite complains, `IndexLost` tells the caller to start over. Only a damaged file is replaced.
+One that cannot be used for now, because it is busy or the disk is full, is left as it is, and an
+index in memory stands in until the file is tried again.
 """
 
 import contextlib
 import logging
+import math
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -24,36 +26,48 @@ logger = logging.getLogger(__name__)
 FILE_NAME = "index.db"
 IN_MEMORY = ":memory:"
 
-_VERSION = 1
+_BUSY_MS = 500
+_FIRST_RETRY_SECONDS = 30.0
+_VERSION = 2
 _SCHEMA = """
 CREATE TABLE meta (owner TEXT NOT NULL);
 
--- One row for each session folder that holds a log, readable or not.
+-- The path that each rank had when its rows were made.
+CREATE TABLE roots (rank INTEGER PRIMARY KEY, path TEXT NOT NULL);
+
+-- One row for each stored conversation, readable or not. `project` is `projects.key` of its cwd.
 CREATE TABLE logs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT NOT NULL, home INTEGER NOT NULL, project TEXT NOT NULL,
-    listed INTEGER NOT NULL, problem BLOB,
-    header BLOB, cwd TEXT, parent TEXT, subagent INTEGER,
-    updated_at INTEGER NOT NULL, state BLOB NOT NULL
+    root INTEGER NOT NULL, folder TEXT NOT NULL, address TEXT NOT NULL,
+    session_id TEXT, agent TEXT NOT NULL, header BLOB, project TEXT, parent TEXT, subagent INTEGER,
+    listed INTEGER NOT NULL, problem BLOB, has_problems INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL, state BLOB NOT NULL,
+    UNIQUE (root, folder, address)
 );
-CREATE INDEX logs_by_name ON logs (name);
+CREATE INDEX logs_by_session ON logs (session_id);
 CREATE INDEX logs_by_time ON logs (updated_at);
 CREATE INDEX logs_by_parent ON logs (parent) WHERE parent IS NOT NULL;
-CREATE INDEX logs_with_problems ON logs (id) WHERE problem IS NOT NULL;
+CREATE INDEX logs_with_problems ON logs (id) WHERE has_problems;
 
--- Places from which reading can start. Each request/header event has one.
+-- Places from which a source can read events back.
 CREATE TABLE marks (
     log INTEGER REFERENCES logs ON DELETE CASCADE,
-    seq INTEGER, offset INTEGER, at INTEGER, is_request INTEGER,
+    seq INTEGER, locator BLOB,
     PRIMARY KEY (log, seq)
 ) WITHOUT ROWID;
-CREATE INDEX requests ON marks (log, seq) WHERE is_request;
+
+-- The request/header events.
+CREATE TABLE requests (
+    log INTEGER REFERENCES logs ON DELETE CASCADE,
+    seq INTEGER,
+    PRIMARY KEY (log, seq)
+) WITHOUT ROWID;
 
 -- The surface through time. An appended node's position is its seq; a replacement takes the
 -- position of the first node that it hides. `key` is a hash of a ratable message's id.
 CREATE TABLE nodes (
     log INTEGER REFERENCES logs ON DELETE CASCADE,
-    position INTEGER, seq INTEGER, offset INTEGER, at INTEGER, size INTEGER,
+    position INTEGER, seq INTEGER,
     is_message INTEGER, key INTEGER, prompt INTEGER, hidden_at INTEGER,
     PRIMARY KEY (log, position, seq)
 ) WITHOUT ROWID;
@@ -61,9 +75,9 @@ CREATE INDEX targets ON nodes (log, key) WHERE key IS NOT NULL;
 CREATE INDEX replacements ON nodes (log, seq) WHERE position != seq;
 
 -- Feedback found in a log, until it has been taken in.
-CREATE TABLE notices (
+CREATE TABLE logged_feedback (
     log INTEGER REFERENCES logs ON DELETE CASCADE,
-    seq INTEGER, notice BLOB,
+    seq INTEGER, feedback BLOB,
     PRIMARY KEY (log, seq)
 ) WITHOUT ROWID;
 """
@@ -84,15 +98,16 @@ class Index:
         self._path = path
         self._owner = owner
         self._lock = threading.Lock()
+        self._retry_at, self._retry_seconds = math.inf, _FIRST_RETRY_SECONDS
         self.epoch = 0
-        try:
-            self._database = self._open(path)
-        except sqlite3.Error as error:
-            self._replace(error)
+        self._use_file()
 
     @contextlib.contextmanager
     def reading(self, epoch: int | None = None) -> Iterator[sqlite3.Connection]:
         with self._lock:
+            if time.monotonic() >= self._retry_at:
+                self._database.close()
+                self._use_file()
             if epoch is not None and epoch != self.epoch:
                 raise IndexLost
             try:
@@ -107,34 +122,48 @@ class Index:
         with self.reading(epoch) as database, sql.transaction(database):
             yield database
 
-    def erase_deleted(self) -> None:
-        """Make sure that no deleted text stays in the index's files."""
+    def erase_deleted(self) -> bool:
+        """Leave no deleted text in the index's files. False if another reader is in the way."""
         with self.reading() as database:
-            sql.empty_wal(database)
+            if self._retry_at == math.inf:
+                return sql.empty_wal(database)
+            remove_files(self._path)
+            return True
 
     def close(self) -> None:
         self._database.close()
 
+    def _use_file(self) -> None:
+        self.epoch, self._retry_at = self.epoch + 1, math.inf
+        try:
+            self._database = self._open(self._path)
+        except sqlite3.Error as error:
+            self._replace(error)
+
     def _replace(self, error: Exception) -> None:
         self.epoch += 1
-        try:
-            remove_files(self._path)
-            if not _is_refusal(error):
-                logger.warning("index.db is unusable (%s) and will be rebuilt", error)
-                self._database = self._open(self._path)
+        if not _is_refusal(error):
+            logger.warning("index.db is unusable (%s) and will be rebuilt", error)
+            try:
+                remove_files(self._path)
+                self._database, self._retry_at = self._open(self._path), math.inf
                 return
-        except (OSError, sqlite3.Error) as second:
-            error = second
-        logger.warning("index.db cannot be written (%s); indexing in memory", error)
+            except (OSError, sqlite3.Error) as second:
+                error = second
+        logger.warning("index.db cannot be written (%s); indexing in memory for now", error)
         self._database = self._open(IN_MEMORY)
+        # Each try that fails costs what was indexed in memory, so they grow rare.
+        self._retry_at = time.monotonic() + self._retry_seconds
+        self._retry_seconds *= 4
 
     def _open(self, path: str) -> sqlite3.Connection:
         database = sql.connect(path, durable=False)
         try:
+            database.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 # Small pages, because most tables of a small home are nearly empty.
-                database.execute("PRAGMA page_size = 1024")
+                database.execute("PRAGMA page_size = 2048")
                 database.execute("PRAGMA journal_mode = WAL")
                 database.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_VERSION};")
                 database.execute("INSERT INTO meta VALUES (?)", (self._owner,))
@@ -166,5 +195,5 @@ def retrying(work: Callable[[], T]) -> T:
 def _is_refusal(error: Exception) -> bool:
     """Whether the file system is at fault, and not the file's content."""
     name = getattr(error, "sqlite_errorname", "")
-    causes = ("FULL", "IOERR", "CANTOPEN", "READONLY", "BUSY", "PERM")
+    causes = ("FULL", "IOERR", "CANTOPEN", "READONLY", "BUSY", "LOCKED", "PERM", "NOMEM")
     return name.removeprefix("SQLITE_").startswith(causes)

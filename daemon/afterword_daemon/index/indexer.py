@@ -1,30 +1,29 @@
-"""Brings a log's index up to date with its file, from where it stopped."""
+"""Brings a conversation's index up to date with its source, from where it stopped.
 
-import contextlib
-import os
+Each portion is one transaction, so the index is always whole up to its checkpoint.
+"""
+
 import sqlite3
 import zlib
+from contextlib import closing
 from typing import Any
 
+from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.catalog import Catalog, Record
-from afterword_daemon.index.folders import OWN, Stamp
-from afterword_daemon.index.notices import NOTICED_TYPES, notice_of
-from afterword_daemon.logformat.frames import Damage, LogFile, Place
-from afterword_daemon.logformat.rows import Row, StoredEvent, parse_block
-from afterword_daemon.platform import disk
+from afterword_daemon.index.database import IndexLost
+from afterword_daemon.index.locate import start_again
+from afterword_daemon.index.logged_feedback import FEEDBACK_TYPES, feedback_in
+from afterword_daemon.sources.protocol import Moved, Portion, Stamp
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
-from afterword_schemas.errors import LogCorrupt
+from afterword_schemas.errors import FormatUnsupported, LogCorrupt
 from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, source_of
-from afterword_schemas.sessions import OpenTurn
+from afterword_schemas.sessions import Event, OpenTurn
 from afterword_schemas.text import well_formed
 
-# A read parses at most this much text before the first event that it wants.
-_MARK_BYTES = 16 * 1024
-# Progress is committed this often, so that no transaction holds the index for long.
-_COMMIT_BYTES = 512 * 1024
 _TITLE_CHARS = 200
 _FALLBACK_TITLE_CHARS = 80
+_MAX_SKIPPED = 10
 
 
 def message_key(message_id: str) -> int:
@@ -32,108 +31,96 @@ def message_key(message_id: str) -> int:
     return zlib.crc32(message_id.encode(errors="surrogatepass")) - 2**31
 
 
-def fingerprint(fd: int, resume: Place) -> int:
-    return zlib.crc32(os.pread(fd, min(resume.offset, 32), max(0, resume.offset - 32)))
+def catch_up(catalog: Catalog, record: Record, stamp: Stamp) -> Record:
+    """The row that is up to date with `stamp`, which is a new one if it had to start again.
 
-
-def corruption(path: str, offset: int, reason: str, next_seq: int) -> LogCorrupt:
-    intact = f"Its first {next_seq} events are intact. " if next_seq else ""
-    return LogCorrupt(
-        f"{path} is damaged at byte {offset}: {reason}. {intact}Run `afterword doctor`.",
-        path=path,
-        offset=offset,
-        nextSeq=next_seq,
-    )
-
-
-def catch_up(catalog: Catalog, record: Record, fd: int, stamp: Stamp, *, synced: bool) -> None:
-    """Index the open file up to `stamp.size`. After an error `record` must not be used again.
-
-    Bytes that outlived a killed writer may not be on disk, so unless the caller has `synced`
-    them that happens here: whatever the index knows is durable.
+    After an error `record` must not be used again.
     """
-    state = record.state
-    if record.folder.home.rank != OWN:
-        # A read-only file system may refuse, and has nothing to sync.
-        with contextlib.suppress(OSError):
-            disk.sync(fd)
-    elif not synced:
-        disk.sync(fd)
-        if not state.caught_up:
-            record.folder.sync_names()
-    state.stamp, state.caught_up = stamp, False
-    indexer = _Indexer(catalog, record, fd)
-    file = LogFile(fd, stamp.size, compressed=stamp.file.endswith(".zstd"))
+    if not record.state.can_resume:
+        record = _started_again(catalog, record, stamp)
+    record.state.caught_up = False
     try:
-        for block in file.blocks(state.resume):
-            for row in parse_block(block, state.next_seq):
-                indexer.follow(row)
-            if block.end is not None:
-                state.resume = Place(block.end)
-                if indexer.uncommitted_bytes >= _COMMIT_BYTES:
-                    indexer.commit()
-    except Damage as damage:
-        if damage.tail:
-            state.resume = Place(damage.offset)
-        else:
-            state.damage = (damage.offset, well_formed(damage.reason))
-            record.problem = corruption(record.path, *state.damage, state.next_seq).to_json()
-    state.caught_up = True
-    indexer.commit()
+        with closing(record.root.source.read(record.address, record.state.checkpoint)) as portions:
+            for portion in portions:
+                if portion.replaced:
+                    record = _started_again(catalog, record, stamp)
+                _PortionIndexer(record, portion).store(catalog)
+                pace()
+    except (FileNotFoundError, Moved):
+        raise IndexLost from None
+    except (LogCorrupt, FormatUnsupported) as error:
+        record.state.damage = error.to_json()
+    record.state.stamp, record.state.caught_up = stamp, True
+    catalog.save(record)
+    return record
 
 
-class _Indexer:
-    def __init__(self, catalog: Catalog, record: Record, fd: int) -> None:
-        self._catalog = catalog
+def _started_again(catalog: Catalog, old: Record, stamp: Stamp) -> Record:
+    record = start_again(catalog, old, stamp)
+    if not record.listed or record.session_id != old.session_id:
+        raise IndexLost
+    return record
+
+
+class _PortionIndexer:
+    """Works out a portion's rows and moves the record's state on, before the index is locked."""
+
+    def __init__(self, record: Record, portion: Portion) -> None:
         self._record = record
-        self._fd = fd
-        self._state = record.state
-        self._header = record.header_fields()
-        self.uncommitted_bytes = 0
-        self._marks: list[tuple[Any, ...]] = []
+        self._portion = portion
+        self._state = state = record.state
         self._nodes: list[tuple[tuple[int, int] | None, list[Any]]] = []
-        self._notices: list[tuple[Any, ...]] = []
+        self._requests: list[tuple[int, int]] = []
+        self._feedback: list[tuple[Any, ...]] = []
         self._seed_end: int | None = None
-        if self._state.next_seq == 0:
-            self._state.updated_at = self._header.created_at
-
-    def follow(self, row: Row) -> None:
-        state, content = self._state, row.content
-        is_request = isinstance(content, StoredEvent) and content.type == "request/header"
-        if row.first == 0 or is_request or state.unmarked_bytes >= _MARK_BYTES:
-            self._marks.append((self._record.id, row.first, *row.place, is_request))
-            state.unmarked_bytes = 0
-        # Each line counts for more than its length, since it may be a frame to itself.
-        state.unmarked_bytes += len(row.line) + 64
-        self.uncommitted_bytes += len(row.line)
-        state.next_seq = row.stop
-        time = content.time if isinstance(content, StoredEvent) else content.times[-1]
+        header = None if portion.header is None else codec.encode(portion.header)
+        self._has_new_header = header not in (None, record.header)
+        if self._has_new_header:
+            record.header, state.kept_seq, state.kept_ends, state.is_new = header, 0, [], True
+        self._header = record.header_fields()
+        time = self._header.created_at if state.next_seq == 0 else state.updated_at
+        for event in portion.events:
+            self._follow(event)
+            time = event.time if event.seq >= state.next_seq else time
+        time = time if portion.last_time is None else portion.last_time
         state.updated_at = min(max(time, self._header.created_at), MAX_SAFE_INTEGER)
-        if isinstance(content, StoredEvent):
-            data = content.data if isinstance(content.data, dict) else {}
-            if content.type in SURFACE_TYPES:
-                self._follow_message(row, content)
-            elif content.type not in NOTICED_TYPES:
-                self._follow_structure(content, data)
-            elif notice := notice_of(content, data, self._header, state):
-                self._notices.append((self._record.id, content.seq, codec.encode(notice)))
-                state.has_notices = True
+        state.checkpoint, state.next_seq = portion.checkpoint, portion.next_seq
+        state.rewrites += portion.revised
+        state.skipped = [*state.skipped, *portion.problems][:_MAX_SKIPPED]
 
-    def commit(self) -> None:
-        self._state.fingerprint = fingerprint(self._fd, self._state.resume)
-        with self._catalog.index.changing(self._record.epoch) as database:
-            self._catalog.save_within(database, self._record)
-            database.executemany("INSERT INTO marks VALUES (?, ?, ?, ?, ?)", self._marks)
+    def store(self, catalog: Catalog) -> None:
+        log = self._record.id
+        with catalog.index.changing(self._record.epoch) as database:
+            catalog.save_within(database, self._record, header_too=self._has_new_header)
+            marks = [(log, *mark) for mark in self._portion.marks]
+            database.executemany("REPLACE INTO marks VALUES (?, ?, ?)", marks)
             self._store_nodes(database)
-            database.executemany("INSERT INTO notices VALUES (?, ?, ?)", self._notices)
+            for query, rows in (
+                ("INSERT INTO requests VALUES (?, ?)", self._requests),
+                ("INSERT INTO logged_feedback VALUES (?, ?, ?)", self._feedback),
+            ):
+                if rows:
+                    database.executemany(query, rows)
             if self._seed_end is not None:
-                query = "DELETE FROM notices WHERE log = ? AND seq < ?"
-                database.execute(query, (self._record.id, self._seed_end))
-        self._marks, self._nodes, self._notices = [], [], []
-        self._seed_end = None
-        self.uncommitted_bytes = 0
+                query = "DELETE FROM logged_feedback WHERE log = ? AND seq < ?"
+                database.execute(query, (log, self._seed_end))
 
-    def _follow_structure(self, event: StoredEvent, data: Json) -> None:
+    def _follow(self, event: Event) -> None:
+        state, data = self._state, event.data if isinstance(event.data, dict) else {}
+        is_again = event.seq < state.next_seq
+        if is_again:
+            state.kept_seq = min(state.kept_seq, event.seq)
+        if event.type in SURFACE_TYPES:
+            self._follow_message(event)
+        elif is_again:
+            return
+        elif event.type not in FEEDBACK_TYPES:
+            self._follow_structure(event, data)
+        elif feedback := feedback_in(event, data, self._header, state):
+            self._feedback.append((self._record.id, event.seq, codec.encode(feedback)))
+            state.has_feedback = True
+
+    def _follow_structure(self, event: Event, data: Json) -> None:
         state = self._state
         if event.type == "turn/start":
             state.last_turn = _whole(data.get("turn"))
@@ -142,12 +129,16 @@ class _Indexer:
             state.open_turn = None
         elif event.type in ("step/start", "step/end") and state.open_turn:
             state.open_turn.step = _whole(data.get("step")) if event.type == "step/start" else None
+        elif event.type in ("compaction/summary", "compaction/end"):
+            state.compacted_at = event.seq
+        elif event.type == "request/header":
+            self._requests.append((self._record.id, event.seq))
         elif event.type == "session/title" and isinstance(data.get("title"), str):
             state.title = well_formed(data["title"][:_TITLE_CHARS])
         elif event.type == "session/end-seed" and data.get("inherited") is True:
             state.seed_ended, self._seed_end = True, event.seq
 
-    def _follow_message(self, row: Row, event: StoredEvent) -> None:
+    def _follow_message(self, event: Event) -> None:
         state, op = self._state, event.surface_op
         message = message_of(event.type, event.data)
         hides = key = prompt = None
@@ -155,22 +146,31 @@ class _Indexer:
             start = _whole(op.get("start", op.get("startSeq")))
             end = _whole(op.get("end", op.get("endSeq")))
             hides = None if start is None or end is None else (start, end)
+            if event.type in ("user/message", "assistant/message"):
+                state.compacted_at = event.seq
         elif op != "append":
             return
         elif event.type == "assistant/message":
             if message.get("content") and isinstance(message.get("id"), str):
                 key, prompt = message_key(message["id"]), state.last_prompt
+            if model := source_of(message, "model"):
+                state.model = well_formed(model[:_TITLE_CHARS])
         elif event.type == "user/message" and source_of(message, "kind") == "user":
             state.last_prompt = event.seq
             if state.title is None:
                 words = " ".join(message_text(message)[:1000].split())
                 state.title = well_formed(words[:_FALLBACK_TITLE_CHARS]) or None
         is_message = bool(message.get("content")) or event.type in ("user/message", "tool/result")
-        values = [event.seq, event.seq, *row.place, len(row.line), is_message, key, prompt]
-        self._nodes.append((hides, [self._record.id, *values]))
+        self._nodes.append(
+            (hides, [self._record.id, event.seq, event.seq, is_message, key, prompt])
+        )
 
     def _store_nodes(self, database: sqlite3.Connection) -> None:
-        insert = "INSERT INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+        # An answer that has grown keeps its place, and the prompt that it followed.
+        insert = (
+            "INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL)"
+            " ON CONFLICT (log, position, seq) DO UPDATE SET is_message = ?4, key = ?5"
+        )
         appended: list[list[Any]] = []
         for hides, values in self._nodes:
             if hides is not None:

@@ -1,34 +1,32 @@
-"""What the index remembers of one log: how far it has been read, and what it said so far."""
+"""What the index remembers of one conversation: how far it was read, and what it said so far."""
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from afterword_daemon.index.folders import OWN, Stamp
-from afterword_daemon.logformat.frames import Place
-from afterword_daemon.logformat.paths import LOG_NAME
-from afterword_schemas import codec
-from afterword_schemas.sessions import OpenTurn, Summary
+from afterword_daemon.sources.protocol import Stamp
+from afterword_schemas.base import Json, Problem
+from afterword_schemas.sessions import OpenTurn
 
 
 class LogState(Struct, array_like=True):
     stamp: Stamp
-    """The file as it was when it was last looked at."""
-    resume: Place = field(default_factory=lambda: Place(0))
-    """After the last whole frame that has been indexed."""
-    fingerprint: int = 0
-    """A hash of the bytes before `resume`, which hold that frame's checksum."""
+    """The conversation as it was when it was last looked at."""
+    checkpoint: bytes | None = None
     caught_up: bool = False
     rewrites: int = 0
-    """How often the file was found to hold other events than before."""
+    """How often it was found to hold other events than before."""
     next_seq: int = 0
-    damage: tuple[int, str] | None = None
-    """The offset of, and reason for, damage that is not a tail."""
-    unmarked_bytes: int = 0
+    damage: Json | None = None
+    """The error that hides the events from `next_seq` on."""
+    skipped: list[Problem] = []
+    """The first few records that could not be read."""
 
     updated_at: int = 0
     title: str | None = None
+    model: str | None = None
     open_turn: OpenTurn | None = None
     last_turn: int | None = None
     last_prompt: int | None = None
+    compacted_at: int = -1
 
     remarks_seen: int = 0
     seed_ended: bool = False
@@ -37,18 +35,20 @@ class LogState(Struct, array_like=True):
 
     is_new: bool = True
     """Indexed from the start since its feedback was last taken in."""
-    has_notices: bool = False
+    has_feedback: bool = False
+    """Some `LoggedFeedback` waits to be taken in."""
 
+    kept_ends: list[tuple[int, int]] = []
+    """The seq and offset at which the last few frames of its kept copy end."""
+    kept_seq: int = 0
+    """The kept copy's events below this seq are still right."""
 
-def is_writable(home: int, state: LogState) -> bool:
-    return home == OWN and state.stamp.file == LOG_NAME
+    @classmethod
+    def unusable(cls) -> "LogState":
+        """For a row whose places are being deleted. No source ever gives its stamp."""
+        return cls(Stamp(-1, 0))
 
-
-def summarize(home: int, header: bytes, state: LogState) -> Summary:
-    summary = Summary(codec.splice(header), state.updated_at, not is_writable(home, state))
-    if state.caught_up:
-        summary.next_seq = state.next_seq
-        summary.title = state.title
-        summary.open_turn = state.open_turn
-        summary.last_turn = state.last_turn
-    return summary
+    @property
+    def can_resume(self) -> bool:
+        """Whether a change may be read from `checkpoint` on, rather than from the start."""
+        return self.damage is None and self.stamp.size >= 0

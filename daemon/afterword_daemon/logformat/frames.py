@@ -8,12 +8,13 @@ from a frame before its checksum has passed. It stops with `Damage`, of one of t
 - Anything else is corruption, and must never be cut.
 """
 
-import os
 import threading
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import zstandard
+
+from afterword_daemon.platform import disk
 
 MAGIC = b"\x28\xb5\x2f\xfd"
 
@@ -21,8 +22,10 @@ MAGIC = b"\x28\xb5\x2f\xfd"
 MAX_LINE_BYTES = 96 * 2**20
 # An upgraded log can be a single frame. Past this size a frame is taken for a zstd bomb.
 MAX_FRAME_BYTES = 2**30
+# The text in a frame of ours: little enough to read any one event quickly, yet compressing well.
+FRAME_BYTES = 256 * 1024
 
-_BLOCK_BYTES = 512 * 1024
+_BLOCK_BYTES = 384 * 1024
 _WINDOW_BYTES = 64 * 1024
 # Bounds the search behind damage. A file with more false starts than this is left uncut.
 _MAX_FALSE_STARTS = 256
@@ -99,8 +102,29 @@ class LogFile:
                 end = self._frame_end(offset)
                 yield from self._frame_blocks(Place(offset, skip), end, checked)
             except _Broken as broken:
-                raise Damage(offset, str(broken), tail=not self._frame_after(offset)) from None
+                raise Damage(offset, str(broken), tail=not any(self.frames_after(offset))) from None
             offset, skip = end, 0
+
+    def frames_after(self, offset: int) -> Iterator[int]:
+        """Where valid frames start past `offset`. UTF-8 text never holds the magic number.
+
+        When in doubt it takes a place for the start of a frame.
+        """
+        false_starts = 0
+        for start in range(offset + 1, self._size, _WINDOW_BYTES):
+            window = self._read(start, _WINDOW_BYTES + len(MAGIC) - 1)
+            found = -1
+            while (found := window.find(MAGIC, found + 1)) >= 0:
+                try:
+                    for _ in self._decompress(start + found, self._frame_end(start + found)):
+                        pass
+                except _Broken:
+                    false_starts += 1
+                    if false_starts < _MAX_FALSE_STARTS:
+                        continue
+                except Damage:
+                    pass
+                yield start + found
 
     def _plain_blocks(self, offset: int) -> Iterator[Block]:
         starts = range(offset, self._size, _BLOCK_BYTES)
@@ -164,30 +188,11 @@ class LogFile:
             raise _Broken("a frame is cut short")
         return position
 
-    def _frame_after(self, offset: int) -> bool:
-        """Whether a valid frame starts past `offset`. UTF-8 text never holds the magic number."""
-        false_starts = 0
-        for start in range(offset + 1, self._size, _WINDOW_BYTES):
-            window = self._read(start, _WINDOW_BYTES + len(MAGIC) - 1)
-            found = -1
-            while (found := window.find(MAGIC, found + 1)) >= 0:
-                try:
-                    for _ in self._decompress(start + found, self._frame_end(start + found)):
-                        pass
-                except _Broken:
-                    false_starts += 1
-                    if false_starts < _MAX_FALSE_STARTS:
-                        continue
-                except Damage:
-                    pass
-                return True
-        return False
-
     def _read(self, offset: int, count: int) -> bytes:
         count = max(0, min(count, self._size - offset))
         start = offset - self._window_start
         if start < 0 or start + count > len(self._window):
-            self._window = os.pread(self._fd, max(count, _WINDOW_BYTES), offset)
+            self._window = disk.read(self._fd, max(count, _WINDOW_BYTES), offset)
             self._window_start, start = offset, 0
         return self._window[start : start + count]
 

@@ -4,6 +4,7 @@ Every event type passes through: DSH adds types without changing the version. Wh
 is that each line is an event or a packed row, and that seqs run on without a gap.
 """
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, NamedTuple
 
@@ -22,6 +23,16 @@ class StoredEvent(msgspec.Struct, rename="camel", gc=False):
     data: Any = None
     surface_op: Any = None
     source_event_seqs: list[int | tuple[int, int]] | None = None
+
+
+class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
+    """Fits a line that needs no expanding. A packed row has no `seq`."""
+
+    seq: int = -1
+    source_event_seqs: list[int] | None = None
+
+
+_decode_plain = msgspec.json.Decoder(_PlainEvent).decode
 
 
 class Row(NamedTuple):
@@ -48,14 +59,11 @@ def parse_block(block: Block, seq: int) -> Iterator[Row]:
             unfinished = block.plain and at - 1 == block.end
             reason = f"the line after event {seq - 1} is not an event: {error}"
             raise Damage(start if block.plain else offset, reason, tail=unfinished) from None
-        if isinstance(content, StoredEvent):
-            first, count = content.seq, 1
-        else:
-            first, count = content.first, len(content.texts)
+        first, stop = seqs_of(content)
         if first != seq:
             reason = f"seq {first} stands where seq {seq} is due"
             raise Damage(start if block.plain else offset, reason)
-        seq += count
+        seq = stop
         yield Row(Place(offset, start), line, first, seq, content)
 
 
@@ -88,6 +96,27 @@ def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:
     event = codec.decode(row.line)
     event["sourceEventSeqs"] = [seq for span in _ranges(row.content) for seq in span]
     return iter([codec.encode(event)])
+
+
+def events_in_line(line: bytes, seq: int, from_seq: int) -> tuple[int, Iterator[bytes]]:
+    """`encoded_events` of a line that was checked before, and how many events it holds in all.
+
+    Raises `ValueError` unless it starts at `seq`. Most lines are passed on with their data unread.
+    """
+    with contextlib.suppress(msgspec.DecodeError):
+        if _decode_plain(line).seq == seq:
+            return 1, iter((line,))
+    content = parse_line(line)
+    first, stop = seqs_of(content)
+    if first != seq:
+        raise ValueError(f"seq {first} stands where seq {seq} is due")
+    return stop - first, encoded_events(Row(Place(0), line, first, stop, content), from_seq)
+
+
+def seqs_of(content: StoredEvent | packing.Run) -> tuple[int, int]:
+    if isinstance(content, StoredEvent):
+        return content.seq, content.seq + 1
+    return content.first, content.first + len(content.texts)
 
 
 def _has_ranges(event: StoredEvent) -> bool:

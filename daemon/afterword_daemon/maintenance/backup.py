@@ -1,7 +1,7 @@
 """A consistent copy of a home that is in use.
 
 The feedback database is copied first and the logs after it. Logs only grow, so every copied
-rating finds its target, unless its session was deleted in between: that feedback is dropped.
+rating finds its target. A session that is deleted meanwhile is left out, log and feedback alike.
 """
 
 import contextlib
@@ -14,10 +14,11 @@ from afterword_daemon.common import sql
 from afterword_daemon.feedback import queries
 from afterword_daemon.feedback.deletion import erase_feedback
 from afterword_daemon.feedback.store import FILE_NAME, FeedbackStore
-from afterword_daemon.index.folders import Folder, Home, subfolders
+from afterword_daemon.index.roots import roots_of
 from afterword_daemon.logformat import paths
 from afterword_daemon.platform import disk
 from afterword_daemon.sharing import consent
+from afterword_daemon.sources.dsh.folders import newest_log, subfolders
 from afterword_schemas.daemon import BackedUp
 from afterword_schemas.errors import InvalidParams
 
@@ -30,7 +31,7 @@ class Backup:
     Every method blocks. Until `finish` the target holds nothing that could pass for a home.
     """
 
-    def __init__(self, store: FeedbackStore, home: Home, target: str) -> None:
+    def __init__(self, store: FeedbackStore, home: str, target: str) -> None:
         if os.path.exists(target) and (not os.path.isdir(target) or os.listdir(target)):
             raise InvalidParams(
                 f"{target} is not an empty folder, and a backup overwrites nothing."
@@ -38,71 +39,80 @@ class Backup:
         self._store = store
         self._home = home
         self._target = target
-        self._staged = Home(home.rank, f"{target}/{_UNFINISHED}")
-        self._database = f"{self._staged.path}/{FILE_NAME}"
-        self._journal_end = self._sessions = self._bytes = 0
-        os.makedirs(self._staged.path)
+        self._staged = os.path.join(target, _UNFINISHED)
+        self._database = os.path.join(self._staged, FILE_NAME)
+        self._journal_end = self._bytes = 0
+        os.makedirs(self._staged)
 
-    def begin(self) -> list[Folder]:
+    def begin(self) -> list[str]:
+        """The folders of our own sessions and of the kept ones."""
         os.chmod(self._target, 0o700)
-        os.mkdir(self._staged.sessions)
+        for root in roots_of(self._staged):
+            os.mkdir(root.path)
         with (
             self._store.searching() as source,
             contextlib.closing(sql.connect(self._database, durable=True)) as copy,
         ):
             self._journal_end = queries.journal_end(source)
             source.backup(copy)
-        self._copy_file(f"{self._home.path}/config.toml", f"{self._staged.path}/config.toml")
-        return [
-            Folder(self._home, project, name)
-            for project in os.listdir(self._home.sessions)
-            for name in subfolders(f"{self._home.sessions}/{project}")
-        ]
+        self._copy_file(os.path.join(self._home, "config.toml"))
+        return _session_folders(self._home)
 
-    def copy(self, folder: Folder) -> None:
+    def copy(self, folder: str) -> None:
         """Nothing may write to the folder meanwhile. Damaged logs are copied as they are."""
-        if not os.path.isdir(folder.path):
-            return
-        names = [name for name in os.listdir(folder.path) if name != paths.LOCK_NAME]
-        copied = folder._replace(home=self._staged)
-        os.makedirs(copied.path)
-        for name in names:
-            self._copy_file(f"{folder.path}/{name}", f"{copied.path}/{name}")
-        disk.sync_folder(copied.path)
-        self._sessions += paths.newest_generation(names) is not None
+        for inside, _, names in os.walk(folder):
+            os.makedirs(self._copy_of(inside))
+            for name in names:
+                if name != paths.LOCK_NAME:
+                    self._copy_file(os.path.join(inside, name))
+        for inside, _, _ in os.walk(self._copy_of(folder)):
+            disk.sync_folder(inside)
 
     def finish(self) -> BackedUp:
         with self._store.searching() as source:
-            deleted = source.execute(
+            rows = source.execute(
                 "SELECT session_id FROM journal"
                 " WHERE cursor > ? AND json_extract(row, '$.kind') = 'session-deleted'",
                 (self._journal_end,),
-            ).fetchall()
+            )
+            deleted = [session_id for (session_id,) in rows]
         with contextlib.closing(sql.connect(self._database, durable=True)) as copy:
-            ratings = _tidy(copy, [session_id for (session_id,) in deleted])
+            ratings = _tidy(copy, deleted)
         self._bytes += os.path.getsize(self._database)
-        for project in subfolders(self._staged.sessions):
-            disk.sync_folder(f"{self._staged.sessions}/{project}")
-        disk.sync_folder(self._staged.sessions)
-        for name in sorted(os.listdir(self._staged.path), reverse=True):
-            disk.rename(f"{self._staged.path}/{name}", f"{self._target}/{name}")
+        for root in roots_of(self._staged):
+            for session_id in deleted:
+                for folder, _ in list(root.source.find(root.path, session_id)):
+                    disk.remove_tree(folder)
+            for folder in (*subfolders(root.path), root.path):
+                disk.sync_folder(folder)
+        sessions = sum(newest_log(folder) is not None for folder in _session_folders(self._staged))
+        for name in sorted(os.listdir(self._staged), reverse=True):
+            disk.rename(os.path.join(self._staged, name), os.path.join(self._target, name))
         disk.sync_folder(self._target)
         with contextlib.suppress(PermissionError):
             disk.sync_folder(os.path.dirname(self._target))
-        return BackedUp(self._sessions, ratings, self._bytes)
+        return BackedUp(sessions, ratings, self._bytes)
 
     def clean_up(self) -> None:
-        shutil.rmtree(self._staged.path, ignore_errors=True)
+        shutil.rmtree(self._staged, ignore_errors=True)
 
-    def _copy_file(self, source: str, target: str) -> None:
+    def _copy_of(self, path: str) -> str:
+        return os.path.join(self._staged, os.path.relpath(path, self._home))
+
+    def _copy_file(self, source: str) -> None:
         if not os.path.exists(source) or not stat.S_ISREG((status := os.stat(source)).st_mode):
             return
         with (
             disk.opened(source) as original,
-            disk.opened(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as copy,
+            disk.opened(self._copy_of(source), os.O_WRONLY | os.O_CREAT | os.O_EXCL) as copy,
         ):
             self._bytes += disk.copy_range(original, 0, status.st_size, copy, 0)
             disk.sync(copy)
+
+
+def _session_folders(home: str) -> list[str]:
+    groups = [group for root in roots_of(home) for group in subfolders(root.path)]
+    return [folder for group in groups for folder in subfolders(group)]
 
 
 def _tidy(database: sqlite3.Connection, session_ids: list[str]) -> int:

@@ -12,13 +12,17 @@ from typing import NamedTuple
 
 from afterword_daemon.config import load_config
 from afterword_daemon.feedback import migrations, store
+from afterword_daemon.feedback.attachments import attached_roots
 from afterword_daemon.index import database as index
-from afterword_daemon.index.folders import OWN, Folder, Home, subfolders
+from afterword_daemon.index.catalog import Record
+from afterword_daemon.index.locate import inspect
+from afterword_daemon.index.roots import Root, roots_of
 from afterword_daemon.maintenance.findings import REPAIR, Finding, Report
-from afterword_daemon.maintenance.log_check import Identity, check_log
+from afterword_daemon.maintenance.log_check import APPEND_AGAIN, check_log
 from afterword_daemon.platform import system
 from afterword_daemon.platform.home import CannotStart, check_private
 from afterword_daemon.sharing import settings
+from afterword_daemon.store import recovery, wal
 from afterword_schemas.home import LOCK_NAME, owner_pid, socket_path
 
 _ANSWER_SECONDS = 3
@@ -28,8 +32,8 @@ _PING = b'{"jsonrpc":"2.0","id":1,"method":"daemon.info"}\n'
 class Stored(NamedTuple):
     """What a check needs from `feedback.db`."""
 
-    homes: list[Home]
-    rated: dict[Identity, set[str]]
+    roots: list[Root]
+    rated: dict[tuple[str, int], set[str]]
 
 
 def check_home(home: str, progress: Callable[[int, int], None]) -> Report:
@@ -37,20 +41,36 @@ def check_home(home: str, progress: Callable[[int, int], None]) -> Report:
     report = Report(0, 0, 0, [*_permissions(home), *_config(home), *_socket(home), *_index(home)])
     stored = _feedback(home, report.findings)
     report.ratings = sum(map(len, stored.rated.values()))
-    folders: list[Folder] = []
-    for each in stored.homes:
-        if each.rank != OWN and not os.path.isdir(each.sessions):
-            message = "This attached home cannot be read."
+    records: list[Record] = []
+    for root in sorted(stored.roots):
+        if root.is_attached and not os.path.exists(root.path):
+            message = "This attached folder cannot be read."
             remedy = "Mount its disk, or run `afterword detach` on it."
-            report.findings.append(Finding("home-missing", each.path, message, remedy, True))
-        for project in sorted(subfolders(each.sessions)):
-            names = sorted(subfolders(f"{each.sessions}/{project}"))
-            folders += (Folder(each, project, name) for name in names)
+            # An agent deletes its transcripts, and one may have been attached by itself.
+            is_problem = root.source.keeps_history
+            report.findings.append(Finding("home-missing", root.path, message, remedy, is_problem))
+        records += _conversations_in(root)
+    left_over = {} if system.is_locked(os.path.join(home, LOCK_NAME)) else wal.sessions_in(home)
+    unsettled = {each for each, entries in left_over.items() if recovery.unsettled(entries)}
     seen: dict[str, str] = {}
-    for done, folder in enumerate(folders, 1):
-        check_log(folder, stored.rated, seen, report)
-        progress(done, len(folders))
+    for done, record in enumerate(records, 1):
+        check_log(record, stored.rated, unsettled, seen, report)
+        progress(done, len(records))
+    for path in recovery.homeless_files(os.path.join(home, wal.FOLDER)):
+        message = (
+            "These acknowledged events were saved here because their session's folder is gone."
+        )
+        report.findings.append(Finding("unwritten-events", path, message, APPEND_AGAIN, True))
     return report
+
+
+def _conversations_in(root: Root) -> Iterator[Record]:
+    folders = [root.path]
+    for folder in folders:
+        listing = root.source.listing(root.path, folder)
+        folders += sorted(listing.folders)
+        for address, stamp in sorted(listing.conversations.items()):
+            yield inspect(root, folder, address, stamp)
 
 
 def _permissions(home: str) -> Iterator[Finding]:
@@ -112,19 +132,18 @@ def _index(home: str) -> Iterator[Finding]:
 
 def _feedback(home: str, findings: list[Finding]) -> Stored:
     path = os.path.join(home, store.FILE_NAME)
-    stored = Stored([Home(OWN, home)], defaultdict(set))
+    stored = Stored(roots_of(home), defaultdict(set))
     if not os.path.exists(path) and not os.path.exists(path + "-wal"):
         return stored
     try:
         with _sound_database(path) as database:
             migrations.check_format(database)
-            attached = database.execute("SELECT rank, path FROM attachments ORDER BY rank")
-            stored.homes.extend(Home(*row) for row in attached)
-            for *identity, message_id in database.execute(
-                "SELECT s.session_id, s.created_at, s.cwd, e.subject FROM entries e"
+            stored.roots.extend(attached_roots(database))
+            for session_id, created_at, message_id in database.execute(
+                "SELECT s.session_id, s.created_at, e.subject FROM entries e"
                 " JOIN sessions s ON s.id = e.session WHERE e.kind = 'rating' AND s.present"
             ):
-                stored.rated[Identity(*identity)].add(message_id)
+                stored.rated[session_id, created_at].add(message_id)
     except migrations.NewerFormat as error:
         message = f"The ratings cannot be read: {error}."
         findings.append(Finding("feedback-newer", path, message, "The file is left alone.", True))

@@ -1,87 +1,85 @@
 """Reads one log from its first byte to its last, and says what is wrong with it."""
 
 import glob
+import os
 import uuid
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
 
 from afterword_daemon.index.catalog import Record
-from afterword_daemon.index.folders import OWN, Folder
-from afterword_daemon.index.locate import DUPLICATE, inspect
-from afterword_daemon.index.state import is_writable
+from afterword_daemon.index.locate import DUPLICATE
+from afterword_daemon.index.roots import OWN
 from afterword_daemon.logformat import paths
-from afterword_daemon.logformat.frames import Damage, LogFile
-from afterword_daemon.logformat.rows import StoredEvent, parse_blocks
 from afterword_daemon.maintenance.findings import REPAIR, Finding, Report
-from afterword_daemon.platform import disk, system
+from afterword_daemon.platform import system
+from afterword_daemon.sources.dsh.folders import newest_log
+from afterword_daemon.sources.dsh.reading import end_of_frames
+from afterword_daemon.store.recovery import UNWRITTEN
+from afterword_schemas.errors import FormatUnsupported, LogCorrupt
 from afterword_schemas.messages import message_of
-from afterword_schemas.text import well_formed
 
-TORN_TAIL, LOG_CORRUPT = "torn-tail", "log-corrupt"
+TORN_TAIL, LOG_CORRUPT, LOG_BEHIND = "torn-tail", "log-corrupt", "log-behind"
 _RESTORE = "Restore it from a backup, or move its folder out of the home, which hides its feedback."
+APPEND_AGAIN = "Append them again if they matter, and remove that file."
 
-
-class Identity(NamedTuple):
-    session_id: str
-    created_at: int
-    cwd: str
+Rated = Mapping[tuple[str, int], set[str]]
+"""The ids of the rated answers of each session id and `createdAt`."""
 
 
 def check_log(
-    folder: Folder, rated: Mapping[Identity, set[str]], seen: dict[str, str], report: Report
+    record: Record, rated: Rated, unsettled: Collection[str], seen: dict[str, str], report: Report
 ) -> None:
-    """Adds to `report`, and to `seen`: the path of the log that answers to each session id."""
-    stamp = folder.stamp()
-    if stamp is None:
+    """Adds to `report`, and to `seen`: the address of the log that answers to each session id.
+
+    `unsettled` are the sessions that a killed daemon left in the write-ahead log.
+    """
+    if record.header is None and record.problem is None:
         return None
     report.logs += 1
-    record = inspect(folder, stamp)
 
     def find(code: str, message: str, remedy: str, *, is_problem: bool = True) -> None:
-        session_id = record.header_fields().id if record.header else None
-        report.findings.append(Finding(code, record.path, message, remedy, is_problem, session_id))
+        session_id = record.session_id if record.header else None
+        report.findings.append(
+            Finding(code, record.address, message, remedy, is_problem, session_id)
+        )
 
     if record.problem is not None:
         code = record.problem["data"]["code"]
-        message = record.problem["message"].removesuffix(" Run `afterword doctor`.")
         remedy = _RESTORE if code == LOG_CORRUPT else "The file is left alone."
-        return find(code, message.replace(record.path, "It", 1), remedy)
+        return find(code, _about_it(record.problem["message"], record), remedy)
     header = record.header_fields()
-    if (winner := seen.setdefault(header.id, record.path)) != record.path:
-        message = f"It is ignored, because {winner} has the same session id."
-        return find(DUPLICATE, message, "Nothing needs doing if it is a copy.", is_problem=False)
+    if (winner := seen.setdefault(header.id, record.address)) != record.address:
+        if record.root.source.keeps_history:
+            message = f"It is ignored, because {winner} has the same session id."
+            find(DUPLICATE, message, "Nothing needs doing if it is a copy.", is_problem=False)
+        return None
     try:
-        count, answers, damage = _read(record)
+        answers, damage = _read(record)
     except OSError as error:
         return find("storage-failed", f"It cannot be read: {error.strerror}.", _RESTORE)
-    report.events += count
-    repairable = is_writable(folder.home.rank, record.state)
-    if damage is not None and not damage.tail:
-        message = f"It is damaged at byte {damage.offset}: {damage.reason}."
-        message += f" The first {count} events are intact and can be read."
-        copy = recovered_id(header.id)
-        remedy = f"{REPAIR} copies those to a new session and leaves this log alone."
-        if folder._replace(name=paths.session_folder(copy)).stamp():
-            remedy = f"Session {copy} is a copy of those, with their feedback."
-        return find(LOG_CORRUPT, message, f"{remedy} {_RESTORE}" if repairable else _RESTORE)
-    if damage is not None and folder.home.rank == OWN and not _is_being_written(record):
-        message = (
-            f"It ends in {stamp.size - damage.offset} unreadable bytes, from byte {damage.offset}, "
-            f"as an interrupted write leaves. The {count} events before them are intact."
-        )
+    report.events += record.state.next_seq
+    if record.writable and header.id in unsettled:
+        message = "The daemon was stopped before this log was synced. Nothing is lost."
+        remedy = f"The next start, or {REPAIR}, completes it from the write-ahead log."
+        return find(LOG_BEHIND, message, remedy, is_problem=False)
+    if damage is not None:
+        return find(LOG_CORRUPT, _about_it(damage, record), _remedy_for_damage(record))
+    for problem in record.state.skipped:
+        find(problem.code, problem.message, "The rest is read.", is_problem=False)
+    if tail := _torn_tail(record):
         remedy = (
             f"{REPAIR}, or the next append, saves those bytes beside the log and cuts them off."
         )
-        find(
-            TORN_TAIL, message, remedy if repairable else "They are ignored.", is_problem=repairable
-        )
-    identity = Identity(header.id, header.created_at, well_formed(header.cwd or ""))
-    if lost := rated.get(identity, set()) - answers:
+        remedy = remedy if record.writable else "They are ignored."
+        find(TORN_TAIL, tail, remedy, is_problem=record.writable)
+    lost = rated.get((header.id, header.created_at), set()) - answers
+    # Where an agent abandons a rated answer, a kept branch has it.
+    if lost and record.root.source.keeps_history:
         message = f"It no longer holds the rated answers {', '.join(sorted(lost))}."
         find("target-missing", message, "Restore it from a backup. The ratings are kept.")
-    for saved in sorted(glob.glob(f"{glob.escape(folder.path)}/unwritten-from-*.saved")):
+    pattern = os.path.join(glob.escape(record.folder), f"{UNWRITTEN}-*.saved")
+    for saved in sorted(glob.glob(pattern)) if record.root.rank == OWN else ():
         message = f"Another program changed it, so acknowledged events were saved in {saved}."
-        find("unwritten-events", message, "Append them again if they matter, and remove that file.")
+        find("unwritten-events", message, APPEND_AGAIN)
     return None
 
 
@@ -92,21 +90,46 @@ def recovered_id(session_id: str) -> str:
     return name if fits else str(uuid.uuid5(uuid.NAMESPACE_URL, name))
 
 
-def _read(record: Record) -> tuple[int, set[str], Damage | None]:
-    """The number of intact events, the ids of the answers among them, and what stopped it."""
-    stamp, count, answers = record.state.stamp, 0, set()
-    with disk.opened(record.path) as fd:
-        file = LogFile(fd, stamp.size, compressed=stamp.file.endswith(".zstd"))
-        try:
-            for row in parse_blocks(file.blocks(record.state.resume), 0):
-                count, event = row.stop, row.content
-                if isinstance(event, StoredEvent) and event.type == "assistant/message":
+def _read(record: Record) -> tuple[set[str], str | None]:
+    """The ids of the intact answers, and what stopped the reading. It fills in the state."""
+    answers, state = set(), record.state
+    try:
+        for portion in record.root.source.read(record.address, None):
+            state.next_seq, state.checkpoint = portion.next_seq, portion.checkpoint
+            state.skipped += portion.problems[: max(0, 3 - len(state.skipped))]
+            for event in portion.events:
+                if event.type == "assistant/message":
                     answers.add(str(message_of(event.type, event.data).get("id")))
-        except Damage as damage:
-            return count, answers, damage
-    return count, answers, None
+    except (LogCorrupt, FormatUnsupported) as error:
+        return answers, error.message
+    return answers, None
 
 
-def _is_being_written(record: Record) -> bool:
-    locked = system.is_locked(f"{record.folder.path}/{paths.LOCK_NAME}")
-    return locked or record.folder.stamp() != record.state.stamp
+def _about_it(message: str, record: Record) -> str:
+    return message.removesuffix(" Run `afterword doctor`.").replace(record.address, "It", 1)
+
+
+def _remedy_for_damage(record: Record) -> str:
+    if not record.writable:
+        return _RESTORE
+    copy = recovered_id(record.header_fields().id)
+    if newest_log(os.path.join(os.path.dirname(record.folder), paths.session_folder(copy))):
+        return f"Session {copy} is a copy of those, with their feedback. {_RESTORE}"
+    return f"{REPAIR} copies those to a new session and leaves this log alone. {_RESTORE}"
+
+
+def _torn_tail(record: Record) -> str | None:
+    state = record.state
+    if record.root.rank != OWN or state.checkpoint is None:
+        return None
+    end = end_of_frames(state.checkpoint)
+    is_being_written = (
+        system.is_locked(os.path.join(record.folder, paths.LOCK_NAME))
+        or record.root.source.stamp(record.address) != state.stamp
+    )
+    if end >= state.stamp.size or is_being_written:
+        return None
+    return (
+        f"It ends in {state.stamp.size - end} unreadable bytes, from byte {end}, as an interrupted "
+        f"write leaves. The {state.next_seq} events before them are intact."
+    )

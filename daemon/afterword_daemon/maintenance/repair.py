@@ -7,17 +7,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 import trio
 
+from afterword_daemon.feedback.attachments import open_catalog
 from afterword_daemon.feedback.recovery import copy_feedback
-from afterword_daemon.feedback.store import FeedbackStore, remembered_homes
+from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index import database as index
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.index.folders import OWN, Home
+from afterword_daemon.index.roots import roots_of
 from afterword_daemon.index.sweep import Sweeper
 from afterword_daemon.maintenance.findings import Finding
-from afterword_daemon.maintenance.log_check import LOG_CORRUPT, TORN_TAIL, recovered_id
+from afterword_daemon.maintenance.log_check import LOG_BEHIND, LOG_CORRUPT, TORN_TAIL, recovered_id
 from afterword_daemon.platform import home as homes
-from afterword_daemon.sessions.session import Session, Shared
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Shared
 from afterword_daemon.store import creation
+from afterword_daemon.store.wal import WriteAheadLog
 from afterword_schemas.errors import AfterwordError, SessionExists
 
 Progress = Callable[[int, int], None]
@@ -41,15 +44,21 @@ def _repair(home: str, findings: Sequence[Finding], progress: Progress) -> Itera
         yield f"Only you can enter {home} now."
     with contextlib.ExitStack() as held:
         # Logs can be repaired without the ratings, but an index belongs to one feedback.db.
-        store, path, owner, known = None, index.IN_MEMORY, "", [Home(OWN, home)]
-        if not codes & {"feedback-damaged", "feedback-newer"}:
+        store = None
+        if codes & {"feedback-damaged", "feedback-newer"}:
+            catalog = Catalog(index.Index(index.IN_MEMORY, ""), roots_of(home))
+        else:
             store = held.enter_context(contextlib.closing(FeedbackStore(home)))
-            path = os.path.join(home, index.FILE_NAME)
-            owner, known = store.user_id, remembered_homes(store, home)
-            index.remove_files(path)
-        rebuilt = held.enter_context(contextlib.closing(index.Index(path, owner)))
-        shared = Shared(Catalog(rebuilt, known), threading.Semaphore(0))
-        creation.prepare_home(shared.catalog.own)
+            index.remove_files(os.path.join(home, index.FILE_NAME))
+            catalog = open_catalog(home, store)
+        shared = Shared(catalog, Sweeper(catalog), WriteAheadLog(home), threading.Semaphore(0))
+        held.callback(shared.close)
+        creation.prepare_root(catalog.own.path)
+        for session_id in list(shared.wal.left_over):
+            with contextlib.suppress(AfterwordError):
+                Session(session_id, shared).perform(Session.flush)
+        if LOG_BEHIND in codes:
+            yield "The logs are completed from the write-ahead log."
         for finding in findings:
             if finding.session_id is None:
                 continue
@@ -95,8 +104,7 @@ def _save_prefix(session_id: str, shared: Shared, store: FeedbackStore | None) -
 
 
 def _index_everything(shared: Shared, progress: Progress) -> str:
-    with contextlib.closing(Sweeper(shared.catalog)) as sweeper:
-        stale = index.retrying(sweeper.everything)
+    stale = index.retrying(shared.sweeper.everything)
     for done, session_id in enumerate(stale, 1):
         Session(session_id, shared).index_quietly()
         progress(done, len(stale))

@@ -1,35 +1,42 @@
-"""Keeps the catalog true of homes that other programs write to, at no cost while nobody asks.
+"""Keeps the catalog true of roots that other programs write to, at no cost while nobody asks.
 
 Lists and searches call `refresh`. It learns what changed from the kernel where it can, and by a
-sweep of every folder otherwise. A little work is waited for; a lot goes on in the background.
+sweep of every folder otherwise. A little work is waited for. A lot goes on in the background, the
+most recent conversations first.
 """
 
 import contextlib
 import logging
-import math
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import trio
 
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
-from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.index.database import retrying
-from afterword_daemon.index.sweep import Stale, Sweeper
+from afterword_daemon.index.sweep import Stale
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Change, Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_schemas.errors import AfterwordError
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
-POLL_SECONDS = 1.0
 _SMALL_HOME = 2000
 _SMALL_BACKLOG = 500
-_SMALL_BACKLOG_BYTES = 16 * 2**20
-# Network and virtual file systems send no change events, so sweeps go on even when watching,
-# for about this share of the time.
-_SWEEP_SHARE = 1 / 300
+# `refresh` waits no longer than this much of the daemon's CPU time, however busy it is.
+_WAIT_CPU_SECONDS = 1.0
+# Two at a time, so that one computes while the other waits for the disk.
+_AT_ONCE = 2
+_SLOW_AT_ONCE = 8
+# While someone subscribes: the pause between looks, and between sweeps with and without a watch.
+_LOOK_SECONDS = 0.1
+_WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
 
 
 class Scanner:
@@ -39,49 +46,48 @@ class Scanner:
     """
 
     def __init__(
-        self, catalog: Catalog, workers: Workers, extra_work: Callable[[bool], Iterable[str]]
+        self, shared: Shared, workers: Workers, extra_work: Callable[[bool], Iterable[str]]
     ) -> None:
-        self._catalog = catalog
+        self._shared = shared
+        self._sweeper = shared.sweeper
         self._workers = workers
-        self._sweeper = Sweeper(catalog)
-        self._looking = trio.Lock()
-        self._backlog: Stale = {}
-        self._working = False
-        self._work_added = Wakeup()
-        self._progress = Wakeup()
-        self._sweeps_wanted = self._sweeps_done = 0
-        self._sweep_wanted = Wakeup()
-        self._swept_epoch: int | None = None
-        self._swept_at = -math.inf
-        self._sweep_seconds = 0.0
-        self._followers = 0
-        self._followed = Wakeup()
         self._extra_work = extra_work
+        self._looking = trio.Lock()
+        self._backlog: dict[str, None] = {}
+        self._running: set[str] = set()
+        self._awaited: list[set[str]] = []
+        self._progress = workers.progress
+        self._sweeps_wanted = self._sweeps_done = 0
+        self._followers = 0
+        self._news = Wakeup()
+        soon = trio.lowlevel.current_trio_token().run_sync_soon
+        self._sweeper.on_news = partial(soon, self._news.wake)
+        self._sweeper.on_slow_search = partial(soon, self._want_sweep)
 
     @property
     def remaining(self) -> int:
-        return len(self._backlog) + self._working
+        return len(self._backlog) + len(self._running)
 
     async def run(self) -> None:
-        with contextlib.closing(self._sweeper):
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._work_off_backlog)
-                nursery.start_soon(self._sweep_when_wanted)
-                nursery.start_soon(self._poll_for_followers)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._work_off_backlog, nursery)
+            nursery.start_soon(self._sweep_when_wanted)
+            nursery.start_soon(self._look_for_followers)
 
     async def refresh(self) -> bool:
-        """Catch up with the homes. True if that is still going on."""
-        await self._workers.settle()
-        if self._swept_epoch != self._catalog.index.epoch:
-            if await blocking(self._catalog.count) > _SMALL_HOME:
-                self._want_sweep(again=False)
-                return True
-            await self.sweep(again=False)
-        else:
+        """Catch up with the roots, and with what has been appended. True if that still goes on."""
+        appended = dict.fromkeys(self._workers.ahead_of_index(), 0)
+        swept = self._sweeper.has_swept or await blocking(self._shared.catalog.count) <= _SMALL_HOME
+        if swept:
             await self._look()
-        if self.remaining <= _SMALL_BACKLOG and sum(self._backlog.values()) < _SMALL_BACKLOG_BYTES:
-            await self._progress.until(lambda: not self.remaining)
-        return bool(self.remaining)
+        else:
+            self._want_sweep()
+        self.schedule(appended)
+        is_small = self.remaining <= _SMALL_BACKLOG + len(appended)
+        unfinished = await self._wait_for(
+            {*self._backlog, *self._running} if is_small else appended
+        )
+        return unfinished or not swept or not is_small
 
     async def sweep(self, *, again: bool = True) -> None:
         """Look at every folder. Without `again`, a sweep that is under way will do."""
@@ -89,98 +95,151 @@ class Scanner:
         await self._progress.until(lambda: self._sweeps_done >= wanted)
 
     async def finish(self, report: Callable[[int, int], None]) -> None:
-        """Wait until the backlog is gone, reporting `(done, total)` on the way."""
-        total = self.remaining
-        while self.remaining:
-            total = max(total, self.remaining)
-            report(total - self.remaining, total)
-            with trio.move_on_after(0.1):
-                await self._progress.until(lambda: not self.remaining)
+        """Wait for the present backlog, reporting `(done, total)` on the way."""
+        with self._awaiting({*self._backlog, *self._running}) as awaited:
+            total = len(awaited)
+            while awaited:
+                report(total - len(awaited), total)
+                with trio.move_on_after(0.1):
+                    await self._progress.until(lambda: not awaited)
         report(total, total)
 
     def schedule(self, stale: Stale) -> None:
         """Have workers look at these sessions, ahead of those that are waiting already."""
-        for session_id, size in stale.items():
+        for session_id in sorted(stale, key=stale.__getitem__):
             self._backlog.pop(session_id, None)
-            self._backlog[session_id] = size
-        self._work_added.wake()
+            self._backlog[session_id] = None
+        self._progress.wake()
 
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
         """Keep catching up without being asked, for a subscription."""
         self._followers += 1
-        self._followed.wake()
+        self._news.wake()
         try:
             yield
         finally:
             self._followers -= 1
 
+    async def _wait_for(self, session_ids: Iterable[str]) -> bool:
+        """True if it gave up, because what is left is slow."""
+        deadline = time.process_time() + _WAIT_CPU_SECONDS
+        with self._awaiting(session_ids) as awaited:
+            await self._progress.until(
+                lambda: (
+                    all(map(self._workers.is_slow, awaited))
+                    or self._slow_count() >= _SLOW_AT_ONCE
+                    or time.process_time() > deadline
+                )
+            )
+            return bool(awaited)
+
+    @contextlib.contextmanager
+    def _awaiting(self, session_ids: Iterable[str]) -> Iterator[set[str]]:
+        """A set that each session leaves once it has been looked at."""
+        awaited = set(session_ids)
+        self._awaited.append(awaited)
+        try:
+            yield awaited
+        finally:
+            self._awaited = [each for each in self._awaited if each is not awaited]
+
     async def _look(self) -> None:
-        age = trio.current_time() - self._swept_at
-        if not self._sweeper.is_watching:
-            if age > min(POLL_SECONDS / 2, 10 * self._sweep_seconds):
-                await self.sweep()
+        sweeper = self._sweeper
+        if not (sweeper.has_swept and sweeper.watch.complete):
+            if sweeper.seconds_to_next_sweep <= 0:
+                await self.sweep(again=sweeper.has_swept)
             return
-        if age > max(POLL_SECONDS / 2, self._sweep_seconds / _SWEEP_SHARE):
-            self._want_sweep(again=False)
+        if sweeper.seconds_to_next_sweep <= 0:
+            self._want_sweep()
         async with self._looking:
             # The changes are gone from the kernel once read, so they must reach the backlog.
             with trio.CancelScope(shield=True):
-                stale = await blocking(self._changed)
-                self.schedule(stale or {})
-        if stale is None:
+                self._take(await blocking(partial(self._stale, everything=False)))
+        if not sweeper.has_swept:
             await self.sweep()
 
-    def _changed(self) -> Stale | None:
-        stale = self._sweeper.changed()
-        return None if stale is None else dict.fromkeys(self._extra_work(False), 0) | stale
+    def _stale(self, *, everything: bool) -> Stale:
+        stale = self._sweeper.everything() if everything else self._sweeper.changed()
+        return dict.fromkeys(self._extra_work(everything), 0) | stale
 
-    def _everything(self) -> Stale:
-        stale = self._sweeper.everything()
-        return dict.fromkeys(self._extra_work(True), 0) | stale
+    def _take(self, stale: Stale) -> None:
+        """A session's subscribers hear at once, whatever the backlog holds."""
+        self.schedule(stale)
+        for session_id in stale:
+            self._shared.changes.send(Change("noticed", session_id, None))
 
-    def _want_sweep(self, *, again: bool) -> int:
+    def _want_sweep(self, *, again: bool = False) -> int:
         if again or self._sweeps_wanted == self._sweeps_done:
             self._sweeps_wanted += 1
-            self._sweep_wanted.wake()
+            self._progress.wake()
         return self._sweeps_wanted
 
     async def _sweep_when_wanted(self) -> None:
         while True:
-            await self._sweep_wanted.until(lambda: self._sweeps_wanted > self._sweeps_done)
-            wanted, epoch = self._sweeps_wanted, self._catalog.index.epoch
-            started = trio.current_time()
+            await self._progress.until(lambda: self._sweeps_wanted > self._sweeps_done)
+            wanted = self._sweeps_wanted
             with _logged("A sweep of the homes"):
-                self.schedule(await blocking(self._everything))
-            self._sweep_seconds = trio.current_time() - started
-            self._swept_at, self._swept_epoch, self._sweeps_done = started, epoch, wanted
+                self._take(await blocking(partial(self._stale, everything=True)))
+            self._sweeps_done = wanted
             self._progress.wake()
 
-    async def _work_off_backlog(self) -> None:
-        while True:
-            await self._work_added.until(lambda: bool(self._backlog))
-            session_id, _ = self._backlog.popitem()
-            self._working = True
-            with _logged("Indexing a log"):
-                await self._workers.run(session_id, lambda session: session.find(everywhere=True))
-            self._working = False
-            if not self._backlog:
-                self._progress.wake()
+    def _slow_count(self) -> int:
+        return sum(map(self._workers.is_slow, self._running))
 
-    async def _poll_for_followers(self) -> None:
+    def _next_to_start(self) -> str | None:
+        slow = self._slow_count()
+        if slow >= _SLOW_AT_ONCE or len(self._running) - slow >= _AT_ONCE:
+            return None
+        return next((each for each in reversed(self._backlog) if each not in self._running), None)
+
+    async def _work_off_backlog(self, nursery: trio.Nursery) -> None:
         while True:
-            await self._followed.until(lambda: self._followers > 0)
+            await self._progress.until(lambda: self._next_to_start() is not None)
+            session_id = self._next_to_start()
+            assert session_id is not None
+            del self._backlog[session_id]
+            self._running.add(session_id)
+            nursery.start_soon(self._bring_up_to_date, session_id)
+
+    async def _bring_up_to_date(self, session_id: str) -> None:
+        waiting = list(self._awaited)
+        with _logged("Indexing a log"):
+            await self._workers.run(session_id, _flush_and_find)
+        self._running.remove(session_id)
+        # Someone who began to wait meanwhile may want a change that came after this look.
+        for awaited in waiting if session_id in self._backlog else self._awaited:
+            awaited.discard(session_id)
+        self._progress.wake()
+
+    async def _look_for_followers(self) -> None:
+        watch = self._sweeper.watch
+        while True:
+            await self._news.until(lambda: self._followers > 0)
             with _logged("Watching the homes"):
-                if self._swept_epoch == self._catalog.index.epoch:
-                    await self._look()
-                else:
-                    await self.sweep(again=False)
-            await trio.sleep(POLL_SECONDS)
+                await self._look()
+            await trio.sleep(_LOOK_SECONDS)
+            is_watched = watch.complete and self._sweeper.has_swept
+            least = _WATCHED_SWEEP_SECONDS if is_watched else _UNWATCHED_SWEEP_SECONDS
+            with trio.move_on_after(max(least, self._sweeper.seconds_to_next_sweep)):
+                async with trio.open_nursery() as nursery:
+                    for wait in (watch.wait, self._news.wait):
+                        nursery.start_soon(_end_after, wait, nursery.cancel_scope)
 
 
 async def blocking(work: Callable[[], T]) -> T:
     """Run a query that belongs to no one session, in a thread."""
-    return await trio.to_thread.run_sync(retrying, work)
+    return await in_thread(partial(retrying, work))
+
+
+def _flush_and_find(session: Session) -> None:
+    session.flush_quietly()
+    session.find(everywhere=True)
+
+
+async def _end_after(wait: Callable[[], Awaitable[None]], scope: trio.CancelScope) -> None:
+    await wait()
+    scope.cancel()
 
 
 @contextlib.contextmanager

@@ -1,13 +1,21 @@
-"""One worker for each session in use. It runs that session's jobs in order, and its timers.
+"""One worker for each session in use. It owns that session, and runs its jobs in order.
 
 A worker never waits for a socket or for another worker, so a stuck client or a damaged session
-holds up nobody else. It retires when it has been idle for a while with nothing left to write.
+holds up nobody else. Between jobs it does the session's chores, each when its time has come:
+
+    flush    `flush_interval_ms` after an append; and again and again while STRANDED
+    index    once writing pauses, or has got far ahead of the index
+    settle   when the session keeps an old part of the write-ahead log from being dropped
+    rest     some time after the last append, however many reads follow it
+    retire   some time after the last job, with nothing left to do
 """
 
+import contextlib
 import logging
 import math
 from collections import deque
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypeVar
 
 import outcome
@@ -15,83 +23,92 @@ import trio
 
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
-from afterword_daemon.sessions.session import Session, Shared
-from afterword_schemas.errors import ShuttingDown
+from afterword_daemon.common.pacing import in_thread
+from afterword_daemon.sessions.appender import State
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Shared, storage_failure
+from afterword_daemon.store.receipts import origin_of
+from afterword_daemon.store.writer import FileChanged
+from afterword_schemas.errors import AfterwordError, ShuttingDown
 from afterword_schemas.sessions import Appended, AppendParams
 
 T = TypeVar("T")
 Job = Callable[["Worker"], Awaitable[None]]
 logger = logging.getLogger(__name__)
 
-# Also how long a lock is kept from DSH after the last append.
 _IDLE_SECONDS = 2.0
-# Indexing waits this long after a write, so that a burst of durable appends is indexed once.
-_INDEX_SECONDS = 0.05
-# While a host streams, indexing every flush would cost as much as writing it.
-_INDEX_GAP_SECONDS = 0.5
+_INDEX_PAUSE_SECONDS = 0.25
+# Bounds the indexing that a rating or a read of a busy session has to wait for.
+_MAX_UNINDEXED_BYTES = 2**20
 _RETRY_SECONDS = 0.5
-# Once a flush is this late, appends wait for it. That bounds what an overloaded daemon can lose.
-_GATHER_SECONDS = 0.3
+# A job that has computed for this long is not waited for by lists and searches.
+_SLOW_SECONDS = 0.25
+# Larger appends are checked in a thread, so that other clients get their turn.
+_MAX_INLINE_EVENTS = 1000
 _MAX_JOBS = 256
 _MAX_JOB_BYTES = 32 * 2**20
-# Each holds up to three files open.
-THREADS = 6
 
 
 class Worker:
     def __init__(self, session: Session, pool: "Workers") -> None:
         self.session = session
+        self.is_slow = False
+        self._appender = session.appender
         self._pool = pool
         self._jobs: deque[tuple[Job, int]] = deque()
         self._job_bytes = 0
         self._room = Wakeup()
         self._sleep: trio.CancelScope | None = None
-        self._gather_until = -math.inf
-        self._flush_at = self._index_at = math.inf
-        self._indexed_at = -math.inf
-        self._retire_at = trio.current_time() + _IDLE_SECONDS
+        self._is_waiting = False
+        """Asleep, or waiting for a sync that later appends do not disturb."""
+        self._used_at = self._appended_at = trio.current_time()
+        self._next_seq = -1
+        self._flush_at = self._used_at if self._appender.has_unflushed else math.inf
 
-    @property
-    def is_idle(self) -> bool:
-        """Whether the caller may use `session` itself until its next checkpoint.
+    def append_now(self, params: AppendParams) -> Appended | None:
+        """Lend the session to the caller's task, which spares a token two task switches."""
+        appender = self._appender
+        if self._jobs or not self._is_waiting or not appender.is_ready_for(params.events):
+            return None
+        appended = appender.answer(appender.add(params.events, origin_of(params)))
+        self._note_use()
+        return appended
 
-        That spares a streamed token two task switches. Call `set_timers` afterwards.
-        """
-        is_free = self._sleep is not None or trio.current_time() < self._gather_until
-        return is_free and not self._jobs
+    async def append(self, params: AppendParams) -> Appended:
+        """For jobs. Most appends need no thread of their own, even to be flushed."""
+        appender, events, origin = self._appender, params.events, origin_of(params)
+        if len(events) <= _MAX_INLINE_EVENTS and appender.is_ready_for(events):
+            assert appender.writer is not None
+            try:
+                own, first = appender.writer.next_seq, appender.add(events, origin)
+                if params.flush and (newest := appender.writer.newest):
+                    await self._pool.shared.wal.wait_for_sync(newest)
+                    appender.write_frames(newest, own)
+                return appender.answer(first)
+            except FileChanged:
+                pass  # It was withdrawn, and may still fit after the other program's events.
+            except OSError as error:
+                raise storage_failure(error) from None
+        flush = bool(params.flush)
+        return await self.blocking(
+            lambda session: session.append(events, flush=flush, origin=origin), writes=True
+        )
 
     async def blocking(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
         """For jobs: run blocking code on the session, in a thread. `writes` picks its lane."""
-        return await trio.to_thread.run_sync(self.session.perform, work, limiter=self._pool.threads)
 
-    async def chore(self, work: Callable[[Session], None]) -> None:
-        """`blocking` for a timer's work. While all threads are busy, appends gather in memory.
+        def on_turn(cpu_seconds: float) -> None:
+            if self._pool.closing and not writes:
+                raise ShuttingDown("The daemon stopped before this was done. Send it again.")
+            if cpu_seconds > _SLOW_SECONDS and not self.is_slow:
+                self.is_slow = True
+                self._pool.progress.wake()
 
-        If they had to wait instead, a crowded daemon would sink to one event for each sync.
-        """
-        self._gather_until = min(trio.current_time(), self._flush_at) + _GATHER_SECONDS
-        async with self._pool.threads:
-            self._gather_until = -math.inf
-            await trio.to_thread.run_sync(self.session.perform, work)
-
-    async def append(self, params: AppendParams) -> Appended:
-        """For jobs: `session.append`."""
-        flush = bool(params.flush)
-        return await self.blocking(lambda session: session.append(params.events, flush=flush))
-
-    def set_timers(self) -> None:
-        now = trio.current_time()
-        self._retire_at = now + _IDLE_SECONDS
-        if not self.session.unwritten:
-            self._flush_at = math.inf
-        elif self._flush_at == math.inf:
-            self._flush_at = now + self._pool.flush_seconds
-            if self._sleep is not None:
-                self._sleep.deadline = min(self._sleep.deadline, self._flush_at)
-        if not self.session.unindexed:
-            self._index_at = math.inf
-        elif self._index_at == math.inf:
-            self._index_at = max(now + _INDEX_SECONDS, self._indexed_at + _INDEX_GAP_SECONDS)
+        try:
+            job = partial(self.session.perform, work)
+            return await in_thread(job, writes=writes, on_turn=on_turn)
+        finally:
+            self.is_slow = False
 
     def has_room(self) -> bool:
         return len(self._jobs) < _MAX_JOBS and self._job_bytes < _MAX_JOB_BYTES
@@ -110,86 +127,130 @@ class Worker:
 
     async def run(self) -> None:
         while True:
-            now = trio.current_time()
-            keep = self.session.unwritten or self.session.has_loss_to_report
-            if now >= self._flush_at:
-                await self._guarded(_flush)
-                retry = max(_RETRY_SECONDS, self._pool.flush_seconds)
-                self._flush_at = trio.current_time() + retry if self.session.unwritten else math.inf
-            elif now >= self._index_at:
-                self._indexed_at = now
-                await self._guarded(_index)
+            due_at, chore = self._next_chore()
+            if due_at <= trio.current_time() and chore is not None:
+                await self._guarded(chore)
             elif self._jobs:
-                job, size = self._jobs.popleft()
-                self._job_bytes -= size
-                self._room.wake()
-                await self._guarded(job)
+                await self._take_job()
             elif self._pool.closing:
-                if self.session.unwritten or self.session.unindexed:
+                if self._appender.state is not State.IDLE or self._appender.unindexed_bytes:
                     await self._guarded(_write_out)
                 if not self._jobs:
                     return
-            elif now >= self._retire_at and not keep:
+            elif due_at <= trio.current_time():
                 return
             else:
-                deadline = min(
-                    self._flush_at, self._index_at, math.inf if keep else self._retire_at
-                )
-                with trio.move_on_at(deadline) as self._sleep:
+                self._is_waiting = True
+                with trio.move_on_at(due_at) as self._sleep:
                     await trio.sleep_forever()
-                self._sleep = None
+                self._sleep, self._is_waiting = None, False
+
+    async def _take_job(self) -> None:
+        job, size = self._jobs.popleft()
+        self._job_bytes -= size
+        self._room.wake()
+        await self._guarded(job)
+        self._note_use()
+
+    def _next_chore(self) -> tuple[float, Job | None]:
+        """When it is due, and what it is. None is for retiring."""
+        appender, writer = self._appender, self._appender.writer
+        if writer and writer.oldest and self._pool.shared.wal.is_overdue(writer.oldest):
+            return -math.inf, _settle
+        if appender.unindexed_bytes > _MAX_UNINDEXED_BYTES:
+            return -math.inf, _index
+        if appender.has_unflushed:
+            return self._flush_at, Worker._flush
+        if appender.unindexed_bytes:
+            return self._appended_at + _INDEX_PAUSE_SECONDS, _index
+        if writer is not None:
+            return self._appended_at + _IDLE_SECONDS, _rest
+        return math.inf if appender.loss else self._used_at + _IDLE_SECONDS, None
+
+    def _note_use(self) -> None:
+        now = self._used_at = trio.current_time()
+        writer = self._appender.writer
+        if writer is not None and writer.next_seq != self._next_seq:
+            self._next_seq, self._appended_at = writer.next_seq, now
+        if not self._appender.has_unflushed:
+            self._flush_at = math.inf
+        elif self._flush_at == math.inf:
+            self._flush_at = now + (self._pool.flush_seconds if writer else _RETRY_SECONDS)
+            if self._sleep is not None:
+                self._sleep.deadline = min(self._sleep.deadline, self._flush_at)
+
+    async def _flush(self) -> None:
+        appender, self._flush_at = self._appender, math.inf
+        if appender.writer is not None and (newest := appender.writer.newest):
+            self._is_waiting = True
+            await self._pool.shared.wal.wait_for_sync(newest)
+            self._is_waiting = False
+            with contextlib.suppress(OSError):
+                appender.write_frames(newest)
+        if appender.state is State.STRANDED:
+            await self.blocking(Session.flush_quietly, writes=True)
 
     async def _guarded(self, job: Job) -> None:
         try:
             await job(self)
         except Exception as error:
-            log_bug(logger, "A session's job", error)
-            self.session.unindexed = False
-        self.set_timers()
+            if not isinstance(error, AfterwordError):
+                log_bug(logger, "A session's job", error)
+            # Whatever is still due must not be tried again without a pause.
+            await trio.sleep(_RETRY_SECONDS)
+        if not self._appender.has_unflushed:
+            self._flush_at = math.inf
+        elif self._flush_at == math.inf and self._appender.writer is None:
+            self._flush_at = trio.current_time() + _RETRY_SECONDS
 
 
 class Workers:
-    """`run_all` owns the workers. `close` lets each finish its queue and flush, which ends it."""
+    """`run_all` owns the workers. `close` lets each finish its queue and settle, which ends it."""
 
     def __init__(self, shared: Shared, flush_seconds: float) -> None:
-        self._shared = shared
+        self.shared = shared
+        self.flush_seconds = flush_seconds
+        self.closing = False
+        self.progress = Wakeup()
+        """Woken when a worker has turned slow."""
         self._workers: dict[str, Worker] = {}
         self._retired = Wakeup()
-        self.flush_seconds = flush_seconds
-        self.threads = trio.CapacityLimiter(THREADS)
-        self.closing = False
 
     def __len__(self) -> int:
         return len(self._workers)
 
     async def run_all(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with trio.open_nursery() as self._nursery:
+            for session_id in list(self.shared.wal.left_over):
+                self._worker_for(session_id)
             task_status.started()
             await self._retired.until(lambda: self.closing)
-
-    def get(self, session_id: str) -> Worker | None:
-        return self._workers.get(session_id)
 
     def append_now(self, params: AppendParams) -> Appended | None:
         """`session.append` on the event loop, if it need not wait for anything. Else None."""
         worker = self._workers.get(params.session_id)
-        if params.flush or worker is None or not worker.is_idle:
+        if params.flush or worker is None:
             return None
-        if not worker.session.can_append_in_memory(params.events):
-            return None
-        appended = worker.session.append(params.events, flush=False)
-        worker.set_timers()
-        return appended
+        try:
+            return worker.append_now(params)
+        except OSError as error:
+            raise storage_failure(error) from None
+
+    def is_slow(self, session_id: str) -> bool:
+        worker = self._workers.get(session_id)
+        return worker is not None and worker.is_slow
+
+    def ahead_of_index(self) -> list[str]:
+        """The sessions with answered events that the catalog does not show yet."""
+        appenders = ((each, worker.session.appender) for each, worker in self._workers.items())
+        return [each for each, it in appenders if it.has_unflushed or it.unindexed_bytes]
 
     async def submit(self, session_id: str, job: Job, size: int = 0) -> None:
         """Queue a job, waiting while the queue is full. It runs even if the caller goes away."""
         while True:
             if self.closing:
                 raise ShuttingDown("The daemon is stopping. Connect again.")
-            worker = self._workers.get(session_id)
-            if worker is None:
-                worker = self._workers[session_id] = Worker(Session(session_id, self._shared), self)
-                self._nursery.start_soon(self._employ, worker)
+            worker = self._worker_for(session_id)
             if worker.has_room():
                 worker.enqueue(job, size)
                 return
@@ -210,13 +271,6 @@ class Workers:
         await done.wait()
         return results.pop().unwrap()
 
-    async def settle(self) -> None:
-        """Write and index what has been appended so far, so that the catalog shows it."""
-        async with trio.open_nursery() as nursery:
-            for session_id, worker in self._workers.items():
-                if worker.session.unwritten or worker.session.unindexed:
-                    nursery.start_soon(self.run, session_id, _flush_and_index)
-
     async def close(self) -> None:
         self.closing = True
         self._retired.wake()
@@ -224,27 +278,38 @@ class Workers:
             worker.wake()
         await self._retired.until(lambda: not self._workers)
 
+    def _worker_for(self, session_id: str) -> Worker:
+        worker = self._workers.get(session_id)
+        if worker is None:
+            worker = self._workers[session_id] = Worker(Session(session_id, self.shared), self)
+            self._nursery.start_soon(self._employ, worker)
+        return worker
+
     async def _employ(self, worker: Worker) -> None:
         try:
             await worker.run()
         finally:
             del self._workers[worker.session.id]
-            worker.session.close()
+            worker.session.appender.close()
             self._retired.wake()
 
 
-def _flush_and_index(session: Session) -> None:
-    session.flush_quietly()
-    session.index_quietly()
-
-
 async def _write_out(worker: Worker) -> None:
-    await worker.blocking(_flush_and_index)
+    def write_out(session: Session) -> None:
+        session.flush_quietly()
+        session.index_quietly()
+        session.appender.rest()
+
+    await worker.blocking(write_out, writes=True)
 
 
-async def _flush(worker: Worker) -> None:
-    await worker.chore(Session.flush_quietly)
+async def _settle(worker: Worker) -> None:
+    await worker.blocking(lambda session: session.appender.settle(), writes=True)
+
+
+async def _rest(worker: Worker) -> None:
+    await worker.blocking(lambda session: session.appender.rest(), writes=True)
 
 
 async def _index(worker: Worker) -> None:
-    await worker.chore(Session.index_quietly)
+    await worker.blocking(Session.index_quietly)

@@ -1,12 +1,11 @@
 """From a log to the records that leave the machine. Uploads and previews both come from here."""
 
+import itertools
 import zlib
 from contextlib import closing
 from typing import Any, NamedTuple
 
 from afterword_daemon.index.log import Log
-from afterword_daemon.logformat import packing
-from afterword_daemon.logformat.rows import encoded_events
 from afterword_schemas import __version__, codec
 from afterword_schemas.masking import Masker
 from afterword_schemas.sessions import Header
@@ -14,6 +13,8 @@ from afterword_schemas.sharing import LogRecord
 
 NO_STEP = -1
 BATCH_BYTES = 512 * 1024
+# Bounds the work for a batch, since most chunks are read only to be left out.
+_BATCH_EVENTS = 20_000
 
 _BATCH_RECORDS = 512
 
@@ -38,22 +39,21 @@ def read_batch(log: Log, cursor: int, until: int, step: int, room: int = BATCH_B
     """
     events: list[bytes] = []
     size = 0
-    with closing(log.rows(cursor)) as rows:
-        for row in rows:
-            is_full = size > 0 and size + len(row.line) > room
-            if cursor >= until or is_full or len(events) == _BATCH_RECORDS:
-                break
-            content, chunk_step = row.content, None
-            if isinstance(content, packing.Run):
-                chunk_step = _step_key(content.stream.turn, content.stream.step)
-            elif content.type == "assistant/chunk" and isinstance(content.data, dict):
-                chunk_step = _step_key(content.data.get("turn"), content.data.get("step"))
-            elif content.type == "step/start":
-                step = NO_STEP
+    with closing(log.between(cursor, min(until, log.next_seq))) as stored:
+        for encoded in itertools.islice(stored, _BATCH_EVENTS):
+            event, chunk_step = codec.decode(encoded), None
+            if event["type"] == "assistant/chunk" and isinstance(data := event.get("data"), dict):
+                chunk_step = _step_key(data.get("turn"), data.get("step"))
             if chunk_step != step:
-                events.append(next(encoded_events(row, cursor)))
-            step = step if chunk_step is None else chunk_step
-            cursor, size = min(row.stop, until), size + len(row.line)
+                if (events and size + len(encoded) > room) or len(events) == _BATCH_RECORDS:
+                    break
+                events.append(encoded)
+                size += len(encoded)
+            if event["type"] == "step/start":
+                step = NO_STEP
+            elif chunk_step is not None:
+                step = chunk_step
+            cursor += 1
     return Batch(log.header, events, cursor, step)
 
 

@@ -17,9 +17,9 @@ from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.config import SharingConfig
-from afterword_daemon.logformat import paths
 from afterword_daemon.sessions.scanner import blocking
-from afterword_daemon.sessions.session import Change, Session, Shared
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Change, Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing import records
 from afterword_daemon.sharing.collector import Collector, encode_request
@@ -64,9 +64,9 @@ class Uploader:
         """Blocks. The sessions that may have unsent events, and how many the index knows of."""
         counts: dict[str, int] = {}
         for session_id, cursor, until in self._consent.maybe_unsent():
-            for record in self._shared.catalog.named(paths.session_folder(session_id)):
+            if until is None and (record := self._shared.catalog.listed(session_id)):
                 state = record.state
-                if until is None and state.caught_up and state.stamp == record.folder.stamp():
+                if state.caught_up and state.stamp == record.root.source.stamp(record.address):
                     until = state.next_seq
             if until is None or cursor < until:
                 counts[session_id] = counts.get(session_id, 0) + (until or cursor) - cursor

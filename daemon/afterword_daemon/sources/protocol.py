@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from afterword_schemas.base import Problem
+from afterword_schemas.base import Json, Problem
 from afterword_schemas.sessions import Event, Header
 
 
@@ -81,6 +81,14 @@ class Moved(Exception):
     """A locator no longer leads to its events. The conversation is then read afresh."""
 
 
+class Stray(Exception):
+    """A file looks like a conversation, but answers to no session where it lies."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class Source(Protocol):
     """Subclass it to get the defaults. A `root` is what `recognise` returned."""
 
@@ -104,11 +112,19 @@ class Source(Protocol):
     def stamp(self, address: str) -> Stamp | None:
         """None if the conversation is gone."""
 
-    def header(self, address: str) -> Header | None:
+    def header(self, address: str) -> Header | Json | None:
         """From the first records. None while they are not written, or if it is no conversation.
 
-        Raises `LogCorrupt` or `FormatUnsupported` for one that cannot be read.
+        As JSON it may have keys that `Header` lacks, which clients then get.
+        Raises `LogCorrupt` or `FormatUnsupported` for one that cannot be read, or `Stray`.
         """
+
+    def id_at(self, address: str) -> str | None:
+        """The session id that the address alone gives, for a header that cannot be read."""
+        return None
+
+    def agent_at(self, address: str) -> str:
+        return self.agent
 
     def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:
         """From the start or a checkpoint, to the end as it is now. A half-written record waits.

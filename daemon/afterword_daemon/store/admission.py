@@ -8,8 +8,8 @@ import msgspec
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import packing, rules
-from afterword_daemon.logformat.frames import MAX_LINE_BYTES
-from afterword_daemon.store.writer import FRAME_BYTES, Append
+from afterword_daemon.logformat.frames import FRAME_BYTES, MAX_LINE_BYTES
+from afterword_daemon.store.writer import Append
 from afterword_schemas import codec
 from afterword_schemas.errors import InvalidEvent, SeqConflict, TooLarge
 from afterword_schemas.sessions import NewEvent
@@ -53,7 +53,9 @@ def _count_repeats(events: Sequence[NewEvent], first: int, log: Log) -> int:
     while count < overlap:
         for encoded in log.events(first + count, overlap - count):
             stored, sent = codec.decode(encoded), msgspec.to_builtins(events[count])
-            if not rules.same_json(stored | {"time": 0}, sent | {"time": 0}):
+            if not rules.same_json(
+                stored | {"time": 0}, {"seq": first + count} | sent | {"time": 0}
+            ):
                 raise SeqConflict(
                     f"Event {count} differs from the one stored at seq {first + count}. "
                     f"The next free seq is {log.next_seq}.",

@@ -8,19 +8,24 @@ import contextlib
 import os
 import uuid
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from afterword_daemon.common.clock import now_ms
-from afterword_daemon.index.folders import Folder, Home
+from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.log import Log
+from afterword_daemon.index.roots import Root
 from afterword_daemon.logformat import frames, packing, paths
 from afterword_daemon.logformat.header import encode_header
-from afterword_daemon.logformat.rows import encoded_events
+from afterword_daemon.logformat.rows import StoredEvent, parse_line
 from afterword_daemon.platform import disk, system
-from afterword_daemon.store.writer import FRAME_BYTES
+from afterword_daemon.sources.dsh.folders import newest_log
+from afterword_daemon.sources.dsh.logs import sync_names
 from afterword_schemas.errors import InvalidParams, SessionExists, SessionLocked
-from afterword_schemas.sessions import CreateParams, Header
+from afterword_schemas.sessions import CreateParams, Header, NewEvent
 
 _STAGED = ".afterword-staged-"
+# Packing more single deltas than this at once would hold up other work.
+_FRAME_ROWS = 8192
 
 
 def new_header(params: CreateParams) -> Header:
@@ -57,16 +62,17 @@ def fork_header(source: Header, session_id: str | None, seed_length: int) -> Hea
     return new_header(wanted)
 
 
-def stage(home: Home, header: Header, rows: Iterable[bytes | packing.Run] = ()) -> str:
-    """Write a log and return its path. The caller must `discard` it."""
-    path = f"{home.sessions}/{_STAGED}{uuid.uuid4().hex}"
+def stage(root: Root, header: Header, rows: Iterable[bytes | packing.Run] = ()) -> str:
+    """Write a log in a root's folder, and return its path. The caller must `discard` it."""
+    path = os.path.join(root.path, f"{_STAGED}{uuid.uuid4().hex}")
     try:
         with disk.opened(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as fd:
             frame, size = frames.compress(encode_header(header)), 0
             disk.write(fd, frame, size)
-            for text in _frame_texts(rows):
+            for text in frame_texts(rows):
                 frame, size = frames.compress(text), size + len(frame)
                 disk.write(fd, frame, size)
+                pace()
             disk.sync(fd)
     except BaseException:
         discard(path)
@@ -76,49 +82,50 @@ def stage(home: Home, header: Header, rows: Iterable[bytes | packing.Run] = ()) 
 
 def discard(staged: str) -> None:
     with contextlib.suppress(OSError):
-        os.unlink(staged)
+        disk.remove(staged)
 
 
-def prepare_home(home: Home) -> None:
-    """Create the `sessions` folder, or clear it of what a crash left staged."""
-    os.makedirs(home.sessions, exist_ok=True)
-    for name in os.listdir(home.sessions):
+def prepare_root(root: str) -> None:
+    """Create a root's folder, or clear it of what a crash left staged."""
+    os.makedirs(root, exist_ok=True)
+    for name in os.listdir(root):
         if name.startswith(_STAGED):
-            discard(f"{home.sessions}/{name}")
-    for folder in (home.path, os.path.dirname(home.path)):
+            discard(os.path.join(root, name))
+    home = os.path.dirname(root)
+    for folder in (home, os.path.dirname(home)):
         with contextlib.suppress(PermissionError):
             disk.sync_folder(folder)
 
 
-def publish(home: Home, header: Header, staged: str) -> None:
-    folder = Folder(home, paths.project_folder(header.cwd), paths.session_folder(header.id))
-    os.makedirs(folder.path, exist_ok=True)
+def publish(root: str, header: Header, staged: str) -> str:
+    """Returns the log's path."""
+    folder = os.path.join(root, paths.project_folder(header.cwd), paths.session_folder(header.id))
+    os.makedirs(folder, exist_ok=True)
     lock = take_lock(folder)
     try:
-        if folder.stamp() is not None:
-            raise SessionExists(
-                f"{folder.path} already holds another session's log. Choose another id."
-            )
-        path = f"{folder.path}/{paths.LOG_NAME}"
+        if newest_log(folder) is not None:
+            raise SessionExists(f"{folder} already holds another session's log. Choose another id.")
+        path = os.path.join(folder, paths.LOG_NAME)
         disk.rename(staged, path)
         try:
-            folder.sync_names()
+            sync_names(path)
         except OSError:
-            os.unlink(path)
+            disk.remove(path)
             # Else a power cut could bring back a log whose creation was reported as failed.
             with contextlib.suppress(OSError):
-                disk.sync_folder(folder.path)
+                disk.sync_folder(folder)
             raise
     finally:
         os.close(lock)
+    return path
 
 
-def take_lock(folder: Folder) -> int:
-    lock = system.try_lock(f"{folder.path}/{paths.LOCK_NAME}")
+def take_lock(folder: str) -> int:
+    path = os.path.join(folder, paths.LOCK_NAME)
+    lock = system.try_lock(path)
     if lock is None:
         raise SessionLocked(
-            f"Another program, probably DSH, holds {folder.path}/{paths.LOCK_NAME}. "
-            "Close the session there and try again."
+            f"Another program, probably DSH, holds {path}. Close the session there and try again."
         )
     return lock
 
@@ -128,18 +135,15 @@ def seed_rows(
 ) -> Iterator[bytes | packing.Run]:
     """The source's events below `before_seq`, for a fork."""
     open_turn = None
-    with contextlib.closing(source.rows(0)) as stored:
-        for row in stored:
-            content = row.content
-            if row.first >= before_seq:
-                break
-            if isinstance(content, packing.Run):
-                del content.times[before_seq - row.first :], content.texts[before_seq - row.first :]
-                yield content
-            else:
-                yield from encoded_events(row, row.first)
-                if content.type in ("turn/start", "turn/end"):
-                    open_turn = content.seq if content.type == "turn/start" else None
+    with contextlib.closing(source.between(0, before_seq)) as stored:
+        for line in stored:
+            event = cast(StoredEvent, parse_line(line))
+            if event.type in ("turn/start", "turn/end"):
+                open_turn = event.seq if event.type == "turn/start" else None
+            run = None
+            if event.type == "assistant/chunk" and b'"ignorable"' not in line:
+                (run,) = packing.to_rows([NewEvent(event.type, event.data)], event.seq, event.time)
+            yield run if isinstance(run, packing.Run) else line
     if between_turns and open_turn is not None:
         raise InvalidParams(
             f"beforeSeq {before_seq} lies inside the turn that starts at seq {open_turn}. "
@@ -147,13 +151,13 @@ def seed_rows(
         )
 
 
-def _frame_texts(rows: Iterable[bytes | packing.Run]) -> Iterator[bytes]:
+def frame_texts(rows: Iterable[bytes | packing.Run]) -> Iterator[bytes]:
     held: list[bytes | packing.Run] = []
     size = 0
     for row in rows:
         held.append(row)
         size += packing.row_bytes(row)
-        if size >= FRAME_BYTES:
+        if size >= frames.FRAME_BYTES or len(held) >= _FRAME_ROWS:
             yield packing.to_text(held)
             held, size = [], 0
     if held:

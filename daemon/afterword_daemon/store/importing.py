@@ -7,22 +7,23 @@ from typing import Any
 
 import msgspec
 
+from afterword_daemon.common.pacing import pace
 from afterword_daemon.logformat import packing, rules
-from afterword_daemon.logformat.frames import MAGIC, Damage, LogFile
+from afterword_daemon.logformat.frames import FRAME_BYTES, MAGIC, Damage, LogFile
 from afterword_daemon.logformat.header import read_header
 from afterword_daemon.logformat.rows import Row, encoded_events, parse_block
+from afterword_daemon.platform import disk
 from afterword_daemon.store.creation import new_header
-from afterword_daemon.store.writer import FRAME_BYTES
 from afterword_schemas import codec, errors
 from afterword_schemas.base import Problem
 from afterword_schemas.sessions import CreateParams, NewEvent
 from afterword_schemas.text import is_well_formed
 
 
-class Source:
+class OutsideLog:
     """An open log file, which the caller closes. Every method blocks.
 
-    `report` is told `(bytes read, bytes in all)` now and then, and may raise to stop the reading.
+    `report` is told `(bytes read, bytes in all)` now and then.
     """
 
     def __init__(self, fd: int, path: str, report: Callable[[int, int], None]) -> None:
@@ -33,7 +34,7 @@ class Source:
                 "or attach a whole home."
             )
         self._path, self._size, self._report = path, status.st_size, report
-        self._file = LogFile(fd, self._size, compressed=os.pread(fd, len(MAGIC), 0) == MAGIC)
+        self._file = LogFile(fd, self._size, compressed=disk.read(fd, len(MAGIC), 0) == MAGIC)
         self.next_seq = 0
         self.problems: list[Problem] = []
         try:
@@ -86,6 +87,7 @@ class Source:
         self.next_seq, self.problems = 0, []
         try:
             for block in self._file.blocks(self._first_event):
+                pace()
                 self._report(block.end or block.place.offset, self._size)
                 for row in parse_block(block, self.next_seq):
                     self.next_seq = row.stop

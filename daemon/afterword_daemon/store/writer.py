@@ -1,28 +1,34 @@
-"""Appending to one log, under its `session.lock`.
+"""Appending to one log, whose `session.lock` the caller holds.
 
+- An append goes to the write-ahead log first, and into a frame only once that has been synced.
+  So the write-ahead log can make good anything that lies past the log's own last sync.
 - A frame holds whole appends, so a torn frame never leaves half of one.
-- Each frame is synced before the next is written, so only the last can be torn.
-- A failed write or sync cuts the file back to its last good length. The appends stay pending.
+- A failed write cuts the file back to its last good length.
+
+After any error but one from `add`, the writer is spent: hand `unsettled` to `recovery.replay`.
 """
 
 import contextlib
 import os
 from collections import deque
-from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from afterword_daemon.common.clock import now_ms
-from afterword_daemon.index.folders import Stamp
+import msgspec
+
 from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import frames, packing
 from afterword_daemon.platform import disk
+from afterword_daemon.sources.dsh.folders import stamp_of
+from afterword_daemon.sources.dsh.reading import end_of_frames
+from afterword_daemon.store.receipts import Origin, Receipts
+from afterword_daemon.store.saving import cut_tail
+from afterword_daemon.store.wal import Entry, LogEnd, WriteAheadLog, Written
 
-# Small enough that reading any one event is quick, large enough to compress well.
-FRAME_BYTES = 256 * 1024
+SEAL_BYTES = 8
 
 
-class FileChanged(Exception):
+class FileChanged(OSError):
     """The file no longer ends where this writer left it."""
 
 
@@ -32,120 +38,147 @@ class Append(NamedTuple):
     size: int
 
 
-class Writer:
-    """Holds no open file but the lock, which `close` releases. Methods raise `OSError`."""
+class _Pending(NamedTuple):
+    append: Append
+    entry: Entry
+    written: Written
 
-    def __init__(self, log: Log, lock: int) -> None:
-        self._lock = lock
-        self._folder = log.record.folder.path
-        self._path = log.record.path
-        self._pending: deque[Append] = deque()
-        self.created_at = log.header.created_at
+
+class Writer:
+    """Holds no file open. Methods raise `OSError`."""
+
+    def __init__(self, wal: WriteAheadLog, log: Log) -> None:
+        """It goes on after the log's last whole frame. A tail is saved beside the log, then cut."""
+        assert log.state.checkpoint is not None
+        self._wal = wal
+        self._session_id, self.created_at = log.header.id, log.header.created_at
+        self.path, folder = log.record.address, log.record.folder
+        self._folder = os.path.basename(os.path.dirname(folder)), os.path.basename(folder)
+        size = end_of_frames(log.state.checkpoint)
+        with disk.opened(self.path, os.O_RDWR) as fd:
+            if stamp_of(os.fstat(fd)) != log.state.stamp:
+                raise FileChanged("another program is writing to the log")
+            cut_tail(fd, folder, size)
+            self.stamp = stamp_of(os.fstat(fd))
+            seal = disk.read(fd, SEAL_BYTES, size - SEAL_BYTES)
+        self._synced = self._end = LogEnd(size, log.next_seq, seal)
+        self._pending: deque[_Pending] = deque()
+        self._framed: list[Entry] = []
         self.pending_bytes = 0
-        self.durable_seq = self.next_seq = log.next_seq
-        self.stamp = log.state.stamp
-        """The file as this writer left it, every byte of it synced."""
-        self.needs_cut = False
-        """A failed write may have left bytes past `stamp.size`."""
-        self.resume(log)
+        self.next_seq = log.next_seq
+        self.receipts = Receipts(folder, log.next_seq)
+        self.oldest: Written | None = None
+        """The first record that the write-ahead log still has to keep for this writer."""
 
     @property
-    def has_work(self) -> bool:
-        return bool(self._pending) or self.needs_cut
+    def durable_seq(self) -> int:
+        return self._end.seq
 
-    def resume(self, log: Log) -> None:
-        """Go on after the log's last whole frame. A tail is saved beside the log, then cut."""
-        size, end = log.state.stamp.size, log.state.resume.offset
-        if size > end:
-            with disk.opened(self._path, os.O_RDWR) as fd:
-                with self._side_file(f"tail-at-{end}") as saved:
-                    disk.copy_range(fd, end, size, saved, 0)
-                self._cut(fd, end)
-        else:
-            self.stamp = log.state.stamp
+    @property
+    def newest(self) -> Written | None:
+        """The record of the last append, while that is not in a frame."""
+        return self._pending[-1].written if self._pending else None
 
     def file_has_changed(self) -> bool:
         try:
-            return self._stamp_of(self._path) != self.stamp
-        except FileNotFoundError:
+            return stamp_of(os.stat(self.path)) != self.stamp
+        except OSError:
             return True
 
-    def add(self, append: Append) -> None:
-        self._pending.append(append)
+    def add(self, append: Append, origin: Origin | None) -> None:
+        text = packing.to_text(append.rows)
+        entry = Entry(
+            self._session_id, self._folder, self._synced, self.next_seq, append.events, text, origin
+        )
+        written = self._wal.write(entry)
+        self.oldest = self.oldest or written
+        self._pending.append(_Pending(append, entry, written))
+        if origin is not None:
+            self.receipts.add(origin, self.next_seq)
         self.next_seq += append.events
         self.pending_bytes += append.size
 
-    def withdraw(self, append: Append) -> None:
-        """Drop the latest append, if it has not been written."""
-        if self._pending and self._pending[-1] is append:
-            self._pending.pop()
-            self.next_seq -= append.events
-            self.pending_bytes -= append.size
+    def withdraw(self, first_seq: int) -> None:
+        """Drop the latest append, if it starts there and is not in a frame."""
+        if self._pending and self._pending[-1].entry.first_seq == first_seq:
+            self.next_seq = first_seq
+            self.receipts.cut(first_seq)
+            with contextlib.suppress(OSError):
+                self._wal.withdraw(self._pending.pop().written)
 
     def flush(self) -> None:
-        """Also raises `FileChanged`, before writing anything over another program's bytes."""
+        if newest := self.newest:
+            self._wal.sync(newest)
+            self.write_frames(newest)
+
+    def write_frames(self, through: Written) -> None:
+        """The appends up to one that has been synced. It writes over no other program's bytes."""
+        if not (self._wal.is_durable(self._pending[0].written) and self._wal.is_durable(through)):
+            raise OSError("the write-ahead log could not be synced")
         try:
-            fd = os.open(self._path, os.O_WRONLY)
+            fd = disk.open_file(self.path, os.O_WRONLY)
         except FileNotFoundError:
-            raise FileChanged from None
+            raise FileChanged("the log is gone") from None
         try:
-            if self.needs_cut and self._stamp_of(fd).inode == self.stamp.inode:
-                self._cut(fd, self.stamp.size)
-            while self._pending:
-                if self._stamp_of(fd) != self.stamp:
-                    raise FileChanged
-                self._write_frame(fd)
+            if stamp_of(os.fstat(fd)) != self.stamp:
+                raise FileChanged("another program is writing to the log")
+            while self._pending and self._pending[0].written.number <= through.number:
+                self._write_frame(fd, through)
         finally:
             os.close(fd)
 
-    def set_aside(self) -> None:
-        """Save the pending events beside a log that can no longer take them."""
-        rows = chain.from_iterable(append.rows for append in self._pending)
-        with self._side_file(f"unwritten-from-{self.durable_seq}") as saved:
-            disk.write(saved, packing.to_text(rows), 0)
-
-    def close(self) -> None:
-        os.close(self._lock)
-
-    def _write_frame(self, fd: int) -> None:
-        taken = size = 0
-        for append in self._pending:
-            taken, size = taken + 1, size + append.size
-            if size >= FRAME_BYTES:
-                break
-        rows = chain.from_iterable(append.rows for append in islice(self._pending, taken))
-        frame = frames.compress(packing.to_text(rows))
-        try:
-            disk.write(fd, frame, self.stamp.size)
-            disk.sync(fd)
-        except OSError:
-            self.needs_cut = True
-            with contextlib.suppress(OSError):
-                self._cut(fd, self.stamp.size)
-            raise
-        self.stamp = self._stamp_of(fd)._replace(size=self.stamp.size + len(frame))
-        self.durable_seq += sum(self._pending.popleft().events for _ in range(taken))
-        self.pending_bytes -= size
-
-    def _cut(self, fd: int, size: int) -> None:
-        disk.truncate(fd, size)
-        disk.sync(fd)
-        self.stamp = self._stamp_of(fd)
-        self.needs_cut = False
-
-    def _stamp_of(self, file: int | str) -> Stamp:
-        status = os.stat(file)
-        return Stamp(self.stamp.file, status.st_ino, status.st_size, status.st_mtime_ns)
-
-    @contextlib.contextmanager
-    def _side_file(self, label: str) -> Iterator[int]:
-        """A new file in the session's folder, durable once the block ends. DSH ignores it."""
-        path = f"{self._folder}/{label}.{now_ms()}-{os.urandom(2).hex()}.saved"
-        with disk.opened(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as fd:
+    def settle(self) -> None:
+        """Flush and sync the log, so that the write-ahead log no longer needs to cover it."""
+        self.flush()
+        if self.oldest is None:
+            return
+        with disk.opened(self.path, os.O_WRONLY) as fd:
             try:
-                yield fd
                 disk.sync(fd)
-                disk.sync_folder(self._folder)
             except OSError:
-                os.unlink(path)
+                self._forget_frames(fd)
                 raise
+        self._synced, self._framed = self._end, []
+        self.receipts.save()
+        self.oldest = None
+        # Other sessions may keep the segment, and then a start must not replay ours from it.
+        with contextlib.suppress(OSError):
+            self._wal.write(Entry(self._session_id, self._folder, self._synced, self.next_seq))
+        self._wal.release(self._session_id)
+
+    def unsettled(self) -> list[Entry]:
+        """What the log lacks, as far as this writer knows. The last entry has the base."""
+        entries = [Entry(self._session_id, self._folder, self._end, self._end.seq)]
+        lacking = [entry for entry in self._framed if entry.first_seq >= self._end.seq]
+        lacking += (pending.entry for pending in self._pending)
+        return entries + [msgspec.structs.replace(entry, base=self._end) for entry in lacking]
+
+    def _write_frame(self, fd: int, through: Written) -> None:
+        count = size = 0
+        for pending in self._pending:
+            if size >= frames.FRAME_BYTES or pending.written.number > through.number:
+                break
+            count, size = count + 1, size + pending.append.size
+        taken = list(islice(self._pending, count))
+        rows = chain.from_iterable(pending.append.rows for pending in taken)
+        frame = frames.compress(taken[0].entry.text if count == 1 else packing.to_text(rows))
+        try:
+            disk.write(fd, frame, self._end.size)
+        except OSError:
+            with contextlib.suppress(OSError):
+                disk.truncate(fd, self._end.size)
+            raise
+        last = taken[-1].entry
+        self._end = LogEnd(
+            self._end.size + len(frame), last.first_seq + last.count, frame[-SEAL_BYTES:]
+        )
+        self._framed += (self._pending.popleft().entry for _ in range(count))
+        self.pending_bytes -= size
+        self.stamp = stamp_of(os.fstat(fd))._replace(size=self._end.size)
+
+    def _forget_frames(self, fd: int) -> None:
+        """After a failed sync the kernel may have dropped them, so they are written anew."""
+        self._end = self._synced
+        with contextlib.suppress(OSError):
+            if stamp_of(os.fstat(fd)) == self.stamp:
+                disk.truncate(fd, self._end.size)

@@ -1,17 +1,16 @@
 """Picks out the feedback that a log itself holds, as it is indexed. No I/O.
 
-Notices wait in the index until the feedback store has taken them in.
+It waits in the index until the feedback store has taken it in.
 """
 
 from typing import Any, Literal, NamedTuple
 
 from afterword_daemon.index.state import LogState
-from afterword_daemon.logformat.rows import StoredEvent
 from afterword_schemas.base import Json
-from afterword_schemas.sessions import Header
+from afterword_schemas.sessions import Event, Header
 from afterword_schemas.text import well_formed
 
-NOTICED_TYPES = frozenset(
+FEEDBACK_TYPES = frozenset(
     {
         "feedback/record",
         "feedback/message-put",
@@ -22,7 +21,7 @@ NOTICED_TYPES = frozenset(
 )
 
 
-class Notice(NamedTuple):
+class LoggedFeedback(NamedTuple):
     """`number` counts a log's remarks. Unlike `seq`, it survives a format upgrade."""
 
     kind: Literal["remark", "put", "delete"]
@@ -32,13 +31,13 @@ class Notice(NamedTuple):
     data: dict[str, Any]
 
 
-def notice_of(event: StoredEvent, data: Json, header: Header, state: LogState) -> Notice | None:
-    """Follow one event of `NOTICED_TYPES`, updating `state`."""
+def feedback_in(event: Event, data: Json, header: Header, state: LogState) -> LoggedFeedback | None:
+    """Follow one event of `FEEDBACK_TYPES`, updating `state`."""
     if event.type.startswith("feedback/message-"):
         if data.get("sessionId") != header.id:
             return None
         kind: Literal["put", "delete"] = "put" if event.type.endswith("put") else "delete"
-        return Notice(kind, event.seq, event.time, 0, data)
+        return LoggedFeedback(kind, event.seq, event.time, 0, data)
 
     command_id = well_formed(str(data.get("commandId")))
     if event.type == "command/run":
@@ -57,4 +56,8 @@ def notice_of(event: StoredEvent, data: Json, header: Header, state: LogState) -
 
     state.remarks_seen += 1
     inherited = event.seq < (header.seed_length or 0) or (header.is_seeded and not state.seed_ended)
-    return None if inherited else Notice("remark", event.seq, event.time, state.remarks_seen, data)
+    return (
+        None
+        if inherited
+        else LoggedFeedback("remark", event.seq, event.time, state.remarks_seen, data)
+    )

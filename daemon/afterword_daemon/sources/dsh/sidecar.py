@@ -3,7 +3,13 @@
 import codecs
 from typing import Any
 
-from afterword_daemon.feedback.intake import SIDECAR, Change, Put, SidecarRow, read_item
+from afterword_daemon.sources.dsh.outside_feedback import (
+    SIDECAR,
+    Change,
+    Put,
+    SidecarRow,
+    read_item,
+)
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
 from afterword_schemas.sessions import Header

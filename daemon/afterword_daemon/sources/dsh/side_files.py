@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from afterword_daemon.attach import plugin_journal, sidecar
-from afterword_daemon.feedback.intake import Extras
+from afterword_daemon.sources.dsh import plugin_journal, sidecar
+from afterword_daemon.sources.dsh.outside_feedback import SideFeedback
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
 from afterword_schemas.sessions import Header
@@ -17,7 +17,7 @@ from afterword_schemas.text import is_well_formed
 T = TypeVar("T")
 
 _MAX_FILE_BYTES = 256 * 2**20
-_SEGMENTS = "sessions/.segments/sessions.sqlite"
+_SEGMENTS = ("sessions", ".segments", "sessions.sqlite")
 
 
 class _File(Generic[T]):
@@ -66,19 +66,19 @@ class _File(Generic[T]):
         return changed
 
 
-class HomeExtras:
+class SideFiles:
     """Thread-safe."""
 
     def __init__(self, home: str) -> None:
         self._home = home
         self._lock = threading.Lock()
-        self._sidecar = _File([f"{home}/{sidecar.PATH}"], sidecar.parse)
-        journals = [f"{home}/{path}" for path in plugin_journal.PATHS]
+        self._sidecar = _File([os.path.join(home, *sidecar.PATH.split("/"))], sidecar.parse)
+        journals = [os.path.join(home, *path.split("/")) for path in plugin_journal.PATHS]
         self._journal = _File(journals, plugin_journal.parse)
         self._changed: set[str] = set()
 
     def marks(self, *, only_changed: bool) -> dict[str, str]:
-        """The mark of each session that has extras, or of those that changed since last asked."""
+        """The mark of each session with side feedback, or of those changed since last asked."""
         with self._lock:
             self._refresh()
             # A sweep leaves the changes, since the query that needs them does not wait for it.
@@ -88,19 +88,19 @@ class HomeExtras:
                 wanted = {*self._sidecar.marks, *self._journal.marks}
             return {session_id: self._mark(session_id) for session_id in wanted}
 
-    def for_session(self, header: Header, known_mark: str | None) -> Extras | None:
+    def for_session(self, header: Header, known_mark: str | None) -> SideFeedback | None:
         with self._lock:
             self._refresh()
             mark = self._mark(header.id)
             if mark in (known_mark, "/"):
                 return None
-            extras = Extras(mark, after_log=self._journal.rows.get(header.id, []))
+            beside = SideFeedback(mark, after_log=self._journal.rows.get(header.id, []))
             if header.id in self._sidecar.rows:
                 row, file = self._sidecar.rows[header.id], self._sidecar
-                extras.before_log, extras.problems = sidecar.changes(
+                beside.before_log, beside.problems = sidecar.changes(
                     row, header, file.path, file.mtime
                 )
-            return extras
+            return beside
 
     def problems(self, is_stored: Callable[[str], bool]) -> list[Problem]:
         with self._lock:
@@ -111,10 +111,10 @@ class HomeExtras:
             if not is_stored(session_id):
                 message = f"The lines on session {session_id!r} were skipped: it has no log."
                 found.append(Problem(path, "session-not-found", message))
-        if not os.path.isdir(f"{self._home}/sessions"):
+        if not os.path.isdir(os.path.join(self._home, "sessions")):
             message = f"{self._home} is attached but cannot be read. Is its disk mounted?"
             found.append(Problem(self._home, "home-missing", message))
-        if os.path.exists(segments := f"{self._home}/{_SEGMENTS}"):
+        if os.path.exists(segments := os.path.join(self._home, *_SEGMENTS)):
             message = (
                 "DSH has moved sessions into this database, which Afterword does not read. "
                 "Their logs may be out of date."

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from afterword_daemon.feedback.intake import (
+from afterword_daemon.sources.dsh.outside_feedback import (
     PLUGIN,
     Change,
     Consumed,

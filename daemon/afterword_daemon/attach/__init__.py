@@ -1,1 +1,0 @@
-"""Other homes, read in place and never written."""

@@ -1,0 +1,91 @@
+"""Threads for blocking work, arranged so that long work never holds up short work.
+
+Writes and reads each have a lane of their own. Work that may be long calls `pace` between its
+steps. Once it has had its slice, it gives up its place in the lane, and from then on takes turns
+with all other long work. So at most one thread computes for long at any time, and the event loop
+competes with only that one for the interpreter.
+"""
+
+import contextvars
+import time
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import trio
+
+T = TypeVar("T")
+
+# Each thread holds up to three files open.
+WRITE_THREADS, READ_THREADS = 3, 3
+# Of CPU time, so that a write is not taken for long work because the disk was slow.
+_SLICE_SECONDS = 0.01
+
+
+class _Lanes(NamedTuple):
+    writes: trio.CapacityLimiter
+    reads: trio.CapacityLimiter
+    long_work: trio.CapacityLimiter
+
+
+_lanes: trio.lowlevel.RunVar[_Lanes] = trio.lowlevel.RunVar("lanes")
+_current: contextvars.ContextVar["_Place | None"] = contextvars.ContextVar("place", default=None)
+
+
+class _Place:
+    """A thread's place in whichever lane it is in. To trio it is the thread's limiter."""
+
+    def __init__(self, lane: trio.CapacityLimiter, on_turn: Callable[[float], None] | None) -> None:
+        self._lane = lane
+        self._on_turn = on_turn
+        self._slice_ends = self._cpu_at_start = 0.0
+
+    async def acquire_on_behalf_of(self, _thread: object) -> None:
+        try:
+            self._lane.acquire_on_behalf_of_nowait(self)
+        except trio.WouldBlock:
+            await self._lane.acquire_on_behalf_of(self)
+
+    def release_on_behalf_of(self, _thread: object) -> None:
+        self._lane.release_on_behalf_of(self)
+
+    def occupy(self, work: Callable[[], T]) -> T:
+        _current.set(self)
+        self._cpu_at_start = time.thread_time()
+        self._slice_ends = self._cpu_at_start + _SLICE_SECONDS
+        return work()
+
+    def pace(self) -> None:
+        if (now := time.thread_time()) >= self._slice_ends:
+            trio.from_thread.run(self._await_turn, now - self._cpu_at_start)
+            self._slice_ends = now + _SLICE_SECONDS
+
+    async def _await_turn(self, cpu_seconds: float) -> None:
+        await trio.lowlevel.checkpoint_if_cancelled()
+        if self._on_turn is not None:
+            self._on_turn(cpu_seconds)
+        self._lane.release_on_behalf_of(self)
+        self._lane = _lanes.get().long_work
+        with trio.CancelScope(shield=True):
+            await self._lane.acquire_on_behalf_of(self)
+
+
+async def in_thread(
+    work: Callable[[], T], *, writes: bool = False, on_turn: Callable[[float], None] | None = None
+) -> T:
+    """Run `work`. `on_turn` is told its CPU seconds after each slice, and may raise to stop it."""
+    try:
+        lanes = _lanes.get()
+    except LookupError:
+        lanes = _Lanes(*map(trio.CapacityLimiter, (WRITE_THREADS, READ_THREADS, 1)))
+        _lanes.set(lanes)
+    place = _Place(lanes.writes if writes else lanes.reads, on_turn)
+    return await trio.to_thread.run_sync(place.occupy, work, limiter=place)  # type: ignore[arg-type]
+
+
+def pace() -> None:
+    """Let other work run. It may raise to stop the caller, who must hold no lock that others need.
+
+    Outside `in_thread` it does nothing.
+    """
+    if (place := _current.get()) is not None:
+        place.pace()

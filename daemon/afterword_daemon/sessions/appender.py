@@ -1,0 +1,257 @@
+"""The writing side of one session, which is always in one of three states.
+
+    state     the session's lock   the write-ahead log holds
+    IDLE      free                 nothing that the session needs
+    WRITING   held                 the appends since the log's last sync
+    STRANDED  free                 appends that the log lacks, and no writer to add them
+
+    IDLE     → WRITING    an append
+    WRITING  → IDLE       `rest`, some time after the last append
+    WRITING  → STRANDED   a write or a sync fails, or another program changes the log
+    STRANDED → IDLE       `recover`, which every flush, lookup and append tries first
+
+A session that a killed daemon was writing starts out STRANDED. Only the session's worker calls
+these methods, one at a time. They block, unless they say otherwise.
+"""
+
+import contextlib
+import enum
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, cast
+
+from afterword_daemon.index.database import IndexLost
+from afterword_daemon.index.log import Log
+from afterword_daemon.sessions.shared import Change, Shared
+from afterword_daemon.sources.dsh.logs import OwnLogs
+from afterword_daemon.store import admission, creation, recovery
+from afterword_daemon.store.receipts import Origin, Receipts
+from afterword_daemon.store.wal import Entry, Written
+from afterword_daemon.store.writer import FileChanged, Writer
+from afterword_schemas import errors
+from afterword_schemas.sessions import Appended, NewEvent
+
+logger = logging.getLogger(__name__)
+
+# Past this much text that is not in a frame, an append waits for the disk, which slows its sender.
+_MAX_PENDING_BYTES = 2**20
+
+
+class State(enum.Enum):
+    IDLE = enum.auto()
+    WRITING = enum.auto()
+    STRANDED = enum.auto()
+
+
+class _Stranded(NamedTuple):
+    entries: list[Entry]
+    receipts: Receipts | None
+
+
+class Appender:
+    """`open_log` gives the session's log as it is on disk now, or raises."""
+
+    def __init__(self, session_id: str, shared: Shared, open_log: Callable[[], Log]) -> None:
+        self._id = session_id
+        self._shared = shared
+        self._open_log = open_log
+        self._vouched_for = cast(OwnLogs, shared.catalog.own.source).durable
+        self.writer: Writer | None = None
+        left_over = shared.wal.left_over.pop(session_id, None)
+        self._stranded = _Stranded(left_over, None) if left_over else None
+        self._lock = -1
+        self._has_slot = self._announced = False
+        self.loss: errors.AfterwordError | None = None
+        """Answered events had to be saved aside. The next append or flush says so."""
+        self.unindexed_bytes = 0
+
+    @property
+    def state(self) -> State:
+        if self.writer is not None:
+            return State.WRITING
+        return State.IDLE if self._stranded is None else State.STRANDED
+
+    @property
+    def has_unflushed(self) -> bool:
+        return self._stranded is not None if self.writer is None else bool(self.writer.newest)
+
+    def is_ready_for(self, events: Sequence[NewEvent]) -> bool:
+        """Whether `add` can take these events as things are. It does not block."""
+        writer = self.writer
+        return (
+            writer is not None
+            and self._has_slot
+            and self._announced
+            and writer.pending_bytes < _MAX_PENDING_BYTES
+            and not admission.needs_log(events, writer.next_seq)
+            and (writer.newest is not None or not writer.file_has_changed())
+        )
+
+    def add(self, events: Sequence[NewEvent], origin: Origin | None) -> int:
+        """Append once `is_ready_for` has agreed, and return the first seq. It does not block."""
+        return self._add(events, origin, None, history=False)
+
+    def answer(self, first_seq: int) -> Appended:
+        writer = self.writer
+        assert writer is not None
+        return Appended(first_seq, writer.next_seq, writer.durable_seq, writer.created_at)
+
+    def append(
+        self, events: Sequence[NewEvent], origin: Origin | None, *, flush: bool, history: bool
+    ) -> Appended:
+        """`history` marks events that happened elsewhere, such as imported ones."""
+        self._announced &= not history
+        log = None if self.is_ready_for(events) else self._prepare()
+        assert self.writer is not None
+        before = self.writer.next_seq
+        try:
+            first = self._add(events, origin, log, history)
+            # Without a slot the lock goes at once, and so all must be in the log by then.
+            if flush or not self._has_slot:
+                with self._stranding(own=before) as writer:
+                    writer.flush()
+            return self.answer(first)
+        finally:
+            if not self._has_slot:
+                self.rest()
+
+    def write_frames(self, through: Written, own: int | None = None) -> None:
+        """End a flush whose sync has been waited for. It blocks only to clean up a failure.
+
+        An append from seq `own` is the caller's. It is withdrawn unless it gets into the log.
+        """
+        with self._stranding(own) as writer:
+            writer.write_frames(through)
+
+    def flush(self) -> None:
+        """Every answered event is durable and in the log, or this raises."""
+        if self.writer is not None and self.writer.newest is not None:
+            with contextlib.suppress(OSError), self._stranding() as writer:
+                writer.flush()
+        self.recover()
+
+    def report_loss(self) -> None:
+        loss, self.loss = self.loss, None
+        if loss is not None:
+            raise loss
+
+    def settle(self) -> None:
+        """Let the write-ahead log drop this session's part. After a failure it is STRANDED."""
+        if self.writer is not None:
+            with contextlib.suppress(OSError), self._stranding() as writer:
+                writer.settle()
+
+    def rest(self) -> None:
+        """`settle`, and let other programs have the log."""
+        self.settle()
+        self._unlock()
+
+    def recover(self) -> None:
+        """Raises `OSError` or `SessionLocked` if the session has to stay STRANDED."""
+        if self._stranded is None:
+            return
+        shared = self._shared
+        shared.before_lookup(self._id)
+        lost_from = recovery.replay(shared.wal, shared.catalog.own.path, *self._stranded)
+        self._stranded = None
+        shared.wal.release(self._id)
+        self._note_written(1)
+        if lost_from is not None:
+            logger.error("Another program changed a log; unwritten events were saved aside")
+            shared.left_unwritten = True
+            self.loss = errors.StorageFailed(
+                f"Another program changed the log of session {self._id!r} before all of its events "
+                f"were in it. Those from seq {lost_from} on were saved in a file that "
+                "`afterword doctor` names. Read the log before appending again."
+            )
+
+    @contextlib.contextmanager
+    def abandoning(self, folder: str | None) -> Iterator[None]:
+        """Hold the lock of a session that the block deletes, and then drop what is unwritten."""
+        with contextlib.ExitStack() as held:
+            if folder is not None and self.writer is None:
+                held.callback(os.close, creation.take_lock(folder))
+            yield
+        self._unlock()
+        self._stranded = self.loss = None
+
+    def close(self) -> None:
+        """It does not block. What is unsettled stays in the write-ahead log."""
+        self._shared.left_unwritten |= self.has_unflushed
+        self._unlock()
+
+    def _add(
+        self, events: Sequence[NewEvent], origin: Origin | None, log: Log | None, history: bool
+    ) -> int:
+        writer = self.writer
+        assert writer is not None
+        if origin and (first := writer.receipts.first_seq_of(origin, writer.next_seq)) is not None:
+            return first
+        first, append = admission.admit(events, writer.next_seq, log)
+        if append.events:
+            if not self._announced and log is not None:
+                self._shared.before_appends(log, history)
+                self._announced = not history
+            writer.add(append, origin)
+        return first
+
+    def _prepare(self) -> Log:
+        """Get to WRITING with nothing pending, and return the log that the writer goes on from."""
+        if self.writer is not None and self.writer.file_has_changed():
+            self.rest()
+        self.flush()
+        self.report_loss()
+        log = self._open_log()
+        if not log.writable:
+            why = "in an attached home" if log.record.root.rank else "not a zstd log in format v0"
+            raise errors.SessionReadOnly(
+                f"Session {self._id!r} is {why}, so it can be read and rated but not appended to."
+            )
+        log.check_intact()
+        if self.writer is None:
+            lock = creation.take_lock(log.record.folder)
+            try:
+                # DSH may have written a newer generation before we had the lock.
+                if log.record.root.source.stamp(log.record.address) != log.state.stamp:
+                    raise IndexLost
+                self.writer, self._lock = Writer(self._shared.wal, log), lock
+            except BaseException:
+                os.close(lock)
+                raise
+            self._vouched_for.add(self.writer.path)
+        self._has_slot = self._has_slot or self._shared.lock_slots.acquire(blocking=False)
+        return log
+
+    @contextlib.contextmanager
+    def _stranding(self, own: int | None = None) -> Iterator[Writer]:
+        """For the writer's calls that spend it if they fail."""
+        writer = self.writer
+        assert writer is not None
+        durable_seq, pending_bytes = writer.durable_seq, writer.pending_bytes
+        try:
+            yield writer
+        except OSError as error:
+            if not isinstance(error, FileChanged):
+                logger.error("A log could not be written: %s", error.strerror or error)
+            if own is not None:
+                writer.withdraw(own)
+            self._stranded = _Stranded(writer.unsettled(), writer.receipts)
+            self._unlock()
+            raise
+        finally:
+            if writer.durable_seq > durable_seq:
+                self._note_written(pending_bytes - writer.pending_bytes)
+
+    def _note_written(self, size: int) -> None:
+        self.unindexed_bytes += size
+        self._shared.changes.send(Change("written", self._id, None))
+
+    def _unlock(self) -> None:
+        if self.writer is not None:
+            self._vouched_for.discard(self.writer.path)
+            os.close(self._lock)
+        if self._has_slot:
+            self._shared.lock_slots.release()
+        self.writer = None
+        self._has_slot = self._announced = False

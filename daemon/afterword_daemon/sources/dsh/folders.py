@@ -1,0 +1,34 @@
+"""The folders of a home in DSH's layout, `sessions/<project>/<id>/`, and the log in each."""
+
+import os
+
+from afterword_daemon.logformat import paths
+from afterword_daemon.sources.protocol import Stamp
+
+
+def subfolders(path: str) -> list[str]:
+    """The paths of the folders in `path`, apart from those with a name that is not text."""
+    try:
+        with os.scandir(path) as entries:
+            return [entry.path for entry in entries if entry.is_dir() and entry.name.isprintable()]
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
+
+
+def newest_log(folder: str) -> tuple[str, Stamp] | None:
+    """The log that counts among a session folder's files. None if there is no log."""
+    try:
+        newest = paths.newest_generation(os.listdir(folder))
+        if newest is None:
+            return None
+        path = os.path.join(folder, newest[1])
+        return path, stamp_of(os.stat(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except PermissionError:
+        # Opening this name fails in the same way, and so reports the problem.
+        return os.path.join(folder, paths.LOG_NAME), Stamp(0, 0)
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return Stamp(status.st_size, status.st_mtime_ns, str(status.st_ino))
