@@ -1,28 +1,28 @@
-// Reaching a home's daemon from Node, and starting one if there is none.
+// Reaching a home's daemon from Node: starting one if there is none, and replacing an older one.
 
 import { spawn } from "node:child_process";
-import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { createConnection } from "node:net";
-import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
-import { createInterface } from "node:readline";
+import { readFileSync } from "node:fs";
+import { basename, join, parse, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { AfterwordError, Client } from "./client.js";
+import { IS_WINDOWS, resolveHome, tryConnect, unavailable } from "./node-address.js";
+import { VERSION } from "./protocol.js";
 
 export { AfterwordError, Client };
 
 const START_MS = 20_000;
-const MAX_SOCKET_BYTES = 103;
 const EXIT_HOME_IN_USE = 3;
+// The clients of another, older installation may be quicker to start theirs again.
+const MAX_REPLACEMENTS = 3;
 
 /**
  * @typedef {object} Options
  * @property {string} [home] By default `$AFTERWORD_HOME`, else `~/.afterword`.
- * @property {boolean} [start] If false, a missing daemon is `daemon-unavailable`.
+ * @property {boolean} [start] If false, a missing daemon is `daemon-unavailable`, and an older one
+ *   is not replaced.
  * @property {string | string[]} [command] What runs Afterword, if not `afterword` on the PATH.
  */
 
@@ -42,70 +42,102 @@ export async function connect(options) {
  * @returns {import("./channel.js").Open}
  */
 export function opener({ home, start = true, command = "afterword" } = {}) {
-  if (process.platform === "win32") throw unavailable("Windows is not supported yet. Use WSL.");
-  const chosen = home || process.env.AFTERWORD_HOME || "~/.afterword";
-  const folder = canonical(resolve(chosen.replace(/^~(?=\/|$)/, homedir)));
+  const folder = resolveHome(home);
   return async ({ onMessage, onClose }) => {
     const socket = await reach(folder, start ? [command].flat() : undefined);
-    // An error is followed by `close`, which fails the calls in flight.
-    socket.on("error", () => {}).once("close", onClose);
-    const lines = createInterface({ input: socket })
-      .on("line", onMessage)
-      .on("error", () => {});
-    // What a killed daemon left of its last message is no message.
-    socket.prependOnceListener("end", () => lines.off("line", onMessage));
-    return { send: (line) => socket.write(`${line}\n`), close: () => socket.destroy() };
+    // What a killed daemon left of its last line stays here, since it is no message.
+    let partial = "";
+    socket.setEncoding("utf8").once("close", onClose);
+    socket.on("data", (/** @type {string} */ data) => {
+      const lines = data.split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? "";
+      for (const line of lines) onMessage(line);
+    });
+    return { send: (line) => sendLine(socket, line), close: () => socket.destroy() };
   };
 }
 
 /**
- * The path without links, even if its end does not exist yet.
- * @param {string} path
- * @returns {string}
+ * The lines of one tick go out in one write.
+ * @param {import("node:net").Socket} socket
+ * @param {string} line
  */
-function canonical(path) {
-  return existsSync(path) ? realpathSync(path) : join(canonical(dirname(path)), basename(path));
-}
-
-/** @param {string} home */
-function socketPath(home) {
-  const inside = join(home, "daemon.sock");
-  if (Buffer.byteLength(inside) <= MAX_SOCKET_BYTES) return inside;
-  const digest = createHash("sha256").update(home).digest("hex").slice(0, 32);
-  return `/tmp/afterword-${process.geteuid?.()}/${digest}.sock`;
+function sendLine(socket, line) {
+  if (!socket.writableCorked) {
+    socket.cork();
+    process.nextTick(() => socket.uncork());
+  }
+  socket.write(`${line}\n`);
 }
 
 /**
- * A stopping daemon removes its socket first and releases its lock last, and several clients may
- * be starting one at once, so this goes between connecting and spawning.
+ * A stopping daemon stops listening first and releases its lock last, and several clients may be
+ * starting one at once, so this goes between connecting and spawning.
  * @param {string} home
  * @param {string[] | undefined} command
  */
 async function reach(home, command) {
   const deadline = AbortSignal.timeout(START_MS);
+  let replacements = 0;
   while (!deadline.aborted) {
-    const socket = await tryConnect(socketPath(home));
-    if (socket) return socket;
-    if (!command) throw unavailable(`No daemon is running on ${home}.`);
-    if (!(await startDaemon(home, command, deadline))) await sleep(50);
+    const outdated =
+      command && replacements < MAX_REPLACEMENTS && (await outdatedOwner(home, command, deadline));
+    const socket = await tryConnect(home);
+    if (socket && !(outdated && outdated === ownerOf(home)?.pid)) return socket;
+    if (socket) {
+      replacements += 1;
+      await dismiss(socket, deadline);
+    } else if (!command) throw unavailable(`No daemon is running on ${home}.`);
+    else if (!(await startDaemon(home, command, deadline))) await sleep(50);
   }
-  throw unavailable(`A daemon owns ${home} but does not answer. Its pid is in daemon.lock there.`);
+  throw unavailable(`A daemon (pid ${ownerOf(home)?.pid}) owns ${home} but does not answer.`);
 }
 
-/** @param {string} path */
-async function tryConnect(path) {
+/**
+ * What the last daemon wrote in its lock. The first release did not give its version.
+ * @param {string} home
+ * @returns {{pid: number, version: string} | undefined}
+ */
+function ownerOf(home) {
   try {
-    const { uid, mode } = statSync(dirname(path));
-    // Another user could have put that socket there. A starting daemon explains the refusal.
-    if (uid !== process.geteuid?.() || mode & 0o022) return undefined;
-    const socket = createConnection(path);
-    await once(socket, "connect");
-    return socket;
-  } catch (error) {
-    const { code = "" } = /** @type {NodeJS.ErrnoException} */ (error);
-    if (["ENOENT", "ENOTDIR", "ECONNREFUSED", "ECONNRESET", "EAGAIN"].includes(code)) return;
-    throw unavailable(`Cannot connect to ${path}: ${code}.`);
+    return { version: "0.1.0", ...JSON.parse(readFileSync(join(home, "daemon.lock"), "utf8")) };
+  } catch {
+    return undefined;
   }
+}
+
+/**
+ * The pid of a daemon that is older than this client, and than the one that `command` would start.
+ * @param {string} home
+ * @param {string[]} command
+ * @param {AbortSignal} signal
+ */
+async function outdatedOwner(home, command, signal) {
+  const owner = ownerOf(home);
+  if (!owner || !isOlder(owner.version, VERSION)) return undefined;
+  const installed = await run([...command, "--version"], signal).catch(() => undefined);
+  return installed && isOlder(owner.version, installed.output) ? owner.pid : undefined;
+}
+
+/**
+ * By the three numbers of a release.
+ * @param {string} version
+ * @param {string} than
+ */
+function isOlder(version, than) {
+  const [theirs, ours] = [version, than].map((each) => /\d+\.\d+\.\d+/.exec(each)?.[0] ?? "");
+  return theirs.localeCompare(ours, "en", { numeric: true }) < 0;
+}
+
+/**
+ * It stops as for `afterword stop`, and hangs up only after it has stopped listening.
+ * @param {import("node:net").Socket} socket
+ * @param {AbortSignal} signal
+ */
+async function dismiss(socket, signal) {
+  socket.resume().write('{"jsonrpc":"2.0","id":0,"method":"daemon.shutdown"}\n');
+  await once(socket, "close", { signal }).catch(() => socket.destroy());
 }
 
 /**
@@ -114,26 +146,31 @@ async function tryConnect(path) {
  * @param {string[]} command
  * @param {AbortSignal} signal
  */
-async function startDaemon(home, [program, ...words], signal) {
-  const starter = spawn(program, [...words, "serve", "--detach", "--home", home], {
-    stdio: ["ignore", "ignore", "pipe"],
-    detached: true,
-    signal,
-  });
-  const ended = Promise.all([once(starter, "exit"), text(starter.stderr)]);
-  const [[code], complaint] = await ended.catch((error) => {
-    if (signal.aborted) return [[EXIT_HOME_IN_USE], ""];
+async function startDaemon(home, command, signal) {
+  const words = [...command, "serve", "--detach", "--home", home];
+  const { code, complaint } = await run(words, signal).catch((error) => {
+    if (signal.aborted) return { code: EXIT_HOME_IN_USE, complaint: "" };
     const advice = "Install Afterword, or give its path as the `command` option.";
-    throw unavailable(`Cannot run ${program} (${error.code}). ${advice}`);
+    throw unavailable(`Cannot run ${command[0]} (${error.code}). ${advice}`);
   });
   if (code === 0 || code === EXIT_HOME_IN_USE) return code === 0;
-  const reason = String(complaint)
-    .trim()
-    .replace(/^afterword: /, "");
+  const reason = complaint.trim().replace(/^afterword: /, "");
   throw unavailable(reason || `The daemon exited with code ${code}.`);
 }
 
-/** @param {string} message */
-function unavailable(message) {
-  return new AfterwordError("daemon-unavailable", message);
+/**
+ * @param {string[]} command
+ * @param {AbortSignal} signal
+ */
+async function run([program, ...words], signal) {
+  const child = spawn(basename(program) === program ? program : resolve(program), words, {
+    stdio: ["ignore", "pipe", "pipe"],
+    signal,
+    // Windows would open a console for a detached launcher's Python. It would also look for the
+    // program in the caller's folder, and keep that folder from being removed.
+    ...(IS_WINDOWS ? { windowsHide: true, cwd: parse(process.execPath).root } : { detached: true }),
+  });
+  const ended = Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
+  const [[code], output, complaint] = await ended;
+  return { code: /** @type {number | null} */ (code), output, complaint };
 }
