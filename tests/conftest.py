@@ -5,7 +5,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from afterword_schemas.home import socket_path
+from afterword_schemas.home import address_file
 from tests.support import daemons, needs
 from tests.support.zygote import Zygote
 
@@ -57,7 +57,7 @@ def isolated(tmp_path, user_home, monkeypatch):
     for lock in [*tmp_path.rglob("daemon.lock"), *user_home.rglob("daemon.lock")]:
         daemons.end_daemon_of(lock.parent)
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(socket_path(str(lock.parent)))
+            os.unlink(address_file(str(lock.parent)))
 
 
 @pytest.fixture

@@ -3,18 +3,21 @@
 import contextlib
 import os
 import re
-import resource
 import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from afterword_daemon.platform import disk
 from afterword_daemon.platform.system import is_locked
 from afterword_schemas.home import owner_pid, socket_path
 from tests.support.wire import PATIENCE, Wire, eventually
 
 AFTERWORD = [sys.executable, "-m", "afterword_cli"]
+WINDOWS = sys.platform == "win32"
+# There `os.kill` ends a process at once whatever the signal, and makes that its exit code.
+KILL = 9 if WINDOWS else signal.SIGKILL
 NEVER = 3_600_000
 """A flush interval that leaves unflushed appends in memory for the whole of a test."""
 
@@ -35,13 +38,13 @@ def is_owned(home):
     return is_locked(f"{home}/daemon.lock")
 
 
-def end_daemon_of(home, how=signal.SIGKILL):
+def end_daemon_of(home, how=KILL):
     """For a daemon that a client started on a test's home."""
     while is_owned(home):
         pid = eventually(lambda: owner_pid(str(home)) or not is_owned(home))
         if pid is True or pid == os.getpid():
             break
-        with contextlib.suppress(ProcessLookupError):
+        with contextlib.suppress(OSError):
             os.kill(pid, how)
         eventually(lambda pid=pid: not is_owned(home) or owner_pid(str(home)) != pid)
         return
@@ -89,18 +92,22 @@ class Daemon:
         return None
 
     def stop(self, how=signal.SIGTERM):
-        """The exit code."""
-        self.process.send_signal(how)
+        """The exit code. Windows has no signal for a graceful stop, so the daemon is asked."""
+        if WINDOWS and how != KILL:
+            self.connect().call("daemon.shutdown")
+        else:
+            self.process.kill() if how == KILL else self.process.send_signal(how)
         code = self.process.wait(PATIENCE)
         while self._wires:
             self._wires.pop().close()
         return code
 
     def kill(self):
-        self.stop(signal.SIGKILL)
+        self.stop(KILL)
 
     def restart(self, *, kill=False):
-        assert self.stop(signal.SIGKILL if kill else signal.SIGTERM) == (-9 if kill else 0)
+        killed = 1 if WINDOWS else -9
+        assert self.stop(KILL if kill else signal.SIGTERM) == (killed if kill else 0)
         self.close()
         self.start()
         return self.rpc
@@ -115,7 +122,7 @@ class Daemon:
     def log(self):
         if self._stderr.closed:
             return ""
-        return os.pread(self._stderr.fileno(), 2**24, 0).decode()
+        return disk.read(self._stderr.fileno(), 2**24, 0).decode(errors="replace")
 
     def memory(self, field="VmHWM"):
         return memory_of(self.process, field)
@@ -124,6 +131,8 @@ class Daemon:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
     def _set_limits(self):
+        import resource
+
         for kind, value in self.limits.items():
             resource.setrlimit(kind, (value, value))
 

@@ -38,6 +38,17 @@ def linux():
         pytest.skip("reads /proc or uses prlimit, which only Linux has")
 
 
+def posix():
+    if sys.platform == "win32":
+        pytest.skip("uses signals, modes or Unix sockets, which Windows lacks")
+
+
+def wine():
+    """The command that runs Windows Python."""
+    python = ROOT / ".ci/.tools/wine/python"
+    return python if python.exists() else missing("needs Windows Python: run .ci/install/wine")
+
+
 def node(major=20):
     path = program("node")
     if _node_major(path) < major:

@@ -1,7 +1,11 @@
 """A JSON-RPC client that shares no code with Afterword's own."""
 
+import errno
+import io
 import json
+import os
 import socket
+import sys
 import time
 
 PATIENCE = 60
@@ -40,6 +44,8 @@ class Wire:
 
     @classmethod
     def to_socket(cls, path, *, headers=False):
+        if sys.platform == "win32":
+            return cls._to_pipe(path, headers)
         connection = socket.socket(socket.AF_UNIX)
         try:
             connection.connect(path)
@@ -51,6 +57,27 @@ class Wire:
         wire = cls(*files, headers=headers, end_input=lambda: connection.shutdown(socket.SHUT_WR))
         wire.socket = connection
         return wire
+
+    @classmethod
+    def _to_pipe(cls, path, headers):
+        """As an ordinary file, so a read and a write take turns, and neither times out."""
+        import _winapi
+        import msvcrt
+
+        def try_open():
+            try:
+                return open(path, "r+b", buffering=0)
+            except OSError as error:
+                # That is how the C runtime reports a pipe that is busy.
+                if error.errno != errno.EINVAL:
+                    raise
+
+        def end_input():
+            os.fsync(pipe.fileno())
+            _winapi.WriteFile(msvcrt.get_osfhandle(pipe.fileno()), b"")
+
+        pipe = eventually(try_open)
+        return cls(io.BufferedReader(pipe), pipe, headers=headers, end_input=end_input)
 
     def close(self):
         for each in filter(None, (self.writer, self.reader, self.socket)):

@@ -1,7 +1,8 @@
 /**
  * @typedef {object} Options
  * @property {string} [home] By default `$AFTERWORD_HOME`, else `~/.afterword`.
- * @property {boolean} [start] If false, a missing daemon is `daemon-unavailable`.
+ * @property {boolean} [start] If false, a missing daemon is `daemon-unavailable`, and an older one
+ *   is not replaced.
  * @property {string | string[]} [command] What runs Afterword, if not `afterword` on the PATH.
  */
 /**
@@ -21,7 +22,8 @@ export type Options = {
      */
     home?: string | undefined;
     /**
-     * If false, a missing daemon is `daemon-unavailable`.
+     * If false, a missing daemon is `daemon-unavailable`, and an older one
+     * is not replaced.
      */
     start?: boolean | undefined;
     /**
