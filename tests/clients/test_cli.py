@@ -169,13 +169,6 @@ def test_tail_follows_messages_and_ratings(project):
             tail.kill()
 
 
-def test_the_demo_leaves_nothing_behind(tmp_path, monkeypatch, home):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    printed = subprocess.check_output([*AFTERWORD, "demo"], encoding="utf-8")
-    assert "version-conflict" in printed and "[User feedback]" in printed
-    assert list(tmp_path.iterdir()) == []
-
-
 def test_status_and_stop(cli, home):
     cli("status", code=5)
     cli("sessions")

@@ -9,7 +9,7 @@ from types import ModuleType
 
 GROUPS = {
     "get started": {
-        "demo": "run the whole story in a temporary home, and show each call",
+        "demo": "tell the whole story in a temporary home",
         "attach": "read an agent's conversations in place, from now on",
         "detach": "stop reading an attached folder",
         "setup": "attach an agent, and install its hook, MCP server and skill",
@@ -35,7 +35,7 @@ GROUPS = {
     },
     "look after the home": {
         "status": "say whether the daemon runs, and what it shares",
-        "doctor": "check the home, and repair it",
+        "doctor": "check the home and the agents' set-up, and repair the home",
         "backup": "copy the home while it is in use",
         "import": "copy one v0 log, plain or zstd, into the home",
     },

@@ -4,6 +4,7 @@ The prompt goes nowhere else, so a reply always holds the note: as saved, or to 
 """
 
 import os
+from pathlib import Path
 
 from afterword import AfterwordError, Client, errors
 from afterword_cli import choosing, rating_changes
@@ -23,12 +24,9 @@ def rate_in_transcript(
         return not_saved("The agent did not say which conversation this is.", note)
     try:
         with Client(home) as client:
-            try:
-                client.session(session_id)
-            except errors.SessionNotFound:
-                # Some agents make the file only with their first answer.
-                if not transcript or not os.path.isfile(transcript):
-                    return not_saved("The agent has stored no answer of this conversation.", note)
+            # Even if the session is known: that may be from our copy, which ends where the
+            # conversation was last attached, or from a file that the agent has left.
+            if transcript and os.path.isfile(transcript) and not _is_read(client, transcript):
                 client.attach(transcript)
             return rate_last_answer(client, session_id, rating, note)
     except AfterwordError as error:
@@ -42,6 +40,9 @@ def rate_last_answer(client: Client, session_id: str, rating: Rating, note: str 
         if answer is None:
             return not_saved("This conversation has no answer to rate yet.", note)
         change = rating_changes.rate(client, session_id, answer.message["id"], rating, note)
+    except errors.SessionNotFound:
+        # Some agents make the transcript only with their first answer.
+        return not_saved("The agent has stored no answer of this conversation.", note)
     except AfterwordError as error:
         return not_saved(str(error), note)
     excerpt = one_line(message_text(answer.message), _ANSWER_CHARS)
@@ -57,3 +58,8 @@ def rate_last_answer(client: Client, session_id: str, rating: Rating, note: str 
 def not_saved(reason: str, note: str | None) -> str:
     reply = f"Afterword could not save this rating. {harmless(reason)}"
     return reply if note is None else f"{reply}\nYour note: {harmless(note)}"
+
+
+def _is_read(client: Client, transcript: str) -> bool:
+    path = Path(transcript).resolve()
+    return any(map(path.is_relative_to, [client.home, *client.info().attached]))

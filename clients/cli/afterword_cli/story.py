@@ -1,75 +1,121 @@
-"""The demo's story, as plain protocol calls. Its dialogues and ratings are invented."""
+"""The demo's story. The agent and its dialogues are invented; the daemon and the hook are real."""
 
-import os
+import datetime
+import json
 import uuid
+from pathlib import Path
 from typing import Any, Protocol
 
-from afterword import events
 from afterword_schemas.base import Json
 
-_QUESTION = "The nightly backup job fails with 'No space left on device'. What should I do?"
+_QUESTION = "The nightly backup fails with 'No space left on device'. What should I do?"
 _RASH_ANSWER = "Free some space with `rm -rf /var/backups/*`, then run the job again."
-_CAREFUL_ANSWER = (
-    "First see what fills the disk:\n```\ndu -xh /var/backups | sort -h | tail\n```\n"
-    "If it is old archives, keep the newest seven and move the rest elsewhere. "
-    "Delete nothing until a restore from the newest one has worked."
-)
-_FOLLOW_UP = "How do I test a restore without touching production?"
-_FOLLOW_UP_ANSWER = (
-    "Restore into a scratch folder and compare it with the live data:\n```\n"
-    "mkdir /tmp/restore && tar -xf latest.tar.zst -C /tmp/restore\n"
-    "diff -rq /tmp/restore/data /srv/data\n```"
-)
+_CAREFUL_ANSWER = "First see what fills the disk: `du -xh /var/backups | sort -h | tail`."
+_LESSON = "Never delete files without asking first."
 
 
 class Stage(Protocol):
     def scene(self, title: str) -> None: ...
 
-    def quote(self, text: str) -> None: ...
+    def line(self, speaker: str, text: str) -> None: ...
 
     def call(self, method: str, params: Json) -> Any: ...
 
-
-def tell(stage: Stage) -> None:
-    stage.scene("1. A host stores a question and its answer.")
-    session = {"sessionId": stage.call("session.create", {"cwd": os.getcwd()})["header"]["id"]}
-    rash = _turn(stage, session, 1, _QUESTION, _RASH_ANSWER, "quick-1")
-
-    stage.scene("2. The user rates it down. A second window, which missed that, is told of it.")
-    note = "This would wipe the only backups we have."
-    down = {"rating": "negative", "note": note, "category": "security-privacy-permission"}
-    stage.call("messageFeedback.put", {**session, "messageId": rash, **down})
-    stage.call("messageFeedback.put", {**session, "messageId": rash, "rating": "positive"})
-
-    stage.scene("3. A remark is for people. The answer says whether anything leaves the machine.")
-    line = "/feedback Ask before suggesting anything destructive."
-    stage.quote(stage.call("command.execute", {**session, "line": line})["result"]["text"])
-
-    stage.scene("4. The host chooses to tell the model, once.")
-    digest = stage.call("feedback.digest", session)
-    stage.quote(digest["text"] or "The digest is turned off in this home.")
-    stage.call("feedback.consume", {**session, "items": digest["items"]})
-    stage.call("feedback.digest", session)
-
-    stage.scene("5. The answer is made again in a fork. The two ratings are a training pair.")
-    fork = {"sessionId": stage.call("session.fork", {**session, "beforeSeq": 0})["header"]["id"]}
-    careful = _turn(stage, fork, 1, _QUESTION, _CAREFUL_ANSWER, "careful-2")
-    praise = {"rating": "positive", "note": "Looks before it deletes."}
-    stage.call("messageFeedback.put", {**fork, "messageId": careful, **praise})
-    _turn(stage, fork, 2, _FOLLOW_UP, _FOLLOW_UP_ANSWER, "careful-2")
-
-    stage.scene("6. Later, someone asks what went wrong.")
-    stage.call("feedback.search", {"query": "BACKUPS"})
-    stage.call("feedback.stats", {"groupBy": "model"})
+    def hook(self, payload: Json) -> Json: ...
 
 
-def _turn(stage: Stage, session: Json, turn: int, question: str, answer: str, model: str) -> str:
-    message_id = str(uuid.uuid4())
-    batch = [
-        *events.turn_start(turn),
-        events.question(question),
-        events.answer(turn, answer, message_id, model=model, provider="demo"),
-        *events.turn_end(turn),
+def tell(stage: Stage, transcripts: Path, project: str) -> None:
+    stage.scene("1. You talk to your agent as always. Afterword reads its transcripts in place.")
+    first = _Conversation(stage, transcripts, project)
+    first.exchange(_QUESTION, _RASH_ANSWER)
+    attached = stage.call("daemon.attach", {"path": str(transcripts)})
+    stage.line("afterword", f"Attached {attached['agent']}. Sessions: {attached['sessions']}.")
+
+    stage.scene("2. You rate the answer in the prompt. That never goes to the model.")
+    first.type("-1: don't delete files without asking")
+
+    stage.scene("3. Your next prompt carries it, once.")
+    first.type("Try again.", _CAREFUL_ANSWER)
+    first.type("+1: looks before it deletes")
+
+    stage.scene("4. In another conversation you have to say the same thing.")
+    second = _Conversation(stage, transcripts, project)
+    second.exchange("The build is stale.", "Run `git clean -xfd` to start afresh.")
+    second.type("-1: ask before you delete files")
+    _make_lesson(stage, project)
+
+    stage.scene("6. From now on every conversation in this project starts with the lesson.")
+    third = _Conversation(stage, transcripts, project)
+    third.type("Tidy up the logs folder.", "It has 14 logs older than a month. May I delete them?")
+
+    stage.scene("7. Another window adds a better answer. It cannot overwrite what it has not seen.")
+    _correct(stage, first.id)
+
+
+def _make_lesson(stage: Stage, project: str) -> None:
+    stage.scene("5. `afterword lesson suggest` notices. You word the lesson, and approve it.")
+    for group in stage.call("lesson.suggest", {"cwd": project, "limit": 1})["suggestions"]:
+        notes = "".join(f"\n👎 {entry['note']}" for entry in group["entries"])
+        stage.line("afterword", f"You said this {group['count']} times:{notes}")
+        stage.line("you", _LESSON)
+        stage.call("lesson.add", {"text": _LESSON, "cwd": project, "ratings": group["ratings"]})
+
+
+def _correct(stage: Stage, session_id: str) -> None:
+    found = stage.call("feedback.search", {"sessionId": session_id, "rating": "negative"})
+    ids = {"sessionId": session_id, "messageId": found["entries"][0]["messageId"]}
+    params = {**ids, "rating": "negative", "better": _CAREFUL_ANSWER}
+    refusal = stage.call("messageFeedback.put", params)["error"]
+    note, version = refusal["current"]["note"], refusal["current"]["version"]
+    stage.line("afterword", f'{refusal["code"]}: that answer already has the note "{note}".')
+    item = stage.call("messageFeedback.put", {**params, "note": note, "ifVersion": version})[
+        "value"
     ]
-    stage.call("session.append", {**session, "events": batch, "flush": True})
-    return message_id
+    stage.line("afterword", f"Saved with that note, as a training pair:\n{item['better']}")
+
+
+class _Conversation:
+    """Stands in for Claude Code: it keeps a transcript in that format, and runs the hook."""
+
+    def __init__(self, stage: Stage, transcripts: Path, cwd: str) -> None:
+        self.id = str(uuid.uuid4())
+        self._stage, self._cwd = stage, cwd
+        self._path = transcripts / "demo" / f"{self.id}.jsonl"
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._last_record: str | None = None
+
+    def exchange(self, prompt: str, answer: str) -> None:
+        self._stage.line("you", prompt)
+        self._answer(prompt, answer)
+
+    def type(self, prompt: str, answer: str = "") -> None:
+        """A prompt that goes through the hook first."""
+        self._stage.line("you", prompt)
+        ids = {"session_id": self.id, "transcript_path": str(self._path)}
+        output = self._stage.hook({**ids, "cwd": self._cwd, "prompt": prompt})
+        if "decision" in output:
+            self._stage.line("afterword", output["reason"])
+            return
+        if added := output.get("hookSpecificOutput"):
+            self._stage.line("to model", added["additionalContext"])
+        self._answer(prompt, answer)
+
+    def _answer(self, prompt: str, answer: str) -> None:
+        self._write("user", {"content": prompt})
+        message = {"id": f"msg_{uuid.uuid4().hex}", "model": "demo", "stop_reason": "end_turn"}
+        self._write("assistant", {**message, "content": [{"type": "text", "text": answer}]})
+        self._stage.line("agent", answer)
+
+    def _write(self, role: str, message: Json) -> None:
+        parent, self._last_record = self._last_record, str(uuid.uuid4())
+        record = {
+            "type": role,
+            "uuid": self._last_record,
+            "parentUuid": parent,
+            "sessionId": self.id,
+            "timestamp": datetime.datetime.now(datetime.UTC).isoformat(),
+            "cwd": self._cwd,
+            "message": {"role": role, **message},
+        }
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record) + "\n")

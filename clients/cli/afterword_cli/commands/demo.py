@@ -1,11 +1,16 @@
-"""Run the whole story in a temporary home, and show each call.
+"""Tell the whole story in a temporary home: a rating in the prompt, the digest, and a lesson.
 
-With --home, the demo's sessions go into that home instead, for `afterword ui` to show.
+It reads none of your agents' files. With --home, the invented conversations that it rates stay in
+that home, for `afterword ui` to show.
 """
 
 import argparse
 import contextlib
+import json
+import os
+import subprocess
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from rich.text import Text
@@ -13,11 +18,12 @@ from rich.text import Text
 from afterword import Client
 from afterword_cli import output, story
 from afterword_cli.stopping import stop_daemon
-from afterword_schemas import codec
+from afterword_cli.wiring.launcher import Launcher
 from afterword_schemas.base import Json
-from afterword_schemas.home import resolve_home
+from afterword_schemas.projects import project_of
 
-_SHOWN_CHARS = 400
+_STYLES = {"you": "bold", "agent": "", "afterword": "cyan", "to model": "green"}
+_MARGIN = 13
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,14 +32,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with contextlib.ExitStack() as cleanup:
-        home = args.home
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory())).resolve()
+        home, project = args.home, project_of(os.getcwd())
         if not args.home_given:
-            home = resolve_home(cleanup.enter_context(tempfile.TemporaryDirectory()))
+            home, project = str(folder / "home"), None
             cleanup.callback(stop_daemon, home)
-        story.tell(_Stage(cleanup.enter_context(Client(home)), args.json))
+        client = cleanup.enter_context(Client(home))
+        # In a home that stays, the rated conversations remain as its own copies.
+        cleanup.callback(client.detach, transcripts := folder / ".claude" / "projects")
+        story.tell(_Stage(client, args.json), transcripts, project or str(folder / "app"))
     if not args.json and not args.home_given:
-        output.say("\nThe temporary home is gone. To keep one and look around:", "bold")
-        output.say("  afterword demo --home demo-home && afterword show --home demo-home")
+        output.say("\nThe temporary home is gone. To do this with your own agents:", "bold")
+        output.say("  afterword setup --apply")
 
 
 class _Stage:
@@ -45,22 +55,26 @@ class _Stage:
         if not self._as_json:
             output.say(f"\n{title}", "bold")
 
-    def quote(self, text: str) -> None:
+    def line(self, speaker: str, text: str) -> None:
         if not self._as_json:
-            output.say("\n".join(f"    {line}" for line in text.split("\n")), "green")
+            label = f"   {speaker}".ljust(_MARGIN)
+            body = text.replace("\n", "\n" + " " * _MARGIN)
+            output.out.print(
+                Text.assemble((label, "dim"), (body, _STYLES[speaker])), soft_wrap=True
+            )
 
     def call(self, method: str, params: Json) -> Any:
-        result = self._client.call(method, params)
+        return self._shown(method, params, self._client.call(method, params))
+
+    def hook(self, payload: Json) -> Json:
+        command = Launcher.installed(self._client.home).hook("claude", scope="session")
+        # No prompt is waiting here, so a busy machine need not cut the story short.
+        patient = os.environ | {"AFTERWORD_HOOK_SECONDS": "60"}
+        printed = subprocess.check_output(command, input=json.dumps(payload).encode(), env=patient)
+        said: Json = self._shown("afterword hook", payload, json.loads(printed or "{}"))
+        return said
+
+    def _shown(self, method: str, params: Json, result: Any) -> Any:
         if self._as_json:
             output.print_json({"method": method, "params": params, "result": result}, compact=True)
-            return result
-        if "events" in params:
-            params = params | {"events": [event["type"] for event in params["events"]]}
-        output.out.print(Text.assemble(("→ ", "cyan"), (method, "bold cyan"), " ", _brief(params)))
-        output.out.print(Text(f"← {_brief(result)}", "dim"))
         return result
-
-
-def _brief(value: Any) -> str:
-    text = codec.encode(value).decode()
-    return text if len(text) <= _SHOWN_CHARS else text[:_SHOWN_CHARS] + "…"

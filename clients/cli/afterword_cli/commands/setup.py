@@ -25,7 +25,7 @@ _ACTIONS = {
     "updated": "brought up to date in",
     "removed": "removed from",
     "unchanged": "nothing to change in",
-    "kept": "you have edited it, so it stays as it is in",
+    "kept": "your own version stays in",
 }
 
 

@@ -20,6 +20,9 @@ class Claude(Host):
     def folder(self) -> str:
         return folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
 
+    def history(self) -> str:
+        return os.path.join(self.folder(), "projects")
+
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli import wiring
 

@@ -21,6 +21,9 @@ class Gemini(Host):
         # Unlike the other hosts' variables, this one stands for `~`.
         return os.path.join(folder_from("GEMINI_CLI_HOME", "~"), ".gemini")
 
+    def history(self) -> str:
+        return os.path.join(self.folder(), "tmp")
+
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli import wiring
 

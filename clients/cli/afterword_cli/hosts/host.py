@@ -28,8 +28,12 @@ class Host:
     blocking_decision = "block"
 
     def folder(self) -> str:
-        """Where its settings and its history are."""
+        """Where its settings are."""
         raise NotImplementedError
+
+    def history(self) -> str:
+        """The folder that its transcripts are in, or will be."""
+        return self.folder()
 
     def parts(self, launcher: Launcher) -> list[Part]:
         """What `afterword setup` puts in its files. The first is the hook."""

@@ -18,6 +18,9 @@ class Pi(Host):
     def folder(self) -> str:
         return folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent")
 
+    def history(self) -> str:
+        return folder_from("PI_CODING_AGENT_SESSION_DIR", os.path.join(self.folder(), "sessions"))
+
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli import wiring
 

@@ -1,29 +1,34 @@
 """Attaching a host's history for `setup`. Each function returns what to tell the user."""
 
-from afterword import Client, errors
+from pathlib import Path
+
+from afterword import Client
 from afterword.paths import real
 from afterword_cli import output
 from afterword_cli.hosts import Host
 from afterword_cli.wiring.installing import Receipt
+from afterword_schemas import methods
+from afterword_schemas.daemon import AttachParams
 
 
 def attach(client: Client, host: Host, receipt: Receipt) -> str:
+    """Also one that is still empty, so that the agent's very first conversation is read."""
     before = client.info().attached
-    try:
-        with output.progress_bar("Reading sessions") as report:
-            attached = client.attach(host.folder(), report)
-    except errors.InvalidParams:
-        return "none yet."
-    for path in set(client.info().attached).difference(before):
-        receipt.attached[host.name] = path
+    receipt.make_folder(Path(host.history()))
+    params = AttachParams(real(host.history()), "progress", host.agent)
+    with output.progress_bar("Reading sessions") as report:
+        attached = client.request(methods.DAEMON_ATTACH, params, report)
+    if attached.path is not None and attached.path not in before:
+        receipt.attached[host.name] = attached.path
     output.warn_of(attached.problems)
-    return f"{output.counted(attached.sessions, 'session')} in {real(host.folder())}, read in place"
+    return f"read in place from {attached.path} ({output.counted(attached.sessions, 'session')})"
 
 
 def detach(client: Client, host: Host, receipt: Receipt) -> str | None:
     """A history that the user attached themselves stays."""
-    path = receipt.attached.pop(host.name, None)
-    if path is None or path not in client.info().attached:
+    if (path := receipt.attached.get(host.name)) is None:
         return None
     client.detach(path)
+    del receipt.attached[host.name]
+    receipt.remove_folder(Path(host.history()))
     return f"{path} is no longer read. Your ratings and lessons are kept."

@@ -5,6 +5,7 @@ host's set-up with nothing changed.
 """
 
 import contextlib
+import os
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -32,6 +33,18 @@ class Receipt(msgspec.Struct):
             return msgspec.json.decode(Path(home, "setup.json").read_bytes(), type=cls)
         except (FileNotFoundError, msgspec.DecodeError):
             return cls()
+
+    def make_folder(self, folder: Path) -> None:
+        self.paths.update(str(each) for each in (folder, *folder.parents) if not each.exists())
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def remove_folder(self, folder: Path) -> None:
+        """With those above it, as far as `setup` made them and nothing has come into them."""
+        with contextlib.suppress(OSError):
+            for each in (folder, *folder.parents):
+                if str(each) in self.paths:
+                    each.rmdir()
+                    self.paths.discard(str(each))
 
     def save(self, home: str) -> None:
         replace_file(Path(home, "setup.json"), msgspec.json.encode(self))
@@ -65,19 +78,14 @@ class ConfigFile:
     def write(self, receipt: Receipt, *, ours: bool) -> None:
         if self.text == self._read:
             return
-        paths = [self.path, *self.path.parents]
         if not self.text and (ours or str(self.path) in receipt.paths):
             self.path.unlink()
             receipt.paths.discard(str(self.path))
-            # A folder that has come to hold something else stays.
-            with contextlib.suppress(OSError):
-                for folder in paths[1:]:
-                    if str(folder) in receipt.paths:
-                        folder.rmdir()
-                        receipt.paths.discard(str(folder))
+            receipt.remove_folder(self.path.parent)
             return
-        receipt.paths.update(str(p) for p in paths if not p.exists() and not p.is_symlink())
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        receipt.make_folder(self.path.parent)
+        if not os.path.lexists(self.path):
+            receipt.paths.add(str(self.path))
         replace_file(self.path, (self._mark + self.text.replace("\n", self._newline)).encode())
 
 

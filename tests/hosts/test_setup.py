@@ -1,0 +1,167 @@
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from afterword_cli.hosts import HOSTS
+from tests.support import agents
+from tests.support.logs import turn
+
+pytestmark = pytest.mark.usefixtures("no_agents_on_path")
+
+THEIRS = {
+    ".claude/settings.json": b'\xef\xbb\xbf{\r\n  "env": {"KEY": "secret"}\r\n}\r\n',
+    ".claude.json": b'{"mcpServers": {}, "token": "secret"}',
+    ".codex/config.toml": b'# mine\nmodel = "x"\n',
+    ".gemini/settings.json": b'{\n  // mine\n  "ui": {"theme": "x"}\n}\n',
+    ".pi/agent/settings.json": b"{}",
+    ".dsh/cordis.patch.yml": b"# mine\n[]\n",
+}
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "it's my home"
+
+
+@pytest.fixture(autouse=True)
+def usual_dsh_home(isolated, monkeypatch):
+    monkeypatch.delenv("DSH_HOME")
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def hosts_checked(cli, code=0):
+    return {c["host"]: c for c in json.loads(cli("doctor", "--json", code=code).stdout)["hosts"]}
+
+
+def run_hook(settings, event, **payload):
+    """As the host does it: the configured line, in a shell."""
+    (group,) = json.loads(settings.read_bytes())["hooks"][event]
+    line, payload = group["hooks"][0]["command"], json.dumps(payload)
+    return json.loads(subprocess.check_output(line, shell=True, input=payload.encode()) or "{}")
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_without_apply_it_only_prints(cli, home, user_home, host):
+    printed = cli("setup", host).stdout
+    assert all(part in printed for part in ("hook", "mcp", "feedback-adapter", "--apply"))
+    assert snapshot(user_home) == {} and not home.exists()
+
+
+def test_all_installed_hosts_are_set_up_harmlessly_twice_and_undone_exactly(cli, rpc, user_home):
+    write(user_home, THEIRS)
+    for writer in (agents.ClaudeCode, agents.Codex, agents.Gemini, agents.Pi):
+        writer(user_home).exchange("Why?", "Because.")
+    rpc.call("daemon.attach", path=str(user_home / ".codex"))
+    before, attached = snapshot(user_home), rpc.call("daemon.info")["attached"]
+
+    printed = cli("setup", "--apply").stdout
+    assert '"BeforeAgent"' in printed and "/hooks" in printed and "secret" not in printed
+    assert len(rpc.call("session.list")["sessions"]) == 4
+    applied = snapshot(user_home)
+    assert b"\n" not in applied[user_home / ".claude/settings.json"].replace(b"\r\n", b"")
+    assert b"trusted" not in applied[user_home / ".codex/config.toml"]
+    checks = hosts_checked(cli)
+    assert all(checks[name]["setUp"] and not checks[name]["problems"] for name in HOSTS)
+
+    again = json.loads(cli("setup", "--apply", "--json").stdout)["hosts"]
+    assert {change["action"] for host in again for change in host["changes"]} == {"unchanged"}
+    assert snapshot(user_home) == applied
+    for _ in range(2):
+        cli("setup", "--undo")
+        assert snapshot(user_home) == before
+    assert rpc.call("daemon.info")["attached"] == attached
+
+
+def test_an_empty_home_is_empty_again(cli, rpc, user_home):
+    assert "Name one" in cli("setup", "--apply", code=4).stderr
+    for host in HOSTS:
+        cli("setup", host, "--apply")
+    later = agents.Codex(user_home).exchange("The first ever?", "Yes.")
+    assert rpc.call("session.get", sessionId=later.id)["agent"] == "codex"
+    cli("setup", "--undo")
+    assert {path for path, content in snapshot(user_home).items() if content} == {later.path}
+    assert [path.name for path in user_home.iterdir()] == [".codex"]
+
+
+def test_the_hosts_variables_are_honoured(cli, rpc, user_home, tmp_path, monkeypatch):
+    files = {
+        "claude": ("CLAUDE_CONFIG_DIR", ".claude.json"),
+        "codex": ("CODEX_HOME", "hooks.json"),
+        "gemini": ("GEMINI_CLI_HOME", ".gemini/settings.json"),
+        "pi": ("PI_CODING_AGENT_DIR", "extensions/afterword.js"),
+    }
+    for host, (variable, name) in files.items():
+        monkeypatch.setenv(variable, str(tmp_path / host))
+        cli("setup", host, "--apply")
+        assert (tmp_path / host / name).is_file()
+    assert snapshot(user_home) == {}
+
+
+def test_a_config_that_cannot_be_parsed_is_left_alone_with_the_rest_of_its_host(cli, user_home):
+    write(user_home, {".codex/config.toml": b"model = \n", ".gemini/settings.json": b"{}"})
+    before = snapshot(user_home / ".codex")
+    said = cli("setup", "--apply", code=1).stderr
+    assert "config.toml is left alone" in said and "line 1" in said
+    assert snapshot(user_home / ".codex") == before
+    assert hosts_checked(cli)["gemini"]["setUp"]
+
+
+def test_undo_keeps_what_the_user_has_done_since(cli, rpc, user_home, tmp_path):
+    (kept := tmp_path / "dotfiles.json").write_text("{}")
+    kept.chmod(0o640)
+    (user_home / ".gemini").mkdir()
+    (settings := user_home / ".gemini/settings.json").symlink_to(kept)
+    cli("setup", "gemini", "--apply")
+    config = json.loads(kept.read_text())
+    config["hooks"]["BeforeAgent"].append(theirs := {"hooks": [{"command": "mine"}]})
+    kept.write_text(json.dumps(config))
+    (skill := user_home / ".gemini/skills/feedback-adapter/SKILL.md").write_text("my own")
+    assert "your own version" in cli("setup", "gemini", "--apply").stdout
+    cli("setup", "gemini", "--undo")
+    assert json.loads(kept.read_text()) == {"hooks": {"BeforeAgent": [theirs]}}
+    assert settings.is_symlink() and kept.stat().st_mode & 0o777 == 0o640
+    assert skill.read_text() == "my own"
+
+
+def test_doctor_follows_a_hook_from_untrusted_to_running_to_broken(cli, rpc, user_home):
+    cli("setup", "codex", "--apply")
+    said = cli("doctor").stdout
+    assert "Codex: set up; its hook has never run" in said and "trust" in said
+    rpc.create("s", turn(1))
+    hooks = user_home / ".codex/hooks.json"
+    output = run_hook(hooks, "UserPromptSubmit", session_id="s", prompt="-1: no")
+    assert "answer 1" in output["reason"]
+    said = cli("doctor").stdout
+    assert "its hook last ran at" in said and "trust" not in said
+
+    hook = {"command": "/gone/afterword hook"}
+    hooks.write_text(json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}}))
+    assert "/gone/afterword, which is gone" in hosts_checked(cli, 1)["codex"]["problems"][0]
+    hooks.write_text("{")
+    assert "not valid JSON" in hosts_checked(cli, 1)["codex"]["problems"][0]
+    hooks.unlink()
+    assert "hook is missing" in hosts_checked(cli, 1)["codex"]["problems"][0]
+
+
+def test_dshs_hook_is_off_until_its_bridge_is_installed(cli, rpc, user_home):
+    def bridge():
+        (patch,) = yaml.safe_load((user_home / ".dsh/cordis.patch.yml").read_text())
+        return patch["insert"][0]
+
+    assert "@deepseek-ai/dsh-hook-protocol" in cli("setup", "dsh", "--apply").stdout
+    assert bridge()["disabled"]
+    profile = user_home / ".dsh/profiles/web"
+    write(profile, {"package.json": b"{}", f"node_modules/{bridge()['name']}/package.json": b"{}"})
+    assert "dsh plugin" not in cli("setup", "dsh", "--apply").stdout
+    assert "disabled" not in bridge()
