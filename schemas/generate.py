@@ -79,6 +79,9 @@ def _javascript(document: Json) -> Iterator[str]:
     yield "/** Methods that are not sent again when their reply is lost. */"
     once = [method["name"] for method in methods if not method["x-repeatable"]]
     yield f"export const UNREPEATABLE = new Set({json.dumps(once, indent=2)});\n"
+    yield "/** Those of them that are safe to repeat with a `writerId` and a `counter`. */"
+    numbered = [m["name"] for m in methods if any(p["name"] == "counter" for p in m["params"])]
+    yield f"export const NUMBERED = new Set({json.dumps(numbered, indent=2)});\n"
     labels = json.dumps(CATEGORY_LABELS, indent=2, ensure_ascii=False)
     yield f"export const CATEGORY_LABELS = {labels};"
     yield from (f"\n/** @typedef {{{spelt}}} {name} */" for name, spelt in _CHOICES.items())

@@ -111,8 +111,11 @@ class RepeatableParams(SessionParams, kw_only=True):
 
 
 class AppendParams(RepeatableParams):
+    """With `createdAt`, a session that has the id but not that time counts as not found."""
+
     events: list[NewEvent]
     flush: bool | None = None
+    created_at: Time | None = None
 
 
 class Appended(Result):

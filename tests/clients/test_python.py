@@ -7,7 +7,7 @@ import trio
 import trio.testing
 
 import afterword
-from afterword import AsyncClient, Client, channel, errors
+from afterword import AsyncClient, Client, connection, errors
 from tests.support import logs
 from tests.support.daemons import end_daemon_of, is_owned, write_config
 from tests.support.logs import mark, turn
@@ -88,7 +88,7 @@ def test_writers_that_share_a_session_take_turns(client, home):
 
 
 def test_a_newer_client_names_both_versions(client, monkeypatch):
-    monkeypatch.setattr(channel, "__version__", "99.0")
+    monkeypatch.setattr(connection, "__version__", "99.0")
     for method, params in [("session.rename", {}), ("session.list", {"starred": True})]:
         with pytest.raises(afterword.AfterwordError) as raised:
             client.call(method, params)

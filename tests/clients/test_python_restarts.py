@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import fcntl
 import os
 import random
 import signal
@@ -24,19 +23,26 @@ def values(events):
     return [event.data["value"] for event in events]
 
 
-@pytest.mark.parametrize("rival", [[], ["rival"], [1]])
-def test_what_a_killed_daemon_had_not_written_is_sent_again(client, home, rival):
+def test_an_answered_append_needs_no_client_to_outlive_a_kill(client, home):
     write_config(home, f"flush_interval_ms = {NEVER}")
     client.create_session("s")
-    client.append("s", [mark(0)], flush=True)
     for batch in ([1], [1], [1, 1], [2]):
-        assert client.append("s", map(mark, batch)).durable_seq == 1
+        client.append("s", map(mark, batch))
     end_daemon_of(home)
-    if rival:
-        with Client(home) as other:
-            assert other.append("s", [mark(*rival) | {"time": 5}]).first_seq == 1
+    with Client(home) as other:
+        other.append("s", [mark("rival")])
     client.append("s", [mark(3)])
-    assert values(client.events("s")) == [0, *rival, 1, 1, 1, 1, 2, 3]
+    assert values(client.events("s")) == [1, 1, 1, 1, 2, "rival", 3]
+
+
+def test_a_new_clients_event_is_not_taken_for_an_equal_old_one(client, home):
+    twin = mark("twin") | {"time": 5}
+    client.append(client.create_session("s"), [twin], flush=True)
+    with Client(home, timeout=PATIENCE) as new:
+        new.info()
+        with losing_one_reply(new, delivered=False, meanwhile=lambda: end_daemon_of(home)):
+            assert new.append("s", [twin]).first_seq == 1
+    assert values(client.events("s")) == ["twin", "twin"]
 
 
 @pytest.mark.parametrize("reused", [False, True])
@@ -139,56 +145,14 @@ def test_an_append_that_cannot_be_looked_for_may_have_had_effect(daemon, home):
             client.append("s", [mark(0)], flush=True)
 
 
-def test_writers_that_recover_at_once_each_keep_their_equal_event(client, home):
+def test_closing_flushes_each_session_that_is_still_there(client, home):
     write_config(home, f"flush_interval_ms = {NEVER}")
-    client.create_session("s")
-    writers = [Client(home) for _ in range(4)]
-    for number, writer in enumerate(writers):
-        writer.append("s", [mark("equal") | {"time": number}])
-    end_daemon_of(home)
-    client.info()
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        list(pool.map(Client.close, writers))
-    assert sorted(event.time for event in client.events("s")) == [0, 1, 2, 3]
-
-
-def test_a_refusal_comes_back_with_its_own_session_and_costs_no_other(client, home):
-    write_config(home, f"flush_interval_ms = {NEVER}")
-    for name in "abcd":
-        client.append(client.create_session(name), [mark(name) | {"seq": 0}])
-    end_daemon_of(home)
+    for name in "ab":
+        client.append(client.create_session(name), [mark(name)])
     with Client(home) as other:
-        for name in "abc":
-            other.append(name, [mark("rival")])
-    assert values(client.events("d")) == ["d"]
-    with pytest.raises(errors.SeqConflict) as by_turn:
-        client.record_turn("b", "q", "a")
-    with pytest.raises(errors.SeqConflict) as by_close:
-        client.close()
-    refusals = [
-        each.data for each in (by_turn.value, by_close.value, *by_close.value.data["others"])
-    ]
-    assert [(each["sessionId"], each["unsent"][0]["data"]["value"]) for each in refusals] == [
-        ("b", "b"),
-        ("a", "a"),
-        ("c", "c"),
-    ]
-
-
-def test_events_that_were_stored_are_not_handed_back(client, home):
-    client.append(client.create_session("s"), [mark(0)])
-    end_daemon_of(home, signal.SIGTERM)
-    with next(home.glob("sessions/*/s/session.lock")).open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        assert client.flush("s") == 1
-
-
-def test_a_session_deleted_elsewhere_blocks_no_append(client, home):
-    for number in range(257):
-        client.append(client.create_session(f"s{number}"), [mark(number)])
-    with Client(home) as other:
-        other.delete_session("s0")
-    assert client.append("s5", [mark("more")]).first_seq == 1
+        other.delete_session("a")
+    client.close()
+    assert client.append("b", []).durable_seq == 1
 
 
 def test_a_subscription_learns_of_an_upgrade_that_it_slept_through(client, home, dsh, tmp_path):
@@ -212,16 +176,20 @@ async def test_pages_go_on_after_a_wait_that_was_cancelled_during_a_restart(home
         assert values(seen + [event async for event in events]) == [0, 1]
 
 
-def test_a_stream_survives_kills_at_any_moment(client, home):
+@pytest.mark.parametrize("ahead", [False, True])
+def test_a_stream_survives_kills_at_any_moment(client, home, ahead):
     chance = random.Random(1)
     client.create_session("s")
     count = 0
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        for _ in range(6):
+        for _ in range(4):
             pid = client.info().pid
             pool.submit(kill_after, chance.uniform(0, 0.1), pid)
             while True:
-                client.append("s", [mark(count)], flush=chance.random() < 0.3)
+                if ahead:
+                    client.append_ahead("s", [mark(count)])
+                else:
+                    client.append("s", [mark(count)], flush=chance.random() < 0.3)
                 count += 1
                 if owner_pid(client.home) != pid:
                     break
@@ -252,7 +220,11 @@ def test_a_lost_reply_never_doubles_a_write(client):
         assert client.append("s", turn(1)).next_seq == 6
     with losing_one_reply(client):
         assert client.rate("s", "a1", "negative").rating == "negative"
-    with losing_one_reply(client), pytest.raises(errors.ConnectionLost):
-        client.remark("s", "once")
-    assert [row.kind for row in client.journal()] == ["rating", "remark"]
-    assert client.session("s").next_seq == 9
+    with losing_one_reply(client):
+        assert client.remark("s", "once")
+    with losing_one_reply(client):
+        client.call("feedback.record", {"sessionId": "s", "text": "twice"})
+    with losing_one_reply(client):
+        assert client.observe("s", "noted").note == "noted"
+    assert sorted(entry.note or "" for entry in client.search()) == ["", "noted", "once", "twice"]
+    assert client.session("s").next_seq == 10

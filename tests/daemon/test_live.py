@@ -6,6 +6,7 @@ import shutil
 from tests.support import logs, needs
 from tests.support.daemons import NEVER
 from tests.support.logs import CREATED, item, mark, put_event, turn
+from tests.support.wire import request
 
 
 def events_until(wire, next_seq):
@@ -105,3 +106,21 @@ def test_all_three_follow_an_attached_home(daemon, dsh):
     shutil.rmtree(path.parent)
     while sidebar.notification("session.changed")["summary"] is not None:
         pass
+
+
+def test_subscriptions_in_a_batch_miss_nothing_that_the_batch_does(rpc):
+    rpc.create("s", turn(1))
+    rating = {"sessionId": "s", "messageId": "a1", "rating": "negative"}
+    batch = [
+        request("session.watch"),
+        request("feedback.subscribe"),
+        request("session.create", {"sessionId": "new"}),
+        request("messageFeedback.put", rating),
+    ]
+    rpc.send(batch)
+    assert all("result" in reply for reply in rpc.receive())
+    unheard = {("session.changed", "new"), ("feedback.changed", "s")}
+    while unheard:
+        notice = rpc.receive()
+        about = notice["params"].get("row", notice["params"])["sessionId"]
+        unheard.discard((notice["method"], about))

@@ -46,7 +46,7 @@ export class Channel {
 
   /**
    * @param {string} method
-   * @param {unknown} params
+   * @param {string} params As JSON.
    * @param {(result: any) => void} [onResult] Runs before the next message is looked at, which
    *   the promise's handlers may not.
    * @returns {Promise<any>}
@@ -55,7 +55,7 @@ export class Channel {
     return new Promise((resolve, reject) => {
       if (!this.isOpen) throw connectionLost();
       const id = ++this.#lastId;
-      const text = JSON.stringify({ jsonrpc: "2.0", id, method, params });
+      const text = `{"jsonrpc":"2.0","id":${id},"method":${JSON.stringify(method)},"params":${params}}`;
       this.#waiting.set(id, {
         resolve(result) {
           onResult?.(result);

@@ -47,7 +47,7 @@ export class Client extends Connection {
         await this.append(sessionId, numbered, { flush: true });
         return message.id;
       } catch (error) {
-        if (!hasCode(error, "seq-conflict") || error.data.unsent) throw error;
+        if (!hasCode(error, "seq-conflict")) throw error;
       }
     }
   }

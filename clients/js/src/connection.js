@@ -1,17 +1,17 @@
 // A connection that outlives daemons: it reconnects, and sends again only what is safe to.
+// It numbers its writes, so that the daemon stores a repeat only once.
 
-import { Backlog, stamped } from "./backlog.js";
 import { Calls, MAX_TRIES } from "./calls.js";
 import { Channel } from "./channel.js";
 import { AfterwordError, hasCode } from "./errors.js";
-import { UNREPEATABLE, VERSION } from "./protocol.js";
+import { NUMBERED, UNREPEATABLE, VERSION } from "./protocol.js";
 import { Subscription } from "./subscription.js";
 
 /** @import * as p from "./protocol.js" */
 /** @import { SubscriptionOptions } from "./subscription.js" */
 
 const MAX_PAUSE_MS = 2000;
-const CONFIRM_MS = 1000;
+const MAX_SESSIONS = 1024;
 
 /**
  * Connects on first use. It dispatches `connect`, `disconnect`, and `progress` with the params of
@@ -25,12 +25,15 @@ export class Connection extends EventTarget {
   #subscriptions = new Set();
   /** @type {Set<Promise<unknown>>} */
   #appending = new Set();
-  #backlog = new Backlog();
+  /** @type {Map<string, p.Appended>} Each session's latest append, the longest unused first. */
+  #latest = new Map();
+  // Not `randomUUID`, which a page lacks unless its context is secure.
+  #writerId = crypto.getRandomValues(new Uint32Array(3)).join("-");
+  #counter = 0;
+  #daemonVersion = VERSION;
   #calls = new Calls(() => this.#connected().catch(() => {}));
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #confirmTimer;
   #closed = false;
 
   /** @param {import("./channel.js").Open} open */
@@ -47,40 +50,40 @@ export class Connection extends EventTarget {
    *   ? [params?: p.Methods[M]["params"]] : [params: p.Methods[M]["params"]]} params
    * @returns {Promise<p.Methods[M]["result"]>}
    */
-  call(method, ...params) {
-    const [given] = /** @type {any[]} */ (params);
-    /** @param {any} result */
-    const onResult = (result) => {
-      if (method === "session.delete") this.#backlog.forget(given.sessionId);
-      if (["session.create", "session.fork"].includes(method))
-        this.#backlog.forget(result.header.id);
+  async call(method, ...params) {
+    let [given = {}] = /** @type {any[]} */ (params);
+    if (NUMBERED.has(method) && given?.writerId == null && given?.counter == null) {
+      given = { ...given, writerId: this.#writerId, counter: ++this.#counter };
+    }
+    // Encoded at once, so the caller may go on to change them.
+    const [text, sessionId] = [JSON.stringify(given), given?.sessionId];
+    /** @type {import("./calls.js").Send} */
+    const send = (channel, wasLost) => {
+      // Counters are erased with their session, so a repeat must not reach a new one with its id.
+      const latest = wasLost && method === "session.append" && this.#latest.get(sessionId);
+      const sent = latest ? `{"createdAt":${latest.createdAt},${text.slice(1)}` : text;
+      return channel.request(method, sent, (result) => this.#note(method, sessionId, result));
     };
-    /** @param {Channel} channel */
-    const send = (channel) =>
-      channel.request(method, given, onResult).catch((error) => explain(channel, error));
-    return this.#calls.make(send, UNREPEATABLE.has(method) ? undefined : send);
+    try {
+      return await this.#calls.make(send, NUMBERED.has(method) || !UNREPEATABLE.has(method));
+    } catch (error) {
+      throw this.#explained(/** @type {Error} */ (error));
+    }
   }
 
   /**
-   * Appends all of the events or none, exactly once even if the daemon dies meanwhile. Those not
-   * yet on disk are kept, and sent to the next daemon if need be.
+   * Appends all of the events or none, exactly once even if the daemon dies meanwhile. A stream
+   * need not await each one, but must handle its rejection.
    * @param {string} sessionId
    * @param {p.NewEvent[]} events
    * @param {{flush?: boolean}} [options]
    * @returns {Promise<p.Appended>}
    */
   async append(sessionId, events, { flush = false } = {}) {
-    const append = { sessionId, events: stamped(events), flush };
-    const appended = this.#calls.make(
-      (channel) => this.#backlog.send(channel, append),
-      (channel) => this.#backlog.findOrSend(channel, append),
-    );
+    const appended = this.call("session.append", { sessionId, events, flush });
     this.#appending.add(appended);
     try {
-      const reply = await appended;
-      clearTimeout(this.#confirmTimer);
-      this.#confirmTimer = setTimeout(() => this.#confirm().catch(() => {}), CONFIRM_MS);
-      return reply;
+      return await appended;
     } finally {
       this.#appending.delete(appended);
     }
@@ -91,9 +94,7 @@ export class Connection extends EventTarget {
    * @param {string} sessionId
    */
   async flush(sessionId) {
-    const nextSeq = await this.#settle(sessionId);
-    this.#backlog.report(sessionId);
-    return nextSeq;
+    return (await this.call("session.flush", { sessionId })).nextSeq;
   }
 
   /**
@@ -131,12 +132,11 @@ export class Connection extends EventTarget {
     for (const subscription of this.#subscriptions) subscription.cancel();
     try {
       await Promise.allSettled(this.#appending);
-      await this.#confirm();
-      this.#backlog.reportAll();
+      const unflushed = [...this.#latest].filter(([, each]) => each.durableSeq < each.nextSeq);
+      await Promise.all(unflushed.map(([id]) => this.flush(id).catch(unlessDeleted)));
     } finally {
       this.#closed = true;
       clearTimeout(this.#timer);
-      clearTimeout(this.#confirmTimer);
       await this.#channel?.then(
         (channel) => channel.close(),
         () => {},
@@ -145,31 +145,40 @@ export class Connection extends EventTarget {
   }
 
   /**
-   * Flushes, but leaves any refusal for a caller that can report it.
+   * @param {string} method
    * @param {string} sessionId
+   * @param {any} result
    */
-  async #settle(sessionId) {
-    const { nextSeq } = await this.call("session.flush", { sessionId });
-    this.#backlog.settle(sessionId, nextSeq);
-    return nextSeq;
+  #note(method, sessionId, result) {
+    const latest = this.#latest;
+    if (method === "session.append") {
+      latest.delete(sessionId);
+      latest.set(sessionId, { ...result });
+      if (latest.size > MAX_SESSIONS) latest.delete(latest.keys().next().value ?? "");
+    } else if (method === "session.flush") {
+      Object.assign(latest.get(sessionId) ?? {}, { durableSeq: result.nextSeq });
+    } else if (["session.create", "session.fork", "session.delete"].includes(method)) {
+      latest.delete(result.header?.id ?? sessionId);
+    }
   }
 
-  /** Empties the backlog. While it holds anything, this client restarts a stopped daemon. */
-  async #confirm() {
-    for (const sessionId of this.#backlog.sessions) {
-      try {
-        await this.#settle(sessionId);
-      } catch (error) {
-        if (!hasCode(error, "session-not-found")) throw error;
-        this.#backlog.settle(sessionId, Infinity);
-      }
+  /**
+   * A client that may not start a daemon does not replace an older one either.
+   * @param {Error} error
+   */
+  #explained(error) {
+    const lacks = hasCode(error, "method-not-found") || error.message.includes("unknown param");
+    if (lacks && this.#daemonVersion !== VERSION) {
+      error.message +=
+        ` The running daemon is version ${this.#daemonVersion} and this client is ${VERSION}.` +
+        " Upgrade the older one, then run `afterword stop`; the next call starts it again.";
     }
+    return error;
   }
 
   /** @param {Subscription} subscription */
   async #start(subscription) {
-    const open = subscription.openOn.bind(subscription);
-    await this.#calls.make(open, open);
+    await this.#calls.make((channel) => subscription.openOn(channel), true);
     this.#live().add(subscription);
     return subscription;
   }
@@ -187,7 +196,7 @@ export class Connection extends EventTarget {
     }));
   }
 
-  /** A channel whose daemon answers, and has every event that an earlier one acknowledged. */
+  /** A channel whose daemon answers. */
   async #reach() {
     for (let tries = 1; ; tries++) {
       if (this.#closed) throw new AfterwordError("client-closed", "This client has been closed.");
@@ -196,8 +205,7 @@ export class Connection extends EventTarget {
         channel = await Channel.over(this.#open);
         // A killed daemon's socket takes connections for a moment longer. A call that is unsafe
         // to repeat must not be the one to find that out.
-        await channel.request("daemon.info", {});
-        await this.#backlog.resend(channel);
+        this.#daemonVersion = (await channel.request("daemon.info", "{}")).version;
         return channel;
       } catch (error) {
         await channel?.close();
@@ -226,26 +234,13 @@ export class Connection extends EventTarget {
   #reconnect(pause) {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(async () => {
-      if (this.#closed || !(this.#live().size || this.#backlog.sessions.length)) return;
+      if (this.#closed || !this.#live().size) return;
       await this.#connected().catch(() => this.#reconnect(Math.min(pause * 2, MAX_PAUSE_MS)));
     }, pause);
   }
 }
 
-/**
- * A daemon keeps running through an upgrade, and then lacks what its clients ask for.
- * @param {Channel} channel
- * @param {AfterwordError} error
- * @returns {Promise<never>}
- */
-async function explain(channel, error) {
-  if (error.code === "method-not-found" || error.message.includes("unknown param")) {
-    const { version } = await channel.request("daemon.info", {});
-    if (version !== VERSION) {
-      error.message +=
-        ` The running daemon is version ${version} and this client is ${VERSION}.` +
-        " Upgrade the older one, then run `afterword stop`; the next call starts it again.";
-    }
-  }
-  throw error;
+/** @param {unknown} error */
+function unlessDeleted(error) {
+  if (!hasCode(error, "session-not-found")) throw error;
 }

@@ -15,6 +15,14 @@ export const UNREPEATABLE = new Set([
   "feedback.observe"
 ]);
 
+/** Those of them that are safe to repeat with a `writerId` and a `counter`. */
+export const NUMBERED = new Set([
+  "session.append",
+  "command.execute",
+  "feedback.record",
+  "feedback.observe"
+]);
+
 export const CATEGORY_LABELS = {
   "task-result": {
     "en": "Task result",
@@ -184,10 +192,12 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * With `createdAt`, a session that has the id but not that time counts as not found.
  * @typedef {{
  *   sessionId: string,
  *   events: NewEvent[],
  *   flush?: boolean | null,
+ *   createdAt?: number | null,
  *   writerId?: string | null,
  *   counter?: number | null,
  * }} AppendParams

@@ -48,7 +48,8 @@ export class Subscription {
   async openOn(channel) {
     const resuming = this.#made;
     try {
-      await channel.request(this.#method, this.#params, (reply) => this.#listen(channel, reply));
+      const params = JSON.stringify(this.#params);
+      await channel.request(this.#method, params, (reply) => this.#listen(channel, reply));
     } catch (error) {
       if (!resuming) throw error;
       if (hasCode(error, "connection-lost", "shutting-down")) return;
@@ -76,7 +77,7 @@ export class Subscription {
     this.#leave = () => {
       if (!channel.listeners.delete(subscriptionId)) return;
       // If this fails, the connection has gone and the subscription with it.
-      channel.request("subscription.cancel", { subscriptionId }).catch(() => {});
+      channel.request("subscription.cancel", JSON.stringify({ subscriptionId })).catch(() => {});
     };
     if (this.ended) this.#leave();
   }

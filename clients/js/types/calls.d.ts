@@ -1,16 +1,17 @@
 /** @import { Channel } from "./channel.js" */
 /**
+ * `wasLost` says that an earlier try may have reached a daemon.
  * @template [T=any]
- * @typedef {(channel: Channel) => Promise<T>} Send
+ * @typedef {(channel: Channel, wasLost: boolean) => Promise<T>} Send
  */
 /**
  * @typedef {object} Call
  * @property {Send} send
- * @property {Send | undefined} afterLoss
+ * @property {boolean} repeatable
  * @property {(result: any) => void} resolve
  * @property {(error: unknown) => void} reject
  * @property {number} tries
- * @property {boolean} lost It may have reached a daemon.
+ * @property {boolean} lost
  */
 /** A request that is followed by the daemon's end this often is not sent again. */
 export const MAX_TRIES: 4;
@@ -20,26 +21,26 @@ export class Calls {
     /**
      * @template T
      * @param {Send<T>} send
-     * @param {Send<T>} [afterLoss] Takes its place if the reply is lost. Without it, that is an error.
+     * @param {boolean} repeatable Otherwise a lost reply is an error.
      * @returns {Promise<T>}
      */
-    make<T>(send: Send<T>, afterLoss?: Send<T>): Promise<T>;
+    make<T>(send: Send<T>, repeatable: boolean): Promise<T>;
     /** @param {Channel} channel A new one. */
-    sendOn(channel: Channel): Promise<undefined>;
+    sendOn(channel: Channel): void;
     /** @param {unknown} error Why there is no channel. */
     fail(error: unknown): void;
     #private;
 }
-export type Send<T = any> = (channel: Channel) => Promise<T>;
+/**
+ * `wasLost` says that an earlier try may have reached a daemon.
+ */
+export type Send<T = any> = (channel: Channel, wasLost: boolean) => Promise<T>;
 export type Call = {
     send: Send;
-    afterLoss: Send | undefined;
+    repeatable: boolean;
     resolve: (result: any) => void;
     reject: (error: unknown) => void;
     tries: number;
-    /**
-     * It may have reached a daemon.
-     */
     lost: boolean;
 };
 import type { Channel } from "./channel.js";

@@ -20,12 +20,12 @@ export class Channel {
     isOpen: boolean;
     /**
      * @param {string} method
-     * @param {unknown} params
+     * @param {string} params As JSON.
      * @param {(result: any) => void} [onResult] Runs before the next message is looked at, which
      *   the promise's handlers may not.
      * @returns {Promise<any>}
      */
-    request(method: string, params: unknown, onResult?: (result: any) => void): Promise<any>;
+    request(method: string, params: string, onResult?: (result: any) => void): Promise<any>;
     close(): Promise<void>;
     #private;
 }

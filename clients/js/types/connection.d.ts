@@ -15,8 +15,8 @@ export class Connection extends EventTarget {
      */
     call<M extends keyof p.Methods>(method: M, ...params: {} extends p.Methods[M]["params"] ? [params?: p.Methods[M]["params"]] : [params: p.Methods[M]["params"]]): Promise<p.Methods[M]["result"]>;
     /**
-     * Appends all of the events or none, exactly once even if the daemon dies meanwhile. Those not
-     * yet on disk are kept, and sent to the next daemon if need be.
+     * Appends all of the events or none, exactly once even if the daemon dies meanwhile. A stream
+     * need not await each one, but must handle its rejection.
      * @param {string} sessionId
      * @param {p.NewEvent[]} events
      * @param {{flush?: boolean}} [options]

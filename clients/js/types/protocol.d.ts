@@ -1,6 +1,8 @@
 export const VERSION: "0.2.0";
 /** Methods that are not sent again when their reply is lost. */
 export const UNREPEATABLE: Set<string>;
+/** Those of them that are safe to repeat with a `writerId` and a `counter`. */
+export const NUMBERED: Set<string>;
 export const CATEGORY_LABELS: {
     "task-result": {
         en: string;
@@ -140,10 +142,14 @@ export type Header = {
     delegationDepth?: number;
     agentPreset?: string;
 };
+/**
+ * With `createdAt`, a session that has the id but not that time counts as not found.
+ */
 export type AppendParams = {
     sessionId: string;
     events: NewEvent[];
     flush?: boolean | null;
+    createdAt?: number | null;
     writerId?: string | null;
     counter?: number | null;
 };

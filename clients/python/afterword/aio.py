@@ -176,6 +176,7 @@ class AsyncClient:
     create_session = _awaited(Client.create_session)
     record_turn = _awaited(Client.record_turn)
     append = _awaited(Client.append)
+    append_ahead = _awaited(Client.append_ahead)
     flush = _awaited(Client.flush)
     fork = _awaited(Client.fork)
     delete_session = _awaited(Client.delete_session)

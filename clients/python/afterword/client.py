@@ -87,7 +87,7 @@ class Client(Connection):
             delegation_depth=delegation_depth,
             agent_preset=agent_preset,
         )
-        return self._begun(self.request(m.SESSION_CREATE, params).header.id)
+        return self.request(m.SESSION_CREATE, params).header.id
 
     def record_turn(
         self,
@@ -125,7 +125,7 @@ class Client(Connection):
 
     def fork(self, session_id: str, before_seq: int, new_session_id: str | None = None) -> str:
         params = s.ForkParams(session_id, before_seq, new_session_id)
-        return self._begun(self.request(m.SESSION_FORK, params).header.id)
+        return self.request(m.SESSION_FORK, params).header.id
 
     def session(self, session_id: str) -> s.Summary:
         return self.request(m.SESSION_GET, s.SessionParams(session_id))

@@ -1,4 +1,7 @@
-"""A connection that outlives daemons: it reconnects, and sends again only what is safe to."""
+"""A connection that outlives daemons: it reconnects, and sends again only what is safe to.
+
+Appends may be sent ahead. Any other call first waits for their answers, and then for its own.
+"""
 
 import contextlib
 import os
@@ -10,20 +13,27 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 
 from afterword import link
-from afterword.backlog import AnyEvent, Backlog, stamped
 from afterword.channel import LOST, Channel, OnProgress, Unsent
-from afterword.errors import AfterwordError, ConnectionLost, SessionNotFound, ShuttingDown
-from afterword_schemas import methods
-from afterword_schemas.base import Params
+from afterword.errors import (
+    AfterwordError,
+    ConnectionLost,
+    MethodNotFound,
+    SessionNotFound,
+    ShuttingDown,
+)
+from afterword.writer import MAX_UNANSWERED, Writer
+from afterword_schemas import __version__, codec, methods
+from afterword_schemas.base import Json, Params
 from afterword_schemas.home import resolve_home
-from afterword_schemas.sessions import Appended
+from afterword_schemas.sessions import Appended, NewEvent, RepeatableParams
 
 P = TypeVar("P", bound=Params)
 R = TypeVar("R")
+AnyEvent = NewEvent | Mapping[str, Any]
 
 # A request that is followed by the daemon's death this often is not sent again.
 _MAX_LOSSES = 3
-_MAX_UNFLUSHED_SESSIONS = 256
+_ENCODABLE = (dict, msgspec.Struct)
 
 
 class Connection:
@@ -45,87 +55,117 @@ class Connection:
         self._timeout = timeout
         self._lock = threading.RLock()
         self._channel: Channel | None = None
-        self._is_ready = False
-        self._backlog = Backlog()
+        self._daemon_version = __version__
+        self._own_writer = Writer()
 
     def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Any method, with params and result as they are on the wire."""
-        known = methods.METHODS.get(method)
-        repeatable = known is not None and known.repeatable
-        return self._attempt(lambda channel, _: channel.call(method, params), repeatable)
+        return self._call(method, dict(params) if isinstance(params, Mapping) else params, None)
 
     def request(
         self, method: methods.Method[P, R], params: P, on_progress: OnProgress | None = None
     ) -> R:
         """Any method of `afterword_schemas.methods`, typed."""
-        result = self._attempt(
-            lambda channel, _: channel.call(method.name, params, on_progress), method.repeatable
-        )
-        return msgspec.convert(result, method.result)
+        return msgspec.convert(self._call(method.name, params, on_progress), method.result)
 
     def append(
         self, session_id: str, events: Iterable[AnyEvent], *, flush: bool = False
     ) -> Appended:
-        """Append all of the events or none, exactly once even if the daemon dies meanwhile.
+        """Append all of the events or none, exactly once even if the daemon dies meanwhile."""
+        params = _append_params(session_id, events, flush)
+        self._report(session_id)
+        return msgspec.convert(self.call(methods.SESSION_APPEND.name, params), Appended)
 
-        Those that are not yet on disk are kept, and sent to the next daemon if need be.
+    def append_ahead(self, session_id: str, events: Iterable[AnyEvent]) -> None:
+        """`append` without waiting for the answer, for a stream.
+
+        A refusal is raised by a later `append_ahead`, `append` or `flush` of the session, which
+        then has no effect, or else by `close`. It holds the refused events as `data["unsent"]`.
         """
-        batch = list(events)
-        encoded = stamped(batch)
 
-        def send(channel: Channel, was_lost: bool) -> Appended:
-            self._backlog.report(session_id)
-            stored = self._backlog.find(channel, session_id, encoded) if was_lost else None
-            return stored or self._backlog.append(channel, session_id, encoded, len(batch), flush)
+        def send(channel: Channel, was_lost: bool) -> None:
+            writer.report(session_id)
+            writer.send_ahead(channel, append)
 
         with self._lock:
-            if len(unflushed := self._backlog.sessions) > _MAX_UNFLUSHED_SESSIONS:
-                self._settle(unflushed[0])
-            return self._attempt(send, True)
+            writer = self._writer()
+            append = writer.numbered(_append_params(session_id, events, False))
+            self._attempt(send, repeatable=True, leave=MAX_UNANSWERED - 1)
 
     def flush(self, session_id: str) -> int:
         """Wait until all earlier appends are on disk, and return the log's length."""
-        with self._lock:
-            result = self.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})
-            self._backlog.settle(session_id)
-            self._backlog.report(session_id)
-        return int(result["nextSeq"])
+        self._report(session_id)
+        return int(self.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})["nextSeq"])
 
     def delete_session(self, session_id: str) -> None:
         """Erase a session and all feedback on it."""
-        with self._lock:
-            self.call(methods.SESSION_DELETE.name, {"sessionId": session_id})
-            self._backlog.forget(session_id)
+        self.call(methods.SESSION_DELETE.name, {"sessionId": session_id})
 
     def close(self) -> None:
         """Flush what this client appended, and disconnect. A later call connects again."""
         with self._lock:
+            writer = self._writer()
             try:
-                for session_id in self._backlog.sessions:
-                    self._settle(session_id)
-                self._backlog.report_all()
+                for session_id in self._hear_all().unflushed():
+                    with contextlib.suppress(SessionNotFound):
+                        self.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})
+                    writer.forget_appends(session_id)
+            except AfterwordError as error:
+                writer.give_up(error)
+                writer.report_all()
+                raise
             finally:
                 self._disconnect()
+            writer.report_all()
 
     def open_channel(self) -> Channel:
         """A separate connection to the same daemon, which the caller closes."""
         patience = min(self._timeout or link.START_SECONDS, link.START_SECONDS)
         return Channel(link.connect(self.home, start=self._start, patience=patience), self._timeout)
 
-    def _settle(self, session_id: str) -> None:
-        """Flush, but leave any refusal for a caller that can report it."""
-        with contextlib.suppress(SessionNotFound):
-            self.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})
-        self._backlog.settle(session_id)
+    def _call(self, name: str, params: Any, on_progress: OnProgress | None) -> Any:
+        def send(channel: Channel, was_lost: bool) -> Any:
+            result = channel.call(
+                name, writer.repeated(name, params) if was_lost else params, on_progress
+            )
+            writer.note(name, params, result)
+            return result
 
-    def _attempt(self, send: Callable[[Channel, bool], R], repeatable: bool) -> R:
-        """`send` is told whether an earlier try may have reached a daemon."""
+        method = methods.METHODS.get(name)
+        if isinstance(params, Params):
+            params = codec.decode(codec.encode(params))
+        is_write = bool(method and issubclass(method.params, RepeatableParams))
+        with self._lock:
+            writer = self._writer()
+            if is_write and isinstance(params, dict):
+                params = writer.numbered(params)
+            return self._attempt(send, repeatable=is_write or bool(method and method.repeatable))
+
+    def _hear_all(self) -> Writer:
+        with self._lock:
+            writer = self._writer()
+            if writer.has_unanswered():
+                self._attempt(lambda channel, was_lost: None, repeatable=True)
+            return writer
+
+    def _report(self, session_id: str) -> None:
+        self._hear_all().report(session_id)
+
+    def _attempt(
+        self, send: Callable[[Channel, bool], R], *, repeatable: bool, leave: int = 0
+    ) -> R:
+        """Call `send` once at most `leave` appends are unanswered.
+
+        It is told whether an earlier try may have reached a daemon.
+        """
         losses, deadline = 0, time.monotonic() + link.START_SECONDS
         with self._lock:
+            writer = self._writer()
             while True:
                 sent = False
                 try:
-                    channel = self._connected()
+                    channel = self._channel or self._connect(writer)
+                    writer.hear(channel, leave)
                     sent = True
                     return send(channel, losses > 0)
                 except (ConnectionLost, ShuttingDown) as error:
@@ -138,30 +178,55 @@ class Connection:
                         _give_up(error, losses > 0)
                 except AfterwordError as error:
                     if sent:
-                        raise
+                        raise self._explained(error) from None
                     _give_up(error, losses > 0)
 
-    def _begun(self, session_id: str) -> str:
-        """The session is new, so what is known of an earlier one with its id no longer holds."""
-        with self._lock:
-            self._backlog.forget(session_id)
-        return session_id
-
-    def _connected(self) -> Channel:
-        if self._channel is None:
-            self._channel = self.open_channel()
-        if not self._is_ready:
+    def _connect(self, writer: Writer) -> Channel:
+        channel = self.open_channel()
+        with contextlib.ExitStack() as unless_ready:
+            unless_ready.callback(channel.close)
             # A killed daemon's socket takes connections for a moment longer. A call that is
             # unsafe to repeat must not be the one to find that out.
-            self._channel.call(methods.DAEMON_INFO.name, None)
-            self._backlog.resend(self._channel)
-            self._is_ready = True
-        return self._channel
+            self._daemon_version = channel.call(methods.DAEMON_INFO.name, None)["version"]
+            writer.send_again(channel)
+            unless_ready.pop_all()
+        self._channel = channel
+        return channel
 
     def _disconnect(self) -> None:
         if self._channel is not None:
             self._channel.close()
-        self._channel, self._is_ready = None, False
+        self._channel = None
+
+    def _writer(self) -> Writer:
+        """A forked process is another writer, or its appends would pass for repeats."""
+        if self._own_writer.pid != os.getpid():
+            self._own_writer = Writer()
+            self._disconnect()
+        return self._own_writer
+
+    def _explained(self, error: AfterwordError) -> AfterwordError:
+        """A client that may not start a daemon does not replace an older one either."""
+        lacks = isinstance(error, MethodNotFound) or "unknown param" in error.message
+        if not lacks or self._daemon_version == __version__:
+            return error
+        return type(error)(
+            f"{error.message} The running daemon is version {self._daemon_version} and this client "
+            f"is {__version__}. Run `afterword stop`; the next call starts the daemon again.",
+            **error.data,
+        )
+
+
+def _append_params(session_id: str, events: Iterable[AnyEvent], flush: bool) -> Json:
+    """The events are encoded at once, so the caller may go on to change them."""
+    batch = [each if isinstance(each, _ENCODABLE) else _as_dict(each) for each in events]
+    return {"sessionId": session_id, "events": codec.splice(codec.encode(batch)), "flush": flush}
+
+
+def _as_dict(event: object) -> Json:
+    if not isinstance(event, Mapping):
+        raise TypeError("`events` is a flat list of events: [*turn_start(1), question(text)].")
+    return dict(event)
 
 
 def _give_up(error: AfterwordError, was_lost: bool) -> NoReturn:

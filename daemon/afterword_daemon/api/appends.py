@@ -2,13 +2,27 @@
 
 from afterword_daemon.api.app import App
 from afterword_daemon.api.routes import Routes
+from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.workers import Worker
 from afterword_schemas import methods
+from afterword_schemas.errors import SessionNotFound
 from afterword_schemas.sessions import Appended, AppendParams
 
 routes = Routes[App]()
 
 
-@routes.queued(methods.SESSION_APPEND, at_once=lambda app, params: app.workers.append_now(params))
+def _append_now(app: App, params: AppendParams) -> Appended | None:
+    return app.workers.append_now(params) if params.created_at is None else None
+
+
+@routes.queued(methods.SESSION_APPEND, at_once=_append_now)
 async def append(app: App, worker: Worker, params: AppendParams) -> Appended:
+    if params.created_at is not None:
+        log = await worker.blocking(Session.open, writes=True)
+        if log.header.created_at != params.created_at:
+            raise SessionNotFound(
+                f"Session {params.session_id!r} was deleted. "
+                "Nothing went into the new one with its id.",
+                sessionId=params.session_id,
+            )
     return await worker.append(params)

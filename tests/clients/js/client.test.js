@@ -79,7 +79,7 @@ test("says why there is no daemon", async () => {
   await assert.rejects(connect({ home: newHome("typo = 1"), command }), /typo/);
 });
 
-test("sends again what a killed daemon had not written", async (t) => {
+test("goes on after what a killed daemon had answered", async (t) => {
   const client = await open(t, newHome("flush_interval_ms = 3600000"));
   await client.call("session.create", { sessionId: "s" });
   await Promise.all([0, 1, 2].map((value) => client.append("s", [mark(value)])));
@@ -105,30 +105,16 @@ async function crashAfter(t, events) {
   return { client, rival, ends };
 }
 
-test("sends its events again after another writer's", async (t) => {
-  const { client, rival } = await crashAfter(t, [1, 1, 1, 2].map(mark));
-  await rival.append("s", [{ ...mark(1), time: 5 }, mark("theirs")], { flush: true });
-  await client.append("s", [mark(3)]);
-  assert.deepEqual(await valuesOf(client), [1, "theirs", 1, 1, 1, 2, 3]);
-});
-
-test("hands back events whose seqs another writer has taken", async (t) => {
-  const { client, rival } = await crashAfter(t, [{ ...mark("ours"), seq: 0 }]);
-  await rival.append("s", [mark("theirs")], { flush: true });
-  await assert.rejects(client.flush("s"), (error) => error.data.unsent[0].data.value === "ours");
-  assert.deepEqual(await valuesOf(client), ["theirs"]);
-});
-
 test("a stream survives kills at any moment", async (t) => {
   const client = await open(t);
   await client.call("session.create", { sessionId: "s" });
   let count = 0;
-  const append = () => client.append("s", [mark(count++)], { flush: count % 3 === 0 });
-  for (const pause of [0, 10, 30, 60, 90, 120]) {
+  const append = () => client.append("s", [mark(count++)], { flush: count % 300 === 0 });
+  for (const pause of [0, 10, 60, 120]) {
     const { pid } = await client.call("daemon.info");
     let killed = false;
     setTimeout(() => (killed = process.kill(pid, "SIGKILL")), pause);
-    while (!killed) await Promise.all([append(), append(), append(), append()]);
+    while (!killed) await Promise.all(Array.from({ length: pause * 5 + 1 }, append));
     await append();
   }
   assert.deepEqual(await valuesOf(client), [...Array(count).keys()]);
@@ -229,14 +215,41 @@ test("an append that cannot be looked for may have had effect", async (t) => {
   });
 });
 
-test("writers that recover at once each keep their equal event", async (t) => {
-  const home = newHome("flush_interval_ms = 3600000");
-  const [reader, ...writers] = await Promise.all([0, 1, 2, 3].map(() => open(t, home)));
-  await reader.call("session.create", { sessionId: "s" });
-  await Promise.all(writers.map((each, time) => each.append("s", [{ ...mark(1), time }])));
-  await endDaemon(reader, "SIGKILL");
-  await Promise.all(writers.map((each) => each.flush("s")));
-  assert.deepEqual(await valuesOf(reader), [1, 1, 1]);
+test("stores a remark and an observation without a reply once", async (t) => {
+  const direct = await open(t);
+  const { client, cut } = await unreliable(t, direct);
+  await client.call("session.create", { sessionId: "s" });
+  cut(3, 3);
+  await Promise.all([
+    client.call("feedback.record", { sessionId: "s", text: "one" }),
+    client.call("command.execute", { sessionId: "s", line: "/feedback two" }),
+    client.call("feedback.observe", { sessionId: "s", note: "three" }),
+  ]);
+  const { entries } = await client.call("feedback.search");
+  assert.deepEqual(entries.map(({ note }) => note).sort(), ["one", "three", "two"]);
+});
+
+test("leaves no more unanswered than the daemon remembers, and sends what it was given", async (t) => {
+  const direct = await open(t);
+  const { client, cut } = await unreliable(t, direct);
+  await client.call("session.create", { sessionId: "s" });
+  cut(256, 256);
+  const event = mark(0);
+  const appends = Array.from({ length: 700 }, (_, value) => {
+    event.data.value = value;
+    return client.append("s", [event]);
+  });
+  const seqs = (await Promise.all(appends)).map(({ firstSeq }) => firstSeq);
+  assert.deepEqual([seqs, await valuesOf(client)], Array(2).fill([...Array(700).keys()]));
+});
+
+test("records only text", async (t) => {
+  const client = await open(t);
+  await client.call("session.create", { sessionId: "s" });
+  for (const answer of [null, undefined, [{ type: "text", text: "Hello" }]]) {
+    await assert.rejects(client.recordTurn("s", "Hi", answer), { code: "invalid-params" });
+  }
+  assert.equal(await client.flush("s"), 0);
 });
 
 test("calls of every kind keep their order when a daemon turns them away", async (t) => {
