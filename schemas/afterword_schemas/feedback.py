@@ -11,8 +11,6 @@ from afterword_schemas.sharing import SharingMode
 MAX_REMARK_BYTES = 64 * 1024
 MAX_OBSERVATION_CHARS = 500
 MAX_BETTER_BYTES = 256 * 1024
-MAX_DIGEST_CHARS = 10_000
-"""Hosts cut a hook's output here."""
 
 Rating = Literal["positive", "negative"]
 Category = Literal[

@@ -6,6 +6,7 @@ import pytest
 
 from afterword_daemon.feedback import complaints
 from afterword_schemas import digests, lesson_block
+from tests.support import logs
 from tests.support.logs import turn, turns
 
 
@@ -94,6 +95,20 @@ def test_each_conversation_is_given_its_projects_lessons_once(rpc, user_home):
     assert taught(rpc, "a", cwd=str(app), compacted=True) == ["reworded", "everywhere"]
     rpc.create("plain", turn(1), cwd=str(app))
     assert rpc.call("feedback.digest", sessionId="plain") == {"text": None, "items": []}
+
+
+def test_lessons_come_again_after_a_compaction_and_only_once(rpc):
+    def compact(first, last):
+        summary = logs.question("so far", f"summary{first}", kind="plugin")
+        hidden = [seq for seq in (2, 3, 6) if first <= seq <= last]
+        rpc.append("s", [logs.replacing(summary, first, last, hidden)], flush=True)
+
+    add(rpc, "Be brief.", cwd="/p")
+    rpc.create("s", turn(1), cwd="/p")
+    assert [taught(rpc, "s"), taught(rpc, "s")] == [["Be brief."], []]
+    for first, last in ((2, 3), (6, 6)):
+        compact(first, last)
+        assert [taught(rpc, "s"), taught(rpc, "s")] == [["Be brief."], []]
 
 
 def test_lessons_past_the_budget_wait_whole_for_the_next_turn(rpc):

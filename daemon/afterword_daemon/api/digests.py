@@ -59,9 +59,9 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
 
 async def _digest(app: App, params: f.DigestParams) -> f.Digest:
     asker = await app.workers.run(params.session_id, partial(_conversation, params))
+    asker = asker._replace(inherited=await _reasons_for_fork(app, asker))
     among: Sequence[str] | str
     if params.scope != "project":
-        asker = asker._replace(inherited=await _reasons_for_fork(app, asker))
         among = await _sessions_in(app, asker.id, params.scope == "task")
     elif cwd := params.cwd or (asker.header and asker.header.cwd):
         among = cwd
@@ -82,9 +82,7 @@ def _conversation(params: f.DigestParams, session: Session) -> Conversation:
     log = session.open() if needs_log else session.find()
     if log is None:
         return Conversation(session.id, params.agent)
-    return Conversation(
-        session.id, params.agent or log.agent, log.header, getattr(log, "compacted_at", -1)
-    )
+    return Conversation(session.id, params.agent or log.agent, log.header, log.compacted_at)
 
 
 async def _reasons_for_fork(app: App, asker: Conversation) -> list[int]:

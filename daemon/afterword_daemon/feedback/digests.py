@@ -74,7 +74,8 @@ def pending(
     where = Where(database)
     where.add("kind = 'rating' AND rating = 'negative'")
     if isinstance(among, str):
-        where.add_folder(among)
+        # An agent may change its folder midway, and must still hear of its own answers.
+        where.add_folder(among, or_session=asker.id, or_rows=asker.inherited)
         where.add("ts >= ?", now_ms() - _PROJECT_MS)
     else:
         where.add_sessions(among, or_rows=asker.inherited)

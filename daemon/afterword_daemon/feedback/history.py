@@ -32,7 +32,7 @@ class Histories:
         log = session.find()
         if log is None or not log.next_seq:
             return frozenset()
-        key = (session.id, log.header.created_at, getattr(log, "compacted_at", -1))
+        key = (session.id, log.header.created_at, log.compacted_at)
         if (known := self._known.get(key)) is not None:
             return known
         lines: set[str] = set()
@@ -43,10 +43,7 @@ class Histories:
             except LogCorrupt:
                 break
             for each in page.messages:
-                if (
-                    each.seq > getattr(log, "compacted_at", -1)
-                    and speaker_of(each.message) not in _QUOTING
-                ):
+                if each.seq > log.compacted_at and speaker_of(each.message) not in _QUOTING:
                     lines.update(digests.item_lines(message_text(each.message)))
             if page.next_cursor is None:
                 break

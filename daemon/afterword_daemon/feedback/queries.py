@@ -89,10 +89,17 @@ class Where:
         else:
             self.add(f"+{group.by} IS ?", group.key)
 
-    def add_folder(self, cwd: str) -> None:
-        condition, values = projects.under_folder("project", cwd)
+    def add_folder(
+        self, cwd: str, *, or_session: str | None = None, or_rows: Sequence[int] = ()
+    ) -> None:
+        inside, values = projects.under_folder("project", cwd)
+        chosen = f"SELECT id FROM sessions WHERE cwd != '' AND {inside} OR session_id = ?"
         # The plus keeps SQLite on the index that gives the order, however many sessions match.
-        self.add(f"+session IN (SELECT id FROM sessions WHERE cwd != '' AND {condition})", *values)
+        if or_rows:
+            condition = f"(+session IN ({chosen}) OR +id IN (SELECT value FROM json_each(?)))"
+            self.add(condition, *values, or_session, json.dumps(or_rows))
+        else:
+            self.add(f"+session IN ({chosen})", *values, or_session)
 
 
 def newest(database: sqlite3.Connection, where: Where, limit: int) -> Iterator[tuple[int, Entry]]:
