@@ -61,6 +61,12 @@ def _fields(schema: Json) -> Iterator[tuple[str, str]]:
         yield name if name in schema["required"] else f"{name}?", spelt
 
 
+def _results(method: Json) -> list[Json]:
+    """The usual result, and then any for params that name a `format`."""
+    schema = method["result"]["schema"]
+    return list(schema.get("anyOf", [schema]))
+
+
 def _javascript(document: Json) -> Iterator[str]:
     def typedef(name: str, about: str | None, fields: list[tuple[str, str]]) -> Iterator[str]:
         yield "\n/**"
@@ -93,7 +99,7 @@ def _javascript(document: Json) -> Iterator[str]:
     calls = [
         (
             json.dumps(method["name"]),
-            f"{{params: {_type(method['x-params'])}, result: {_type(method['result']['schema'])}}}",
+            f"{{params: {_type(method['x-params'])}, result: {_type(_results(method)[0])}}}",
         )
         for method in methods
     ]
@@ -121,7 +127,9 @@ def _reference(document: Json) -> Iterator[str]:
         if not method["x-repeatable"]:
             yield "Not safe to repeat blindly after a lost reply."
         yield f"\n- Params: {inline(method['x-params'])}"
-        yield f"- Result: {inline(method['result']['schema'])}"
+        plain, *formatted = _results(method)
+        yield f"- Result: {inline(plain)}"
+        yield from (f"- Result with `format`: {inline(each)}" for each in formatted)
     yield "\n# Notifications"
     for notification in document["x-notifications"]:
         yield f"\n## {notification['name']}\n\n{notification['summary']}\n"

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import lessons as n
+from afterword_schemas import recording as r
 from afterword_schemas import sessions as s
 from afterword_schemas import sharing as h
 from afterword_schemas.base import Absent, Json, Params, Result
@@ -22,6 +23,8 @@ class Method(Generic[P, R]):
     summary: str
     repeatable: bool = True
     """Whether a client that lost the reply may send the request again."""
+    formatted: type[Result] | None = None
+    """The result when the params name a `format`."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,13 @@ SESSION_APPEND = Method(
     "Append events, all or none. Those below `durableSeq` are on disk.",
     repeatable=False,
 )
+SESSION_RECORD = Method(
+    "session.record",
+    r.ChatParams,
+    r.RecordedChat,
+    "Store what is new in an app's message list, durably. Creates the session, or forks it where "
+    "the list departs from it.",
+)
 SESSION_FLUSH = Method(
     "session.flush", s.SessionParams, s.Flushed, "Answer once all earlier appends are on disk."
 )
@@ -88,6 +98,7 @@ SESSION_MESSAGES = Method(
     s.MessagesParams,
     s.MessagePage,
     "A page of messages: the `transcript` for people, or what the `model` sees.",
+    formatted=r.History,
 )
 SESSION_FORK = Method(
     "session.fork",

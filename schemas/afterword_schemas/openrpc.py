@@ -1,13 +1,14 @@
 """The OpenRPC document, derived from the method table."""
 
 import inspect
+from typing import Any
 
 import msgspec
 
 from afterword_schemas import __version__
 from afterword_schemas.base import Json
 from afterword_schemas.errors import WIRE_ERRORS
-from afterword_schemas.methods import METHODS, NOTIFICATIONS
+from afterword_schemas.methods import METHODS, NOTIFICATIONS, Method
 
 _REFERENCE = "#/components/schemas/"
 
@@ -15,6 +16,7 @@ _REFERENCE = "#/components/schemas/"
 def document() -> Json:
     """Notifications from the daemon are under `x-notifications`: OpenRPC has no place for them."""
     types = [kind for method in METHODS.values() for kind in (method.params, method.result)]
+    types += [method.formatted for method in METHODS.values() if method.formatted]
     types += [notification.params for notification in NOTIFICATIONS.values()]
     references, schemas = msgspec.json.schema_components(types, ref_template=_REFERENCE + "{name}")
     reference = dict(zip(types, references, strict=True))
@@ -30,6 +32,10 @@ def document() -> Json:
         ]
         return sorted(described, key=lambda param: not param["required"])
 
+    def result(method: Method[Any, Any]) -> Json:
+        plain = reference[method.result]
+        return {"anyOf": [plain, reference[method.formatted]]} if method.formatted else plain
+
     return {
         "openrpc": "1.3.2",
         "info": {
@@ -43,7 +49,7 @@ def document() -> Json:
                 "summary": method.summary,
                 "paramStructure": "by-name",
                 "params": params(method.params),
-                "result": {"name": "result", "schema": reference[method.result]},
+                "result": {"name": "result", "schema": result(method)},
                 "x-params": reference[method.params],
                 "x-repeatable": method.repeatable,
             }

@@ -17,6 +17,8 @@ from afterword_schemas.base import (
     Time,
 )
 
+ChatFormat = Literal["openai", "openai-responses", "anthropic"]
+
 
 class Header(Result):
     """DSH's session header without its `type` key. Formats after v0 may add keys."""
@@ -163,7 +165,10 @@ class SessionPage(Result):
 
 
 class MessagesParams(SessionParams):
-    """`wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them."""
+    """`wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.
+
+    With `format`, the view defaults to `model`, and the messages are ready to send to that API.
+    """
 
     view: Literal["transcript", "model"] | None = None
     order: Literal["asc", "desc"] | None = None
@@ -172,6 +177,7 @@ class MessagesParams(SessionParams):
     well_formed: bool | None = None
     limit: Positive | None = None
     cursor: str | None = None
+    format: ChatFormat | None = None
 
 
 class Message(Result):

@@ -177,13 +177,15 @@ def test_an_eval_case_keeps_peoples_text_out_of_promptfoos_templates(project):
     project.rpc.rate(session, "a1", "positive")
     project.rpc.rate(session, "a2", note=note, category="task-result", better="4")
     (case,) = project.rows("evals", "--ids")
-    asked, called, got = case["vars"].pop("messages")
-    assert (asked, got["content"], case["vars"]) == (user("Fix it"), "{{ a }}", {})
+    (variable,) = case["vars"].values()
+    asked, called, got = json.loads(variable)
+    assert (asked, got["content"]) == (user("Fix it"), "{{ a }}") and "{{" not in variable
     assert json.loads(called["tool_calls"][0]["function"]["arguments"]) == {"cmd": "ls"}
     (check,) = case["assert"]
     escaped = 'file://x.js {{ "{" }}{ env.HOME }} {{ "{" }}% if %}'
     assert check["type"] == "llm-rubric" and escaped in check["value"]
-    assert case["metadata"].items() >= {"note": note, "better": "4", "messageId": "a2"}.items()
+    shown = note.replace("{{", "{ {")
+    assert case["metadata"].items() >= {"note": shown, "better": "4", "messageId": "a2"}.items()
 
 
 def test_redact_masks_every_format_as_sharing_does(project):

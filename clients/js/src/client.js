@@ -9,6 +9,33 @@ export { AfterwordError };
 
 export class Client extends Connection {
   /**
+   * Stores what is new in an app's whole message list, which may hold an SDK's objects. Go on
+   * with the result's `sessionId`: after an edit or a regenerated answer it is a fork's.
+   * @param {string} sessionId
+   * @param {readonly object[]} messages
+   * @param {Omit<p.ChatParams, "sessionId" | "messages">} [options] In Node, `cwd` defaults to
+   *   the current folder.
+   * @returns {Promise<p.RecordedChat>}
+   */
+  record(sessionId, messages, { cwd = globalThis.process?.cwd?.(), ...options } = {}) {
+    return this.call("session.record", { ...options, sessionId, messages: [...messages], cwd });
+  }
+
+  /**
+   * All that the model sees of a session, ready to send to the API that takes `format`.
+   * @param {string} sessionId
+   * @param {p.ChatParams["format"]} [format]
+   * @returns {Promise<{messages: any[], system?: string}>}
+   */
+  async history(sessionId, format = "openai") {
+    const pages = [];
+    for await (const page of this.pages("session.messages", { sessionId, format })) {
+      pages.push(/** @type {p.History} */ (page));
+    }
+    return { messages: pages.flatMap((page) => page.messages), system: pages[0].system };
+  }
+
+  /**
    * Stores a question and its answer durably, and returns the answer's message id.
    * @param {string} sessionId
    * @param {string} question

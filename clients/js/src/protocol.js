@@ -227,6 +227,28 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `messages` is the whole list that the app holds. `format` defaults to `openai`.  `model`, `tools`
+ * and `system` hold until others are given. `cwd` counts only for a new session.
+ * @typedef {{
+ *   sessionId: string,
+ *   messages: Record<string, any>[],
+ *   format?: "anthropic" | "openai" | "openai-responses" | null,
+ *   model?: string | null,
+ *   tools?: Record<string, any>[] | null,
+ *   system?: string | Record<string, any>[] | null,
+ *   cwd?: string | null,
+ * }} ChatParams
+ */
+
+/**
+ * `messageIds` has one id for each message given. `sessionId` is another one after a fork.
+ * @typedef {{
+ *   sessionId: string,
+ *   messageIds: string[],
+ * }} RecordedChat
+ */
+
+/**
  * @typedef {{
  *   sessionId: string,
  * }} SessionParams
@@ -318,7 +340,8 @@ export const CATEGORY_LABELS = {
  */
 
 /**
- * `wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.
+ * `wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.  With
+ * `format`, the view defaults to `model`, and the messages are ready to send to that API.
  * @typedef {{
  *   sessionId: string,
  *   view?: "model" | "transcript" | null,
@@ -328,6 +351,7 @@ export const CATEGORY_LABELS = {
  *   wellFormed?: boolean | null,
  *   limit?: number | null,
  *   cursor?: string | null,
+ *   format?: "anthropic" | "openai" | "openai-responses" | null,
  * }} MessagesParams
  */
 
@@ -942,6 +966,17 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * `system` is the system prompt, where the format keeps it outside the list.
+ * @typedef {{
+ *   messages: Record<string, any>[],
+ *   nextSeq: number,
+ *   system?: string,
+ *   nextCursor?: string,
+ *   request?: Record<string, any>,
+ * }} History
+ */
+
+/**
  * @typedef {{
  *   subscriptionId: string,
  *   sessionId: string,
@@ -992,6 +1027,7 @@ export const CATEGORY_LABELS = {
  *   "rpc.discover": {params: Params, result: Record<string, any>},
  *   "session.create": {params: CreateParams, result: Created},
  *   "session.append": {params: AppendParams, result: Appended},
+ *   "session.record": {params: ChatParams, result: RecordedChat},
  *   "session.flush": {params: SessionParams, result: Flushed},
  *   "session.readFrom": {params: ReadParams, result: EventPage},
  *   "session.get": {params: SessionParams, result: Summary},

@@ -1,6 +1,26 @@
 export { AfterwordError };
 export class Client extends Connection {
     /**
+     * Stores what is new in an app's whole message list, which may hold an SDK's objects. Go on
+     * with the result's `sessionId`: after an edit or a regenerated answer it is a fork's.
+     * @param {string} sessionId
+     * @param {readonly object[]} messages
+     * @param {Omit<p.ChatParams, "sessionId" | "messages">} [options] In Node, `cwd` defaults to
+     *   the current folder.
+     * @returns {Promise<p.RecordedChat>}
+     */
+    record(sessionId: string, messages: readonly object[], { cwd, ...options }?: Omit<p.ChatParams, "sessionId" | "messages">): Promise<p.RecordedChat>;
+    /**
+     * All that the model sees of a session, ready to send to the API that takes `format`.
+     * @param {string} sessionId
+     * @param {p.ChatParams["format"]} [format]
+     * @returns {Promise<{messages: any[], system?: string}>}
+     */
+    history(sessionId: string, format?: p.ChatParams["format"]): Promise<{
+        messages: any[];
+        system?: string;
+    }>;
+    /**
      * Stores a question and its answer durably, and returns the answer's message id.
      * @param {string} sessionId
      * @param {string} question

@@ -174,6 +174,26 @@ export type Appended = {
     durableSeq: number;
     createdAt: number;
 };
+/**
+ * `messages` is the whole list that the app holds. `format` defaults to `openai`.  `model`, `tools`
+ * and `system` hold until others are given. `cwd` counts only for a new session.
+ */
+export type ChatParams = {
+    sessionId: string;
+    messages: Record<string, any>[];
+    format?: "anthropic" | "openai" | "openai-responses" | null;
+    model?: string | null;
+    tools?: Record<string, any>[] | null;
+    system?: string | Record<string, any>[] | null;
+    cwd?: string | null;
+};
+/**
+ * `messageIds` has one id for each message given. `sessionId` is another one after a fork.
+ */
+export type RecordedChat = {
+    sessionId: string;
+    messageIds: string[];
+};
 export type SessionParams = {
     sessionId: string;
 };
@@ -245,7 +265,8 @@ export type SessionPage = {
     indexing?: boolean;
 };
 /**
- * `wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.
+ * `wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.  With
+ * `format`, the view defaults to `model`, and the messages are ready to send to that API.
  */
 export type MessagesParams = {
     sessionId: string;
@@ -256,6 +277,7 @@ export type MessagesParams = {
     wellFormed?: boolean | null;
     limit?: number | null;
     cursor?: string | null;
+    format?: "anthropic" | "openai" | "openai-responses" | null;
 };
 /**
  * `request` is the last `request/header` in view: system prompt, tools and model config.
@@ -731,6 +753,16 @@ export type LogRecord = {
     attributes: Record<string, any>;
     body: any;
 };
+/**
+ * `system` is the system prompt, where the format keeps it outside the list.
+ */
+export type History = {
+    messages: Record<string, any>[];
+    nextSeq: number;
+    system?: string;
+    nextCursor?: string;
+    request?: Record<string, any>;
+};
 export type SessionEvents = {
     subscriptionId: string;
     sessionId: string;
@@ -791,6 +823,10 @@ export type Methods = {
     "session.append": {
         params: AppendParams;
         result: Appended;
+    };
+    "session.record": {
+        params: ChatParams;
+        result: RecordedChat;
     };
     "session.flush": {
         params: SessionParams;

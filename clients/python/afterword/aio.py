@@ -174,6 +174,8 @@ class AsyncClient:
     import_log = _awaited(Client.import_log)
     wait_until_indexed = _awaited(Client.wait_until_indexed)
     create_session = _awaited(Client.create_session)
+    record = _awaited(Client.record)
+    history = _awaited(Client.history)
     record_turn = _awaited(Client.record_turn)
     append = _awaited(Client.append)
     append_ahead = _awaited(Client.append_ahead)

@@ -5,17 +5,21 @@ import enum
 import os
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from typing import Literal, Self, TypedDict, Unpack
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+import msgspec
 
 from afterword import errors, events
 from afterword.channel import OnProgress
 from afterword.connection import Connection
 from afterword.paths import Path, folder_filter, real
+from afterword.sdk_objects import plain
 from afterword.subscriptions import ChangeFeed, EventFeed, JournalFeed, Subscription
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import methods as m
+from afterword_schemas import recording as r
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Params
 
@@ -88,6 +92,37 @@ class Client(Connection):
             agent_preset=agent_preset,
         )
         return self.request(m.SESSION_CREATE, params).header.id
+
+    def record(
+        self,
+        session_id: str,
+        messages: Iterable[Any],
+        *,
+        format: s.ChatFormat = "openai",
+        model: str | None = None,
+        tools: Iterable[Any] | None = None,
+        system: str | Iterable[Any] | None = None,
+        cwd: Path | None = ".",
+    ) -> r.RecordedChat:
+        """Store what is new in an app's whole message list, which may hold an SDK's objects.
+
+        Go on with the result's `session_id`: after an edit or a regenerated answer it is a fork's.
+        """
+        given = plain({"messages": messages, "model": model, "tools": tools, "system": system})
+        folder = None if cwd is None else real(cwd)
+        params = r.ChatParams(session_id, format=format, cwd=folder, **given)
+        return self.request(m.SESSION_RECORD, params)
+
+    def history(self, session_id: str, format: s.ChatFormat = "openai") -> r.History:
+        """All that the model sees of a session, ready to send to the API that takes `format`."""
+        params = {"sessionId": session_id, "format": format}
+        whole = page = msgspec.convert(self.call(m.SESSION_MESSAGES.name, params), r.History)
+        while page.next_cursor is not None:
+            more = self.call(m.SESSION_MESSAGES.name, params | {"cursor": page.next_cursor})
+            page = msgspec.convert(more, r.History)
+            whole.messages += page.messages
+        whole.next_cursor = None
+        return whole
 
     def record_turn(
         self,

@@ -8,6 +8,7 @@ from afterword_daemon.api import (
     feedback,
     lessons,
     live,
+    recording,
     sessions,
     sharing,
 )
@@ -17,7 +18,18 @@ from afterword_daemon.rpc.endpoint import Endpoint
 
 ROUTES = {
     route.method.name: route
-    for family in (daemon, sessions, appends, copies, live, feedback, digests, lessons, sharing)
+    for family in (
+        daemon,
+        recording,
+        sessions,
+        appends,
+        copies,
+        live,
+        feedback,
+        digests,
+        lessons,
+        sharing,
+    )
     for route in family.routes.all
 }
 

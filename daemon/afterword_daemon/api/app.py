@@ -17,6 +17,7 @@ from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.index.sweep import Sweeper
+from afterword_daemon.sessions.outlines import Outlines
 from afterword_daemon.sessions.scanner import Scanner
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared
@@ -71,6 +72,7 @@ class App:
         )
         self.workers = Workers(self.shared, config.flush_interval_ms / 1000)
         self.scanner = Scanner(self.shared, self.workers, self.attachments.out_of_step)
+        self.outlines = Outlines()
         self.uploader: Uploader | None = None
         if config.sharing is not None and settings.uploads(config.sharing.mode):
             from afterword_daemon.sharing import uploader

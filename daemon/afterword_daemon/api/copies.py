@@ -26,6 +26,10 @@ routes = Routes[App]()
 
 @routes.task(methods.SESSION_FORK)
 async def fork(app: App, caller: Caller, params: ForkParams) -> Forked:
+    return await fork_session(app, params)
+
+
+async def fork_session(app: App, params: ForkParams) -> Forked:
     header, staged = await app.workers.run(params.session_id, partial(_stage_fork, app, params))
     try:
         await app.workers.run(header.id, lambda session: session.create(header, staged))

@@ -1,7 +1,10 @@
 """`session.*`: writing and reading logs."""
 
+from typing import Any
+
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
+from afterword_daemon.sessions.history import history
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.store import creation
@@ -46,7 +49,9 @@ def get(app: App, session: Session, params: s.SessionParams) -> s.Summary:
 
 
 @routes.job(methods.SESSION_MESSAGES, pages=True)
-def messages(app: App, session: Session, params: s.MessagesParams) -> s.MessagePage:
+def messages(app: App, session: Session, params: s.MessagesParams) -> Any:
+    if params.format is not None:
+        return history(session.read(), params, params.format)
     page = session.read().messages(params)
     if params.well_formed:
         page.request = well_formed_json(page.request)

@@ -1,7 +1,8 @@
 """Thumbs-downs as test cases for promptfoo.
 
-promptfoo runs a string in `vars` or in an assertion as a template, and as a file if it starts with
-`file://`. So people's text is only ever inside the list `messages`, in `metadata`, or escaped.
+promptfoo runs a variable or an assertion as a template, takes a variable's string that starts with
+`file://` for a file to run, and fills in `{{ env.KEY }}` anywhere. People's text must do none of
+that, so variables are JSON text, and each place has its own way to escape a template's marks.
 """
 
 import json
@@ -15,12 +16,14 @@ from afterword_schemas.base import Json
 from afterword_schemas.text import CATEGORY_LABELS
 
 _TEMPLATE_MARK = re.compile(r"\{(?=[{%#])|#(?=\})")
+_NAMES_ENV = re.compile(r"\benv[.\[]")
 _QUOTED_CHARS = 2000
 
 
 def evals(export: Export) -> Iterator[Json]:
     for example in export.examples(lambda entry: entry.rating == "negative"):
         entry = example.entry
+        export.rows += 1
         # Masked first, since the escapes below could hide a secret from the masker.
         prompt, rejected = export.masked([example.prompt, example.completion])
         note, better = export.masked([entry.note or "", entry.better or ""])
@@ -34,16 +37,26 @@ def evals(export: Export) -> Iterator[Json]:
         }
         if export.with_ids:
             metadata |= {"sessionId": entry.session_id, "messageId": entry.message_id or ""}
-        variables = {"messages": list(map(_for_api, prompt))}
+        variables = {"messages": _variable(list(map(_for_api, prompt)))}
         if export.with_tools:
-            variables["tools"] = chat.tool_schemas(example.request)
+            variables["tools"] = _variable(export.masked(chat.tool_schemas(example.request)))
         rubric = _TEMPLATE_MARK.sub(r'{{ "\g<0>" }}', _rubric(example, metadata))
         yield {
-            "description": "👎 " + one_line(note or export.masked(entry.prompt or ""), 80),
+            "description": _shown("👎 " + one_line(note or export.masked(entry.prompt or ""), 80)),
             "vars": variables,
             "assert": [{"type": "llm-rubric", "value": rubric}],
-            "metadata": metadata,
+            "metadata": {key: _shown(text) for key, text in metadata.items()},
         }
+
+
+def _variable(value: list[Json]) -> str:
+    """The marks can only be inside its strings, where JSON has another spelling for them."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", text)
+
+
+def _shown(text: str) -> str:
+    return re.sub(r"\{(?=\{)", "{ ", text) if _NAMES_ENV.search(text) else text
 
 
 def _rubric(example: Example, said: dict[str, str]) -> str:

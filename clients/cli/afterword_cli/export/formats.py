@@ -79,7 +79,7 @@ FORMATS: dict[str, Format] = {
     "kto": _dataset(training.kto),
     "dpo": _dataset(training.dpo),
     "sft": _dataset(training.sft),
-    "evals": _dataset(evals),
+    "evals": lambda export: map(json_line, evals(export)),
     "jsonl": _dataset(_jsonl),
     "csv": _csv,
     "markdown": markdown,

@@ -1,0 +1,108 @@
+"""`session.record`: an app's message list goes into its session, or into a fork of it."""
+
+import contextlib
+import uuid
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from afterword_daemon.api.app import App
+from afterword_daemon.api.copies import fork_session
+from afterword_daemon.api.routes import Caller, Routes
+from afterword_daemon.chat import formats
+from afterword_daemon.chat.alignment import Departure, align
+from afterword_daemon.chat.outline import Node, Outline
+from afterword_daemon.chat.pieces import Piece
+from afterword_daemon.chat.writing import Settings, Writing
+from afterword_daemon.common.pacing import in_thread, pace
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.store import creation
+from afterword_schemas import errors, methods
+from afterword_schemas.recording import ChatParams, RecordedChat
+from afterword_schemas.sessions import CreateParams, ForkParams
+
+routes = Routes[App]()
+
+# The id of a message that is no event, because the request's header holds it.
+_HEADER_SYSTEM = "system"
+
+
+class _Given(NamedTuple):
+    pieces: list[Piece]
+    settings: Settings
+    cwd: str | None
+
+
+class _Fork(NamedTuple):
+    params: ForkParams
+    inherited: dict[int, Node]
+    """The messages of the turn that it is cut before, which keep their ids when written again."""
+
+
+@routes.task(methods.SESSION_RECORD)
+async def record(app: App, caller: Caller, params: ChatParams) -> RecordedChat:
+    """A fork's id follows from where and how the list departs, so a repeat finds the same fork."""
+    given = await in_thread(partial(_read, params), writes=True)
+    session_id, fork = params.session_id, None
+    while True:
+        job = partial(_store, app, given, fork)
+        outcome = await app.workers.run(session_id, job, writes=True)
+        if isinstance(outcome, RecordedChat):
+            return outcome
+        fork = outcome
+        assert fork.params.new_session_id is not None
+        session_id = fork.params.new_session_id
+        if await app.workers.run(session_id, Session.find) is None:
+            with contextlib.suppress(errors.SessionExists):
+                await fork_session(app, fork.params)
+
+
+def _read(params: ChatParams) -> _Given:
+    pieces: list[Piece] = []
+    for index, message in enumerate(params.messages):
+        pieces += formats.split_given(index, message, params.format or "openai")
+        pace()
+    system = None if params.system is None else formats.system_text(params.system)
+    tools = None if params.tools is None else formats.tool_schemas(params.tools)
+    return _Given(pieces, Settings(params.model, system, tools), params.cwd)
+
+
+def _store(app: App, given: _Given, fork: _Fork | None, session: Session) -> RecordedChat | _Fork:
+    session.flush()
+    if session.find() is None:
+        session.create(creation.new_header(CreateParams(session_id=session.id, cwd=given.cwd)))
+    log = session.open()
+    if not log.writable:
+        raise errors.SessionReadOnly(
+            f"Session {session.id!r} can be read and rated, but not added to. Choose another id."
+        )
+    outline = app.outlines.of(log)
+    skipped = int(_opens_with_header_system(outline, given.pieces))
+    pieces = given.pieces[skipped:]
+    plan = align(outline, pieces)
+    if isinstance(plan, Departure):
+        name = ascii([session.id, log.header.created_at, plan.name])
+        fork_id = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+        inherited = {index: node for index, node in plan.known.items() if node.seq >= plan.cut}
+        return _Fork(ForkParams(session.id, plan.cut, fork_id), inherited)
+    is_fresh_fork = fork is not None and log.next_seq == fork.params.before_seq
+    inherited = fork.inherited if fork and is_fresh_fork else {}
+    pace()
+    writing = Writing(outline.position, pieces, inherited, log.event)
+    writing.write(plan, given.settings)
+    if writing.events:
+        session.append(writing.events, flush=True)
+    return RecordedChat(session.id, [_HEADER_SYSTEM] * skipped + _message_ids(pieces, writing.ids))
+
+
+def _opens_with_header_system(outline: Outline, pieces: Sequence[Piece]) -> bool:
+    """`session.messages` puts `system` first in an `openai` list, which may come back so."""
+    if not pieces or pieces[0].role != "system":
+        return False
+    is_stored = bool(outline.surface) and outline.surface[0].key == pieces[0].key()
+    return not is_stored and pieces[0].text == outline.position.request.get("system")
+
+
+def _message_ids(pieces: Sequence[Piece], ids: Mapping[int, str]) -> list[str]:
+    """A message of several pieces is known by its first."""
+    return [ids[index] for index, piece in enumerate(pieces) if not piece.joins]

@@ -1,0 +1,157 @@
+"""A piece: what one message of a log holds, in terms that every format shares.
+
+An app's message is one piece, unless it holds tool results, each of which DSH keeps by itself.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from afterword_schemas import codec
+from afterword_schemas.base import Json
+from afterword_schemas.sessions import ChatFormat
+
+T = TypeVar("T")
+Role = Literal["system", "user", "context", "assistant", "tool"]
+"""`context` is what an app tells the model without a person having typed it."""
+
+_KINDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
+
+
+class Text(NamedTuple):
+    text: str
+
+
+class Reasoning(NamedTuple):
+    text: str
+
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: str
+
+
+class Image(NamedTuple):
+    """`url` may be a data URL."""
+
+    url: str
+
+
+class Opaque(NamedTuple):
+    """A part that only its own format has, such as a file or the work of a provider's own tool."""
+
+    kind: str
+    part: Json
+
+
+Block = Text | Reasoning | Call | Image | Opaque
+
+
+@dataclass(slots=True)
+class Piece:
+    """`original` is the piece as the app gave it, in `format`. One without it is only `blocks`."""
+
+    role: Role
+    blocks: list[Block]
+    call_id: str = ""
+    is_error: bool = False
+    label: str = ""
+    """Tells apart pieces that say the same: a speaker's name, or the id of hidden reasoning."""
+    format: ChatFormat | None = None
+    original: Json | None = None
+    joins: bool = False
+    """In `format`, it is part of the same message as the piece before it."""
+
+    def of(self, kind: type[T]) -> list[T]:
+        return [block for block in self.blocks if isinstance(block, kind)]
+
+    @property
+    def text(self) -> str:
+        """What is not text leaves a mark such as `[image]`."""
+        return "\n".join(filter(None, (spoken(block, self.role) for block in self.blocks)))
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether apps change or drop such a piece as a matter of course."""
+        only_reasoning = bool(self.blocks) and len(self.of(Reasoning)) == len(self.blocks)
+        return self.role == "system" or only_reasoning
+
+    def key(self) -> bytes:
+        """The same for two pieces that say the same, in any format.
+
+        It leaves out what apps vary between requests: nulls, a text's division into parts, cache
+        markers, the order of keys, and earlier reasoning.
+        """
+        role = "user" if self.role == "context" else self.role
+        text = "".join(block.text for block in self.of(Text))
+        calls = [(call.id, call.name, _sorted_json(call.arguments)) for call in self.of(Call)]
+        parts = [json.dumps(_uncached(block.part), sort_keys=True) for block in self.of(Opaque)]
+        return _hash([role, self.call_id, self.label, text, calls, self.of(Image), parts])
+
+    def reasoning_key(self) -> bytes | None:
+        text = "".join(block.text for block in self.of(Reasoning))
+        return _hash(text) if text else None
+
+
+def spoken(block: Block, role: Role) -> str | None:
+    """A block as text, or None if it is a model's work rather than something said."""
+    if isinstance(block, Text):
+        return block.text
+    if isinstance(block, Image):
+        return "[image]"
+    return f"[{block.kind}]" if isinstance(block, Opaque) and role != "assistant" else None
+
+
+def field(holder: Any, name: str, kind: type[T], default: T | None = None) -> T:
+    """Raises `ValueError` if it is of another kind, or absent or null without a `default`."""
+    if not isinstance(holder, dict):
+        raise ValueError(f"`{name}` must be in an object")
+    value = holder.get(name)
+    if value is None and default is not None:
+        return default
+    if not isinstance(value, kind):
+        raise ValueError(f"`{name}` must be {_KINDS[kind]}")
+    return value
+
+
+def nonempty(holder: Any, name: str) -> str:
+    if not (text := field(holder, name, str)):
+        raise ValueError(f"`{name}` must not be empty")
+    return text
+
+
+def parts_of(holder: Json, name: str) -> list[Json]:
+    """Content as typed parts. A string is one text part, and null is none."""
+    content = holder.get(name)
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    if content is None:
+        return []
+    if not isinstance(content, list) or not all(map(_is_part, content)):
+        raise ValueError(f"`{name}` must be a string, or a list of objects that have a `type`")
+    return content
+
+
+def wrong_format(sign: str, likely: ChatFormat) -> ValueError:
+    return ValueError(f'{sign} belongs to another format; try `format: "{likely}"`')
+
+
+def _is_part(part: Any) -> bool:
+    return isinstance(part, dict) and isinstance(part.get("type"), str)
+
+
+def _uncached(part: Json) -> Json:
+    return {k: v for k, v in part.items() if v is not None and k != "cache_control"}
+
+
+def _sorted_json(text: str) -> str:
+    try:
+        return json.dumps(json.loads(text), sort_keys=True)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _hash(value: Any) -> bytes:
+    return hashlib.blake2b(codec.encode(value), digest_size=16).digest()
