@@ -14,6 +14,10 @@ from tests.support.wire import PATIENCE, eventually
 DRIVER = """
 said = {}
 vim.notify = function(text) table.insert(said, text) end
+vim.ui.select = function(choices, options, chosen)
+  offered = vim.tbl_map(options.format_item, choices)
+  chosen(choices[#choices])
+end
 function verdicts()
   local found, space = {}, vim.api.nvim_get_namespaces()["afterword-ratings"]
   for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, space, 0, -1, { details = true })) do
@@ -149,3 +153,26 @@ def test_mistakes_are_explained(nvim, rpc, tmp_path):
     nvim.command("normal gg")
     nvim.command("AfterwordRate up")
     nvim.says("Put the cursor on an answer")
+
+
+def test_changes_are_taken_back_one_by_one_unless_changed_elsewhere(opened, rpc):
+    nvim = opened
+    rpc.rate("s", "a2", note="wrong", better="4")
+    nvim.shows("answer 1  👍|answer 2  👎 wrong")
+    nvim.command("AfterwordNote very wrong")
+    nvim.command("AfterwordRate up")
+    nvim.says("That replaces 👎 very wrong")
+    nvim.command("AfterwordRate clear")
+    nvim.shows("answer 1  👍")
+    for verdict in ("👍", "👎 very wrong", "👎 wrong"):
+        nvim.command("AfterwordUndo")
+        nvim.shows(f"answer 1  👍|answer 2  {verdict}")
+    assert rpc.ratings("s")[1]["better"] == "4"
+    nvim.command("AfterwordUndo")
+    nvim.says("There is no change to take back.")
+    nvim.command("AfterwordRate up")
+    nvim.shows("answer 1  👍|answer 2  👍")
+    rpc.rate("s", "a2", note="theirs")
+    nvim.command("AfterwordUndo")
+    nvim.says("changed elsewhere since, so it stays")
+    nvim.shows("answer 1  👍|answer 2  👎 theirs")

@@ -13,10 +13,13 @@ local function complete_rating(lead, line)
 end
 
 command("Afterword", "open", { nargs = "?", desc = "Open a session, by default the latest here" })
+command("AfterwordList", "list", { desc = "Choose one of this project's sessions, from any agent" })
+command("AfterwordSearch", "search", { nargs = "?", desc = "Search all prompts and answers" })
 command("AfterwordRate", "rate", {
   nargs = "+",
   complete = complete_rating,
   desc = "Rate the answer at the cursor: up, down or clear, then a category if you like",
 })
 command("AfterwordNote", "annotate", { nargs = "?", desc = "Set the note of that answer's rating" })
+command("AfterwordUndo", "undo", { desc = "Take back the last change to a rating" })
 command("AfterwordRemark", "remark", { nargs = "?", desc = "Leave a remark on the session" })

@@ -10,6 +10,14 @@ local function one_line(text)
   return (text:gsub("[%c%s]+", " "))
 end
 
+View.one_line = one_line
+
+function View.verdict(item)
+  return (item.rating == "positive" and "👍" or "👎")
+    .. (item.category and " [" .. item.category .. "]" or "")
+    .. (item.note and " " .. one_line(item.note) or "")
+end
+
 local function field(value, key)
   return type(value) == "table" and value[key] ~= vim.NIL and value[key] or nil
 end
@@ -40,7 +48,7 @@ end
 
 --- Leaves only a first line.
 function View:start(title)
-  self.log, self.seq, self.answers, self.items = nil, -1, {}, {}
+  self.log, self.last, self.rows, self.answers, self.items = nil, nil, {}, {}, {}
   vim.api.nvim_buf_clear_namespace(self.buffer, -1, 0, -1)
   vim.bo[self.buffer].modifiable = true
   vim.api.nvim_buf_set_lines(self.buffer, 0, -1, false, { one_line(title), "" })
@@ -51,12 +59,46 @@ end
 --- or if an upgrade has renumbered the events.
 function View:belong_to(summary)
   local log = { summary.header.createdAt, summary.header.version }
+  self.attached = summary.readOnly and not summary.kept
   if not vim.deep_equal(self.log, log) and self:is_open() then
     self:start(summary.title or self.id)
     self.log = log
     for _, window in ipairs(vim.fn.win_findbuf(self.buffer)) do
       vim.api.nvim_win_set_cursor(window, { 2, 0 })
     end
+  end
+end
+
+--- Whether the last message shown is among `entries`, as it was.
+function View:is_continued_by(entries)
+  for _, entry in ipairs(entries) do
+    if vim.deep_equal(entry, self.last) then
+      return true
+    end
+  end
+  return not self.last
+end
+
+--- Empties the transcript, and returns the row of each window that was not following its end.
+function View:restart()
+  local log, place = self.log, {}
+  local windows = vim.fn.win_findbuf(self.buffer)
+  for _, window in ipairs(windows) do
+    local row = vim.api.nvim_win_get_cursor(window)[1]
+    place[window] = row < vim.api.nvim_buf_line_count(self.buffer) and row or nil
+  end
+  self:start(vim.api.nvim_buf_get_lines(self.buffer, 0, 1, false)[1])
+  self.log = log
+  for _, window in ipairs(windows) do
+    vim.api.nvim_win_set_cursor(window, { 2, 0 })
+  end
+  return place
+end
+
+function View.return_to(place)
+  for window, row in pairs(place) do
+    -- The window may have been closed, or the row taken back.
+    pcall(vim.api.nvim_win_set_cursor, window, { row, 0 })
   end
 end
 
@@ -88,17 +130,18 @@ end
 --- Shows what people and the model said. Tool results and injected context are left out.
 function View:add(entry)
   local message = entry.message
-  if entry.seq <= self.seq then
+  if self.last and entry.seq <= self.last.seq then
     return
   end
-  self.seq = entry.seq
+  self.last = entry
   local kind = field(message.source, "kind")
   local lines, has_text = lines_of(message)
   if kind == "user" then
-    self:append("User", "Title", lines)
+    self.rows[entry.seq] = self:append("User", "Title", lines)
   elseif message.role == "assistant" then
     local model = one_line(tostring(field(message.source, "model") or "Assistant"))
     local first, last = self:append(model, "Statement", lines)
+    self.rows[entry.seq] = first
     table.insert(self.answers, { id = message.id, first = first, last = last, text = has_text })
   end
 end
@@ -112,11 +155,8 @@ function View:show_ratings(items)
   for _, answer in ipairs(self.answers) do
     local item = self.items[answer.id]
     if item then
-      local good = item.rating == "positive"
-      local text = (good and "  👍" or "  👎")
-        .. (item.category and " [" .. item.category .. "]" or "")
-        .. (item.note and " " .. one_line(item.note) or "")
-      local line = { { text, good and "DiagnosticInfo" or "DiagnosticError" } }
+      local highlight = item.rating == "positive" and "DiagnosticInfo" or "DiagnosticError"
+      local line = { { "  " .. View.verdict(item), highlight } }
       local mark = { virt_lines = { line } }
       vim.api.nvim_buf_set_extmark(self.buffer, verdicts, answer.last - 2, 0, mark)
     end
