@@ -28,6 +28,8 @@ def rate_in_transcript(
             # conversation was last attached, or from a file that the agent has left.
             if transcript and os.path.isfile(transcript) and not _is_read(client, transcript):
                 client.attach(transcript)
+            # Listing lets a transcript take over from the ACP proxy's log, if it has gone further.
+            next(client.sessions(id_prefix=session_id), None)
             return rate_last_answer(client, session_id, rating, note)
     except AfterwordError as error:
         return not_saved(str(error), note)

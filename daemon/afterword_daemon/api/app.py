@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import trio
@@ -11,6 +12,7 @@ from afterword_daemon.api.routes import Caller
 from afterword_daemon.config import Config
 from afterword_daemon.feedback.attachments import Attachments, open_catalog
 from afterword_daemon.feedback.deletion import Deletions
+from afterword_daemon.feedback.handover import hand_over
 from afterword_daemon.feedback.history import Histories
 from afterword_daemon.feedback.keeping import Keeper
 from afterword_daemon.feedback.remarks import Remarks
@@ -71,7 +73,12 @@ class App:
             before_appends=self.consent.before_appends,
         )
         self.workers = Workers(self.shared, config.flush_interval_ms / 1000)
-        self.scanner = Scanner(self.shared, self.workers, self.attachments.out_of_step)
+        self.scanner = Scanner(
+            self.shared,
+            self.workers,
+            self.attachments.out_of_step,
+            partial(hand_over, self.shared, self.store),
+        )
         self.outlines = Outlines()
         self.uploader: Uploader | None = None
         if config.sharing is not None and settings.uploads(config.sharing.mode):

@@ -16,6 +16,7 @@ from afterword_daemon.feedback.ledger import Excerpt, Ledger
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.index.logged_feedback import LoggedFeedback
+from afterword_daemon.index.roots import KEPT
 from afterword_daemon.sources.dsh.outside_feedback import (
     LOG,
     PLUGIN,
@@ -121,6 +122,9 @@ class Intake:
 
 def _changes_in(log: Log, problems: list[Problem]) -> list[Change]:
     changes: list[Change] = []
+    # A kept copy has remarks only if it was once a log of ours, and they were taken in then.
+    if log.record.root.rank == KEPT:
+        return changes
     for logged in log.logged_feedback():
         # In a log that we write, ratings are events only if a host appended them as opaque data.
         if logged.kind != "remark" and log.writable:

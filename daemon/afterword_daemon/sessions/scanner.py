@@ -43,15 +43,21 @@ class Scanner:
     """`run` does the background work.
 
     `extra_work` may name more sessions after each look, and is told if that was a full sweep.
+    `after_look` runs in a session's worker once every copy of it has been looked at.
     """
 
     def __init__(
-        self, shared: Shared, workers: Workers, extra_work: Callable[[bool], Iterable[str]]
+        self,
+        shared: Shared,
+        workers: Workers,
+        extra_work: Callable[[bool], Iterable[str]],
+        after_look: Callable[[Session], None],
     ) -> None:
         self._shared = shared
         self._sweeper = shared.sweeper
         self._workers = workers
         self._extra_work = extra_work
+        self._after_look = after_look
         self._looking = trio.Lock()
         self._backlog: dict[str, None] = {}
         self._running: set[str] = set()
@@ -205,12 +211,17 @@ class Scanner:
     async def _bring_up_to_date(self, session_id: str) -> None:
         waiting = list(self._awaited)
         with _logged("Indexing a log"):
-            await self._workers.run(session_id, _flush_and_find)
+            await self._workers.run(session_id, self._look_at)
         self._running.remove(session_id)
         # Someone who began to wait meanwhile may want a change that came after this look.
         for awaited in waiting if session_id in self._backlog else self._awaited:
             awaited.discard(session_id)
         self._progress.wake()
+
+    def _look_at(self, session: Session) -> None:
+        session.flush_quietly()
+        session.find(everywhere=True)
+        self._after_look(session)
 
     async def _look_for_followers(self) -> None:
         watch = self._sweeper.watch
@@ -230,11 +241,6 @@ class Scanner:
 async def blocking(work: Callable[[], T]) -> T:
     """Run a query that belongs to no one session, in a thread."""
     return await in_thread(partial(retrying, work))
-
-
-def _flush_and_find(session: Session) -> None:
-    session.flush_quietly()
-    session.find(everywhere=True)
 
 
 async def _end_after(wait: Callable[[], Awaitable[None]], scope: trio.CancelScope) -> None:

@@ -1,8 +1,7 @@
 """One conversation's log in the daemon. `add` is for any thread, and the rest for the clerk's.
 
-A log of ours would hide an attached transcript with the same id, along with its ratings and
-whatever is said later outside the proxy. So where the daemon reads the agent's own transcript,
-that is the record, and nothing is written.
+Where the daemon reads the agent's own transcript, that is the record, and nothing is written: it
+also has what is said outside the proxy.
 
 What cannot be stored now waits for the next `store`, and is then stored once.
 """
@@ -21,7 +20,13 @@ from afterword_schemas.messages import message_text, speaker_of
 from afterword_schemas.sessions import Summary
 
 # Sending these again would be refused again, and would hold up all that follows.
-_REFUSALS = (errors.InvalidEvent, errors.InvalidParams, errors.TooLarge, errors.SessionNotFound)
+_REFUSALS = (
+    errors.InvalidEvent,
+    errors.InvalidParams,
+    errors.TooLarge,
+    errors.SessionNotFound,
+    errors.SessionReadOnly,
+)
 
 
 class Recorder:

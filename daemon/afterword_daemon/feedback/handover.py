@@ -1,0 +1,103 @@
+"""Lets an agent's transcript take over from our own log of the same conversation.
+
+`afterword acp` records a conversation under its agent's id, and that log hides the transcript if
+the agent's folder is attached later. This is harmless until the conversation goes on outside the
+proxy. Then the log becomes the transcript's kept copy, and the feedback moves with the id. The
+keeper does the rest: if the transcript lacks a rated answer, the old log stays as its `branch`.
+
+The feedback moves first. If the daemon dies before the log has, the next look finishes the job.
+"""
+
+import contextlib
+import os
+from collections.abc import Generator
+
+from afterword_daemon.common.pacing import pace
+from afterword_daemon.feedback.identity import Identity
+from afterword_daemon.feedback.ledger import Ledger
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.catalog import Record
+from afterword_daemon.index.log import Log
+from afterword_daemon.index.roots import Root
+from afterword_daemon.logformat import paths
+from afterword_daemon.platform import disk
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Shared
+from afterword_daemon.sources.dsh.logs import kept_folder, sync_names
+from afterword_daemon.store import creation
+from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of
+from afterword_schemas.sessions import Header, Message, MessagesParams
+
+_COMPARED_MESSAGES = 50
+
+
+def hand_over(shared: Shared, store: FeedbackStore, session: Session) -> None:
+    """Runs in the session's worker, after every copy of it has been looked at."""
+    log = session.known_log
+    if log is None or not log.writable:
+        return
+    copies = shared.catalog.copies_of(session.id)
+    transcript = next((each for each in copies if _has_gone_on(each, log)), None)
+    if transcript is None:
+        return
+    session.appender.rest()
+    header = transcript.header_fields()
+    with session.appender.abandoning(log.record.folder):
+        with store.changing() as database:
+            ours = Ledger(database, log).key
+            if ours and Ledger(database, Identity(header, transcript.agent)).key:
+                return  # Each has feedback, as after a merge, and the two cannot be made one.
+            query = "UPDATE sessions SET created_at = ? WHERE id = ?"
+            database.execute(query, (header.created_at, ours))
+        _keep(shared.catalog.kept, log, header, transcript.agent)
+        shared.wal.erase(session.id)
+        disk.remove(log.record.address)
+    disk.remove_tree(log.record.folder)
+    session.find(everywhere=True)
+
+
+def _keep(root: Root, log: Log, header: Header, agent: str) -> None:
+    folder = kept_folder(root.path, agent, header.id)
+    with contextlib.closing(log.between(0, log.next_seq)) as events:
+        staged = creation.stage(root, header, events)
+    try:
+        os.makedirs(folder, exist_ok=True)
+        disk.rename(staged, path := os.path.join(folder, paths.LOG_NAME))
+    finally:
+        creation.discard(staged)
+    sync_names(path)
+
+
+def _has_gone_on(other: Record, log: Log) -> bool:
+    """Whether it has one of the log's answers, and a prompt that was typed after the log's end."""
+    source = other.root.source
+    if not other.root.is_attached or source.keeps_history or other.header is None:
+        return False
+    last = log.messages(MessagesParams(log.header.id, order="desc", limit=_COMPARED_MESSAGES))
+    stamp = source.stamp(other.address)
+    if not last.messages or not stamp or stamp.modified_ns <= last.messages[0].time * 1_000_000:
+        return False
+    answers = set(map(_answer_in, last.messages)) - {""}
+    is_same = False
+    with contextlib.closing(_messages_of(other)) as messages:
+        for entry in messages:
+            is_same = is_same or _answer_in(entry) in answers
+            if (
+                is_same
+                and speaker_of(entry.message) == "user"
+                and entry.time > last.messages[0].time
+            ):
+                return True
+    return False
+
+
+def _messages_of(record: Record) -> Generator[Message, None, None]:
+    for portion in record.root.source.read(record.address, None):
+        for event in portion.events:
+            if event.type in SURFACE_TYPES:
+                yield Message(event.seq, event.time, message_of(event.type, event.data))
+        pace()
+
+
+def _answer_in(entry: Message) -> str:
+    return message_text(entry.message).strip() if speaker_of(entry.message) == "assistant" else ""
