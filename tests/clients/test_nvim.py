@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support import needs
+from tests.support import agents, needs
 from tests.support.daemons import AFTERWORD
 from tests.support.logs import answer, delta, turn
 from tests.support.wire import PATIENCE, eventually
@@ -176,3 +176,23 @@ def test_changes_are_taken_back_one_by_one_unless_changed_elsewhere(opened, rpc)
     nvim.command("AfterwordUndo")
     nvim.says("changed elsewhere since, so it stays")
     nvim.shows("answer 1  👍|answer 2  👎 theirs")
+
+
+def test_another_agents_conversation_is_followed_through_a_rewind(nvim, rpc, user_home, tmp_path):
+    codex = agents.Codex(user_home, cwd=tmp_path).exchange("one", "first")
+    rpc.call("daemon.attach", path=str(codex.folder))
+    rpc.create("newer", turn(1), cwd=str(tmp_path))
+    nvim.command("AfterwordList")
+    eventually(lambda: "  first" in nvim.text())
+    assert [row[17:] for row in nvim.lua("offered")] == ["afterword: question 1", "codex: one"]
+    nvim.command("AfterwordRate down")
+    nvim.shows("first  👎")
+    codex.exchange("two", "second")
+    eventually(lambda: "  second" in nvim.text())
+    codex.rewind()
+    codex.exchange("two again", "better")
+    eventually(lambda: "  better" in nvim.text())
+    assert [row.strip() for row in nvim.text() if row.startswith(" ")] == [
+        *("one", "first", "two again", "better")
+    ]
+    nvim.shows("first  👎")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from afterword_schemas.messages import message_text
-from tests.support import current_dsh
+from tests.support import agents, current_dsh
 from tests.support.daemons import AFTERWORD
 from tests.support.wire import PATIENCE, eventually
 
@@ -153,6 +153,9 @@ def test_untidy_turns_and_a_killed_proxy_leave_a_log_that_dsh_upgrades(rpc, betw
     proxy.update("tool_call_update", toolCallId="edit", status="completed", content=[diff])
     proxy.say("Meanwhile.", messageId="m")
     proxy.update("tool_call_update", toolCallId="slow", status="failed", rawOutput={"exit": 1})
+    for piece in ("still ", "running"):
+        meta = {"terminal_output": {"terminal_id": "t", "data": piece}}
+        proxy.update("tool_call_update", toolCallId="server", _meta=meta)
     proxy.end_turn()
     proxy.say("Said outside any turn.")
     proxy.ask("cut short")
@@ -171,7 +174,8 @@ def test_untidy_turns_and_a_killed_proxy_leave_a_log_that_dsh_upgrades(rpc, betw
     assert list(answers.values()) == ["Two at once 😀", "Meanwhile.", "Half an ans"]
     results = [m["content"][0] for m in found if m["source"]["kind"] == "tool"]
     assert [(r["isError"], r["content"][0]["text"].splitlines()[-1]) for r in results] == [
-        *((True, '{"exit": 1}'), (False, "+new"), (True, "The call did not finish."))
+        *((True, '{"exit": 1}'), (False, "+new"), (True, "The call did not finish.")),
+        (True, "still running"),
     ]
     ends = [e["data"]["reason"]["kind"] for e in rpc.events("s") if e["type"] == "turn/end"]
     assert ends == ["completed", "interrupted", "interrupted"]
@@ -201,6 +205,42 @@ def test_a_frozen_or_killed_daemon_holds_nothing_up_and_loses_nothing(daemon, be
     rpc = eventually(daemon.try_connect)
     eventually(lambda: said(rpc) == ["one", "first", "two", "second", "three", "third"])
     assert "wrong" in proxy.turn("four", "fourth")[1]["text"]
+
+
+def test_an_attached_transcript_stays_the_only_record(rpc, between, user_home, tmp_path):
+    agents.Codex(user_home).exchange("other", "conversation")
+    rpc.call("daemon.attach", path=str(user_home / ".codex"))
+    proxy = between("--digest")
+    proxy.ask("/status")
+    proxy.say("All is well.")
+    proxy.end_turn()
+    proxy.ask("one")
+    codex = agents.Codex(user_home, "s", tmp_path).exchange("one", "first")
+    proxy.say("first")
+    proxy.end_turn()
+    assert '👎 for "first"' in proxy.command("-1: wrong")
+    assert "wrong" in proxy.turn("two", "second")[1]["text"]
+    codex.exchange("two", "second")
+    proxy.end()
+    codex.exchange("in a terminal", "third")
+
+    (listed,) = rpc.call("session.list", cwd=str(tmp_path))["sessions"]
+    assert (listed["header"]["id"], listed["agent"]) == ("s", "codex")
+    assert said(rpc) == ["one", "first", "two", "second", "in a terminal", "third"]
+    assert [item["note"] for item in rpc.ratings("s")] == ["wrong"]
+
+
+def test_a_kept_copy_keeps_its_ratings_and_the_talk_goes_on_beside_it(rpc, between, user_home):
+    codex = agents.Codex(user_home, "s").exchange("one", "first")
+    rpc.call("daemon.attach", path=str(codex.folder))
+    rpc.rate("s", rpc.message_ids("s")[-1], note="wrong")
+    rpc.call("daemon.detach", path=str(codex.folder))
+    proxy = between()
+    proxy.turn("two", "second")
+    assert '👍 for "second"' in proxy.command("+1:")
+    assert (said(rpc), said(rpc, "s-continued")) == (["one", "first"], ["two", "second"])
+    assert rpc.session_ids(parentSession="s") == ["s-continued"]
+    assert len(rpc.search(kind="rating")) == 2
 
 
 def acp(*words, **options):

@@ -39,9 +39,16 @@ def tool_arguments(call: Json) -> str:
     return _json(call.get("rawInput") or {"description": call.get("title", "")})
 
 
+def printed(update: Json) -> str:
+    """A piece of a command's output, which Zed's and Codex's extensions send as metadata."""
+    meta = update.get("_meta") or {}
+    piece = meta.get("terminal_output") or meta.get("terminal_output_delta") or {}
+    return str(piece.get("data", ""))
+
+
 def tool_output(call: Json) -> str:
     shown = "\n".join(filter(None, map(_tool_content, call.get("content") or ())))
-    raw = call.get("rawOutput", "")
+    raw = "".join(call["printed"]) or call.get("rawOutput", "")
     output = shown or (raw if isinstance(raw, str) else _json(raw))
     # A step that passed the daemon's limit on a message would be lost whole, with its answer.
     return output[:_MAX_OUTPUT_CHARS] + ("\n[cut]" if len(output) > _MAX_OUTPUT_CHARS else "")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from collections.abc import Sequence
 
 from afterword import AfterwordError, Client
 from afterword_cli.acp.clerk import Clerk
@@ -103,7 +104,7 @@ class Conversation:
         self._underway = True
         self._record(self._turn.end(INTERRUPTED) if self._unanswered else [])
 
-    def _record(self, pieces: list[Piece] | list[History]) -> None:
+    def _record(self, pieces: Sequence[Piece | History]) -> None:
         self.recorder.add(pieces)
         if self._underway and not self.recorder.is_idle:
             self._clerk.insist(self.recorder.store)

@@ -38,7 +38,7 @@ class Prompt:
 
 @dataclass
 class Step:
-    """`calls` are ACP's tool calls, each with its updates applied."""
+    """`calls` are ACP's tool calls, each with its updates applied and what it `printed`."""
 
     model: str
     message_id: str | None = None
@@ -98,8 +98,9 @@ class Turn:
                     # A call made after all the others have ended followed from their results.
                     later = last and last.calls and all(map(has_ended, last.calls))
                     step = last if last and not later else self._begin(model)
-                    step.calls.append(self._calls.setdefault(call_id, {}))
+                    step.calls.append(self._calls.setdefault(call_id, {"printed": []}))
                 self._calls[call_id] |= {k: v for k, v in update.items() if v is not None}
+                self._calls[call_id]["printed"].append(content.printed(update))
                 self.answered = True
         whole: list[Piece] = []
         while len(self._steps) > 1 and all(map(has_ended, self._steps[0].calls)):
