@@ -13,11 +13,11 @@ from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.common.pacing import READ_THREADS, WRITE_THREADS
 from afterword_daemon.config import Config
+from afterword_daemon.maintenance.tenancy import Tenancy
 from afterword_daemon.platform import system
 from afterword_daemon.platform.home import Ownership
 from afterword_daemon.platform.transport import HomeListener, Listener, StdioStream, Stream
 from afterword_daemon.rpc.connection import Connection
-from afterword_daemon.tenancy import Tenancy
 from afterword_schemas import __version__
 
 logger = logging.getLogger(__name__)

@@ -6,19 +6,20 @@ from collections.abc import Iterator
 import trio
 from inotify_simple import INotify, flags
 
-_CHANGES = flags.MODIFY | flags.CREATE | flags.DELETE | flags.MOVED_TO | flags.MOVED_FROM
+_NAME_CHANGES = flags.CREATE | flags.DELETE | flags.MOVED_TO | flags.MOVED_FROM
 
 
 class InotifyNotices:
     instant = True
 
-    def __init__(self) -> None:
+    def __init__(self, *, writes: bool = True) -> None:
+        self._mask = _NAME_CHANGES | (flags.MODIFY if writes else 0)
         self._inotify = INotify()
         # A folder has one watch, however many links or former names lead to it.
         self._paths: dict[int, set[str]] = {}
 
     def add(self, folder: str, *, for_one_file: bool) -> None:
-        self._paths.setdefault(self._inotify.add_watch(folder, _CHANGES), set()).add(folder)
+        self._paths.setdefault(self._inotify.add_watch(folder, self._mask), set()).add(folder)
 
     def drain(self) -> Iterator[tuple[str, str] | None]:
         for event in self._inotify.read(timeout=0):

@@ -48,6 +48,16 @@ def _native_notices() -> Notices:
         return WatchdogNotices()
 
 
+def name_notices() -> Notices:
+    """Of names that come and go, and not of writes. Only inotify can leave those out cheaply."""
+    if sys.platform == "linux":
+        from afterword_daemon.platform.inotify_notices import InotifyNotices
+
+        return InotifyNotices(writes=False)
+    else:  # noqa: RET505
+        raise OSError("this system would tell of every write")
+
+
 class FolderWatch:
     """Tells which names changed in the folders that were added. Any thread may call it.
 
@@ -78,9 +88,13 @@ class FolderWatch:
                 self._folders.add(path)
                 self._add(path, for_one_file=False)
         elif os.path.exists(path):
-            with self._lock:
-                self._files.add(os.path.split(path))
-                self._add(os.path.dirname(path), for_one_file=True)
+            self.add_name(path)
+
+    def add_name(self, path: str) -> None:
+        """Watch whatever has this name in its folder, now or later, but nothing inside it."""
+        with self._lock:
+            self._files.add(os.path.split(path))
+            self._add(os.path.dirname(path), for_one_file=True)
 
     def changes(self) -> set[Change] | None:
         """What changed since the last call, or None if some changes were missed. Never waits."""
