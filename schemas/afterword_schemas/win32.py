@@ -26,6 +26,7 @@ _OPENS_FOLDERS = 0x0200_0000
 _INVALID_HANDLE = HANDLE(-1).value
 _TOKEN_QUERY = 0x8
 _TOKEN_USER = 1
+_FLAGS_OFFSET, _LONG_PATH_AWARE = 3, 0x80
 _KERNEL_OBJECT, _OWNER_INFORMATION = 6, 1
 
 kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -73,6 +74,17 @@ _sid_to_text = declare(_advapi32.ConvertSidToStringSidW, LPVOID, POINTER(LPWSTR)
 _text_to_descriptor = declare(
     _advapi32.ConvertStringSecurityDescriptorToSecurityDescriptorW, LPCWSTR, DWORD, LPVOID, LPVOID
 )
+
+
+def allow_long_paths() -> None:
+    """Lift the limit of 260 characters on a path, for every call that this process makes.
+
+    Otherwise only an administrator can, in the registry. This sets the flag that the setting
+    would, in the process's environment block, as the runtime of every Go program does.
+    """
+    get_block = ctypes.WinDLL("ntdll").RtlGetCurrentPeb
+    get_block.restype = LPVOID
+    ctypes.c_ubyte.from_address(get_block() + _FLAGS_OFFSET).value |= _LONG_PATH_AWARE
 
 
 def open_file(path: str, flags: int, share: int = SHARE_ALL) -> int:

@@ -114,6 +114,10 @@ class Catalog:
     def copies_of(self, session_id: str) -> list[Record]:
         return self._select("session_id = ?", [session_id])
 
+    def lookalikes_of(self, session_id: str) -> list[Record]:
+        """The rows of other ids that differ from this one only in case."""
+        return self._select("session_id = ?1 COLLATE NOCASE AND session_id != ?1", [session_id])
+
     def listed(self, session_id: str) -> Record | None:
         return next((record for record in self.copies_of(session_id) if record.listed), None)
 

@@ -45,6 +45,7 @@ CREATE TABLE logs (
     UNIQUE (root, folder, address)
 );
 CREATE INDEX logs_by_session ON logs (session_id);
+CREATE INDEX logs_by_session_in_any_case ON logs (session_id COLLATE NOCASE);
 CREATE INDEX logs_by_time ON logs (updated_at);
 CREATE INDEX logs_by_parent ON logs (parent) WHERE parent IS NOT NULL;
 CREATE INDEX logs_with_problems ON logs (id) WHERE has_problems;

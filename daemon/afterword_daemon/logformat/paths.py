@@ -1,5 +1,10 @@
-"""Where DSH puts a log: `sessions/<project>/<id>/<file>`. Plain functions with no I/O."""
+"""Where DSH puts a log: `sessions/<project>/<id>/<file>`. Plain functions with no I/O.
 
+A home must be whole on any system. Where DSH's name for a session's folder would not survive on
+Windows or macOS, ours has a spare name instead.
+"""
+
+import hashlib
 import re
 from collections.abc import Iterable
 
@@ -8,6 +13,10 @@ LOCK_NAME = "session.lock"
 MAX_NAME_BYTES = 255
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]")
+# DSH never writes two of these in a row.
+_SPARE = "~~"
+_UNSAFE_IN_SPARE = re.compile(r"[^a-z0-9_-]")
+_LOST_ON_WINDOWS = re.compile(r"(?:CON|PRN|AUX|NUL|COM\d|LPT\d)(?:\..*)?|.*\.", re.IGNORECASE)
 _ESCAPES = re.compile(r"(?:~[0-9A-F]{4})+")
 _GENERATION = re.compile(r"session(?:\.v([1-9][0-9]*))?\.jsonl(\.zstd)?")
 
@@ -16,12 +25,32 @@ def session_folder(session_id: str) -> str:
     return "~002E" * len(session_id) if session_id in (".", "..") else _escape(session_id)
 
 
+def spare_folder(session_id: str) -> str:
+    """A name that is no device, ends in no dot, and is no other id's even if case is ignored."""
+    name = _SPARE + _escape(session_id, _UNSAFE_IN_SPARE)
+    if len(name) <= MAX_NAME_BYTES:
+        return name
+    return f"{_SPARE}~{hashlib.sha256(name.encode()).hexdigest()}"
+
+
+def folder_names(session_id: str) -> list[str]:
+    """Those under which a session may be found."""
+    names = [session_folder(session_id), spare_folder(session_id)]
+    return [name for name in names if len(name) <= MAX_NAME_BYTES]
+
+
+def is_portable(name: str) -> bool:
+    """Whether every system can make a folder of this name, and keeps the name as it is."""
+    return len(name) <= MAX_NAME_BYTES and not _LOST_ON_WINDOWS.fullmatch(name)
+
+
 def session_id_of(folder: str) -> str | None:
-    """The id that `session_folder` turns into this name, if there is one."""
+    """The id that has this among its `folder_names`, if the name tells."""
     session_id = _ESCAPES.sub(
-        lambda run: bytes.fromhex(run[0].replace("~", "")).decode("utf-16-be", "replace"), folder
+        lambda run: bytes.fromhex(run[0].replace("~", "")).decode("utf-16-be", "replace"),
+        folder.removeprefix(_SPARE),
     )
-    return session_id if session_folder(session_id) == folder else None
+    return session_id if folder in folder_names(session_id) else None
 
 
 def project_folder(cwd: str | None) -> str:
@@ -38,7 +67,7 @@ def newest_generation(names: Iterable[str]) -> tuple[int, str] | None:
     return max(((int(match[1] or 0), match[0]) for match in matches), default=None)
 
 
-def _escape(text: str) -> str:
-    return _UNSAFE.sub(
+def _escape(text: str, unsafe: re.Pattern[str] = _UNSAFE) -> str:
+    return unsafe.sub(
         lambda char: "~" + char[0].encode("utf-16-be", "surrogatepass").hex("~", 2).upper(), text
     )

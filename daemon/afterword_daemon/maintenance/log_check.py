@@ -113,7 +113,8 @@ def _remedy_for_damage(record: Record) -> str:
     if not record.writable:
         return _RESTORE
     copy = recovered_id(record.header_fields().id)
-    if newest_log(os.path.join(os.path.dirname(record.folder), paths.session_folder(copy))):
+    project = os.path.dirname(record.folder)
+    if any(newest_log(os.path.join(project, name)) for name in paths.folder_names(copy)):
         return f"Session {copy} is a copy of those, with their feedback. {_RESTORE}"
     return f"{REPAIR} copies those to a new session and leaves this log alone. {_RESTORE}"
 

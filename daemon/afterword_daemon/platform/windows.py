@@ -33,6 +33,9 @@ _READER_SECONDS = 5.0
 _MAX_FILES = 8192
 _IS_DETACHED = "_AFTERWORD_DETACHED"
 
+# A project's folder and a session's may each have a name of 255 characters.
+win32.allow_long_paths()
+
 open_file = win32.open_file
 sync_to_disk = os.fsync
 

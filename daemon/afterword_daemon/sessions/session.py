@@ -133,7 +133,8 @@ class Session:
         root = self._catalog.own
         staged = staged or creation.stage(root, header)
         try:
-            path = creation.publish(root.path, header, staged)
+            lookalikes = [record.folder for record in self._catalog.lookalikes_of(self.id)]
+            path = creation.publish(root.path, header, staged, lookalikes)
         finally:
             creation.discard(staged)
         with contextlib.suppress(IndexLost, OSError):

@@ -18,7 +18,7 @@ from afterword_daemon.logformat import frames, packing, paths
 from afterword_daemon.logformat.header import encode_header
 from afterword_daemon.logformat.rows import StoredEvent, parse_line
 from afterword_daemon.platform import disk, system
-from afterword_daemon.sources.dsh.folders import newest_log
+from afterword_daemon.sources.dsh.folders import has_exact_name, newest_log
 from afterword_daemon.sources.dsh.logs import sync_names
 from afterword_schemas.errors import InvalidParams, SessionExists, SessionLocked
 from afterword_schemas.sessions import CreateParams, Header, NewEvent
@@ -97,10 +97,14 @@ def prepare_root(root: str) -> None:
             disk.sync_folder(folder)
 
 
-def publish(root: str, header: Header, staged: str) -> str:
-    """Returns the log's path."""
-    folder = os.path.join(root, paths.project_folder(header.cwd), paths.session_folder(header.id))
-    os.makedirs(folder, exist_ok=True)
+def publish(root: str, header: Header, staged: str, lookalikes: Iterable[str]) -> str:
+    """Returns the log's path. `lookalikes` are the folders of ids that differ only in case."""
+    project = os.path.join(root, paths.project_folder(header.cwd))
+    os.makedirs(project, exist_ok=True)
+    folder = os.path.join(project, paths.session_folder(header.id))
+    if folder.lower() in map(str.lower, lookalikes) or not _claim(folder):
+        folder = os.path.join(project, paths.spare_folder(header.id))
+        os.makedirs(folder, exist_ok=True)
     lock = take_lock(folder)
     try:
         if newest_log(folder) is not None:
@@ -118,6 +122,17 @@ def publish(root: str, header: Header, staged: str) -> str:
     finally:
         os.close(lock)
     return path
+
+
+def _claim(folder: str) -> bool:
+    """Create the folder if need be. False if its name is not one to rely on."""
+    if not paths.is_portable(os.path.basename(folder)):
+        return False
+    try:
+        os.mkdir(folder)
+    except FileExistsError:
+        return has_exact_name(folder)
+    return True
 
 
 def take_lock(folder: str) -> int:

@@ -15,6 +15,12 @@ def subfolders(path: str) -> list[str]:
         return []
 
 
+def has_exact_name(folder: str) -> bool:
+    """Whether it exists, and not just because this system takes `a` for `A` or `a.` for `a`."""
+    parent, name = os.path.split(folder)
+    return os.path.isdir(folder) and name in os.listdir(parent)
+
+
 def newest_log(folder: str) -> tuple[str, Stamp] | None:
     """The log that counts among a session folder's files. None if there is no log."""
     try:

@@ -4,7 +4,6 @@ An address is the path of a session folder's newest log, so a format upgrade is 
 """
 
 import contextlib
-import hashlib
 import os
 import re
 import time
@@ -15,7 +14,7 @@ from afterword_daemon.logformat.frames import Damage
 from afterword_daemon.logformat.header import StoredHeader, check_version, read_header
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.dsh import reading
-from afterword_daemon.sources.dsh.folders import newest_log, subfolders
+from afterword_daemon.sources.dsh.folders import has_exact_name, newest_log, subfolders
 from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp, Stray
 from afterword_schemas import codec
 from afterword_schemas.base import Json
@@ -40,10 +39,11 @@ class _Logs(Source):
         return Listing(dict([log] if log else []))
 
     def find(self, root: str, session_id: str) -> Iterator[tuple[str, str]]:
-        name = paths.session_folder(session_id)
-        if len(name) <= paths.MAX_NAME_BYTES:
-            for project in subfolders(root):
-                if log := newest_log(folder := os.path.join(project, name)):
+        names = paths.folder_names(session_id)
+        for project in subfolders(root):
+            for name in names:
+                folder = os.path.join(project, name)
+                if has_exact_name(folder) and (log := newest_log(folder)):
                     yield folder, log[0]
 
     def stamp(self, address: str) -> Stamp | None:
@@ -53,16 +53,14 @@ class _Logs(Source):
     def header(self, address: str) -> Json | None:
         stored = _stored_header(address)
         project = paths.project_folder(stored.fields.cwd)
-        name = paths.session_folder(stored.fields.id)
-        project_path, found_name = os.path.split(os.path.dirname(address))
+        names = paths.folder_names(stored.fields.id)
+        project_path, name = os.path.split(os.path.dirname(address))
         # A file system that ignores case keeps the spelling of the project's first session.
-        if (name, project.lower()) == (found_name, os.path.basename(project_path).lower()):
+        if name in names and project.lower() == os.path.basename(project_path).lower():
             return dict(codec.decode(stored.encoded))
-        if found_name not in os.listdir(project_path):
-            return None  # Another session's folder, on a file system that ignores case.
         raise Stray(
             "misplaced-log",
-            f"{address} belongs in sessions/{project}/{name}, so it is ignored. "
+            f"{address} belongs in sessions/{project}/{names[0]}, so it is ignored. "
             "If it is a copy, move it out of the home.",
         )
 
@@ -158,8 +156,8 @@ class KeptCopies(_Logs):
 
 def kept_folder(root: str, agent: str, session_id: str) -> str:
     name = paths.session_folder(session_id)
-    if len(name) > paths.MAX_NAME_BYTES:
-        name = hashlib.sha256(name.encode()).hexdigest()
+    if session_id != session_id.lower() or not paths.is_portable(name):
+        name = paths.spare_folder(session_id)
     return os.path.join(root, agent, name)
 
 
