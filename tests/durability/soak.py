@@ -16,32 +16,38 @@ KILLS_PER_SESSION = 10
 
 
 class Writer:
-    """Appends turns to a session of its own and rates them, remembering what it was promised."""
+    """Appends turns to a session of its own and rates them, remembering what it was answered.
 
-    def __init__(self, session_id, seed):
-        self.session_id, self.chance = session_id, random.Random(seed)
-        self.sent, self.durable, self.versions, self.turns = [], 0, {}, 0
+    One that `numbers` its requests sends the unanswered one again. The other never resends.
+    """
+
+    def __init__(self, session_id, seed, *, numbers):
+        self.session_id, self.chance, self.numbers = session_id, random.Random(seed), numbers
+        self.answered, self.unanswered, self.versions, self.turns = [], [], {}, 0
 
     def work(self, rpc):
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
                 self.turns += 1
                 text = self.chance.randbytes(self.chance.choice([10, 10, 5000])).hex()
-                events = logs.turn(self.turns, answered=text, deltas="abcd")
-                self.sent += events
-                done = rpc.append(self.session_id, events, flush=self.chance.random() < 0.2)
-                self.durable = max(self.durable, done["durableSeq"])
-                if self.chance.random() < 0.2:
+                self.unanswered = logs.turn(self.turns, answered=text, deltas="abcd")
+                self.send(rpc)
+                if self.chance.random() < 0.1:
                     item = rpc.rate(self.session_id, f"a{self.turns}")
                     self.versions[item["messageId"]] = item["version"]
-                    self.durable = len(self.sent)
+
+    def send(self, rpc):
+        number = {"writerId": "soak", "counter": self.turns} if self.numbers else {}
+        rpc.append(self.session_id, self.unanswered, flush=self.chance.random() < 0.1, **number)
+        self.answered, self.unanswered = self.answered + self.unanswered, []
 
     def check(self, rpc):
+        if self.numbers and self.unanswered:
+            self.send(rpc)
         events = logs.unnumbered(rpc.events(self.session_id))
-        assert len(events) >= self.durable, "durable events were lost"
-        assert events == self.sent[: len(events)], "the log is not what was sent"
-        assert len(events) % 10 == 0, "half of an append is there"
-        self.sent, self.durable, self.turns = events, len(events), len(events) // 10
+        assert len(events) >= len(self.answered), "answered events were lost"
+        assert events in (self.answered, self.answered + self.unanswered), "not what was sent"
+        self.answered, self.unanswered, self.turns = events, [], len(events) // 10
         stored = {item["messageId"]: item["version"] for item in rpc.ratings(self.session_id)}
         assert self.versions.items() <= stored.items(), "an acknowledged rating was lost"
         assert all(int(target[1:]) <= self.turns for target in stored), "a rating has no target"
@@ -56,7 +62,7 @@ def soak(home, kills):
     ):
         for kill in range(kills):
             if kill % KILLS_PER_SESSION == 0:
-                writers = [Writer(f"s{kill}-{n}", kill + n) for n in range(WRITERS)]
+                writers = [Writer(f"s{kill}-{n}", kill + n, numbers=n % 2) for n in range(WRITERS)]
                 everyone += writers
                 for writer in writers:
                     daemon.rpc.create(writer.session_id)
@@ -71,7 +77,7 @@ def soak(home, kills):
         totals = Counter(kills=kills)
         for writer in everyone:
             writer.check(daemon.rpc)
-            totals.update(events=writer.durable, ratings=len(writer.versions))
+            totals.update(events=len(writer.answered), ratings=len(writer.versions))
     run(home, "doctor", "--repair", timeout=None)
     return totals
 
@@ -79,4 +85,7 @@ def soak(home, kills):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         totals = soak(f"{folder}/home", int(sys.argv[1]) if sys.argv[1:] else 500)
-    print("Nothing was lost:", ", ".join(f"{count:,} {name}" for name, count in totals.items()))
+    print(
+        "Nothing was lost or doubled:",
+        ", ".join(f"{count:,} {name}" for name, count in totals.items()),
+    )

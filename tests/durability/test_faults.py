@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from tests.support import logs
-from tests.support.faulty_disk import FAULTS
+from tests.support.faulty_disk import FAULTS, arm
 from tests.support.logs import mark, turn, turns
 from tests.support.wire import RpcError
 
@@ -33,14 +33,21 @@ def state(events, ratings=(("a1", "negative"),), **others):
     }
 
 
+def unflushed_survivors(fault):
+    """What may be left of `PENDING`. Only a power cut may take any of it."""
+    lost = [state(STORED), state(turns(3))] if fault.endswith("power-cut") else []
+    return [*lost, state(FLUSHED)]
+
+
 STORED, FLUSHED = turns(2), [*turns(3), *LARGE]
+NUMBERED = {"events": LAST, "writerId": "w", "counter": 7}
 # The method, its params, whether appends are pending, and the home once it has succeeded.
 OPERATIONS = {
     "create": ("session.create", {"sessionId": "new", "cwd": "/q"}, False, state(STORED, new=[])),
-    "append": ("session.append", {"events": LAST, "flush": True}, True, state(FLUSHED + LAST)),
+    "append": ("session.append", {**NUMBERED, "flush": True}, True, state(FLUSHED + LAST)),
     "append-after-a-torn-tail": (
         "session.append",
-        {"events": LAST, "flush": True},
+        {**NUMBERED, "flush": True},
         False,
         state(STORED + LAST),
     ),
@@ -57,7 +64,7 @@ OPERATIONS = {
         state(FLUSHED, [("a1", "negative"), ("a3", "positive")]),
     ),
     "delete-rating": ("messageFeedback.delete", {"messageId": "a1"}, False, state(STORED, [])),
-    "delete-session": ("session.delete", {}, False, {}),
+    "delete-session": ("session.delete", {}, True, {}),
 }
 
 
@@ -74,7 +81,7 @@ def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
     params = {"sessionId": "s", **params} | (
         {"ifVersion": version} if "-rating" in operation else {}
     )
-    untouched = [state(STORED), *([state(FLUSHED)] if has_pending else [])]
+    untouched = unflushed_survivors(fault) if has_pending else [state(STORED)]
 
     for position in itertools.count():
         home = shutil.copytree(tmp_path / "template", tmp_path / str(position))
@@ -97,12 +104,48 @@ def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
             daemon.cut_power()
         with zygote.start(home) as daemon:
             assert view(daemon.rpc) in allowed, f"call {position}, a {hit}"
+            if method == "session.append":
+                daemon.rpc.call(method, **params)
+                assert daemon.rpc.message_ids("s").count("a4") == 1, f"call {position}, a {hit}"
             for session_id in ("s", "new"):
                 if session_id not in daemon.rpc.session_ids():
                     daemon.rpc.create(session_id)
                 daemon.rpc.append(session_id, turn(9))
                 assert daemon.rpc.put(session_id, "a9")["ok"]
                 assert logs.rows_of(logs.log_of(home, session_id))[-1]["type"] == "turn/end"
+        if hit is None:
+            break
+    assert position > 0
+    print(f"{position} faults")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("during", ["stop", "start-after-a-kill", "start-after-a-power-cut"])
+def test_a_fault_at_every_call_of_settling_and_recovery(zygote, tmp_path, during, fault):
+    """Flushed frames that are not yet synced, and then an answered append that is in no frame."""
+    for position in itertools.count():
+        home = tmp_path / str(position)
+        with zygote.start(home) as daemon:
+            daemon.rpc.create("s")
+            for counter in (1, 2):
+                daemon.rpc.append("s", turn(counter), writerId="w", counter=counter, flush=True)
+            daemon.rpc.append("s", turn(3), writerId="w", counter=3)
+            if during == "stop":
+                disarm = daemon.arm(fault, position)
+                daemon.end(signal.SIGTERM)
+            else:
+                daemon.cut_power() if "power" in during else daemon.end(signal.SIGKILL)
+        if during != "stop":
+            disarm = arm(home, fault, position)
+            zygote.start_and_stop(home)
+        hit = disarm()
+        may_lose = "power" in during or (during == "stop" and fault.endswith("power-cut"))
+        with zygote.start(home) as daemon:
+            events = logs.unnumbered(daemon.rpc.events("s"))
+            assert events in [turns(3), *[turns(2)] * may_lose], f"call {position}, a {hit}"
+            for counter in (1, 2, 3):
+                daemon.rpc.append("s", turn(counter), writerId="w", counter=counter, flush=True)
+            assert logs.unnumbered(logs.rows_of(logs.log_of(home, "s"))[1:]) == turns(3)
         if hit is None:
             break
     assert position > 0

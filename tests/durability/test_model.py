@@ -27,6 +27,8 @@ class Modelled:
     durable: int = 0
     ratings: dict = field(default_factory=dict)
     given: set = field(default_factory=set)
+    requests: list = field(default_factory=list)
+    """The counter, events and first seq of each append."""
 
     def flush(self):
         self.durable = len(self.events)
@@ -40,6 +42,7 @@ class Home(RuleBasedStateMachine):
         super().__init__()
         self.zygote, self.home, self.old_index = zygote, folder / "home", folder / "old-index"
         self.daemon, self.sessions = zygote.start(self.home), {}
+        self.counters = itertools.count()
 
     def teardown(self):
         self.daemon.end(signal.SIGKILL)
@@ -70,11 +73,20 @@ class Home(RuleBasedStateMachine):
     def append(self, session_id, deltas, flush):
         if session := self.stored(session_id):
             events = logs.turn(session.count("turn/start") + 1, deltas="x" * deltas)
-            result = self.rpc.append(session_id, events, flush=flush)
+            counter = next(self.counters)
+            result = self.rpc.append(session_id, events, flush=flush, writerId="w", counter=counter)
+            session.requests.append((counter, events, len(session.events)))
             assert result["firstSeq"] == len(session.events)
             session.events += events
             assert not flush or result["durableSeq"] == len(session.events)
             session.durable = max(session.durable, result["durableSeq"])
+
+    @rule(session_id=IDS, back=st.integers(1, 3))
+    def repeat(self, session_id, back):
+        if (session := self.stored(session_id)) and session.requests:
+            counter, events, first_seq = session.requests[-back:][0]
+            result = self.rpc.append(session_id, events, writerId="w", counter=counter)
+            assert (result["firstSeq"], result["nextSeq"]) == (first_seq, len(session.events))
 
     @rule(session_id=IDS, from_seq=st.integers(0, 20))
     def read(self, session_id, from_seq):
@@ -146,10 +158,11 @@ class Home(RuleBasedStateMachine):
         self.daemon = self.zygote.start(self.home)
         for session_id, session in self.sessions.items():
             events = logs.unnumbered(self.rpc.events(session_id))
-            assert len(events) >= (len(session.events) if how == "stop" else session.durable)
+            assert len(events) >= (session.durable if how == "power-cut" else len(session.events))
             assert events == session.events[: len(events)]
             assert not events or events[-1]["type"] == "turn/end"
             session.events = events
+            session.requests = [each for each in session.requests if each[2] < len(events)]
             session.flush()
 
     def swap_index(self, index):

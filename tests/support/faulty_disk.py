@@ -1,8 +1,9 @@
 """Stands in for `platform.disk` inside a daemon: fails a chosen call, or cuts the power.
 
 It remembers each file's bytes at its last sync and each folder's names at its last sync. A power
-cut puts the logs back to that, and kills the process. SQLite syncs by itself, so its commits are
-kept only if it was told to sync them. The index is always kept, which leaves it ahead of the logs.
+cut puts the logs and the write-ahead log back to that, and kills the process. As on Linux, what a
+failed sync left unwritten is not written by the next one. SQLite syncs by itself, so its commits
+are kept only if it was told to sync them. The index is always kept, ahead of the logs.
 """
 
 import errno
@@ -16,7 +17,8 @@ from pathlib import Path
 
 from afterword_daemon.platform import disk
 
-FAULTS = ("error", "short-write", "power-cut", "torn-power-cut")
+FAULTS = ("error", "short-write", "kill", "power-cut", "torn-power-cut")
+_FOLDERS = ("sessions", "wal")
 _CALLS = ("write", "sync", "sync_folder", "truncate", "rename", "commit")
 
 
@@ -39,11 +41,11 @@ class FaultyDisk:
         self._real = {name: getattr(disk, name) for name in _CALLS}
         self._lock = threading.RLock()
         self._calls = 0
-        self._bytes, self._names, self._pinned = {}, {}, {}
+        self._bytes, self._names, self._pinned, self._dropped = {}, {}, {}, {}
         self._commits_are_synced = True
-        sessions = self._home / "sessions"
-        for path in [sessions, *sessions.rglob("*")] if sessions.exists() else []:
-            self._remember_folder(path) if path.is_dir() else self._remember_file(path)
+        for folder in self._folders():
+            for path in [folder, *folder.rglob("*")]:
+                self._remember_folder(path) if path.is_dir() else self._remember_file(path)
 
     def install(self):
         for name in _CALLS:
@@ -57,10 +59,15 @@ class FaultyDisk:
             self._real[name](*args)
             if name == "sync":
                 self._remember_file(f"/proc/self/fd/{args[0]}")
-            elif name == "sync_folder" and Path(args[0]).is_relative_to(self._home / "sessions"):
+            elif name == "truncate":
+                self._dropped.pop(os.fstat(args[0]).st_ino, None)
+            elif name == "sync_folder" and any(map(Path(args[0]).is_relative_to, self._folders())):
                 self._remember_folder(Path(args[0]))
             elif name == "commit" and _is_feedback(args[0]):
                 self._commits_are_synced &= args[0].execute("PRAGMA synchronous").fetchone()[0] >= 2
+
+    def _folders(self):
+        return [self._home / name for name in _FOLDERS if (self._home / name).exists()]
 
     def _due(self, name):
         try:
@@ -74,9 +81,14 @@ class FaultyDisk:
         return fault
 
     def _strike(self, fault, name, args):
-        if name == "write" and fault in ("short-write", "torn-power-cut"):
+        if name == "write" and fault in ("short-write", "kill", "torn-power-cut"):
             fd, data, offset = args
             self._real["write"](fd, data[: len(data) // 2], offset)
+        if fault == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if name == "sync":
+            inode = self._pin(f"/proc/self/fd/{args[0]}")
+            self._dropped[inode] = len(self._bytes.get(inode, b"")), os.fstat(args[0]).st_size
         if fault.endswith("power-cut"):
             self._cut_power(torn=fault == "torn-power-cut")
         if name == "commit":
@@ -87,7 +99,9 @@ class FaultyDisk:
         raise OSError(number, os.strerror(number))
 
     def _remember_file(self, path):
-        self._bytes[self._pin(path)] = Path(path).read_bytes()
+        inode, data = self._pin(path), Path(path).read_bytes()
+        start, end = self._dropped.get(inode, (0, 0))
+        self._bytes[inode] = data[:start] + bytes(len(data[start:end])) + data[max(start, end) :]
 
     def _remember_folder(self, path):
         self._names[self._pin(path)] = {e.name: (self._pin(e), e.is_dir()) for e in path.iterdir()}
@@ -101,8 +115,8 @@ class FaultyDisk:
 
     def _cut_power(self, *, torn):
         with self._lock:
-            sessions = self._home / "sessions"
-            self._restore_folder(sessions, sessions.stat().st_ino, torn)
+            for folder in self._folders():
+                self._restore_folder(folder, folder.stat().st_ino, torn)
             if not self._commits_are_synced:
                 os.truncate(self._home / "feedback.db-wal", 0)
             os.kill(os.getpid(), signal.SIGKILL)
@@ -122,8 +136,10 @@ class FaultyDisk:
             if present == synced:
                 continue
             if torn and present is not None and present.startswith(synced):
-                # The size reached the disk, but only half of the new bytes did.
-                synced = present[: (len(synced) + len(present)) // 2].ljust(len(present), b"\0")
+                # The size reached the disk, and of the new bytes all but their second quarter.
+                quarter = (len(present) - len(synced) + 3) // 4
+                hole = min(len(synced) + quarter, len(present) - 1)
+                synced = present[:hole] + bytes(quarter) + present[hole + quarter :]
             (path / name).write_bytes(synced)
 
 

@@ -15,7 +15,7 @@ from afterword_schemas.home import socket_path
 from tests.support.daemons import NEVER, is_owned
 from tests.support.faulty_disk import FaultyDisk, arm
 from tests.support.needs import ROOT
-from tests.support.wire import Wire, eventually
+from tests.support.wire import RpcError, Wire, eventually
 
 
 class Zygote:
@@ -28,6 +28,26 @@ class Zygote:
     def start(self, home):
         print(json.dumps(str(home)), file=self._process.stdin, flush=True)
         return Forked(Path(home), int(self._process.stdout.readline()))
+
+    def start_and_stop(self, home):
+        """For a daemon that may die of a fault at any moment of its start."""
+        print(json.dumps(str(home)), file=self._process.stdin, flush=True)
+        pid = int(self._process.stdout.readline())
+
+        def is_gone():
+            return not os.path.exists(f"/proc/{pid}")
+
+        def has_answered():
+            with (
+                contextlib.suppress(OSError, EOFError, RpcError),
+                contextlib.closing(Wire.to_socket(socket_path(str(home)))) as rpc,
+            ):
+                return rpc.call("session.list")
+
+        eventually(lambda: is_gone() or has_answered())
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+        eventually(is_gone)
 
     def close(self):
         self._process.communicate()
