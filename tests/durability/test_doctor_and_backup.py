@@ -7,6 +7,7 @@ import threading
 
 from tests.support import daemons, logs
 from tests.support.logs import turn, turns, write_log
+from tests.support.wire import request
 
 
 def findings(cli, *flags, code):
@@ -98,3 +99,21 @@ def test_a_backup_of_a_busy_home_opens_and_every_rating_has_its_target(
         assert all(e["messageId"] in rpc.message_ids(e["sessionId"]) for e in rpc.search())
     assert "not an empty folder" in cli("backup", copy, code=1).stderr
     assert "inside the home" in cli("backup", daemon.home / "copy", code=1).stderr
+
+
+def test_a_session_deleted_during_a_backup_is_left_out_whole(daemon, start, tmp_path):
+    names = [f"s{number}" for number in range(150)]
+    for name in names:
+        write_log(daemon.home, name, turn(1))
+    copying, copy = daemon.connect(), tmp_path / "copy"
+    order = [
+        path.name for project in (daemon.home / "sessions").iterdir() for path in project.iterdir()
+    ]
+    daemon.rpc.rate(order[0], "a1")
+    copying.send(request("daemon.backup", {"path": str(copy), "progressToken": "t"}))
+    copying.notification("daemon.progress")
+    daemon.rpc.call("session.delete", sessionId=order[0])
+    while "result" not in copying.receive():
+        pass
+    rpc = start(home=copy).rpc
+    assert (order[0] in rpc.session_ids()) == bool(rpc.search())

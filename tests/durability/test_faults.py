@@ -15,6 +15,7 @@ LARGE = [mark("x" * 200_000), mark("y" * 200_000)]
 PENDING = [turn(3), LARGE]
 """Appends that are acknowledged, not yet durable, and two frames long."""
 LAST = turn(4)
+WITHOUT_SOCKET = shutil.ignore_patterns("daemon.sock")
 
 
 def view(rpc):
@@ -68,8 +69,13 @@ OPERATIONS = {
 }
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("operation", OPERATIONS)
+def cases(names, with_every_fault):
+    """The milder forms of a fault are tried where the write-ahead log is most at stake."""
+    harshest = ("error", "torn-power-cut")
+    return [(n, f) for n in names for f in (FAULTS if n in with_every_fault else harshest)]
+
+
+@pytest.mark.parametrize(("operation", "fault"), cases(OPERATIONS, {"create", "append"}))
 def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
     method, params, has_pending, done = OPERATIONS[operation]
     with zygote.start(tmp_path / "template") as daemon:
@@ -119,23 +125,31 @@ def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
     print(f"{position} faults")
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("during", ["stop", "start-after-a-kill", "start-after-a-power-cut"])
+@pytest.mark.parametrize(
+    ("during", "fault"), cases(["stop", "start-after-a-kill", "start-after-a-power-cut"], {"stop"})
+)
 def test_a_fault_at_every_call_of_settling_and_recovery(zygote, tmp_path, during, fault):
     """Flushed frames that are not yet synced, and then an answered append that is in no frame."""
-    for position in itertools.count():
-        home = tmp_path / str(position)
-        with zygote.start(home) as daemon:
-            daemon.rpc.create("s")
-            for counter in (1, 2):
-                daemon.rpc.append("s", turn(counter), writerId="w", counter=counter, flush=True)
-            daemon.rpc.append("s", turn(3), writerId="w", counter=3)
-            if during == "stop":
-                disarm = daemon.arm(fault, position)
-                daemon.end(signal.SIGTERM)
-            else:
-                daemon.cut_power() if "power" in during else daemon.end(signal.SIGKILL)
+
+    def write(rpc):
+        for counter in (1, 2, 3):
+            rpc.append("s", turn(counter), writerId="w", counter=counter, flush=counter < 3)
+
+    with zygote.start(tmp_path / "template") as daemon:
+        daemon.rpc.create("s")
         if during != "stop":
+            write(daemon.rpc)
+        daemon.cut_power() if "power" in during else daemon.end(signal.SIGKILL)
+    for position in itertools.count():
+        home = shutil.copytree(
+            tmp_path / "template", tmp_path / str(position), ignore=WITHOUT_SOCKET
+        )
+        if during == "stop":
+            with zygote.start(home) as stopping:
+                write(stopping.rpc)
+                disarm = stopping.arm(fault, position)
+                stopping.end(signal.SIGTERM)
+        else:
             disarm = arm(home, fault, position)
             zygote.start_and_stop(home)
         hit = disarm()
@@ -143,8 +157,8 @@ def test_a_fault_at_every_call_of_settling_and_recovery(zygote, tmp_path, during
         with zygote.start(home) as daemon:
             events = logs.unnumbered(daemon.rpc.events("s"))
             assert events in [turns(3), *[turns(2)] * may_lose], f"call {position}, a {hit}"
-            for counter in (1, 2, 3):
-                daemon.rpc.append("s", turn(counter), writerId="w", counter=counter, flush=True)
+            write(daemon.rpc)
+            daemon.rpc.call("session.flush", sessionId="s")
             assert logs.unnumbered(logs.rows_of(logs.log_of(home, "s"))[1:]) == turns(3)
         if hit is None:
             break

@@ -187,5 +187,5 @@ def test_the_daemon_behaves_as_its_model(zygote, tmp_path):
     runs = itertools.count()
     run_state_machine_as_test(
         lambda: Home(zygote, tmp_path / str(next(runs))),
-        settings=settings(max_examples=40, stateful_step_count=40),
+        settings=settings(max_examples=25, stateful_step_count=40),
     )

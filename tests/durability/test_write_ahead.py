@@ -146,7 +146,7 @@ def test_damage_before_the_last_sync_is_never_cut(daemon):
     logs.flip_bit(path, logs.frames_of(path)[1][0] + 12)
     before = path.read_bytes()
     daemon.start()
-    assert daemon.rpc.error("session.get", sessionId="s")["code"] == "log-corrupt"
+    assert daemon.rpc.error("session.readFrom", sessionId="s", fromSeq=0)["code"] == "log-corrupt"
     assert path.read_bytes().startswith(before)
 
 

@@ -1,4 +1,4 @@
-"""A source in one short file: each `*.chat` file is a conversation, with a line for each message."""
+"""A source in one short file: each `*.chat` file is a conversation, a message on each line."""
 
 import json
 import os

@@ -40,6 +40,8 @@ class Deletions:
         self._catalog = catalog
         self._wal = wal
         self._scrub_delayed: Broadcast[None] = Broadcast()
+        self._still_in_index_file: set[str] = set()
+        """Deleted while `index.db` could not be written."""
         with store.looking_up() as database:
             rows = database.execute("SELECT session_id, folder FROM deletions").fetchall()
         self._unfinished: dict[str, str | None] = dict(rows)
@@ -66,12 +68,14 @@ class Deletions:
         if session_id not in self._unfinished:
             return
         try:
-            self._wal.erase(session_id)
-            for path in homeless_files(self._wal.folder, session_id):
-                disk.remove(path)
             if (relative := self._unfinished[session_id]) is not None:
                 _remove_folder(os.path.join(self._catalog.own.path, *relative.split("/")))
             retrying(lambda: self._remove_copies(session_id))
+            self._wal.erase(session_id)
+            for path in homeless_files(self._wal.folder, session_id):
+                disk.remove(path)
+            if self._catalog.index.is_stand_in:
+                self._still_in_index_file.add(session_id)
             retrying(self._scrub)
             with self._store.changing() as database:
                 database.execute("DELETE FROM deletions WHERE session_id = ?", (session_id,))
@@ -119,7 +123,15 @@ class Deletions:
 
     def _scrub(self) -> None:
         """Clear deleted text out of both databases' files, waiting for no other program."""
-        if not all([self._store.erase_deleted(), self._catalog.index.erase_deleted()]):
+        catalog = self._catalog
+        for session_id in list(self._still_in_index_file):
+            for record in catalog.copies_of(session_id):
+                if not (catalog.index.is_stand_in or record.root.is_attached):
+                    catalog.remove(record)
+            if not catalog.index.is_stand_in:
+                self._still_in_index_file.discard(session_id)
+        erased = [self._store.erase_deleted(), catalog.index.erase_deleted()]
+        if self._still_in_index_file or not all(erased):
             self._scrub_delayed.send(None)
 
 

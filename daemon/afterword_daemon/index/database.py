@@ -27,7 +27,7 @@ FILE_NAME = "index.db"
 IN_MEMORY = ":memory:"
 
 _BUSY_MS = 500
-_FIRST_RETRY_SECONDS = 30.0
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 600.0
 _VERSION = 2
 _SCHEMA = """
 CREATE TABLE meta (owner TEXT NOT NULL);
@@ -103,6 +103,10 @@ class Index:
         self.epoch = 0
         self._use_file()
 
+    @property
+    def is_stand_in(self) -> bool:
+        return self._retry_at != math.inf
+
     @contextlib.contextmanager
     def reading(self, epoch: int | None = None) -> Iterator[sqlite3.Connection]:
         with self._lock:
@@ -126,10 +130,7 @@ class Index:
     def erase_deleted(self) -> bool:
         """Leave no deleted text in the index's files. False if another reader is in the way."""
         with self.reading() as database:
-            if self._retry_at == math.inf:
-                return sql.empty_wal(database)
-            remove_files(self._path)
-            return True
+            return sql.empty_wal(database)
 
     def close(self) -> None:
         self._database.close()
@@ -155,7 +156,7 @@ class Index:
         self._database = self._open(IN_MEMORY)
         # Each try that fails costs what was indexed in memory, so they grow rare.
         self._retry_at = time.monotonic() + self._retry_seconds
-        self._retry_seconds *= 4
+        self._retry_seconds = min(4 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
 
     def _open(self, path: str) -> sqlite3.Connection:
         database = sql.connect(path, durable=False)

@@ -156,7 +156,7 @@ class Worker:
         """When it is due, and what it is. None is for retiring."""
         appender, writer = self._appender, self._appender.writer
         if writer and writer.oldest and self._pool.shared.wal.is_overdue(writer.oldest):
-            return -math.inf, _settle
+            return -math.inf, Worker._settle
         if appender.unindexed_bytes > _MAX_UNINDEXED_BYTES:
             return -math.inf, _index
         if appender.has_unflushed:
@@ -190,6 +190,10 @@ class Worker:
         if appender.state is State.STRANDED:
             await self.blocking(Session.flush_quietly, writes=True)
 
+    async def _settle(self) -> None:
+        self._pool.wake_for_new_segment()
+        await self.blocking(lambda session: session.appender.settle(), writes=True)
+
     async def _guarded(self, job: Job) -> None:
         try:
             await job(self)
@@ -215,6 +219,7 @@ class Workers:
         """Woken when a worker has turned slow."""
         self._workers: dict[str, Worker] = {}
         self._retired = Wakeup()
+        self._segment_number = 0
 
     def __len__(self) -> int:
         return len(self._workers)
@@ -235,6 +240,13 @@ class Workers:
             return worker.append_now(params)
         except OSError as error:
             raise storage_failure(error) from None
+
+    def wake_for_new_segment(self) -> None:
+        """Those that sleep may be keeping the old one too."""
+        if self._segment_number != self.shared.wal.segment_number:
+            self._segment_number = self.shared.wal.segment_number
+            for worker in self._workers.values():
+                worker.wake()
 
     def is_slow(self, session_id: str) -> bool:
         worker = self._workers.get(session_id)
@@ -301,10 +313,6 @@ async def _write_out(worker: Worker) -> None:
         session.appender.rest()
 
     await worker.blocking(write_out, writes=True)
-
-
-async def _settle(worker: Worker) -> None:
-    await worker.blocking(lambda session: session.appender.settle(), writes=True)
 
 
 async def _rest(worker: Worker) -> None:

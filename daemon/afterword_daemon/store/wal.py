@@ -112,12 +112,12 @@ class WriteAheadLog:
         self._syncing = threading.Lock()
         """Held while a segment's descriptor is used outside `_writing`, and to close one."""
         self._segments: list[_Segment] = []
-        self._last_name = self._written = self._synced = self._doubted = 0
+        self.segment_number = self._written = self._synced = self._doubted = 0
         self._sync_is_running, self._sync_ended = False, Wakeup()
         self.left_over: dict[str, list[Entry]] = {}
         """What an earlier daemon wrote. Each session takes its own, and then calls `release`."""
         for name, path in _segment_paths(self.folder):
-            self._last_name = name
+            self.segment_number = name
             self._adopt(_Segment(path, 0))
         # A full disk must not stop the daemon from serving reads.
         with contextlib.suppress(OSError):
@@ -233,8 +233,8 @@ class WriteAheadLog:
     def _start_segment(self) -> None:
         with contextlib.suppress(FileExistsError):
             os.mkdir(self.folder)
-        self._last_name += 1
-        path = os.path.join(self.folder, f"{self._last_name:08}.wal")
+        self.segment_number += 1
+        path = os.path.join(self.folder, f"{self.segment_number:08}.wal")
         segment = _Segment(path, os.O_CREAT | os.O_EXCL)
         if self._segments:
             self._segments[-1].takes_more = False
