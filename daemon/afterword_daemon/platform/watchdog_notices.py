@@ -21,12 +21,8 @@ from watchdog.observers.api import ObservedWatch
 _GATHER_SECONDS = 0.2
 # Past this many that nobody has taken, looking at everything is cheaper than keeping more.
 _MAX_WAITING = 16_384
-_CHANGES = (
-    events.EVENT_TYPE_CREATED,
-    events.EVENT_TYPE_DELETED,
-    events.EVENT_TYPE_MODIFIED,
-    events.EVENT_TYPE_MOVED,
-)
+_DEPARTURES = (events.EVENT_TYPE_DELETED, events.EVENT_TYPE_MOVED)
+_CHANGES = (*_DEPARTURES, events.EVENT_TYPE_CREATED, events.EVENT_TYPE_MODIFIED)
 
 
 class WatchdogNotices(events.FileSystemEventHandler):
@@ -63,7 +59,7 @@ class WatchdogNotices(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         """Called in the library's thread."""
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        if isinstance(event, events.DirDeletedEvent) and paths[0] == event.watch_path:
+        if event.is_directory and event.event_type in _DEPARTURES and self._is_watched(paths[0]):
             self._gone.add(paths[0])
         if isinstance(event, events.EventsLostEvent) or len(self._waiting) >= _MAX_WAITING:
             self._waiting.clear()
@@ -93,6 +89,9 @@ class WatchdogNotices(events.FileSystemEventHandler):
         self._observer.join()
         self._wake.close()
         self._woken.close()
+
+    def _is_watched(self, folder: str) -> bool:
+        return (folder, True) in self._watches or (folder, False) in self._watches
 
     def _unwatch(self, keys: list[tuple[str, bool]]) -> None:
         for key in keys:
