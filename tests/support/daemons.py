@@ -64,7 +64,8 @@ def write_config(home, text):
 class Daemon:
     """`afterword serve`. `rpc` is a connection to it. `limits` maps `RLIMIT_*` to values."""
 
-    def __init__(self, home, *flags, limits=None, env=None):
+    def __init__(self, home, *flags, limits=None, env=None, command=AFTERWORD):
+        self.command = command
         self.home = Path(os.path.realpath(home))
         self.flags, self.limits, self.env = [*map(str, flags)], limits or {}, env or {}
         self._wires = []
@@ -73,7 +74,7 @@ class Daemon:
     def start(self):
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*AFTERWORD, "serve", "--home", str(self.home), *self.flags],
+            [*self.command, "serve", "--home", str(self.home), *self.flags],
             stdin=subprocess.DEVNULL,
             stderr=self._stderr,
             env=os.environ | self.env,

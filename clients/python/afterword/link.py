@@ -12,9 +12,10 @@ from afterword.platform import Link, spawn_options, try_connect
 from afterword_schemas import __version__
 from afterword_schemas.home import EXIT_HOME_IN_USE, LOCK_NAME, is_owned, owner_pid, socket_path
 
-__all__ = ["START_SECONDS", "Link", "connect"]
+__all__ = ["START_SECONDS", "Link", "connect", "daemon_answers"]
 
 START_SECONDS = 20.0
+_ANSWER_SECONDS = 5.0
 _PAUSE_SECONDS = 0.02
 # The clients of another, older installation may be quicker to start theirs again.
 _MAX_REPLACEMENTS = 3
@@ -49,6 +50,16 @@ def connect(home: str, *, start: bool = True, patience: float = START_SECONDS) -
         f"A daemon (pid {owner_pid(home)}) owns {home} but did not answer within {patience:g} s. "
         "If it is suspended, resume it or end it."
     )
+
+
+def daemon_answers(home: str) -> bool:
+    """Taking a connection is not enough: a suspended daemon does, and briefly a killed one."""
+    try:
+        with connect(home, start=False, patience=_ANSWER_SECONDS) as probe:
+            probe.send(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n', _ANSWER_SECONDS)
+            return bool(probe.receive(_ANSWER_SECONDS))
+    except (OSError, DaemonUnavailable):
+        return False
 
 
 def _may_be_of_another_version(home: str) -> bool:

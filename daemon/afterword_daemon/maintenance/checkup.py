@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import socket
 import sqlite3
-import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,10 +21,7 @@ from afterword_daemon.platform import system
 from afterword_daemon.platform.home import CannotStart, check_private
 from afterword_daemon.sharing import settings
 from afterword_daemon.store import recovery, wal
-from afterword_schemas.home import LOCK_NAME, owner_pid, socket_path
-
-_ANSWER_SECONDS = 3
-_PING = b'{"jsonrpc":"2.0","id":1,"method":"daemon.info"}\n'
+from afterword_schemas.home import address_file, is_owned, owner_pid, socket_path
 
 
 class Stored(NamedTuple):
@@ -36,9 +31,15 @@ class Stored(NamedTuple):
     rated: dict[tuple[str, int], set[str]]
 
 
-def check_home(home: str, progress: Callable[[int, int], None]) -> Report:
-    """Ratings are read before logs, so that one made meanwhile cannot seem to lack its target."""
-    report = Report(0, 0, 0, [*_permissions(home), *_config(home), *_socket(home), *_index(home)])
+def check_home(
+    home: str, progress: Callable[[int, int], None], answers: Callable[[str], bool]
+) -> Report:
+    """`answers` says whether a client gets an answer from a home's daemon.
+
+    Ratings are read before logs, so that one made meanwhile cannot seem to lack its target.
+    """
+    findings = [*_permissions(home), *_config(home), *_socket(home, answers), *_index(home)]
+    report = Report(0, 0, 0, findings)
     stored = _feedback(home, report.findings)
     report.ratings = sum(map(len, stored.rated.values()))
     records: list[Record] = []
@@ -50,7 +51,7 @@ def check_home(home: str, progress: Callable[[int, int], None]) -> Report:
             is_problem = root.source.keeps_history
             report.findings.append(Finding("home-missing", root.path, message, remedy, is_problem))
         records += _conversations_in(root)
-    left_over = {} if system.is_locked(os.path.join(home, LOCK_NAME)) else wal.sessions_in(home)
+    left_over = {} if is_owned(home) else wal.sessions_in(home)
     unsettled = {each for each, entries in left_over.items() if recovery.unsettled(entries)}
     seen: dict[str, str] = {}
     for done, record in enumerate(records, 1):
@@ -79,15 +80,9 @@ def _permissions(home: str) -> Iterator[Finding]:
     except CannotStart as refusal:
         yield Finding("home-refused", home, "The daemon refuses this home.", str(refusal), True)
         return
-    if os.stat(home).st_mode & (stat.S_IXGRP | stat.S_IXOTH):
-        exposed = [
-            entry.name
-            for entry in os.scandir(home)
-            if not entry.is_symlink() and entry.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
-        ]
-        if exposed:
-            message = f"Other users of this machine can read {', '.join(sorted(exposed))}."
-            yield Finding("home-readable", home, message, f"{REPAIR} makes it private.", True)
+    if exposed := system.readable_by_others(home):
+        message = f"Other users of this machine can read {', '.join(exposed)}."
+        yield Finding("home-readable", home, message, f"{REPAIR} makes it private.", True)
 
 
 def _config(home: str) -> Iterator[Finding]:
@@ -98,24 +93,17 @@ def _config(home: str) -> Iterator[Finding]:
         yield Finding("bad-config", f"{home}/config.toml", str(refusal), remedy, True)
 
 
-def _socket(home: str) -> Iterator[Finding]:
+def _socket(home: str, answers: Callable[[str], bool]) -> Iterator[Finding]:
     path = socket_path(home)
-    if not system.is_locked(os.path.join(home, LOCK_NAME)):
-        if os.path.exists(path):
+    if not is_owned(home):
+        if os.path.exists(address_file(home)):
             message = "No daemon listens on this socket, so the last one was killed."
             yield Finding("stale-socket", path, message, "The next daemon replaces it.", False)
         return
-    with socket.socket(socket.AF_UNIX) as probe, contextlib.suppress(OSError):
-        probe.settimeout(_ANSWER_SECONDS)
-        probe.connect(path)
-        probe.sendall(_PING)
-        if probe.recv(1):
-            return
+    if answers(home):
+        return
     pid = owner_pid(home)
-    message = f"Process {pid} owns the home but does not answer on this socket."
-    remedy = (
-        f"If it is suspended, run `kill -CONT {pid}`. Otherwise `kill {pid}` flushes and ends it."
-    )
+    message, remedy = f"Process {pid} owns the home but does not answer.", system.how_to_end(pid)
     yield Finding("daemon-silent", path, message, remedy, True)
 
 

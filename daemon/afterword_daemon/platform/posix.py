@@ -9,6 +9,7 @@ import fcntl
 import os
 import resource
 import signal
+import stat
 from collections.abc import Callable
 
 read_at = os.pread
@@ -58,6 +59,24 @@ def exposure_of(folder: str) -> str | None:
     if status.st_mode & 0o022:
         return f"Other users may write to {folder}. Run: chmod 700 {folder}"
     return None
+
+
+def readable_by_others(folder: str) -> list[str]:
+    """The names in the folder that other users can get at."""
+    if not os.stat(folder).st_mode & (stat.S_IXGRP | stat.S_IXOTH):
+        return []
+    return sorted(
+        entry.name
+        for entry in os.scandir(folder)
+        if not entry.is_symlink() and entry.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
+    )
+
+
+def how_to_end(pid: int | None) -> str:
+    """Advice on a daemon that does not answer."""
+    return (
+        f"If it is suspended, run `kill -CONT {pid}`. Otherwise `kill {pid}` flushes and ends it."
+    )
 
 
 def raise_open_file_limit() -> int:

@@ -99,6 +99,15 @@ def exposure_of(folder: str) -> str | None:
     return None
 
 
+def readable_by_others(folder: str) -> list[str]:
+    """Modes say nothing here, and access lists are not examined."""
+    return []
+
+
+def how_to_end(pid: int | None) -> str:
+    return f"`taskkill /F /PID {pid}` ends it. Nothing that it has answered is lost."
+
+
 def raise_open_file_limit() -> int:
     return _MAX_FILES
 

@@ -33,14 +33,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _has_crashed(home: str) -> bool:
     """Only a daemon that was killed leaves an address behind at which nothing answers."""
-    with (
-        contextlib.suppress(OSError, errors.DaemonUnavailable),
-        link.connect(home, start=False) as probe,
-    ):
-        probe.send(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n')
-        if probe.receive():
-            return False
-    return os.path.exists(address_file(home))
+    return not link.daemon_answers(home) and os.path.exists(address_file(home))
 
 
 def _send_input(daemon: link.Link, input_ended: threading.Event) -> None:

@@ -8,6 +8,7 @@ It never destroys bytes.
 import argparse
 import os
 
+from afterword import link
 from afterword_cli import exits, output
 from afterword_cli.hosts import HOSTS
 from afterword_cli.stopping import stop_daemon
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _check(home: str) -> Report:
     with output.progress_bar("Checking logs") as progress:
-        return check_home(home, progress)
+        return check_home(home, progress, link.daemon_answers)
 
 
 def _print(report: Report, repairs: list[str], problems: int) -> None:
