@@ -154,10 +154,15 @@ class LogFile:
         yield Block(Place(offset, at), held, end)
 
     def _decompress(self, offset: int, end: int) -> Iterator[bytes]:
-        source = _Span(self, offset, end)
-        reader = self._decompressor.stream_reader(source)  # type: ignore[arg-type]
         total = 0
         try:
+            if end - offset <= _BLOCK_BYTES:
+                frame = self._read(offset, end - offset)
+                # Streaming takes twice as long, with the buffers that it has to set up.
+                if 0 < zstandard.frame_content_size(frame) < _BLOCK_BYTES:
+                    yield self._decompressor.decompress(frame)
+                    return
+            reader = self._decompressor.stream_reader(_Span(self, offset, end))  # type: ignore[arg-type]
             while piece := reader.read(_BLOCK_BYTES):
                 total += len(piece)
                 if total > MAX_FRAME_BYTES:

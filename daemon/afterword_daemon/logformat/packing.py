@@ -6,7 +6,9 @@ expanding a row always gives back what was appended.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, repeat
+from functools import lru_cache
+from itertools import accumulate
+from operator import sub
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -106,7 +108,13 @@ def to_text(rows: Iterable[bytes | Run]) -> bytes:
             last.texts += row.texts
         else:
             joined.append(Run(row.stream, row.first, row.times.copy(), row.texts.copy()))
-    return b"".join((row if isinstance(row, bytes) else _pack(row)) + b"\n" for row in joined)
+    return lines_of(joined)
+
+
+def lines_of(rows: Iterable[bytes | Run]) -> bytes:
+    """`to_text` for the rows of one append, in which no run continues another."""
+    lines = [row if isinstance(row, bytes) else _pack(row) for row in rows]
+    return b"\n".join([*lines, b""])
 
 
 def unpack(row: PackedRow) -> Run:
@@ -122,26 +130,23 @@ def unpack(row: PackedRow) -> Run:
 
 def expand(run: Run, start: int = 0) -> Iterator[bytes]:
     """The run's events from its member `start` on, each encoded as JSON."""
-    stream = run.stream
+    seqs = range(run.first + start, run.first + len(run.texts))
+    members = zip(seqs, run.times[start:], codec.encode_each(run.texts[start:]), strict=True)
+    return map(_template(run.stream).__mod__, members)
+
+
+@lru_cache(64)
+def _template(stream: Stream) -> bytes:
+    """One of the stream's events, with slots for its seq, time and text."""
     chunk: dict[str, Any] = {"type": stream.delta, "index": stream.block}
     if stream.call_id is not None:
         chunk["id"] = stream.call_id
     if stream.name is not None:
         chunk["name"] = stream.name
     chunk["text" if stream.call_id is None else "argumentsDelta"] = ""
-    shared = codec.encode({"turn": stream.turn, "step": stream.step, "chunk": chunk})
-    seqs = list(range(run.first + start, run.first + len(run.texts)))
-    # Encoding each column at once and joining is a third quicker than formatting each event.
-    pieces = zip(
-        repeat(b'{"type":"assistant/chunk","seq":'),
-        codec.encode_each(seqs),
-        repeat(b',"time":'),
-        codec.encode_each(run.times[start:]),
-        repeat(b',"data":' + shared.removesuffix(b'""}}')),
-        codec.encode_each(run.texts[start:]),
-        repeat(b"}}}"),
-    )
-    return map(b"".join, pieces)
+    data = codec.encode({"turn": stream.turn, "step": stream.step, "chunk": chunk})
+    shared = data.removesuffix(b'""}}').replace(b"%", b"%%")
+    return b'{"type":"assistant/chunk","seq":%d,"time":%d,"data":' + shared + b"%b}}}"
 
 
 def _line(event: NewEvent, seq: int, time: int) -> bytes:
@@ -182,7 +187,9 @@ def _as_delta(event: NewEvent) -> tuple[tuple[Any, ...], str] | None:
 
 
 def _pack(run: Run) -> bytes:
-    gaps = [later - earlier for earlier, later in pairwise(run.times)]
+    if len(run.texts) == 1:
+        return _template(run.stream) % (run.first, run.times[0], codec.encode(run.texts[0]))
+    gaps = list(map(sub, run.times[1:], run.times))
     if len(run.texts) < _MIN_RUN or max(map(abs, gaps)) > MAX_SAFE_INTEGER:
         return b"\n".join(expand(run))
     stream = run.stream

@@ -33,6 +33,9 @@ class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
 
 
 _decode_plain = msgspec.json.Decoder(_PlainEvent).decode
+_decode_packed = msgspec.json.Decoder(packing.PackedRow).decode
+# How DSH and we begin a packed row. One that is spelt otherwise is only slower to read.
+_PACKED_STARTS = tuple(b'{"type":"%b",' % kind.encode() for kind in packing.ROW_TYPES)
 
 
 class Row(NamedTuple):
@@ -76,6 +79,10 @@ def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
 
 def parse_line(line: bytes) -> StoredEvent | packing.Run:
     """Raises `ValueError`."""
+    if line.startswith(_PACKED_STARTS):
+        with contextlib.suppress(msgspec.DecodeError):
+            if (row := _decode_packed(line)).type in packing.ROW_TYPES:
+                return packing.unpack(row)
     value = codec.decode(line)
     if isinstance(value, dict) and "seq0" in value:
         row = msgspec.convert(value, packing.PackedRow)
@@ -104,7 +111,7 @@ def events_in_line(line: bytes, seq: int, from_seq: int) -> tuple[int, Iterator[
     Raises `ValueError` unless it starts at `seq`. Most lines are passed on with their data unread.
     """
     with contextlib.suppress(msgspec.DecodeError):
-        if _decode_plain(line).seq == seq:
+        if not line.startswith(_PACKED_STARTS) and _decode_plain(line).seq == seq:
             return 1, iter((line,))
     content = parse_line(line)
     first, stop = seqs_of(content)

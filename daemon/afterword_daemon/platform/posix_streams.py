@@ -22,6 +22,8 @@ from afterword_daemon.platform.streams import READ_BYTES, Listener, Stream
 from afterword_schemas.home import socket_path
 
 _BACKLOG = 1024
+# What a pipe usually holds. More would need a thread in the end anyway.
+_PIPE_BYTES = 65536
 
 
 class SocketStream(Stream):
@@ -144,9 +146,13 @@ class StdioStream(Stream):
                 return b""
 
     def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
-        if len(data) > select.PIPE_BUF or not select.select([], [self._output], [], 0)[1]:
-            return 0
-        return self._write(data)
+        sent = 0
+        if len(data) <= _PIPE_BYTES:
+            while sent < len(data) and select.select([], [self._output], [], 0)[1]:
+                if not (count := self._write(data[sent : sent + select.PIPE_BUF])):
+                    break
+                sent += count
+        return sent
 
     async def send_all(self, data: bytes | bytearray | memoryview) -> None:
         def write_when_ready(rest: memoryview) -> None:

@@ -60,7 +60,7 @@ class Framer:
             return b"Content-Length: %d\r\n\r\n%b" % (len(message), message)
         return message + b"\n"
 
-    def feed(self, data: bytes) -> Iterator[Framed | Part]:
+    def feed(self, data: bytes | bytearray) -> Iterator[Framed | Part]:
         """The messages that `data` completes. Empty `data` is the end of input."""
         self._buffer += data
         if self._has_headers is None:

@@ -23,7 +23,7 @@ NOTIFICATION = object()
 """The `id` of a request that has none."""
 
 # Lone surrogates in these become U+FFFD. In any other param they are an error.
-_PROSE = frozenset({"note", "text", "line", "query"})
+_PROSE = frozenset({"note", "text", "line", "query", "better"})
 _ID = rb'"id"\s*:\s*(-?[0-9]{1,30}|"[^"\\]*")\s*'
 _OTHER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*'
 _ID_FIRST = re.compile(rb"\s*\{\s*(?:%b,\s*)*%b," % (_OTHER, _ID))
@@ -89,11 +89,10 @@ def decode_params(given: Any, kind: type[Params]) -> Params:
             message = f"Event {event[1]} is invalid: {reason}. Nothing was appended."
             raise errors.InvalidEvent(message, index=int(event[1])) from None
         raise errors.InvalidParams(f"Invalid params: {reason}.") from None
-    for name, wire_name in zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True):
-        value = getattr(params, name)
-        if type(value) is str and not is_well_formed(value):
+    for name, value in given.items():
+        if type(value) is str and not value.isascii() and not is_well_formed(value):
             if name not in _PROSE:
-                raise errors.InvalidParams(f"`{wire_name}` holds half of a surrogate pair.")
+                raise errors.InvalidParams(f"`{name}` holds half of a surrogate pair.")
             setattr(params, name, well_formed(value))
     return params
 

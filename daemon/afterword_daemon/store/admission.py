@@ -21,7 +21,7 @@ def needs_log(events: Sequence[NewEvent], next_seq: int) -> bool:
     """Whether judging these events takes the earlier ones: to compare a repeat, or to replace."""
     if events and events[0].seq is not None and events[0].seq < next_seq:
         return True
-    return any(type(event.surface_op) is dict for event in events)
+    return dict in [type(event.surface_op) for event in events]
 
 
 def admit(events: Sequence[NewEvent], next_seq: int, log: Log | None) -> tuple[int, Append]:

@@ -86,7 +86,7 @@ class Writer:
             return True
 
     def add(self, append: Append, origin: Origin | None) -> None:
-        text = packing.to_text(append.rows)
+        text = packing.lines_of(append.rows)
         entry = Entry(
             self._session_id, self._folder, self._synced, self.next_seq, append.events, text, origin
         )
