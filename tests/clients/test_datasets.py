@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from afterword_cli.export import columns
 from afterword_cli.export.contexts import context_key
 from tests.support import daemons, logs
-from tests.support.chats import assistant, system, user
+from tests.support.chats import assistant, calling, system, tool, user
 from tests.support.logs import answer, question, tool_result, turn
 
 SECRET = "sk-" + "a1B2" * 6
@@ -198,6 +198,32 @@ def test_redact_masks_every_format_as_sharing_does(project):
         assert "[masked]" in text, kind
         assert not [each for each in (SECRET, "hunter2", "ACME-") if each in text], kind
     assert SECRET in project.run("kto", "--session", session).stdout
+
+
+def test_redact_reaches_the_original_of_a_recorded_message(project):
+    arguments = json.dumps({"body": json.dumps({"password": "hunter2"})})
+    messages = [user("q"), calling("c", arguments=arguments) | {"refusal": None}]
+    recorded = project.rpc.call("session.record", sessionId="app", messages=messages)
+    project.rpc.rate("app", recorded["messageIds"][1])
+    text = project.run("jsonl", "--session", "app", "--redact").stdout
+    assert text.count("[masked]") == 2 and "hunter2" not in text
+
+
+def test_a_recorded_chats_regenerated_answer_is_a_pair(project):
+    def rate(rating, *messages):
+        params = {"sessionId": "chat", "messages": messages, "cwd": project.folder}
+        recorded = project.rpc.call("session.record", **params)
+        project.rpc.rate(recorded["sessionId"], recorded["messageIds"][-1], rating)
+
+    asked = user("Weather?")
+    rate(
+        "negative", system("It is 09:30."), asked, calling("a"), tool("a", "rain"), assistant("Dry")
+    )
+    again = system(DIGEST), asked, calling("b"), tool("b", "rain"), assistant("Wet")
+    rate("positive", system("It is 09:31."), *again)
+    (pair,) = project.rows("dpo")
+    assert pair["prompt"][:2] == [system("It is 09:31."), asked]
+    assert (pair["chosen"], pair["rejected"]) == ([assistant("Wet")], [assistant("Dry")])
 
 
 def test_markdown_shows_a_conversation_with_its_feedback_and_runs_nothing(project):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from afterword_daemon.chat import formats
 from tests.support import current_dsh, daemons, logs
 from tests.support.chats import (
     PIXEL,
@@ -63,6 +64,11 @@ def exactly(value):
     return json.dumps(value, sort_keys=True)
 
 
+def said(messages, format):
+    """What is the same in two lists that differ only as apps vary theirs between requests."""
+    return [piece.key() for message in messages for piece in formats.split(message, format)]
+
+
 @pytest.mark.parametrize("format", VALID_LISTS)
 def test_any_valid_list_comes_back_equal_however_it_was_recorded(shared, format):
     @settings(max_examples=40)
@@ -93,7 +99,7 @@ def test_dsh_opens_whatever_an_app_does_to_its_list(daemon):
             end = [user(str(uuid.uuid4()))]
             messages = messages[:start] + put[:2] + messages[stop:] + put[2:] + end
             ids = chat.record(messages, model="m", tools=[{"name": "f"}])
-            assert [each.get("role") for each in chat.history()][-1] == "user"
+            assert said(chat.history(), format) == said(messages, format)
             before = chat.id, chat.length()
             assert chat.record(messages) == ids and (chat.id, chat.length()) == before
             sessions.add(chat.id)
@@ -184,19 +190,19 @@ def test_a_trimmed_or_summarised_history_goes_on(chat, shortened):
         assert chat.id == chat.first_id and chat.history() == messages
     kept = [(id, each) for id, each in zip(ids, messages, strict=True) if each in whole]
     assert all(id == old_ids[whole.index(each)] for id, each in kept)
-    said = [each for each in chat.history(view="transcript") if each["content"][-1].isdigit()]
-    assert said == exchanges(1, 2, 3, 4, 5, 6)
+    shown = [each for each in chat.history(view="transcript") if each["content"][-1].isdigit()]
+    assert shown == exchanges(1, 2, 3, 4, 5, 6)
     assert chat.record(whole) == old_ids and chat.id == chat.first_id
 
 
 def test_a_sliding_window_with_a_rolling_summary_stays_one_session(chat):
-    said = []
+    whole = []
     for number in range(12):
-        said += [user("go on"), assistant(f"part {number % 3}")]
+        whole += [user("go on"), assistant(f"part {number % 3}")]
         summary = [user(f"Before: {number} parts")] if number > 2 else []
-        chat.record(messages := [RULES, *summary, *said[-4:]])
+        chat.record(messages := [RULES, *summary, *whole[-4:]])
         assert chat.id == chat.first_id and chat.history() == messages
-    assert chat.history(view="transcript") == [RULES, *said]
+    assert chat.history(view="transcript") == [RULES, *whole]
 
 
 def test_a_regenerated_answer_in_a_trimmed_history_forks_with_all_before_it(chat):
@@ -264,6 +270,14 @@ def test_the_system_param_holds_and_comes_back_where_the_format_wants_it(chat):
     assert (page["system"], page["messages"]) == ("Be kind.", exchanges(1, 2))
 
 
+def test_a_fork_keeps_the_model_tools_and_system_prompt(chat):
+    ids = chat.record(exchanges(1), model="m1", tools=[{"name": "f"}], system="Be brief.")
+    assert chat.record(again := [*chat.history()[:2], assistant("again")])[1] == ids[0]
+    page = chat.rpc.call("session.messages", sessionId=chat.id, includeRequest=True)
+    assert chat.id != chat.first_id and chat.history() == again
+    assert (page["request"]["config"]["model"], page["request"]["tools"][0]["name"]) == ("m1", "f")
+
+
 def test_recording_goes_on_from_what_others_wrote_and_after_a_kill(daemon):
     chat = Chat(daemon)
     chat.rpc.create(chat.id, logs.turn(1, deltas="abc"))
@@ -279,9 +293,14 @@ def test_recording_goes_on_from_what_others_wrote_and_after_a_kill(daemon):
 
 
 def test_an_attached_session_gives_a_history_but_takes_none(rpc, dsh):
-    logs.write_log(dsh, "s", logs.turn(1))
+    call = {"type": "tool-call", "id": "c1", "name": "weather", "arguments": '{"city":"Oslo"}'}
+    logs.write_log(
+        dsh, "s", [logs.question("Weather?", "q"), logs.answer([call], "a"), *logs.turn(1)]
+    )
     rpc.call("daemon.attach", path=str(dsh))
-    assert rpc.call("session.messages", sessionId="s", format="openai")["messages"] == exchanges(1)
+    interrupted = [user("Weather?"), calling("c1"), tool("c1", "The call got no result.")]
+    history = rpc.call("session.messages", sessionId="s", format="openai")["messages"]
+    assert history == [*interrupted, *exchanges(1)]
     error = rpc.error("session.record", sessionId="s", messages=exchanges(2))
     assert error["code"] == "session-read-only" and rpc.session_ids() == ["s"]
 

@@ -23,18 +23,18 @@ from afterword_schemas.sessions import CreateParams, ForkParams
 
 routes = Routes[App]()
 
-# The id of a message that is no event, because the request's header holds it.
-_HEADER_SYSTEM = "system"
-
 
 class _Given(NamedTuple):
     pieces: list[Piece]
     settings: Settings
     cwd: str | None
+    ids_in_header: tuple[str, ...] = ()
+    """For a first message that was taken off `pieces`, since the request's header holds it."""
 
 
 class _Fork(NamedTuple):
     params: ForkParams
+    given: _Given
     inherited: dict[int, Node]
     """The messages of the turn that it is cut before, which keep their ids when written again."""
 
@@ -45,11 +45,10 @@ async def record(app: App, caller: Caller, params: ChatParams) -> RecordedChat:
     given = await in_thread(partial(_read, params), writes=True)
     session_id, fork = params.session_id, None
     while True:
-        job = partial(_store, app, given, fork)
-        outcome = await app.workers.run(session_id, job, writes=True)
+        outcome = await app.workers.run(session_id, partial(_store, app, given, fork), writes=True)
         if isinstance(outcome, RecordedChat):
             return outcome
-        fork = outcome
+        fork, given = outcome, outcome.given
         assert fork.params.new_session_id is not None
         session_id = fork.params.new_session_id
         if await app.workers.run(session_id, Session.find) is None:
@@ -77,14 +76,16 @@ def _store(app: App, given: _Given, fork: _Fork | None, session: Session) -> Rec
             f"Session {session.id!r} can be read and rated, but not added to. Choose another id."
         )
     outline = app.outlines.of(log)
-    skipped = int(_opens_with_header_system(outline, given.pieces))
-    pieces = given.pieces[skipped:]
+    if fork is None and _opens_with_header_system(outline, given.pieces):
+        given = given._replace(pieces=given.pieces[1:], ids_in_header=("system",))
+    pieces = given.pieces
     plan = align(outline, pieces)
     if isinstance(plan, Departure):
         name = ascii([session.id, log.header.created_at, plan.name])
         fork_id = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
         inherited = {index: node for index, node in plan.known.items() if node.seq >= plan.cut}
-        return _Fork(ForkParams(session.id, plan.cut, fork_id), inherited)
+        given = given._replace(settings=given.settings.or_those_of(outline.position.request))
+        return _Fork(ForkParams(session.id, plan.cut, fork_id), given, inherited)
     is_fresh_fork = fork is not None and log.next_seq == fork.params.before_seq
     inherited = fork.inherited if fork and is_fresh_fork else {}
     pace()
@@ -92,7 +93,7 @@ def _store(app: App, given: _Given, fork: _Fork | None, session: Session) -> Rec
     writing.write(plan, given.settings)
     if writing.events:
         session.append(writing.events, flush=True)
-    return RecordedChat(session.id, [_HEADER_SYSTEM] * skipped + _message_ids(pieces, writing.ids))
+    return RecordedChat(session.id, [*given.ids_in_header, *_message_ids(pieces, writing.ids)])
 
 
 def _opens_with_header_system(outline: Outline, pieces: Sequence[Piece]) -> bool:

@@ -5,6 +5,7 @@ An app's message is one piece, unless it holds tool results, each of which DSH k
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -93,6 +94,23 @@ class Piece:
     def reasoning_key(self) -> bytes | None:
         text = "".join(block.text for block in self.of(Reasoning))
         return _hash(text) if text else None
+
+
+def no_result(call_id: str) -> Piece:
+    """DSH and the providers all refuse a history that goes on past a call without its result."""
+    return Piece("tool", [Text("The call got no result.")], call_id, is_error=True)
+
+
+def with_every_result(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """For the history of an agent that was interrupted during a call."""
+    waiting: dict[str, None] = {}
+    for piece in pieces:
+        if piece.role not in ("assistant", "tool"):
+            yield from map(no_result, waiting)
+            waiting = {}
+        waiting.pop(piece.call_id, None)
+        waiting |= dict.fromkeys(call.id for call in piece.of(Call))
+        yield piece
 
 
 def spoken(block: Block, role: Role) -> str | None:

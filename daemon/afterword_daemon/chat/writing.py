@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from afterword_daemon.chat import stored
 from afterword_daemon.chat.alignment import Continuation, Rewrite, is_cut_down
 from afterword_daemon.chat.outline import Node, Position
-from afterword_daemon.chat.pieces import Piece, Text
+from afterword_daemon.chat.pieces import Piece, no_result
 from afterword_schemas.base import Json
 from afterword_schemas.messages import message_of, tool_result_of
 from afterword_schemas.sessions import NewEvent
@@ -28,6 +28,11 @@ class Settings(NamedTuple):
     model: str | None
     system: str | None
     tools: list[Json] | None
+
+    def or_those_of(self, request: Json) -> "Settings":
+        """For a fork, which may be cut before the event that holds them."""
+        held = _model_of(request), request.get("system"), request.get("tools")
+        return Settings(*(old if new is None else new for new, old in zip(self, held, strict=True)))
 
     def over(self, request: Json) -> Json:
         header = dict(request)
@@ -165,7 +170,7 @@ class Writing:
     def _end_step(self) -> None:
         """A call that the app went on without gets a result, which only other formats show."""
         for call_id in self._at.open_calls:
-            filler = Piece("tool", [Text("The call got no result.")], call_id, is_error=True)
+            filler = no_result(call_id)
             filler.format = self._pieces[0].format if self._pieces else "openai"
             self._result(stored.result(str(uuid.uuid4()), filler, call_id), stored.note_of(filler))
         if self._at.in_step:

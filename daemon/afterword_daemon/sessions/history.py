@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from afterword_daemon.chat import formats, stored
-from afterword_daemon.chat.pieces import Piece
+from afterword_daemon.chat.pieces import Piece, with_every_result
 from afterword_daemon.index.log import Log
 from afterword_schemas import codec
 from afterword_schemas.errors import InvalidParams
@@ -32,6 +32,9 @@ def history(log: Log, params: MessagesParams, format: ChatFormat) -> History:
         if not more or not formats.joins(pieces[-1], more[0], format):
             break
         pieces, cursor = pieces + more, ahead.next_cursor
+    # Recording has done this for our own logs.
+    if log.agent != "afterword":
+        pieces = list(with_every_result(pieces))
     system = None
     if params.cursor is None:
         system, pieces = _system_apart((page.request or {}).get("system"), pieces, format)
