@@ -131,7 +131,7 @@ async def test_the_digest_comes_until_it_is_answered_and_is_nobodys_words(rpc, a
     reached = prompts_that_reached(tmp_path)
     assert [blocks[0] for blocks in reached] == typed
     added = ["".join(blocks[1:]) for blocks in reached]
-    assert ["Ask before deleting." in text for text in added] == [1, 0, 0, 0, 0, 0]
+    assert ["Ask before deleting." in text for text in added] == [1, 0, 1, 1, 1, 0]
     assert ["too long" in text for text in added] == [0, 0, 1, 1, 1, 0]
     assert "[User feedback]" not in json.dumps(rpc.events("talk"))
     assert said(rpc).count("one") == 1

@@ -13,6 +13,7 @@ import pytest
 from afterword_schemas.messages import message_text
 from tests.support import agents, current_dsh
 from tests.support.daemons import AFTERWORD
+from tests.support.logs import turn
 from tests.support.wire import PATIENCE, eventually
 
 
@@ -257,6 +258,23 @@ def test_the_agents_words_stderr_and_exit_code_pass_through(rpc):
     assert missing.returncode == 127
     assert "Cannot find the agent 'no-such-agent'" in missing.stderr
     assert acp("--digest").returncode == 2
+
+
+def test_a_remark_is_answered_though_the_editor_has_closed_its_end(rpc):
+    file = {"type": "resource_link", "name": "a.py", "uri": "file:///a.py"}
+    params = {"sessionId": "s", "prompt": [file, text("/feedback see "), file]}
+    request = json.dumps({"id": 1, "method": "session/prompt", "params": params})
+    done = acp("--", sys.executable, "-c", "import sys; print(sys.stdin.read())", input=request)
+    assert "end_turn" in done.stdout and "session/prompt" not in done.stdout
+    assert [entry["note"] for entry in rpc.search()] == ["see [@a.py](file:///a.py)"]
+
+
+def test_the_agents_own_hook_does_not_give_the_digest_again(rpc):
+    rpc.create("s", turn(1))
+    rpc.rate("s", "a1", note="wrong")
+    event = json.dumps({"session_id": "s", "prompt": "two"})
+    assert acp("--digest", "--", *AFTERWORD, "hook", input=event).stdout == ""
+    assert "wrong" in acp("--", *AFTERWORD, "hook", input=event).stdout
 
 
 def test_a_signal_reaches_the_agent_and_what_it_had_said_is_kept(rpc, between):

@@ -1,5 +1,6 @@
 """What a person types to Afterword in place of a prompt. None of it reaches the agent."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,9 +51,14 @@ class Remark:
         return f"{reply}\nYour remark: {self.text}" if self.text else reply
 
 
+def typed_in(blocks: Sequence[Json]) -> str:
+    """An editor may put the open file first, and a mention cuts the text into several blocks."""
+    from_text = itertools.dropwhile(lambda block: block.get("type") != "text", blocks)
+    return "".join(map(content.text_of, from_text))
+
+
 def parse(blocks: Sequence[Json]) -> Rate | Remark | None:
-    """A mention of a file cuts what was typed into several blocks."""
-    typed = "".join(map(content.text_of, blocks))
+    typed = typed_in(blocks)
     if remark := _REMARK.fullmatch(typed):
         return Remark(remark[1].strip())
     rating = parse_rating(_PICKED_RATING.sub(r"\1:", typed))

@@ -8,7 +8,6 @@ from afterword import AfterwordError, Client
 from afterword_cli.acp.clerk import Clerk
 from afterword_cli.acp.recorder import Recorder
 from afterword_cli.acp.turns import (
-    COMPLETED,
     INTERRUPTED,
     UNKNOWN_MODEL,
     History,
@@ -20,9 +19,12 @@ from afterword_cli.acp.turns import (
 from afterword_schemas import methods
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import ConsumeParams, Digest, DigestParams, DigestScope
+from afterword_schemas.projects import project_of
 
 # The longest that a prompt is held back, as in the hook.
 _DIGEST_SECONDS = 2.0
+# By a word of its ACP name. An agent is not given the lessons in the file that it reads itself.
+_AGENTS = {"codex": "codex", "claude": "claude-code", "gemini": "gemini"}
 
 
 class Conversation:
@@ -36,23 +38,18 @@ class Conversation:
         self._clerk = clerk
         self._turn = Turn()
         self._unanswered = 0
-        self._in_flight: Digest | None = None
+        self._digest_in_flight = False
         self._compacted = False
         self._underway = False
         """The agent has answered a real prompt, so any transcript of its own exists by now."""
 
     def digest(self, scope: DigestScope) -> Digest | None:
-        """What goes with the next prompt. Nothing if it is under way, or the daemon is slow."""
-
-        def fetch(client: Client) -> Digest:
-            params = DigestParams(self.recorder.session_id, scope, self.recorder.cwd, lessons=True)
-            params.compacted = self._compacted or None
-            return client.request(methods.FEEDBACK_DIGEST, params)
-
+        """What goes with the next prompt. None if the agent has one, or the daemon is slow."""
         with contextlib.suppress(AfterwordError, TimeoutError):
-            if self._in_flight is None and (got := self._clerk.ask(fetch, _DIGEST_SECONDS)).text:
-                self._in_flight = got
-                return got
+            if not self._digest_in_flight:
+                digest = self._clerk.ask(functools.partial(self._fetch, scope), _DIGEST_SECONDS)
+                self._digest_in_flight = digest.text is not None
+                return digest if digest.text is not None else None
         return None
 
     def asked(self, blocks: list[Json]) -> None:
@@ -71,19 +68,22 @@ class Conversation:
             self._underway = True
             self._record(steps)
 
-    def answered(self, response: Json, digest: Digest | None, *, was_command: bool) -> None:
-        """A slash command may be answered before the agent has begun its transcript."""
+    def answered(self, response: Json, digest: Digest | None, command: str | None) -> None:
+        """`command` is the slash command that the prompt was."""
         reason, turn = reason_of(response), self._turn
-        self._underway |= not was_command
+        succeeded = reason["kind"] in ("completed", "max-tokens")
+        # A command may be answered before the agent has begun its transcript.
+        self._underway |= command is None
+        self._compacted |= command == "compact" and succeeded
         self._unanswered -= 1
         if not self._unanswered:
             self._turn = Turn()
             self._record(turn.end(reason))
         if digest is not None:
-            self._in_flight = None
-            if turn.answered and reason["kind"] in (COMPLETED["kind"], "max-tokens"):
+            if succeeded and turn.answered:
                 self._compacted = False
                 self._clerk.insist(functools.partial(self._consume, digest))
+            self._digest_in_flight = False
 
     def loaded(self, *, succeeded: bool) -> None:
         history, self.replay = self.replay, None
@@ -108,6 +108,19 @@ class Conversation:
         self.recorder.add(pieces)
         if self._underway and not self.recorder.is_idle:
             self._clerk.insist(self.recorder.store)
+
+    def _fetch(self, scope: DigestScope, client: Client) -> Digest:
+        cwd, name = self.recorder.cwd, self.recorder.provider.lower()
+        project = project_of(cwd) if cwd else None
+        params = DigestParams(
+            self.recorder.session_id,
+            "task" if scope == "project" and project is None else scope,
+            project or cwd,
+            lessons=True,
+            agent=next((agent for word, agent in _AGENTS.items() if word in name), None),
+            compacted=self._compacted or None,
+        )
+        return client.request(methods.FEEDBACK_DIGEST, params)
 
     def _consume(self, digest: Digest, client: Client) -> None:
         params = ConsumeParams(self.recorder.session_id, digest.items, digest.lessons)

@@ -15,7 +15,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from afterword_cli.acp import commands, content
+from afterword_cli.acp import commands
 from afterword_cli.acp.clerk import Clerk
 from afterword_cli.acp.conversation import Conversation
 from afterword_cli.acp.recorder import Recorder
@@ -29,7 +29,7 @@ _VERSION = 1
 _COMMAND_SECONDS = 10.0
 _OPENING = ("session/new", "session/load", "session/resume", "session/fork")
 _SETTING = ("session/set_config_option", "session/set_model")
-_SLASH_COMMAND = re.compile(r"\s*/[^\s/]+(\s|$)")
+_SLASH_COMMAND = re.compile(r"\s*/([^\s/]+)(?:\s|$)")
 
 OnResponse = Callable[[Json], bytes | None]
 """Returns any lines that follow the response."""
@@ -43,6 +43,7 @@ class Proxy:
     ) -> None:
         self._clerk, self._editor, self._agent_name, self._scope = clerk, editor, agent_name, scope
         self._understood = True
+        self._answering: list[threading.Thread] = []
         # Guards what follows. It is never held while waiting for the daemon or for a pipe.
         self._lock = threading.Lock()
         self._conversations: dict[str, Conversation] = {}
@@ -57,14 +58,17 @@ class Proxy:
             return self._filtered(line, self._on_agent_message)
 
     def close(self) -> None:
+        """The agent has gone. A rating that is under way is still saved and answered."""
         with self._lock:
             for conversation in self._conversations.values():
                 conversation.close()
+        for thread in self._answering:
+            thread.join(_COMMAND_SECONDS)
 
     def _filtered(self, line: bytes, handle: Callable[[Any, bytes], bytes]) -> bytes:
         try:
             return handle(json.loads(line), line) if self._understood else line
-        except json.JSONDecodeError:
+        except (json.JSONDecodeError, UnicodeDecodeError):
             return line
         except Exception as error:
             self._clerk.complain(f"A message was passed on without being understood: {error!r}")
@@ -94,17 +98,19 @@ class Proxy:
         session_id, blocks = message["params"]["sessionId"], message["params"]["prompt"]
         with self._lock:
             conversation = self._conversation(session_id, None)
-        if command := commands.parse(blocks):
-            answer = functools.partial(self._answer, message, command, conversation.recorder)
-            threading.Thread(target=answer, daemon=True).start()
+        if ours := commands.parse(blocks):
+            answer = functools.partial(self._answer, message, ours, conversation.recorder)
+            thread = threading.Thread(target=answer, daemon=True)
+            thread.start()
+            self._answering = [*filter(threading.Thread.is_alive, self._answering), thread]
             return b""
         # The agent may answer a command without its model, or take the digest for its argument.
-        is_command = bool(_SLASH_COMMAND.match("".join(map(content.text_of, blocks))))
-        digest = conversation.digest(self._scope) if self._scope and not is_command else None
+        theirs = _SLASH_COMMAND.match(commands.typed_in(blocks))
+        digest = conversation.digest(self._scope) if self._scope and not theirs else None
         with self._lock:
             conversation.asked(blocks)
             self._awaited[message["id"]] = functools.partial(
-                conversation.answered, digest=digest, was_command=is_command
+                conversation.answered, digest=digest, command=theirs[1] if theirs else None
             )
         if digest is None:
             return line

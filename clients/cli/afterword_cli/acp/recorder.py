@@ -34,7 +34,7 @@ class Recorder:
         self.session_id = session_id
         """The id under which the daemon has the conversation."""
         self.cwd = cwd
-        self._provider = provider
+        self.provider = provider
         self.parent: str | None = None
         self._waiting: deque[Piece | History] = deque()
         self._layout: Layout | None = None
@@ -83,7 +83,7 @@ class Recorder:
         return said["user"], said["assistant"]
 
     def _append(self, client: Client, log: Summary, piece: Piece) -> None:
-        layout = self._layout or Layout(self._provider, self._stored(client)[1])
+        layout = self._layout or Layout(self.provider, self._stored(client)[1])
         self._waiting.popleft()
         # If the piece is malformed, the layout stops halfway and must not be used again.
         self._layout = None

@@ -1,7 +1,7 @@
 """The agent's process, and the lines that pass between it and the editor.
 
 Each direction has a thread, since Windows cannot wait on the standard streams in any other way.
-The agent inherits stderr. When one end closes, the other sees the same.
+The agent inherits stderr, and sees either of the editor's streams close. The proxy ends with it.
 """
 
 import contextlib
@@ -23,13 +23,14 @@ _QUIET_SECONDS = 1.0
 
 
 class Outlet:
-    """A stream that several threads write whole lines to. Once its reader is gone, it is closed."""
+    """A stream that several threads write whole lines to."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self._lock = threading.Lock()
 
     def send(self, lines: bytes) -> bool:
+        """False if its reader has gone."""
         with self._lock:
             try:
                 self._stream.write(lines)
@@ -38,27 +39,28 @@ class Outlet:
                 return False
         return True
 
-    def close(self) -> None:
-        with self._lock, contextlib.suppress(OSError):
-            self._stream.close()
-
 
 class _Pump(threading.Thread):
-    def __init__(self, source: IO[bytes], change: Filter, outlet: Outlet) -> None:
+    def __init__(
+        self, source: IO[bytes], change: Filter, outlet: Outlet, close: Callable[[], None]
+    ) -> None:
+        """`close` is called when the source ends, or the outlet's reader has gone."""
         super().__init__(daemon=True)
         self._source, self._change, self._outlet = source, change, outlet
+        self._close = close
         self._begun = self._ended = 0
         self.start()
 
     def run(self) -> None:
-        with contextlib.suppress(OSError), self._source:
+        with contextlib.suppress(OSError):
             for line in self._source:
                 self._begun += 1
                 delivered = self._outlet.send(self._change(line))
                 self._ended += 1
                 if not delivered:
                     break
-        self._outlet.close()
+        with contextlib.suppress(OSError):
+            self._close()
 
     def drain(self) -> None:
         """Wait until the source has ended, or has nothing more to say."""
@@ -91,8 +93,9 @@ def relay(
     assert agent.stdin is not None and agent.stdout is not None
     _pass_on_signals(agent)
     # Not sys.stdin: Python aborts at exit if a thread is still reading that.
-    _Pump(open(0, "rb", closefd=False), from_editor, Outlet(agent.stdin))  # noqa: SIM115
-    answers = _Pump(agent.stdout, from_agent, editor)
+    asked = open(0, "rb", closefd=False)  # noqa: SIM115
+    _Pump(asked, from_editor, Outlet(agent.stdin), agent.stdin.close)
+    answers = _Pump(agent.stdout, from_agent, editor, agent.stdout.close)
     code = agent.wait()
     answers.drain()
     return code if code >= 0 else 128 - code

@@ -20,7 +20,7 @@ from afterword_cli.acp.proxy import Proxy
 from afterword_schemas.feedback import DigestScope
 
 _CALL_SECONDS = 30.0
-_LAST_WRITE_SECONDS = 10.0
+_LAST_WRITE_SECONDS = 5.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
