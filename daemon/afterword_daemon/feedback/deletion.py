@@ -20,7 +20,8 @@ from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import IndexLost, retrying
 from afterword_daemon.index.roots import OWN
-from afterword_daemon.platform import disk
+from afterword_daemon.logformat.paths import ERASED_NAME
+from afterword_daemon.platform import disk, system
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sources.dsh.folders import subfolders
 from afterword_daemon.sources.dsh.logs import kept_folders
@@ -146,6 +147,21 @@ def _remove_folder(path: str) -> None:
     if os.path.islink(path):
         disk.remove(path)
     elif os.path.exists(path):
-        disk.remove_tree(path)
+        try:
+            disk.remove_tree(path)
+        except OSError as error:
+            if not system.is_in_use(error):
+                raise
+            _hollow_out(path)
     if os.path.exists(os.path.dirname(path)):
         disk.sync_folder(os.path.dirname(path))
+
+
+def _hollow_out(folder: str) -> None:
+    """Windows lets another program's open file be emptied, though not removed."""
+    for inside, _, names in os.walk(folder):
+        for name in {ERASED_NAME, *names}:
+            with disk.opened(os.path.join(inside, name), os.O_WRONLY | os.O_CREAT) as fd:
+                disk.truncate(fd, 0)
+                disk.sync(fd)
+        disk.sync_folder(inside)

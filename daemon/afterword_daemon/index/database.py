@@ -20,7 +20,8 @@ import msgspec
 from afterword_daemon.common import sql
 from afterword_schemas.errors import StorageFailed
 
-T = TypeVar("T")
+T = TypeVar("T")from afterword_daemon.platform import disk
+
 logger = logging.getLogger(__name__)
 
 FILE_NAME = "index.db"
@@ -183,7 +184,7 @@ class Index:
 def remove_files(path: str) -> None:
     for suffix in ("", "-wal", "-shm"):
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(path + suffix)
+            disk.remove(path + suffix)
 
 
 def retrying(work: Callable[[], T]) -> T:

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 
 LOG_NAME = "session.jsonl.zstd"
 LOCK_NAME = "session.lock"
+ERASED_NAME = "erased"
+"""Beside an empty log, says that it was deleted while another program held it open."""
 MAX_NAME_BYTES = 255
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]")

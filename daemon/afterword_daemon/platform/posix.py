@@ -39,8 +39,13 @@ def sync_folder(path: str) -> None:
         os.close(fd)
 
 
+def is_in_use(error: OSError) -> bool:
+    """Whether a file that is open somewhere may be the cause. Here that is never in the way."""
+    return False
+
+
 def despite_readers(change: Callable[..., object], *paths: str) -> None:
-    """Move or remove something. Here an open file is never in the way."""
+    """Move or remove something."""
     change(*paths)
 
 

@@ -21,6 +21,7 @@ write_at = _chosen.write_at
 sync_to_disk = _chosen.sync_to_disk
 sync_folder = _chosen.sync_folder
 replace = _chosen.replace
+is_in_use = _chosen.is_in_use
 despite_readers = _chosen.despite_readers
 make_private_folder = _chosen.make_private_folder
 exposure_of = _chosen.exposure_of

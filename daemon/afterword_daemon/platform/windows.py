@@ -28,7 +28,7 @@ _ERROR_HANDLE_EOF = 38
 # Access denied, sharing violation, folder not empty: each is what an open file can cause.
 _IN_USE = (5, 32, 145)
 # Virus scanners and our own readers hold a file for moments. An editor may hold it for good.
-_READER_SECONDS = 5.0
+_READER_SECONDS = 2.0
 # The C runtime's limit on descriptors. Pipes are handles, and do not count.
 _MAX_FILES = 8192
 _IS_DETACHED = "_AFTERWORD_DETACHED"
@@ -73,6 +73,10 @@ def replace(source: str, target: str) -> None:
         raise
 
 
+def is_in_use(error: OSError) -> bool:
+    return error.winerror in _IN_USE
+
+
 def despite_readers(change: Callable[..., object], *paths: str) -> None:
     """An open file pins its name and its folders, so try again until it is closed."""
     deadline = time.monotonic() + _READER_SECONDS
@@ -81,7 +85,7 @@ def despite_readers(change: Callable[..., object], *paths: str) -> None:
             change(*paths)
             return
         except OSError as error:
-            if error.winerror not in _IN_USE or time.monotonic() > deadline:
+            if not is_in_use(error) or time.monotonic() > deadline:
                 raise
         time.sleep(0.01)
 

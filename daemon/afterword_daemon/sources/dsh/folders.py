@@ -24,11 +24,12 @@ def has_exact_name(folder: str) -> bool:
 def newest_log(folder: str) -> tuple[str, Stamp] | None:
     """The log that counts among a session folder's files. None if there is no log."""
     try:
-        newest = paths.newest_generation(os.listdir(folder))
+        newest = paths.newest_generation(names := os.listdir(folder))
         if newest is None:
             return None
         path = os.path.join(folder, newest[1])
-        return path, stamp_of(os.stat(path))
+        stamp = stamp_of(os.stat(path))
+        return None if not stamp.size and paths.ERASED_NAME in names else (path, stamp)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except PermissionError:
