@@ -8,7 +8,6 @@ index in memory stands in until the file is tried again.
 import contextlib
 import logging
 import math
-import os
 import sqlite3
 import threading
 import time
@@ -18,9 +17,10 @@ from typing import TypeVar
 import msgspec
 
 from afterword_daemon.common import sql
+from afterword_daemon.platform import disk
 from afterword_schemas.errors import StorageFailed
 
-T = TypeVar("T")from afterword_daemon.platform import disk
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
