@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from afterword_schemas import agents as a
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import lessons as n
 from afterword_schemas import recording as r
+from afterword_schemas import search as q
 from afterword_schemas import sessions as s
 from afterword_schemas import sharing as h
 from afterword_schemas.base import Absent, Json, Params, Result
@@ -35,6 +37,12 @@ class Notification(Generic[R]):
 
 
 DAEMON_INFO = Method("daemon.info", Params, d.DaemonInfo, "Who is serving, and its limits.")
+DAEMON_AGENTS = Method(
+    "daemon.agents",
+    a.AgentsParams,
+    a.Agents,
+    "Which of the agents' usual folders exist, and are attached. No file is opened.",
+)
 DAEMON_ATTACH = Method(
     "daemon.attach",
     d.AttachParams,
@@ -92,6 +100,12 @@ SESSION_READ_FROM = Method(
 SESSION_GET = Method("session.get", s.SessionParams, s.Summary, "The summary of one session.")
 SESSION_LIST = Method(
     "session.list", s.ListParams, s.SessionPage, "Sessions, newest activity first, 100 by default."
+)
+SESSION_SEARCH = Method(
+    "session.search",
+    q.SessionSearchParams,
+    q.HitPage,
+    "Prompts and answers that hold some words, newest first, 20 by default.",
 )
 SESSION_MESSAGES = Method(
     "session.messages",

@@ -4,11 +4,12 @@ import contextlib
 import json
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import zstandard
 
-from afterword_daemon.sources.opencode.database import reading
+from afterword_daemon.sources.opencode.database import query
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.messages import message_text
 from tests.support import agents, logs
@@ -212,6 +213,16 @@ class TestGemini:
         writer.write({"$rewindTo": kept[0]["id"]})
         assert texts(follower.catch_up()) == ["q", "a"]
 
+    def test_a_history_that_is_written_out_again_counts_once(self, writer):
+        follower = follow(writer.exchange("two", "2"))
+        before = answers(follower)
+        said = [("user", "q"), ("gemini", "a"), ("user", "two"), ("gemini", "2")]
+        copies = [writer.made(kind, [{"text": text}]) for kind, text in said]
+        writer.write(*copies, {"$set": {"messages": copies}})
+        assert answers(follower.catch_up()) == before
+        writer.write({"$rewindTo": copies[2]["id"]})
+        assert texts(follower.catch_up()) == ["q", "a"]
+
     def test_an_earlier_message_is_replaced_where_it_stands(self, writer):
         writer.write(draft := writer.made("gemini", "draft"))
         follower = follow(writer.exchange("two", "2"))
@@ -229,7 +240,9 @@ class TestGemini:
     def test_what_was_typed_is_not_its_expansion(self, writer):
         writer.write(writer.made("user", "a long template", displayContent=[{"text": "/review"}]))
         files = [{"text": "see @a"}, {"text": "\n--- Content from referenced files ---"}, "secret"]
-        writer.write(writer.made("user", files), writer.made("user", "Please continue."))
+        writer.write(
+            writer.made("user", files), writer.made("user", "Please continue.", displayContent="q")
+        )
         assert texts(follow(writer))[2:] == ["/review", "see @a"]
 
     def test_the_older_format_is_written_whole_and_gives_way_to_its_copy(self, writer):
@@ -321,5 +334,20 @@ class TestOpenCode:
         assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
     def test_credentials_cannot_be_read(self, writer):
-        with pytest.raises(LogCorrupt, match="prohibited"), reading(str(writer.path)) as database:
-            database.execute("SELECT secret FROM credential")
+        with pytest.raises(LogCorrupt, match="prohibited"):
+            query(str(writer.path), lambda opened: opened.execute("SELECT secret FROM credential"))
+
+    def test_it_can_be_read_while_opencode_opens_writes_and_closes_it(self, writer):
+        follower = follow(writer)
+        with ThreadPoolExecutor() as pool:
+            writing = pool.submit(lambda: [writer.exchange("more", "yes") for _ in range(40)])
+            while not writing.done():
+                follower.catch_up().events()
+        assert (len(writing.result()), len(texts(follower.catch_up()))) == (40, 82)
+        assert not follower.replaced
+
+    def test_a_damaged_database_is_named(self, writer):
+        writer.path.write_bytes(b"not a database" * 100)
+        (address,) = addresses(source_for(writer), str(writer.folder))
+        with pytest.raises(LogCorrupt, match="not a database"):
+            source_for(writer).header(address)

@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from afterword_daemon.sources.agents import SOURCES
 from afterword_daemon.sources.protocol import Moved
 from afterword_daemon.sources.transcripts import lines
+from afterword_schemas.errors import LogCorrupt
 from tests.support import agents, logs
-from tests.support.reading import SOURCES, Follower, addresses, follow, source_for
+from tests.support.reading import Follower, addresses, follow, source_for
 
 every_agent = pytest.mark.parametrize("kind", agents.WRITERS)
 every_file = pytest.mark.parametrize("kind", agents.WRITERS[:4])
@@ -146,6 +148,14 @@ def test_a_bad_record_is_named_and_hides_nothing(kind, user_home):
     (problem,) = follower.problems
     assert problem.path == str(writer.path)
     assert ("A row of msg_" if kind is agents.OpenCode else f"Line {line} ") in problem.message
+
+
+@pytest.mark.parametrize("kind", [agents.Codex, agents.Gemini, agents.Pi])
+def test_a_damaged_header_is_named(kind, user_home):
+    writer = kind(user_home).exchange("q", "a")
+    writer.path.write_bytes(b"x" + writer.path.read_bytes())
+    with pytest.raises(LogCorrupt, match="first line"):
+        source_for(writer).header(writer.address)
 
 
 @every_agent

@@ -15,6 +15,7 @@ from tests.support import logs
 STARTED = 1_790_000_000_000
 MODEL = "model-1"
 PIXEL = "iVBORw0KGgo="
+PIXEL_URL = f"data:image/png;base64,{PIXEL}"
 
 
 class Writer:
@@ -134,7 +135,7 @@ class Codex(Writer):
         self.line("response_item", type="message", role=role, content=[block])
 
     def ask(self, text, image=False):
-        urls = [f"data:image/png;base64,{PIXEL}"] * image
+        urls = [PIXEL_URL] * image
         content = [{"type": "input_image", "image_url": url} for url in urls]
         content.append({"type": "input_text", "text": text})
         self.line("turn_context", model=MODEL)
@@ -324,7 +325,7 @@ class OpenCode(Writer):
         return self.message(data | more, *parts)
 
     def ask(self, text, image=False):
-        pictures = [{"type": "file", "mime": "image/png", "url": "data:"}] * image
+        pictures = [{"type": "file", "mime": "image/png", "url": PIXEL_URL}] * image
         self.prompts.append(self.message({"role": "user"}, *pictures, *logs.text(text)))
 
     def answer(self, text):

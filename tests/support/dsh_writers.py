@@ -1,14 +1,15 @@
 """The verbs of `agents.Writer` for DSH's own events: in a DSH home, or appended to the daemon."""
 
+from afterword_daemon.logformat import paths
 from tests.support import logs
-from tests.support.agents import MODEL, Writer
+from tests.support.agents import MODEL, PIXEL, Writer
 
 
 class Dsh(Writer):
     agent, FOLDER, STORE = "dsh", ".dsh", "sessions"
 
     def place(self):
-        return f"--work-app--/{self.id}/session.jsonl"
+        return f"{paths.project_folder(self.cwd)}/{self.id}/session.jsonl"
 
     def begin(self):
         self.seq, self.turn, self.surface = 0, 0, []
@@ -34,7 +35,7 @@ class Dsh(Writer):
     def ask(self, text, image=False):
         self.turn += 1
         question = logs.question(text, self.next_id())
-        picture = {"type": "image", "attachment": {"mediaType": "image/png"}}
+        picture = {"type": "image", "attachment": {"mediaType": "image/png", "data": PIXEL}}
         question["data"]["content"][:0] = [picture] * image
         self.add({"type": "turn/start", "data": {"turn": self.turn}}, question)
 

@@ -6,12 +6,10 @@ from itertools import islice
 import msgspec
 
 from afterword_daemon.logformat import rules
-from afterword_daemon.sources import claude_code, codex, gemini, opencode, pi
+from afterword_daemon.sources.agents import SOURCES
 from afterword_daemon.sources.protocol import Mark, Span
 from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of
 from afterword_schemas.sessions import NewEvent
-
-SOURCES = [claude_code.ClaudeCode(), codex.Codex(), gemini.Gemini(), pi.Pi(), opencode.OpenCode()]
 
 
 def addresses(source, root):

@@ -10,13 +10,14 @@ from types import ModuleType
 GROUPS = {
     "get started": {
         "demo": "tell the whole story in a temporary home",
-        "attach": "read an agent's conversations in place, from now on",
+        "attach": "read your agents' conversations in place, from now on",
         "detach": "stop reading an attached folder",
         "setup": "attach an agent, and install its hook, MCP server and skill",
         "completion": "print the script for your shell's tab completion",
     },
     "read conversations": {
         "sessions": "list sessions, newest activity first",
+        "find": "find prompts and answers that hold some words",
         "show": "print a session's transcript with its ratings",
         "tail": "follow a session as it is written and rated",
         "ui": "serve a page for reviewing sessions, on this machine only",

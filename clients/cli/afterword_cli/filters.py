@@ -10,6 +10,7 @@ from afterword import Client
 from afterword.client import Filters
 from afterword_cli import choosing
 from afterword_cli.exits import USAGE, Failure
+from afterword_schemas.agents import AGENT_NAMES
 from afterword_schemas.feedback import Category, EntryKind, Rating
 
 RATINGS: dict[str, Rating] = {
@@ -38,9 +39,17 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rating", choices=RATINGS, metavar="{up,down}")
     group.add_argument("--category", choices=CATEGORIES, metavar="NAME", help=", ".join(CATEGORIES))
     group.add_argument("--model", help="the model that answered, exactly")
-    group.add_argument("--agent", metavar="NAME", help="such as claude-code, codex or afterword")
+    add_agent(group)
     group.add_argument("--cwd", metavar="DIR", help="sessions in this folder or under it")
     group.add_argument("--session", help="a session id or a unique prefix")
+    add_period(group)
+
+
+def add_agent(group: "argparse._ActionsContainer") -> None:
+    group.add_argument("--agent", choices=AGENT_NAMES, metavar="NAME", help=", ".join(AGENT_NAMES))
+
+
+def add_period(group: "argparse._ActionsContainer") -> None:
     group.add_argument(
         "--since", type=moment, metavar="WHEN", help="a date or time (2026-12-01), or an age (7d)"
     )

@@ -24,7 +24,11 @@ from afterword_schemas.text import CATEGORY_LABELS
 THUMBS: dict[Rating | None, str] = {"positive": "👍", "negative": "👎", None: ""}
 
 _C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
-_UUID_TAIL = re.compile(r"(?<=[0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")
+_ID_TAIL = re.compile(
+    r"(?<=[0-9a-f]{8})(-[0-9a-f]{4}-(?!7)[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12})\Z"
+    r"|(?<=[0-9a-f]{8}-[0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\Z"
+    r"|(?<=\A[0-9a-f]{8})[0-9a-f]{16}\Z"
+)
 _PIPE_COLUMNS = 240
 _SHOWN_PROBLEMS = 20
 
@@ -114,8 +118,11 @@ def local_time(milliseconds: int, form: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def short_id(full: str) -> str:
-    """A prefix that commands accept: an id that ends in a UUID keeps 8 digits of it."""
-    return _UUID_TAIL.sub("", full)
+    """A prefix that commands accept: an id that ends in a UUID or a hash keeps 8 digits of it.
+
+    A UUID of version 7 keeps 12, because its first 8 stay the same for a minute.
+    """
+    return _ID_TAIL.sub("", full)
 
 
 def counted(count: int, noun: str) -> str:

@@ -100,6 +100,28 @@ export const CATEGORY_LABELS = {
  */
 
 /**
+ * The caller's variables and home folder, which may not be the daemon's.
+ * @typedef {{
+ *   environ?: Record<string, any> | null,
+ *   userHome?: string | null,
+ * }} AgentsParams
+ */
+
+/**
+ * @typedef {{
+ *   agents: AgentFolder[],
+ * }} Agents
+ */
+
+/**
+ * @typedef {{
+ *   agent: string,
+ *   path: string,
+ *   attached: boolean,
+ * }} AgentFolder
+ */
+
+/**
  * `path` is an agent's folder, the sessions folder inside it, or one transcript.  With `agent`, a
  * folder that holds no conversation yet is attached as that agent's.
  * @typedef {{
@@ -337,6 +359,48 @@ export const CATEGORY_LABELS = {
  *   nextCursor?: string,
  *   indexing?: boolean,
  * }} SessionPage
+ */
+
+/**
+ * All words must match, in any order, case or width. Quotes ask for a phrase.  `model` chooses its
+ * answers and the prompts that it answered. `since` and `until` go by each message's own time, and
+ * `until` is exclusive.
+ * @typedef {{
+ *   query: string,
+ *   agent?: string | null,
+ *   cwd?: string | null,
+ *   model?: string | null,
+ *   since?: number | null,
+ *   until?: number | null,
+ *   limit?: number | null,
+ *   cursor?: string | null,
+ * }} SessionSearchParams
+ */
+
+/**
+ * `total` counts the hits of all pages. While `indexing`, more may come.
+ * @typedef {{
+ *   hits: Hit[],
+ *   total: number,
+ *   nextCursor?: string,
+ *   indexing?: boolean,
+ * }} HitPage
+ */
+
+/**
+ * A prompt or an answer. `highlights` are [start, end) ranges of code points in `snippet`.
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId: string,
+ *   seq: number,
+ *   time: number,
+ *   role: "assistant" | "user",
+ *   agent: string,
+ *   snippet: string,
+ *   highlights: number[][],
+ *   title?: string,
+ *   cwd?: string,
+ * }} Hit
  */
 
 /**
@@ -1020,6 +1084,7 @@ export const CATEGORY_LABELS = {
 /**
  * @typedef {{
  *   "daemon.info": {params: Params, result: DaemonInfo},
+ *   "daemon.agents": {params: AgentsParams, result: Agents},
  *   "daemon.attach": {params: AttachParams, result: Attached},
  *   "daemon.detach": {params: PathParams, result: Result},
  *   "daemon.backup": {params: LongJobParams, result: BackedUp},
@@ -1032,6 +1097,7 @@ export const CATEGORY_LABELS = {
  *   "session.readFrom": {params: ReadParams, result: EventPage},
  *   "session.get": {params: SessionParams, result: Summary},
  *   "session.list": {params: ListParams, result: SessionPage},
+ *   "session.search": {params: SessionSearchParams, result: HitPage},
  *   "session.messages": {params: MessagesParams, result: MessagePage},
  *   "session.fork": {params: ForkParams, result: Forked},
  *   "session.import": {params: LongJobParams, result: Imported},

@@ -69,6 +69,21 @@ export type Load = {
     workers: number;
 };
 /**
+ * The caller's variables and home folder, which may not be the daemon's.
+ */
+export type AgentsParams = {
+    environ?: Record<string, any> | null;
+    userHome?: string | null;
+};
+export type Agents = {
+    agents: AgentFolder[];
+};
+export type AgentFolder = {
+    agent: string;
+    path: string;
+    attached: boolean;
+};
+/**
  * `path` is an agent's folder, the sessions folder inside it, or one transcript.  With `agent`, a
  * folder that holds no conversation yet is attached as that agent's.
  */
@@ -263,6 +278,45 @@ export type SessionPage = {
     problems: Problem[];
     nextCursor?: string;
     indexing?: boolean;
+};
+/**
+ * All words must match, in any order, case or width. Quotes ask for a phrase.  `model` chooses its
+ * answers and the prompts that it answered. `since` and `until` go by each message's own time, and
+ * `until` is exclusive.
+ */
+export type SessionSearchParams = {
+    query: string;
+    agent?: string | null;
+    cwd?: string | null;
+    model?: string | null;
+    since?: number | null;
+    until?: number | null;
+    limit?: number | null;
+    cursor?: string | null;
+};
+/**
+ * `total` counts the hits of all pages. While `indexing`, more may come.
+ */
+export type HitPage = {
+    hits: Hit[];
+    total: number;
+    nextCursor?: string;
+    indexing?: boolean;
+};
+/**
+ * A prompt or an answer. `highlights` are [start, end) ranges of code points in `snippet`.
+ */
+export type Hit = {
+    sessionId: string;
+    messageId: string;
+    seq: number;
+    time: number;
+    role: "assistant" | "user";
+    agent: string;
+    snippet: string;
+    highlights: number[][];
+    title?: string;
+    cwd?: string;
 };
 /**
  * `wellFormed` turns lone surrogates into U+FFFD, for JSON parsers that refuse them.  With
@@ -796,6 +850,10 @@ export type Methods = {
         params: Params;
         result: DaemonInfo;
     };
+    "daemon.agents": {
+        params: AgentsParams;
+        result: Agents;
+    };
     "daemon.attach": {
         params: AttachParams;
         result: Attached;
@@ -843,6 +901,10 @@ export type Methods = {
     "session.list": {
         params: ListParams;
         result: SessionPage;
+    };
+    "session.search": {
+        params: SessionSearchParams;
+        result: HitPage;
     };
     "session.messages": {
         params: MessagesParams;

@@ -168,7 +168,9 @@ class AsyncClient:
 
     call = _awaited(Client.call)
     info = _awaited(Client.info)
+    agents = _awaited(Client.agents)
     attach = _awaited(Client.attach)
+    find = _awaited(Client.find)
     detach = _awaited(Client.detach)
     backup = _awaited(Client.backup)
     import_log = _awaited(Client.import_log)

@@ -16,10 +16,12 @@ from afterword.connection import Connection
 from afterword.paths import Path, folder_filter, real
 from afterword.sdk_objects import plain
 from afterword.subscriptions import ChangeFeed, EventFeed, JournalFeed, Subscription
+from afterword_schemas import agents as a
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import methods as m
 from afterword_schemas import recording as r
+from afterword_schemas import search as q
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Params
 
@@ -54,6 +56,14 @@ class Client(Connection):
 
     def info(self) -> d.DaemonInfo:
         return self.request(m.DAEMON_INFO, Params())
+
+    def agents(self) -> list[a.AgentFolder]:
+        """The agents' usual folders that exist, by this process's variables."""
+        environ = {name: real(os.environ[name]) for name in a.VARIABLES if os.environ.get(name)}
+        if "OPENCODE_DB" in environ:
+            # Unlike the others, it may be relative to the agent's folder.
+            environ["OPENCODE_DB"] = os.environ["OPENCODE_DB"]
+        return self.request(m.DAEMON_AGENTS, a.AgentsParams(environ, real("~"))).agents
 
     def attach(self, path: Path, on_progress: OnProgress | None = None) -> d.Attached:
         return self.request(m.DAEMON_ATTACH, d.AttachParams(real(path), "progress"), on_progress)
@@ -185,6 +195,28 @@ class Client(Connection):
             if page.next_cursor is None:
                 return
             params.cursor, params.limit = page.next_cursor, 2000
+
+    def find(
+        self,
+        query: str,
+        *,
+        agent: str | None = None,
+        cwd: Path | None = None,
+        model: str | None = None,
+        since: int | None = None,
+        until: int | None = None,
+        limit: int | None = 20,
+    ) -> q.HitPage:
+        """The newest prompts and answers that hold these words. With no `limit`, all of them."""
+        params = q.SessionSearchParams(query, agent, folder_filter(cwd), model, since, until)
+        hits: list[q.Hit] = []
+        while True:
+            params.limit = min(limit - len(hits), 1000) if limit else 1000
+            page = self.request(m.SESSION_SEARCH, params)
+            page.hits = hits = hits + page.hits
+            if page.next_cursor is None or len(hits) == limit:
+                return page
+            params.cursor = page.next_cursor
 
     def events(self, session_id: str, from_seq: int = 0) -> Iterator[s.Event]:
         params = s.ReadParams(session_id, from_seq)

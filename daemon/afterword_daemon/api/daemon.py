@@ -12,6 +12,7 @@ from afterword_daemon.rpc.requests import MAX_BATCH_REQUESTS, MAX_NESTING
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.shared import Change
 from afterword_schemas import PROTOCOL_VERSION, __version__, methods, openrpc
+from afterword_schemas.agents import Agents, AgentsParams
 from afterword_schemas.base import Json, Params, Result
 from afterword_schemas.daemon import (
     Attached,
@@ -50,6 +51,13 @@ async def info(app: App, caller: Caller, params: Params) -> DaemonInfo:
         ),
         load=Load(app.connections, len(app.workers)),
     )
+
+
+@routes.task(methods.DAEMON_AGENTS)
+async def agents(app: App, caller: Caller, params: AgentsParams) -> Agents:
+    environ = os.environ if params.environ is None else params.environ
+    user_home = params.user_home or os.path.expanduser("~")
+    return Agents(await blocking(partial(app.attachments.usual_folders, environ, user_home)))
 
 
 @routes.task(methods.DAEMON_ATTACH, interruptible=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
+from afterword_daemon.index.search import search
 from afterword_daemon.sessions.history import history
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
@@ -11,6 +12,7 @@ from afterword_daemon.store import creation
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Absent
+from afterword_schemas.search import HitPage, SessionSearchParams
 from afterword_schemas.text import well_formed_json
 
 routes = Routes[App]()
@@ -70,6 +72,15 @@ async def list_sessions(app: App, caller: Caller, params: s.ListParams) -> s.Ses
         return s.SessionPage(summaries, app.attachments.problems(), cursor, indexing or None)
 
     return await blocking(page)
+
+
+@routes.task(methods.SESSION_SEARCH, pages=True, interruptible=True)
+async def search_sessions(app: App, caller: Caller, params: SessionSearchParams) -> HitPage:
+    check_folder_filter(params.cwd)
+    indexing = await app.catch_up(None)
+    page = await blocking(lambda: search(app.catalog, params))
+    page.indexing = indexing or None
+    return page
 
 
 @routes.task(methods.SESSION_DELETE)

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+from collections.abc import Mapping
 from pathlib import PurePath
 
 from afterword_daemon.feedback.intake import Intake
@@ -16,6 +17,7 @@ from afterword_daemon.sources.dsh.logs import DshHomes
 from afterword_daemon.sources.dsh.outside_feedback import SideFeedback
 from afterword_daemon.sources.dsh.side_files import SideFiles
 from afterword_daemon.sources.protocol import Source
+from afterword_schemas.agents import AgentFolder
 from afterword_schemas.base import Problem
 from afterword_schemas.daemon import Attached
 from afterword_schemas.errors import InvalidParams
@@ -38,6 +40,18 @@ class Attachments:
     @property
     def roots(self) -> list[Root]:
         return [root for root in self._catalog.roots.values() if root.is_attached]
+
+    def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[AgentFolder]:
+        """Those that exist."""
+        found = []
+        for source in agents.SOURCES:
+            roots = [root.path for root in self.roots if root.source is source]
+            for folder in filter(os.path.exists, source.usual_folders(environ, user_home)):
+                path = os.path.realpath(folder)
+                wanted = os.path.realpath(source.root_to_be(path))
+                attached = any(_covers(root, wanted) for root in roots)
+                found.append(AgentFolder(source.agent, path, attached))
+        return found
 
     def attach(self, given: str, agent: str | None) -> Root:
         """With `agent`, a folder that holds nothing yet is taken for that agent's."""
@@ -131,7 +145,7 @@ class Attachments:
             if (found := source.recognise(path)) is not None:
                 return source, os.path.realpath(found)
         if agent is not None and os.path.isdir(path):
-            return sources[0], path
+            return sources[0], os.path.realpath(sources[0].root_to_be(path))
         wanted = "; ".join(source.looks_for for source in sources)
         raise InvalidParams(f"{path} holds no conversations to read. Looked for: {wanted}.")
 

@@ -118,6 +118,9 @@ class Catalog:
         """The rows of other ids that differ from this one only in case."""
         return self._select("session_id = ?1 COLLATE NOCASE AND session_id != ?1", [session_id])
 
+    def by_id(self, row_id: int) -> Record | None:
+        return next(iter(self._select("id = ?", [row_id])), None)
+
     def listed(self, session_id: str) -> Record | None:
         return next((record for record in self.copies_of(session_id) if record.listed), None)
 
@@ -245,8 +248,10 @@ class Catalog:
         with self.index.changing(record.epoch) as database:
             query = "UPDATE logs SET state = ? WHERE id = ?"
             database.execute(query, (_encode_state(LogState.unusable()), record.id))
-        for table, column in (("nodes", "position"), ("marks", "seq")):
-            limit = f"SELECT {column} FROM {table} WHERE log = ?1 ORDER BY 1 LIMIT 1 OFFSET {_ROWS}"
+        for table, column in (("nodes", "position"), ("marks", "seq"), ("passages", "seq")):
+            # A passage's words are looked up and deleted one by one.
+            rows = _ROWS // 10 if table == "passages" else _ROWS
+            limit = f"SELECT {column} FROM {table} WHERE log = ?1 ORDER BY 1 LIMIT 1 OFFSET {rows}"
             deleted = True
             while deleted:
                 with self.index.changing(record.epoch) as database:

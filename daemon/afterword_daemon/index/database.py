@@ -6,6 +6,7 @@ index in memory stands in until the file is tried again.
 """
 
 import contextlib
+import itertools
 import logging
 import math
 import sqlite3
@@ -17,6 +18,8 @@ from typing import TypeVar
 import msgspec
 
 from afterword_daemon.common import sql
+from afterword_daemon.common.pacing import pace
+from afterword_daemon.index import fulltext
 from afterword_daemon.platform import disk
 from afterword_schemas.errors import StorageFailed
 
@@ -29,7 +32,7 @@ IN_MEMORY = ":memory:"
 
 _BUSY_MS = 500
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 600.0
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 CREATE TABLE meta (owner TEXT NOT NULL);
 
@@ -130,6 +133,11 @@ class Index:
 
     def erase_deleted(self) -> bool:
         """Leave no deleted text in the index's files. False if another reader is in the way."""
+        for step in itertools.count():
+            with self.changing() as database:
+                if not fulltext.purge(database, first=not step):
+                    break
+            pace()
         with self.reading() as database:
             return sql.empty_wal(database)
 
@@ -163,12 +171,14 @@ class Index:
         database = sql.connect(path, durable=False)
         try:
             database.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
+            fulltext.prepare(database)
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 # Small pages, because most tables of a small home are nearly empty.
                 database.execute("PRAGMA page_size = 2048")
                 database.execute("PRAGMA journal_mode = WAL")
-                database.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_VERSION};")
+                database.executescript(f"BEGIN; {_SCHEMA} {fulltext.SCHEMA}")
+                database.execute(f"PRAGMA user_version = {_VERSION}")
                 database.execute("INSERT INTO meta VALUES (?)", (self._owner,))
                 database.execute("COMMIT")
             elif version != _VERSION:

@@ -9,6 +9,7 @@ from contextlib import closing
 from typing import Any
 
 from afterword_daemon.common.pacing import pace
+from afterword_daemon.index import fulltext
 from afterword_daemon.index.catalog import Catalog, Record
 from afterword_daemon.index.database import IndexLost
 from afterword_daemon.index.locate import start_again
@@ -73,6 +74,7 @@ class _PortionIndexer:
         self._requests: list[tuple[int, int]] = []
         self._feedback: list[tuple[Any, ...]] = []
         self._seed_end: int | None = None
+        self._words = fulltext.Additions(record.id)
         header = None if portion.header is None else codec.encode(portion.header)
         self._has_new_header = header not in (None, record.header)
         if self._has_new_header:
@@ -95,6 +97,7 @@ class _PortionIndexer:
             marks = [(log, *mark) for mark in self._portion.marks]
             database.executemany("REPLACE INTO marks VALUES (?, ?, ?)", marks)
             self._store_nodes(database)
+            self._words.store(database)
             for query, rows in (
                 ("INSERT INTO requests VALUES (?, ?)", self._requests),
                 ("INSERT INTO logged_feedback VALUES (?, ?, ?)", self._feedback),
@@ -154,9 +157,11 @@ class _PortionIndexer:
             if message.get("content") and isinstance(message.get("id"), str):
                 key, prompt = message_key(message["id"]), state.last_prompt
             if model := source_of(message, "model"):
-                state.model = well_formed(model[:_TITLE_CHARS])
+                state.model = model = well_formed(model[:_TITLE_CHARS])
+            self._words.add_answer(event, message, model, prompt, again=event.seq < state.next_seq)
         elif event.type == "user/message" and source_of(message, "kind") == "user":
             state.last_prompt = event.seq
+            self._words.add_prompt(event, message)
             if state.title is None:
                 words = " ".join(message_text(message)[:1000].split())
                 state.title = well_formed(words[:_FALLBACK_TITLE_CHARS]) or None

@@ -132,9 +132,8 @@ class Pi(FileSource):
     looks_for = "pi's sessions/*/*.jsonl"
 
     def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
-        folders = [environ.get("PI_CODING_AGENT_DIR") or os.path.join(user_home, ".pi", "agent")]
-        folders += filter(None, [environ.get("PI_CODING_AGENT_SESSION_DIR")])
-        return [user_home + each[1:] if each.startswith("~/") else each for each in folders]
+        folder = environ.get("PI_CODING_AGENT_DIR") or os.path.join(user_home, ".pi", "agent")
+        return [folder, *filter(None, [environ.get("PI_CODING_AGENT_SESSION_DIR")])]
 
     def roots_in(self, folder: str) -> list[str]:
         return [os.path.join(folder, "agent", "sessions"), os.path.join(folder, "sessions"), folder]

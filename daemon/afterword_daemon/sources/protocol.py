@@ -106,6 +106,10 @@ class Source(Protocol):
     def recognise(self, path: str) -> str | None:
         """The root to attach if `path` is this agent's: its folder, or one transcript."""
 
+    def root_to_be(self, folder: str) -> str:
+        """The root for a folder that is known to be this agent's, even if empty. Opens no file."""
+        return folder
+
     def listing(self, root: str, folder: str) -> Listing:
         """`folder` is the root, or came from a listing. One that is gone lists nothing."""
 

@@ -1,28 +1,32 @@
-"""Stop reading an attached home. Feedback on its sessions is kept for a later attach."""
+"""Stop reading an agent's conversations. Feedback on them is kept for a later attach."""
 
 import argparse
-import os
 
 from afterword import Client
 from afterword_cli import output
 from afterword_cli.exits import NOT_FOUND, Failure
-from afterword_cli.hosts import dsh_home
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("dir", nargs="?", metavar="DIR", help="default: $DSH_HOME, else ~/.dsh")
+    parser.add_argument(
+        "path", nargs="?", metavar="PATH", help="default: each folder that `attach` finds by itself"
+    )
     output.add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    path = dsh_home(args.dir)
     with Client(args.home) as client:
-        attached = client.info().attached
-        if not {path, os.path.realpath(path)} & set(attached):
-            others = f"These are: {', '.join(attached)}" if attached else "No home is."
-            raise Failure(f"{path} is not attached. {others}", NOT_FOUND)
-        client.detach(path)
+        before = client.info().attached
+        for path in [args.path] if args.path else [folder.path for folder in client.agents()]:
+            client.detach(path)
+        left = client.info().attached
+    detached = [path for path in before if path not in left]
+    if not detached:
+        missing = f"{args.path} is not" if args.path else "No agent's usual folder is"
+        others = f"These are: {', '.join(left)}" if left else "Nothing is."
+        raise Failure(f"{missing} attached. {others}", NOT_FOUND)
     if args.json:
-        output.print_json({"detached": path})
-    else:
+        output.print_json({"detached": detached[0], "paths": detached})
+        return
+    for path in detached:
         output.say(f"Detached {path}.")

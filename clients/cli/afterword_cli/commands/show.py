@@ -47,7 +47,9 @@ def run(args: argparse.Namespace) -> None:
         return
     if summary is not None:
         output.say(one_line(summary.title or "Untitled"), "bold")
-        output.say(one_line(" · ".join(filter(None, (session_id, summary.header.cwd)))), "dim")
+        agent = f"{summary.agent}, kept copy" if summary.kept else summary.agent
+        details = filter(None, (session_id, agent, summary.header.cwd))
+        output.say(one_line(" · ".join(details)), "dim")
     rated = {item.message_id: item for item in ratings}
     for entry in messages:
         item = rated.get(str(entry.message.get("id")))

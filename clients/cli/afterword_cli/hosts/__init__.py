@@ -14,7 +14,7 @@ from afterword_cli.hosts.gemini import Gemini
 from afterword_cli.hosts.host import Host
 from afterword_cli.hosts.pi import Pi
 
-__all__ = ["HOSTS", "Host", "dsh_home", "enclosing_hosts"]
+__all__ = ["HOSTS", "Host", "enclosing_hosts"]
 
 HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini(), Pi(), Dsh())}
 
@@ -22,7 +22,3 @@ HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini
 def enclosing_hosts() -> list[Host]:
     """Those that this process runs under: more than one if an agent has started another."""
     return [host for host in HOSTS.values() if host.session_id() or os.environ.get(host.marker)]
-
-
-def dsh_home(given: str | None = None) -> str:
-    return os.path.abspath(os.path.expanduser(given)) if given else HOSTS["dsh"].folder()

@@ -2,24 +2,26 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import re
+import sqlite3
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from typing import Any
 
-import msgspec
-
-from afterword_daemon.sources.opencode.database import database_stamp, reading
-from afterword_daemon.sources.opencode.reader import Progress, SessionReader
+from afterword_daemon.sources.opencode.database import database_stamp, query
+from afterword_daemon.sources.opencode.reader import SessionReader, next_portion
 from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp
 from afterword_daemon.sources.transcripts import content, drafts
-from afterword_daemon.sources.transcripts.files import new_header
-from afterword_daemon.sources.transcripts.narrator import Story
+from afterword_daemon.sources.transcripts.files import file_stamp, new_header
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.sessions import Header
+from afterword_schemas.text import well_formed
 
 _DATABASE = re.compile(r"opencode(-[\w.-]+)?\.db")
 _GUESSED_PART_BYTES = 1000
+_SPANS_AT_ONCE = 32
 # Deleting a row moves no time, and changing a part may not move its session's. Reading every part's
 # time would read most of the file, so that is done for the sessions that were used last.
 _STAMPS = """
@@ -35,9 +37,12 @@ FROM session AS s
 """
 
 
+def _rows(path: str, select: str, *values: str) -> list[Any]:
+    return query(path, lambda database: database.execute(select, values).fetchall())
+
+
 def _stamps(path: str, condition: str = "", *values: str) -> dict[str, Stamp]:
-    with reading(path) as database:
-        rows = database.execute(_STAMPS + condition, values).fetchall()
+    rows = _rows(path, _STAMPS + condition, *values)
     return {
         f"{path}#{session_id}": Stamp(
             parts * _GUESSED_PART_BYTES,
@@ -50,13 +55,17 @@ def _stamps(path: str, condition: str = "", *values: str) -> dict[str, Stamp]:
 
 @functools.lru_cache(8)
 def _all_stamps(path: str, _unchanged_since: object) -> dict[str, Stamp]:
-    return _stamps(path)
+    try:
+        return _stamps(path)
+    except (LogCorrupt, PermissionError, FileNotFoundError):
+        # It stands for all the sessions, and `header` says what is wrong.
+        return {f"{path}#": file_stamp(path) or Stamp(0, 0)}
 
 
 def _databases(root: str) -> list[str]:
     try:
         return [os.path.join(root, name) for name in os.listdir(root) if _DATABASE.fullmatch(name)]
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return [root] if os.path.isfile(root) else []
 
 
@@ -92,45 +101,42 @@ class OpenCode(Source):
         return Listing(stamps)
 
     def find(self, root: str, session_id: str) -> Iterator[tuple[str, str]]:
-        for path in _databases(root):
-            with contextlib.suppress(LogCorrupt):
-                if self.stamp(address := f"{path}#{session_id}"):
-                    yield root, address
+        addresses = (f"{path}#{session_id}" for path in _databases(root))
+        return ((root, address) for address in addresses if self.stamp(address))
 
     def stamp(self, address: str) -> Stamp | None:
         path, session_id = _split(address)
-        return (
-            _stamps(path, "WHERE id = ?", session_id).get(address) if os.path.isfile(path) else None
-        )
+        try:
+            return _stamps(path, "WHERE id = ?", well_formed(session_id)).get(address)
+        except (LogCorrupt, PermissionError, FileNotFoundError):
+            return None
 
     def header(self, address: str) -> Header | None:
         path, session_id = _split(address)
-        with reading(path) as database:
-            query = "SELECT time_created, directory, parent_id FROM session WHERE id = ?"
-            row = database.execute(query, (session_id,)).fetchone()
-        if row is None:
-            return None
-        created, cwd, parent = row
-        return new_header(session_id, content.moment(created), cwd, parent, subagent=bool(parent))
+        select = "SELECT time_created, directory, parent_id FROM session WHERE id = ?"
+        if not session_id:
+            _stamps(path)
+        for created, cwd, parent in _rows(path, select, session_id):
+            time = content.moment(created)
+            return new_header(session_id, time, cwd, parent, subagent=bool(parent))
+        return None
 
     def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:
-        path, session_id = _split(address)
-        progress = msgspec.msgpack.decode(checkpoint, type=Progress) if checkpoint else None
-        header, last = self.header(address), False
+        path, header, last = _split(address)[0], self.header(address), False
         while header and not last:
-            # No transaction is open while the caller has a portion.
-            with reading(path) as database:
-                reader = SessionReader(database, session_id)
-                replaced = progress is not None and not reader.has_only_grown(progress)
-                if progress is None or replaced:
-                    delegated = bool(header.origin)
-                    progress = Progress(Story.beginning(header.created_at, delegated=delegated))
-                portion, last = reader.portion(progress, path, self.agent)
-            portion.replaced = replaced
+            step = functools.partial(next_portion, header, checkpoint, path, self.agent)
+            portion, last = query(path, step)
+            checkpoint = portion.checkpoint
             yield portion
 
     def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
         path, session_id = _split(address)
-        with reading(path) as database:
-            load = functools.lru_cache(16)(SessionReader(database, session_id).load)
-            yield from drafts.read_back(spans, load, self.agent)
+
+        def read_back(some: list[Span], database: sqlite3.Connection) -> list[bytes]:
+            load = functools.cache(SessionReader(database, session_id).load)
+            return list(drafts.read_back(some, load, self.agent))
+
+        # No transaction is open while the caller has an event.
+        rest = iter(spans)
+        while some := list(itertools.islice(rest, _SPANS_AT_ONCE)):
+            yield from query(path, functools.partial(read_back, some))

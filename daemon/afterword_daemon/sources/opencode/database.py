@@ -4,33 +4,55 @@ The same file holds credentials, so SQLite itself is told to refuse every other 
 """
 
 import contextlib
+import errno
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from afterword_daemon.sources.protocol import Stamp
+from afterword_daemon.sources.transcripts.dialect import damaged
 from afterword_daemon.sources.transcripts.files import file_stamp
-from afterword_schemas.errors import LogCorrupt
 
+T = TypeVar("T")
 _TABLES = ("session", "message", "part")
-_BUSY_SECONDS = 2
+_PASSING = (
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR),
+    *(sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PROTOCOL),
+)
+_BUSY_SECONDS, _PAUSE_SECONDS = 3, 0.01
 
 
-class Changed(OSError):
-    """OpenCode wrote to the file while it was read without a lock. Another read will do."""
+class _InUse(OSError):
+    """OpenCode opened, closed or changed the file during a read. Another read will do."""
 
 
 def database_stamp(path: str) -> tuple[Stamp | None, Stamp | None]:
     return file_stamp(path), file_stamp(f"{path}-wal")
 
 
+def query(path: str, work: Callable[[sqlite3.Connection], T]) -> T:
+    """Run `work` in a short transaction, perhaps more than once. Raises `OSError`, `LogCorrupt`."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            with _reading(path) as database:
+                return work(database)
+        except _InUse:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(_PAUSE_SECONDS)
+
+
 @contextlib.contextmanager
-def reading(path: str) -> Iterator[sqlite3.Connection]:
-    """One short transaction. Raises `OSError` or `LogCorrupt`, and no error of SQLite's."""
+def _reading(path: str) -> Iterator[sqlite3.Connection]:
     stamps = main, log = database_stamp(path)
     if main is None:
-        raise FileNotFoundError(path)
+        raise FileNotFoundError(errno.ENOENT, "there is no such file", path)
+    if not os.access(path, os.R_OK):
+        raise PermissionError(errno.EACCES, "permission is denied", path)
     # Left to itself, even a read-only connection creates `-wal` and `-shm`, and writes to `-shm`.
     has_log = bool(log and log.size)
     locks = has_log and os.path.exists(f"{path}-shm")
@@ -51,19 +73,14 @@ def reading(path: str) -> Iterator[sqlite3.Connection]:
             database.set_authorizer(_authorize)
             yield database
     except sqlite3.Error as error:
-        if database_stamp(path) != stamps or error.sqlite_errorcode & 0xFF in _PASSING:
-            raise Changed(f"{path} cannot be read now: {error}") from None
-        raise LogCorrupt(f"{path} is not readable as OpenCode's: {error}.", path=path) from None
+        if (
+            database_stamp(path) != stamps
+            or getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING
+        ):
+            raise _InUse(errno.EBUSY, f"{path} cannot be read now: {error}") from None
+        raise damaged(path, f"SQLite says: {error}") from None
     if not locks and file_stamp(path) != main:
-        raise Changed(f"{path} changed while it was read")
-
-
-_PASSING = (
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_READONLY,
-)
+        raise _InUse(errno.EBUSY, f"{path} keeps changing while it is read")
 
 
 def _authorize(action: int, table: str | None, *_: str | None) -> int:

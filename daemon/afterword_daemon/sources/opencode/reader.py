@@ -21,6 +21,7 @@ from afterword_daemon.sources.transcripts.narrator import Narrator, Story
 from afterword_daemon.sources.transcripts.parts import Part, Title
 from afterword_schemas import codec
 from afterword_schemas.base import Json
+from afterword_schemas.sessions import Header
 
 _PORTION_MESSAGES = 200
 _UNTITLED = ("New session - ", "Child session - ")
@@ -73,7 +74,6 @@ class SessionReader:
         return digest == progress.digest
 
     def portion(self, progress: Progress, path: str, agent: str) -> tuple[Portion, bool]:
-        """The next, and whether it is the last."""
         narrator, order = Narrator(progress.story, agent, self.load), self._order()
         problems, last = [], progress.told + _PORTION_MESSAGES >= len(order)
         for message_id, time in order[progress.told : progress.told + _PORTION_MESSAGES]:
@@ -139,6 +139,20 @@ class SessionReader:
             if (message_id, part_id) == self._undone:
                 return
             yield _object(data, faults)
+
+
+def next_portion(
+    header: Header, checkpoint: bytes | None, path: str, agent: str, database: sqlite3.Connection
+) -> tuple[Portion, bool]:
+    """The portion after `checkpoint`, and whether it is the last."""
+    reader = SessionReader(database, header.id)
+    progress = msgspec.msgpack.decode(checkpoint, type=Progress) if checkpoint else None
+    replaced = progress is not None and not reader.has_only_grown(progress)
+    if progress is None or replaced:
+        progress = Progress(Story.beginning(header.created_at, delegated=bool(header.origin)))
+    portion, last = reader.portion(progress, path, agent)
+    portion.replaced = replaced
+    return portion, last
 
 
 def _object(data: object, faults: list[str]) -> Json:

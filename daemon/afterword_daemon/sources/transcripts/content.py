@@ -17,7 +17,8 @@ from afterword_schemas.text import well_formed_json
 T = TypeVar("T")
 ANYTHING: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 OBJECT: msgspec.json.Decoder[Json] = msgspec.json.Decoder(Json)
-_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,")
+_PICTURE_CHARS = 8_000_000
 
 
 def decode(decoder: "msgspec.json.Decoder[T]", data: bytes | msgspec.Raw) -> T:
@@ -71,12 +72,14 @@ def tool_call(call_id: str, name: str, arguments: object) -> Json:
     return {"type": "tool-call", "id": call_id, "name": name, "arguments": arguments}
 
 
-def attachment(media_type: object, kind: str = "image") -> Json:
-    """Marks where a picture or a file was. Its bytes stay in the agent's transcript."""
+def attachment(media_type: object, data: object = None) -> Json:
+    """A picture, with its base64 `data` if the transcript has that, or the mark of another file."""
     if not isinstance(media_type, str):
-        return {"type": kind, "attachment": {}}
-    kind = "image" if media_type.startswith("image/") else "file"
-    return {"type": kind, "attachment": {"mediaType": media_type}}
+        return {"type": "image", "attachment": {}}
+    is_image, details = media_type.startswith("image/"), {"mediaType": media_type}
+    if is_image and isinstance(data, str) and len(data) <= _PICTURE_CHARS:
+        details["data"] = data
+    return {"type": "image" if is_image else "file", "attachment": details}
 
 
 def blocks_of(content: Any) -> list[Json]:
@@ -92,16 +95,14 @@ def _block(block: Any) -> Json | None:
     match block:
         case str(said) | {"text": str(said)}:
             return text(said)
-        case (
-            {"source": {"media_type": media_type}}
-            | {"mimeType": media_type}
-            | {"inlineData": {"mimeType": media_type}}
-            | {"fileData": {"mimeType": media_type}}
-            | {"mime": media_type}
-        ):
-            return attachment(media_type)
-        case {"image_url": str(url)}:
-            return attachment(found[1] if (found := _DATA_URL.match(url)) else None)
+        case {"source": {"media_type": media_type} as file} | ({"mimeType": media_type} as file):
+            return attachment(media_type, file.get("data"))
+        case {"inlineData": file} | {"fileData": file}:
+            return _block(file)
+        case {"image_url": str(url)} | {"type": "file", "url": str(url)}:
+            if found := _DATA_URL.match(url):
+                return attachment(found[1], url[found.end() :])
+            return attachment(block.get("mime"))
         case {"type": "image" | "local_image" | "input_image"}:
             return attachment(None)
     return None

@@ -9,6 +9,7 @@ from msgspec import Struct
 from afterword_daemon.sources.transcripts import content
 from afterword_daemon.sources.transcripts.parts import Part
 from afterword_schemas.base import Problem
+from afterword_schemas.errors import LogCorrupt
 
 L = TypeVar("L")
 Memory = dict[str, Any]
@@ -54,6 +55,10 @@ class Dialect(Generic[L]):
 
 def skipped(record: str, path: str, reason: object) -> Problem:
     return Problem(path, "record-skipped", f"{record} in {path} was skipped: {reason}.")
+
+
+def damaged(path: str, reason: str) -> LogCorrupt:
+    return LogCorrupt(f"{path} cannot be read, because {reason}.", path=path, offset=0, nextSeq=0)
 
 
 class _Kind(Struct):

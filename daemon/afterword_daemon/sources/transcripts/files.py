@@ -5,6 +5,7 @@ transcript's, or if the user named it.
 """
 
 import contextlib
+import errno
 import functools
 import itertools
 import os
@@ -15,7 +16,7 @@ from typing import Any, BinaryIO
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp
 from afterword_daemon.sources.transcripts import content, drafts, lines
-from afterword_daemon.sources.transcripts.dialect import Dialect
+from afterword_daemon.sources.transcripts.dialect import Dialect, damaged
 from afterword_daemon.sources.transcripts.narrator import Story
 from afterword_schemas.base import Json
 from afterword_schemas.errors import LogCorrupt
@@ -23,6 +24,7 @@ from afterword_schemas.sessions import Header
 
 # A folder is an agent's if one of its first files is. Some are empty, or hold only bookkeeping.
 _FILES_TRIED = 50
+_UNREACHABLE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.EINVAL)
 _BUFFER_BYTES = 64 * 1024
 
 
@@ -34,8 +36,10 @@ def open_bytes(path: str) -> BinaryIO:
 def file_stamp(path: str) -> Stamp | None:
     try:
         found = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    except OSError as error:
+        if error.errno in _UNREACHABLE:
+            return None
+        raise
     is_file = stat.S_ISREG(found.st_mode)
     return Stamp(found.st_size, found.st_mtime_ns, str(found.st_ino)) if is_file else None
 
@@ -89,12 +93,18 @@ class FileSource(Source):
 
     def recognise(self, path: str) -> str | None:
         if os.path.isfile(path):
-            return path if path.endswith(self.suffixes) and self._is_readable(path) else None
+            is_ours = path.lower().endswith(self.suffixes) and self._is_readable(path)
+            return path if is_ours else None
         for root in self.roots_in(path):
             found = itertools.islice(self.find(root, ""), _FILES_TRIED)
             if os.path.isdir(root) and any(self._is_readable(address) for _, address in found):
                 return root
         return None
+
+    def root_to_be(self, folder: str) -> str:
+        roots = self.roots_in(folder)
+        is_agents_own = os.path.basename(folder).startswith(".")
+        return roots[0] if is_agents_own else next(filter(os.path.isdir, roots), folder)
 
     def listing(self, root: str, folder: str) -> Listing:
         addresses, folders = self._scan(root, folder, "")
@@ -104,17 +114,19 @@ class FileSource(Source):
     def find(self, root: str, session_id: str) -> Iterator[tuple[str, str]]:
         folders = [root]
         for folder in folders:
-            with contextlib.suppress(PermissionError):
-                addresses, below = self._scan(root, folder, self.name_hint(session_id))
-                folders += below
-                yield from ((folder, address) for address in addresses)
+            addresses, below = self._scan(root, folder, self.name_hint(session_id))
+            folders += below
+            yield from ((folder, address) for address in addresses)
 
     def stamp(self, address: str) -> Stamp | None:
         return file_stamp(address)
 
     def header(self, address: str) -> Header | None:
         with self.open(address) as file:
-            return self.header_from(address, records_of(file))
+            header = self.header_from(address, records_of(file))
+            if header is None:
+                _check_first_line(file, address)
+            return header
 
     def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:
         stamp = file_stamp(address) or Stamp(0, 0)
@@ -161,8 +173,10 @@ class FileSource(Source):
         try:
             with os.scandir(folder) as scanned:
                 entries = list(scanned)
-        except (FileNotFoundError, NotADirectoryError):
-            return [root] if os.path.isfile(root) else [], []
+        except OSError as error:
+            if error.errno in _UNREACHABLE:
+                return [root] if os.path.isfile(root) else [], []
+            raise
         above = [name for name in folder[len(root) :].split(os.sep) if name]
         names = {entry.name for entry in entries}
         addresses, folders = [], []
@@ -171,7 +185,7 @@ class FileSource(Source):
             if name.endswith(self.suffixes):
                 if hint in name and self.is_transcript(folder, name) and not _is_old(name, names):
                     addresses.append(entry.path)
-            elif not name.startswith(".") and self.leads_on([*above, name]) and entry.is_dir():
+            elif name[0] != "." and self.leads_on([*above, name]) and os.path.isdir(entry):
                 folders.append(entry.path)
         return addresses, folders
 
@@ -180,6 +194,16 @@ def _is_old(name: str, names: set[str]) -> bool:
     """Agents that resume a compressed or an older file copy it to a `.jsonl` beside it."""
     plain = name.removesuffix(".zst") if name.endswith(".zst") else f"{name}l"
     return plain in names
+
+
+def _check_first_line(file: BinaryIO, address: str) -> None:
+    """It names the session, so damage there is not to be passed over in silence."""
+    first = list(itertools.islice(lines.lines_of(file), 2))
+    try:
+        if len(first) == 2 and first[0][2]:
+            content.decode(content.OBJECT, first[0][2])
+    except ValueError as error:
+        raise damaged(address, f"its first line is damaged: {error}") from None
 
 
 def records_of(file: BinaryIO) -> Iterator[Json]:

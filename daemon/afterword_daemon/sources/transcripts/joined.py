@@ -6,8 +6,8 @@ from typing import Any, BinaryIO, cast
 
 import zstandard
 
+from afterword_daemon.sources.transcripts.dialect import damaged
 from afterword_daemon.sources.transcripts.files import open_bytes
-from afterword_schemas.errors import LogCorrupt
 
 _BUFFER_BYTES = 256 * 1024
 
@@ -47,7 +47,7 @@ class _Joined(io.RawIOBase):
                 path, at, len(buffer) if size is None else min(len(buffer), size - at)
             )
         except zstandard.ZstdError as error:
-            raise LogCorrupt(f"{path} cannot be decompressed: {error}.", path=path) from None
+            raise damaged(path, f"it cannot be decompressed: {error}") from None
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
