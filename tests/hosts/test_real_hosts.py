@@ -1,6 +1,7 @@
 """From `setup --apply` in an empty home to a model that has been told, in the real programs."""
 
 import contextlib
+import functools
 import json
 
 import pytest
@@ -35,6 +36,13 @@ class Codex:
         # Codex would go on without the tools after a second, which a busy machine can take.
         ready = {"name": "afterword", "status": "ready", "threadId": self.id}
         self._until(lambda message: ready.items() <= message["params"].items())
+
+    def fork(self):
+        self.id = self.wire.call("thread/fork", threadId=self.id)["thread"]["id"]
+
+    def compact(self):
+        self.wire.call("thread/compact/start", threadId=self.id)
+        self._until(lambda message: message["method"] == "turn/completed")
 
     def type(self, text):
         """What the user is shown."""
@@ -82,16 +90,17 @@ def running(kind, model, cwd):
         yield kind(process, cwd)
 
 
+def times_told(model, text):
+    """How often the model's latest request holds it."""
+    return json.dumps(model.requests()[-1], ensure_ascii=False).count(text)
+
+
 @pytest.mark.parametrize("kind", [Codex, Pi])
 def test_a_rating_costs_no_request_and_reaches_the_next_turn(
     cli, rpc, user_home, tmp_path, app, kind
 ):
     model = real_hosts.Model(tmp_path)
-
-    def told(text):
-        """How often the model's latest request holds it."""
-        return json.dumps(model.requests()[-1], ensure_ascii=False).count(text)
-
+    told = functools.partial(times_told, model)
     kind.configure(user_home)
     cli("setup", kind.name, "--apply")
     with running(kind, model, app) as host:
@@ -123,6 +132,27 @@ def test_a_rating_costs_no_request_and_reaches_the_next_turn(
     ]
     (check,) = [c for c in json.loads(cli("doctor", "--json").stdout)["hosts"] if c["setUp"]]
     assert check["hookLastRan"] and not check["problems"] and not check["notes"]
+
+
+def test_a_codex_fork_is_told_nothing_twice_and_a_compaction_brings_the_lessons_back(
+    cli, rpc, user_home, tmp_path, app
+):
+    model = real_hosts.Model(tmp_path)
+    told = functools.partial(times_told, model)
+    Codex.configure(user_home)
+    cli("setup", "codex", "--apply")
+    rpc.call("lesson.add", text="Look before deleting.", cwd=str(app))
+    with running(Codex, model, app) as host:
+        host.new_conversation()
+        for prompt in ("First.", "-1: too rash", "Second."):
+            host.type(prompt)
+        host.fork()
+        host.type("In the fork.")
+        assert told("In the fork.") == told("too rash") == told("Look before deleting.") == 1
+        host.compact()
+        for prompt in ("After the compaction.", "And on."):
+            host.type(prompt)
+            assert told("Look before deleting.") == 1
 
 
 def test_pi_gives_the_note_back_when_afterword_is_gone(cli, rpc, user_home, tmp_path, app):

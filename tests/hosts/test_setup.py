@@ -165,3 +165,8 @@ def test_dshs_hook_is_off_until_its_bridge_is_installed(cli, rpc, user_home):
     write(profile, {"package.json": b"{}", f"node_modules/{bridge()['name']}/package.json": b"{}"})
     assert "dsh plugin" not in cli("setup", "dsh", "--apply").stdout
     assert "disabled" not in bridge()
+
+
+def test_undoing_what_was_never_done_makes_nothing(cli, home, user_home):
+    cli("setup", "claude", "--undo")
+    assert snapshot(user_home) == {} and not home.exists()

@@ -112,7 +112,8 @@ def _candidates(client: Client, agent: str | None) -> list[Summary]:
     except errors.SessionNotFound:
         raise Failure(
             f"This {hosts[0].title} conversation ({own}) is not attached. "
-            f"`afterword setup {hosts[0].name} --apply` attaches it. Or give --session.",
+            f"`afterword setup {hosts[0].name} --apply` attaches it. "
+            "For another one, give --session or --agent.",
             NOT_FOUND,
         ) from None
 

@@ -15,7 +15,7 @@ import os
 import sys
 import time
 
-from afterword import link
+from afterword.link import Link, connect
 from afterword_cli.hosts import HOSTS, Host
 from afterword_schemas.home import resolve_home
 from afterword_schemas.projects import project_of
@@ -106,7 +106,7 @@ class Hook:
         }
         # A daemon that left when idle is started again, but a prompt never sets up a new home.
         in_use = os.path.exists(os.path.join(self._home, "feedback.db"))
-        with link.connect(self._home, start=in_use) as daemon:
+        with connect(self._home, start=in_use) as daemon:
             digest = _call(daemon, "feedback.digest", params)
             if digest["text"] is not None:
                 self._say(self._dialect.adding(digest["text"]))
@@ -164,7 +164,7 @@ def _sender_of(payload: Json) -> Host | None:
     return next((host for host in HOSTS.values() if host.sent(payload, transcript)), None)
 
 
-def _call(daemon: link.Link, method: str, params: Json) -> Any:
+def _call(daemon: Link, method: str, params: Json) -> Any:
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
     daemon.send(json.dumps(request).encode() + b"\n")
     line = daemon.receive()

@@ -9,6 +9,7 @@ alone. --undo removes only what --apply added; ratings and lessons stay.
 """
 
 import argparse
+import os
 import textwrap
 from typing import NamedTuple
 
@@ -17,7 +18,6 @@ from afterword_cli import exits, output
 from afterword_cli.hosts import HOSTS, Host
 from afterword_cli.wiring import Launcher, checking, history, installing, shell_line
 from afterword_cli.wiring.installing import Outcome, Receipt
-from afterword_cli.wiring.own_files import OwnFile
 from afterword_schemas.base import Json
 
 _ACTIONS = {
@@ -88,40 +88,50 @@ class _Setup:
 
     def __init__(self, host: Host, launcher: Launcher, *, quiet: bool) -> None:
         self._host, self._launcher, self._quiet = host, launcher, quiet
+        self._report: Json = {"host": host.name, "changes": [], "history": None, "leftToDo": None}
 
     def run(self, *, undo: bool) -> Json:
-        host, home = self._host, self._launcher.home
-        self._say(host.title, "bold")
-        # The daemon makes the home, which the receipt needs before any file is changed.
+        home = self._launcher.home
+        self._say(self._host.title, "bold")
         with Client(home) as client:
-            client.info()
             receipt = Receipt.load(home)
             try:
-                edit = installing.uninstall if undo else installing.install
-                outcomes = edit(host.parts(self._launcher), receipt)
-                for outcome in outcomes:
-                    self._tell(outcome)
-                refused = any(outcome.action == "refused" for outcome in outcomes)
-                said = None
-                if undo:
-                    said = history.detach(client, host, receipt)
-                elif not refused:
-                    said = history.attach(client, host, receipt)
+                (self._undo if undo else self._apply)(client, receipt)
             finally:
-                receipt.save(home)
-        if said:
-            self._say(f"  The history: {said}")
-        left = None if undo or refused else checking.left_to_do(host, self._launcher)
-        if refused:
-            self._say(f"  {'The rest was undone' if undo else 'Nothing was changed'}.")
-        elif not undo:
-            self._say(textwrap.indent(left or f"Restart {host.title} if it is running.", "  "))
-            self._say(f"  {host.how_to_rate}", "green")
-        changes = [
+                if os.path.isdir(home):
+                    receipt.save(home)
+        return self._report
+
+    def _apply(self, client: Client, receipt: Receipt) -> None:
+        host = self._host
+        # The daemon makes the home, which the receipt needs before any file is changed.
+        client.info()
+        if not self._tell_all(installing.install(host.parts(self._launcher), receipt)):
+            self._say("  Nothing was changed. Put that right, and run this again.")
+            return
+        self._tell_history(history.attach(client, host, receipt))
+        left = self._report["leftToDo"] = checking.left_to_do(host, self._launcher)
+        self._say(textwrap.indent(left or f"Restart {host.title} if it is running.", "  "))
+        self._say(f"  {host.how_to_rate}", "green")
+
+    def _undo(self, client: Client, receipt: Receipt) -> None:
+        self._tell_all(installing.uninstall(self._host.parts(self._launcher), receipt))
+        if said := history.detach(client, self._host, receipt):
+            self._tell_history(said)
+
+    def _tell_history(self, said: str) -> None:
+        self._report["history"] = said
+        self._say(f"  The history: {said}")
+
+    def _tell_all(self, outcomes: list[Outcome]) -> bool:
+        """Whether none was refused."""
+        for outcome in outcomes:
+            self._tell(outcome)
+        self._report["changes"] = [
             {"title": part.title, "file": str(part.path), "action": action, "reason": reason}
             for part, action, reason in outcomes
         ]
-        return {"host": host.name, "changes": changes, "history": said, "leftToDo": left}
+        return all(outcome.action != "refused" for outcome in outcomes)
 
     def _tell(self, outcome: Outcome) -> None:
         part = outcome.part
@@ -130,8 +140,8 @@ class _Setup:
             return
         self._say(f"  {part.title}: {_ACTIONS[outcome.action]} {part.path}")
         # Our part, not a diff: the lines around it may hold the user's keys.
-        if outcome.action in ("added", "updated") and not isinstance(part, OwnFile):
-            self._say(textwrap.indent(part.by_hand(), "    + "), "dim")
+        if outcome.action in ("added", "updated") and (brief := part.in_brief()):
+            self._say(textwrap.indent(brief, "    + "), "dim")
 
     def _say(self, text: str, style: str = "") -> None:
         if not self._quiet:

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from afterword_cli.exits import Failure
 from afterword_cli.files import replace_file
 from afterword_cli.wiring.own_files import OwnFile
 from afterword_cli.wiring.part import Made, Part, Uneditable
@@ -62,7 +63,7 @@ class ConfigFile:
     """`text` has no byte-order mark and plain newlines. `write` puts the file's own back."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._stamp = path, _stamp(path)
         try:
             stored = path.read_bytes().decode()
         except FileNotFoundError:
@@ -78,6 +79,9 @@ class ConfigFile:
     def write(self, receipt: Receipt, *, ours: bool) -> None:
         if self.text == self._read:
             return
+        # A running Claude Code keeps rewriting .claude.json.
+        if _stamp(self.path) != self._stamp:
+            raise Failure(f"{self.path} changed just now, so it is left alone. Run this again.")
         if not self.text and (ours or str(self.path) in receipt.paths):
             self.path.unlink()
             receipt.paths.discard(str(self.path))
@@ -138,3 +142,7 @@ class _Edits:
         for path, (file, made, ours) in self._files.items():
             file.write(self._receipt, ours=ours)
             self._receipt.inside[str(path)] = made
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if os.path.exists(path) else None

@@ -1,5 +1,6 @@
 """The hook and the MCP server in a JSON file, where most hosts keep them in the same shape."""
 
+import json
 from typing import Any
 
 from afterword_cli.wiring import json_text
@@ -11,7 +12,12 @@ from afterword_schemas.base import Json
 _EMPTY = "{}\n"
 
 
-class JsonHook(Part):
+class _JsonPart(Part):
+    def in_brief(self) -> str:
+        return json.dumps(json.loads(self.by_hand()), ensure_ascii=False)[1:-1]
+
+
+class JsonHook(_JsonPart):
     """A group of its own, last in the event's list: Codex trusts a hook by its place there."""
 
     def __init__(self, path: str, event: str, hook: Json) -> None:
@@ -46,7 +52,7 @@ class JsonHook(Part):
         ]
 
 
-class JsonServer(Part):
+class JsonServer(_JsonPart):
     """What the user has added to the entry, such as `env`, stays when it is brought up to date."""
 
     _KEYS = ("mcpServers",)

@@ -3,24 +3,28 @@
 A path is a list of keys and indexes. What `insert` adds, `delete` takes out to the byte.
 """
 
+import functools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tree_sitter_json
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from afterword_cli.wiring.part import Uneditable
 
 JsonPath = Sequence[str | int]
 
-_PARSER = Parser(Language(tree_sitter_json.language()))
+_JSON = Language(tree_sitter_json.language())
+_COMMENTS = Query(_JSON, "(comment) @comment")
 
 
+@functools.lru_cache(maxsize=2)
 def load(text: str) -> Any:
+    """The value is shared, and must not be changed. A host's file can have megabytes."""
     source = bytearray(text.encode())
-    for comment in _comments(_PARSER.parse(bytes(source)).root_node):
+    for comment in QueryCursor(_COMMENTS).captures(_tree(bytes(source))).get("comment", []):
         # Blanks in its place keep the line numbers of an error true.
         span = slice(comment.start_byte, comment.end_byte)
         source[span] = re.sub(rb"[^\n]", b" ", source[span])
@@ -74,12 +78,9 @@ def delete(text: str, path: JsonPath) -> str:
     return source.decode()
 
 
-def _comments(node: Node) -> Iterator[Node]:
-    for child in node.named_children:
-        if child.type == "comment":
-            yield child
-        else:
-            yield from _comments(child)
+@functools.lru_cache(maxsize=1)
+def _tree(source: bytes) -> Node:
+    return Parser(_JSON).parse(source).root_node
 
 
 def _members(container: Node) -> list[Node]:
@@ -97,7 +98,7 @@ def _member(container: Node, step: str | int) -> Node:
 
 
 def _value_at(source: bytes, path: JsonPath) -> Node:
-    root = _PARSER.parse(source).root_node
+    root = _tree(source)
     if root.has_error:
         raise Uneditable("It is not plain JSON.")
     node = _members(root)[0]

@@ -37,6 +37,9 @@ class OwnFile(Part):
     def found(self, text: str) -> list[str] | None:
         return [] if text else None
 
+    def in_brief(self) -> str:
+        return ""
+
 
 class Script(OwnFile):
     """JavaScript whose line `const COMMAND = [];` gets the command to run."""

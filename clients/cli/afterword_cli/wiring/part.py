@@ -33,3 +33,7 @@ class Part(ABC):
     def by_hand(self) -> str:
         """What a person would add to the file."""
         return self.added("", set()).rstrip("\n")
+
+    def in_brief(self) -> str:
+        """What to show of it, once it has been added."""
+        return self.by_hand()
