@@ -196,3 +196,13 @@ def test_another_agents_conversation_is_followed_through_a_rewind(nvim, rpc, use
         *("one", "first", "two again", "better")
     ]
     nvim.shows("first  👎")
+
+
+def test_search_opens_at_the_hit_however_far_back(nvim, rpc):
+    later = [answer(f"filler {n}", f"m{n}") for n in range(520)]
+    rpc.create("s", [*turn(1, answered="先备份, then the migration"), *later], cwd="/elsewhere")
+    nvim.command("AfterwordSearch nothing-like-it")
+    nvim.says("No prompt or answer has nothing-like-it.")
+    nvim.command("AfterwordSearch migration 备份")
+    eventually(lambda: nvim.lua("vim.fn.getline(vim.fn.line('.') + 1)").endswith("the migration"))
+    assert "先备份" in nvim.lua("offered")[0]

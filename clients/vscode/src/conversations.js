@@ -35,8 +35,9 @@ export class Conversations {
   /** @type {Client | undefined} */
   #client;
   #following = new AbortController();
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #timer;
+  #isSettling = false;
+  #announcements = 0;
+  #announced = 0;
   #changed = new vscode.EventEmitter();
 
   /** @type {Answer[]} What `latest` last gave. */
@@ -165,10 +166,16 @@ export class Conversations {
   }
 
   #announce() {
-    this.#timer ??= setTimeout(async () => {
-      const recent = this.latest().catch(() => this.recent);
-      this.#timer = undefined;
-      this.recent = await recent;
+    if (this.#isSettling) return;
+    this.#isSettling = true;
+    setTimeout(async () => {
+      this.#isSettling = false;
+      const turn = ++this.#announcements;
+      const recent = await this.latest().catch(() => this.recent);
+      // A look that began later has ended sooner.
+      if (turn < this.#announced) return;
+      this.#announced = turn;
+      this.recent = recent;
       this.#changed.fire(undefined);
     }, SETTLE_MS);
   }
