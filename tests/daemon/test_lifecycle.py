@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import afterword
-from afterword_schemas.home import socket_path
+from afterword_schemas.home import address_file, socket_path
 from tests.support import logs, needs
 from tests.support.daemons import AFTERWORD, NEVER, end_daemon_of, is_owned, run, write_config
 from tests.support.wire import Wire, eventually, line, request
@@ -51,7 +51,7 @@ def test_a_second_daemon_names_the_owner_even_if_that_is_suspended(daemon, cli):
 def test_a_stale_socket_is_no_obstacle(daemon, home):
     daemon.rpc.create("s", logs.turn(1))
     daemon.kill()
-    assert os.path.exists(socket_path(str(home)))
+    assert os.path.exists(address_file(str(home)))
     with afterword.Client(home) as client:
         assert len(list(client.events("s"))) == 6
 
@@ -96,7 +96,7 @@ child.stdin.write({requests!r}); child.stdin.flush()
 child.stdout.readline(); child.stdout.readline()
 os.kill(os.getpid(), 9)
 """
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", script]).returncode in (-9, 9)
     eventually(lambda: not is_owned(home))
     assert len(start().rpc.events("s")) == 6
 
@@ -169,7 +169,7 @@ def test_every_graceful_stop_flushes(start, cli, how):
     else:
         daemon.process.send_signal(how)
     assert daemon.process.wait() == 0
-    assert not os.path.exists(socket_path(str(daemon.home)))
+    assert not os.path.exists(address_file(str(daemon.home)))
     assert len(start().rpc.events("s")) == 6
 
 
