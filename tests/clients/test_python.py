@@ -9,7 +9,7 @@ import trio.testing
 import afterword
 from afterword import AsyncClient, Client, connection, errors
 from tests.support import logs
-from tests.support.daemons import end_daemon_of, is_owned, write_config
+from tests.support.daemons import KILL, end_daemon_of, is_owned, write_config
 from tests.support.logs import mark, turn
 from tests.support.wire import PATIENCE
 
@@ -107,7 +107,7 @@ def test_the_digest_is_used_up_only_if_its_block_succeeds(client):
         assert text is None
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("how", [KILL, signal.SIGTERM])
 def test_subscriptions_resume_without_a_gap(client, home, how):
     client.create_session("s")
     client.create_session("doomed")

@@ -4,7 +4,6 @@ import concurrent.futures
 import contextlib
 import os
 import random
-import signal
 import socket
 import time
 
@@ -14,7 +13,7 @@ import trio
 from afterword import AsyncClient, Client, channel, errors, link
 from afterword_schemas.home import owner_pid, socket_path
 from tests.support import logs
-from tests.support.daemons import NEVER, end_daemon_of, write_config
+from tests.support.daemons import KILL, NEVER, end_daemon_of, write_config
 from tests.support.logs import mark, turn
 from tests.support.wire import PATIENCE
 
@@ -198,7 +197,7 @@ def test_a_stream_survives_kills_at_any_moment(client, home, ahead):
 
 def kill_after(seconds, pid):
     time.sleep(seconds)
-    os.kill(pid, signal.SIGKILL)
+    os.kill(pid, KILL)
 
 
 def test_a_call_is_not_lost_to_a_daemon_that_was_already_dead(client, home):

@@ -34,6 +34,15 @@ def line(message):
     return json.dumps(message).encode() + b"\n"
 
 
+class _Pipe(io.FileIO):
+    def write(self, data):
+        try:
+            return super().write(data)
+        except OSError as error:
+            # The C runtime of Windows has no error of its own for this.
+            raise BrokenPipeError from error
+
+
 class Wire:
     def __init__(self, reader, writer, *, headers=False, end_input=None):
         self.reader, self.writer, self.headers = reader, writer, headers
@@ -66,7 +75,7 @@ class Wire:
 
         def try_open():
             try:
-                return open(path, "r+b", buffering=0)
+                return _Pipe(path, "r+")
             except OSError as error:
                 # That is how the C runtime reports a pipe that is busy.
                 if error.errno != errno.EINVAL:

@@ -1,6 +1,7 @@
 """Picks the command, and turns its errors into a message and an exit code."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -25,15 +26,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name == "hook":
             return exits.OK
         raise
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return exits.OK
     except KeyboardInterrupt:
         return exits.INTERRUPTED
     except (errors.AfterwordError, exits.Failure) as error:
         return _report(str(error), exits.code_of(error))
     except OSError as error:
-        return _report(_cause_of(error), exits.FAILED)
+        if not _reader_has_left(error):
+            return _report(_cause_of(error), exits.FAILED)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return exits.OK
+
+
+def _reader_has_left(error: OSError) -> bool:
+    """As `head` does. The C runtime of Windows calls that an invalid argument."""
+    if sys.platform == "win32" and (error.errno, error.filename) == (errno.EINVAL, None):
+        return error.winerror is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _prepare_output() -> None:
