@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from afterword_daemon.rpc.framing import Framer
 from afterword_schemas.methods import METHODS
-from tests.support import logs, needs
+from tests.support import chats, logs, needs
 from tests.support.logs import CREATED, turn, turns
 from tests.support.wire import RpcError, line, request
 
@@ -104,8 +104,15 @@ def test_odd_params_are_never_an_internal_error(capped):
     chance, rpc = random.Random(3), capped.rpc
     sound = {"sessionId": "s", "messageId": "a1", "rating": "negative", "groupBy": "day"}
     sound |= {"fromSeq": 0, "beforeSeq": 0, "events": turn(1), "subscriptionId": "x", "note": "n"}
-    sound |= {"line": "/feedback x", "text": "x", "path": "/nonexistent\0"}
+    sound |= {
+        "line": "/feedback x",
+        "text": "x",
+        "path": "/nonexistent\0",
+        "query": "x",
+        "lessonId": "x",
+    }
     sound |= {"items": [{"sessionId": "s", "messageId": "a1", "version": "v"}]}
+    sound |= {"messages": [chats.user("q"), chats.calling("c1"), chats.tool("c1", "r")]}
     rpc.create("s", turn(1))
     tried = 0
     for method in rpc.call("rpc.discover")["methods"]:

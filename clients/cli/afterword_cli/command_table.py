@@ -31,7 +31,7 @@ GROUPS = {
         "search": "find ratings, remarks and observations",
         "stats": "count ratings by model, agent, category, project or day",
         "digest": "preview what a model would be told of the thumbs-downs",
-        "export": "write feedback as training data, JSON lines or CSV",
+        "export": "write feedback as training data, test cases, CSV or Markdown",
         "sharing": "preview what a remark would send to a collector",
     },
     "look after the home": {

@@ -17,7 +17,7 @@ export class Client extends Connection {
    *   the current folder.
    * @returns {Promise<p.RecordedChat>}
    */
-  record(sessionId, messages, { cwd = globalThis.process?.cwd?.(), ...options } = {}) {
+  record(sessionId, messages, { cwd = currentFolder(), ...options } = {}) {
     return this.call("session.record", { ...options, sessionId, messages: [...messages], cwd });
   }
 
@@ -137,6 +137,11 @@ export class Client extends Connection {
       cursor = page.nextCursor;
     } while (cursor);
   }
+}
+
+/** @returns {string | undefined} A browser has none. */
+function currentFolder() {
+  return Reflect.get(globalThis, "process")?.cwd?.();
 }
 
 /**

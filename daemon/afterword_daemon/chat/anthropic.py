@@ -15,6 +15,7 @@ from afterword_daemon.chat.pieces import (
     field,
     nonempty,
     parts_of,
+    role_of,
     spoken,
     wrong_format,
 )
@@ -30,9 +31,7 @@ _NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
 def split(message: Json) -> list[Piece]:
     if message.get("role") == "tool" or message.get("tool_calls"):
         raise wrong_format("a message with `tool_calls`, or with the role `tool`,", "openai")
-    role = _ROLES.get(field(message, "role", str))
-    if role is None:
-        raise ValueError(f"`role` must be one of {', '.join(_ROLES)}")
+    role = role_of(message, _ROLES)
     if message.get("content") is None:
         raise ValueError("`content` is missing")
     parts = parts_of(message, "content")

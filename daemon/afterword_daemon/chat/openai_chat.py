@@ -14,6 +14,7 @@ from afterword_daemon.chat.pieces import (
     field,
     nonempty,
     parts_of,
+    role_of,
     spoken,
     wrong_format,
 )
@@ -34,9 +35,7 @@ _REASONING_FIELDS = ("reasoning_content", "reasoning")
 def split(message: Json) -> list[Piece]:
     if "role" not in message and "type" in message:
         raise wrong_format("an item without a `role`", "openai-responses")
-    role = _ROLES.get(field(message, "role", str))
-    if role is None:
-        raise ValueError(f"`role` must be one of {', '.join(_ROLES)}")
+    role = role_of(message, _ROLES)
     if role != "assistant" and "content" not in message:
         raise ValueError("`content` is missing")
     piece = Piece(role, list(map(_block, parts_of(message, "content"))), original=message)

@@ -12,6 +12,7 @@ from afterword_daemon.chat.pieces import (
     field,
     nonempty,
     parts_of,
+    role_of,
     spoken,
     wrong_format,
 )
@@ -49,9 +50,7 @@ def render(piece: Piece) -> list[Json]:
 def _message(item: Json) -> Piece:
     if item.get("role") == "tool" or item.get("tool_calls"):
         raise wrong_format("a message with `tool_calls`, or with the role `tool`,", "openai")
-    role = _ROLES.get(field(item, "role", str))
-    if role is None:
-        raise ValueError(f"`role` must be one of {', '.join(_ROLES)}")
+    role = role_of(item, _ROLES)
     if item.get("content") is None:
         raise ValueError("`content` is missing")
     return Piece(role, list(map(_block, parts_of(item, "content"))))

@@ -5,7 +5,7 @@ An app's message is one piece, unless it holds tool results, each of which DSH k
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -132,6 +132,12 @@ def field(holder: Any, name: str, kind: type[T], default: T | None = None) -> T:
     if not isinstance(value, kind):
         raise ValueError(f"`{name}` must be {_KINDS[kind]}")
     return value
+
+
+def role_of(message: Json, roles: Mapping[str, Role]) -> Role:
+    if (role := roles.get(field(message, "role", str))) is None:
+        raise ValueError(f"`role` must be one of {', '.join(roles)}")
+    return role
 
 
 def nonempty(holder: Any, name: str) -> str:

@@ -31,8 +31,8 @@ class Settings(NamedTuple):
 
     def or_those_of(self, request: Json) -> "Settings":
         """For a fork, which may be cut before the event that holds them."""
-        held = _model_of(request), request.get("system"), request.get("tools")
-        return Settings(*(old if new is None else new for new, old in zip(self, held, strict=True)))
+        header = self.over(request)
+        return Settings(_model_of(header), header.get("system", ""), header.get("tools", []))
 
     def over(self, request: Json) -> Json:
         header = dict(request)
