@@ -26,7 +26,7 @@ class Stage:
     """`held` waits for the gate of its name. `quick` has an answer at once."""
 
     def __init__(self, folder):
-        self.started, self.gates = [], {}
+        self.started, self.gates, self.runs = [], {}, []
         handlers = {
             "held": Handler(Step, self.held),
             "quick": Handler(Step, self.held, at_once=self.quick),
@@ -45,12 +45,13 @@ class Stage:
         await self.gates.setdefault(step.name, trio.Event()).wait()
         return step.name
 
-    def quick(self, step):
-        self.started.append(step.name[:10])
-        return step.name
+    def quick(self, steps):
+        self.runs.append(len(steps))
+        self.started += (step.name[:10] for step in steps)
+        return [step.name for step in steps]
 
     async def page(self, caller, step):
-        return self.quick(step)
+        return self.quick([step])[0]
 
     async def open(self, name):
         self.gates[name].set()
@@ -96,7 +97,7 @@ async def test_a_request_waits_only_for_those_that_name_its_sessions(stage):
         await send(client, step("held", "a", "A"))
         await send(client, step("held", "b", "B"), step("held", "fork", "A", "B"))
         await send(client, step("quick", "after", "B"), step("quick", "other", "C"))
-        assert stage.started == ["a", "b", "other"]
+        assert sorted(stage.started) == ["a", "b", "other"]
         await stage.open("b")
         assert stage.started[3:] == []
         await stage.open("a")
@@ -105,20 +106,20 @@ async def test_a_request_waits_only_for_those_that_name_its_sessions(stage):
         assert await results(client, 5) == ["other", "b", "a", "fork", "after"]
 
 
-async def test_requests_sent_ahead_are_answered_at_once_again_and_in_one_write(stage):
+async def test_requests_sent_ahead_are_answered_together_and_in_one_write(stage):
     names = [str(number) for number in range(30)]
     async with stage.client() as client:
         await send(client, step("held", "slow", "A"), *(step("quick", n, "A") for n in names))
         await stage.open("slow")
         assert (await client.receive_some()).count(b"\n") == 31
-        assert stage.started == ["slow", *names] and list(stage.gates) == ["slow"]
+        assert stage.started == ["slow", *names] and stage.runs == [30]
 
 
 async def test_a_listing_waits_for_its_clients_earlier_writes_and_holds_up_nothing(stage):
     async with stage.client() as client:
         await send(client, step("held", "write", "A"), step("page", "list"))
         await send(client, step("quick", "later", "B"))
-        assert stage.started == ["write", "later"]
+        assert sorted(stage.started) == ["later", "write"]
         await stage.open("write")
         assert stage.started[2:] == ["list"]
 

@@ -11,8 +11,11 @@ from afterword_schemas.sessions import Appended, AppendParams
 routes = Routes[App]()
 
 
-def _append_now(app: App, params: AppendParams) -> Appended | None:
-    return app.workers.append_now(params) if params.created_at is None else None
+def _append_now(app: App, appends: list[AppendParams]) -> list[Appended]:
+    for params in appends:
+        if params.flush or params.created_at is not None:
+            return []
+    return app.workers.append_now(appends)
 
 
 @routes.queued(methods.SESSION_APPEND, at_once=_append_now)

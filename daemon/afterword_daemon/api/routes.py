@@ -45,7 +45,7 @@ _LISTENING = (methods.SESSION_WATCH, methods.FEEDBACK_SUBSCRIBE)
 class Route(Generic[A]):
     method: Method[Any, Any]
     run: Callable[[A, Caller, Any], Awaitable[Any]]
-    at_once: Callable[[A, Any], Any] | None = None
+    at_once: Callable[[A, list[Any]], list[Any]] | None = None
     pages: bool = False
     interruptible: bool = False
 
@@ -85,9 +85,9 @@ class Routes(Generic[A]):
         return bind
 
     def queued(
-        self, method: Method[S, R], *, at_once: Callable[[A, S], R | None] | None = None
+        self, method: Method[S, R], *, at_once: Callable[[A, list[S]], list[R]] | None = None
     ) -> Callable[[Callable[[A, Worker, S], Awaitable[R]]], None]:
-        """Async code that the session's worker runs in its turn, unless `at_once` has a result."""
+        """Async code that the session's worker runs in its turn, unless `Handler.at_once` can."""
 
         def bind(job: Callable[[A, Worker, S], Awaitable[R]]) -> None:
             async def run(app: A, caller: Caller, params: S) -> R:

@@ -4,7 +4,8 @@ That holds even if the client leaves or the daemon begins to stop, except that a
 for a client who is gone, and a stop cancels what is `interruptible`.
 """
 
-from collections.abc import Collection
+from collections import deque
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -31,9 +32,8 @@ _MAX_PAGE_BYTES_IN_FLIGHT = 32 * 2**20
 _MAX_BATCH_REPLY_BYTES = 32 * 2**20
 # Larger requests are never answered on the event loop.
 _MAX_AT_ONCE_BYTES = 128 * 1024
-# After this much work without a wait, one or two milliseconds, other clients get their turn.
+# After answering this much without a wait, a few milliseconds, other clients get their turn.
 _TURN_BYTES = 64 * 1024
-_WORK_PER_REQUEST_BYTES = 1024
 
 
 @dataclass(slots=True, eq=False)
@@ -44,11 +44,11 @@ class _Call:
     size: int
     reply: Reply
     slot: int
+    page_bytes: int
+    may_share: bool
+    """It may go to `at_once` along with others."""
+    needs: Sequence["_Call"] = ()
     is_done: bool = False
-
-    @property
-    def page_bytes(self) -> int:
-        return self.handler.page_bytes if self.handler else 0
 
 
 class Calls:
@@ -64,7 +64,8 @@ class Calls:
         self._changed = changed
         self._lines = Lines[_Call]()
         self._page_bytes = 0
-        self._turn_left = _TURN_BYTES
+        self._ready: deque[_Call] = deque()
+        self._listener: _Call | None = None
         self._interruptible: set[trio.CancelScope] = set()
         self.subscriptions = Subscriptions(outbox, endpoint.explain)
         self.in_flight = 0
@@ -72,69 +73,89 @@ class Calls:
     def has_room(self) -> bool:
         return self.in_flight < _MAX_IN_FLIGHT and self._page_bytes < _MAX_PAGE_BYTES_IN_FLIGHT
 
-    def begin_turn(self) -> None:
-        self._turn_left = _TURN_BYTES
-
     def interrupt(self) -> None:
         self.subscriptions.close()
         for scope in self._interruptible:
             scope.cancel()
 
-    async def admit(self, request: Request, size: int, reply: Reply, slot: int) -> None:
-        """Returns when the next request may be admitted."""
+    def admit(self, request: Request, size: int, reply: Reply, slot: int) -> bool:
+        """It starts at the next `run_ready`. True if nothing may follow until `is_listening`."""
         handler = self._endpoint.handlers.get(request.method)
-        call = _Call(request, handler, self._endpoint.subjects(request.params), size, reply, slot)
-        is_first = self._lines.are_empty(call.subjects)
-        if not (is_first and self._answer_at_once(call)):
-            self._count(call, 1)
-            self._lines.join(call)
-            if is_first:
-                self.nursery.start_soon(self._run_from, call, self._needed_by(call))
-            if handler and handler.listens and not call.subjects:
-                self._outbox.send()
-                await self._changed.until(lambda: call.is_done)
+        subjects = self._endpoint.subjects(request.params)
+        page_bytes = handler.page_bytes if handler else 0
+        may_share = handler is not None and handler.at_once is not None
+        call = _Call(request, handler, subjects, size, reply, slot, page_bytes, may_share)
+        if page_bytes and not subjects:
+            # A listing shows what its client wrote before it, though it is in no subject's line.
+            call.needs = [earlier for earlier in self._lines if not earlier.page_bytes]
+        self.in_flight += 1
+        self._page_bytes += page_bytes
+        self._share.add(size)
+        if self._lines.join(call):
+            self._ready.append(call)
+        if handler and handler.listens and not subjects:
+            self._listener = call
+        return self._listener is call
 
-    def _needed_by(self, call: _Call) -> list[_Call]:
-        """A listing shows what its client wrote before it, though it is in no subject's line."""
-        if call.subjects or not call.page_bytes:
-            return []
-        return [earlier for earlier in self._lines if not earlier.page_bytes]
+    def is_listening(self) -> bool:
+        return self._listener is None or self._listener.is_done
 
-    async def _run_from(self, call: _Call, needed: list[_Call]) -> None:
-        """Run a call, and then those that it held up.
-
-        So requests that were sent ahead share a task, and return to `at_once` as soon as they can.
-        """
-        if needed:
-            await self._changed.until(lambda: all(each.is_done for each in needed))
-            needed.clear()
-        await self._answer(call)
-        while ready := self._retire(call):
-            call = ready.pop()
-            for other in ready:
-                self.nursery.start_soon(self._run_from, other, [])
-            if not self._answer_at_once(call):
-                self._outbox.send()
-                await self._answer(call)
-            elif self.ends_turn(call.size):
-                await trio.lowlevel.checkpoint()
+    def run_ready(self) -> None:
+        """Start the calls that wait for no other, and send what is answered by then."""
+        turn_left = _TURN_BYTES
+        while self._ready and turn_left > 0:
+            call = self._ready.popleft()
+            if answered := self._answer_together(call) or self._answer_alone(call):
+                turn_left -= self._retire(answered)
+            else:
+                self.nursery.start_soon(self._run, call)
+        if self._ready:
+            self.nursery.start_soon(self._run_ready_later)
         self._outbox.send()
 
-    def _answer_at_once(self, call: _Call) -> bool:
-        request, response = call.request, None
+    async def _run_ready_later(self) -> None:
+        self.run_ready()
+
+    def _answer_together(self, first: _Call) -> list[_Call]:
+        """Requests that were sent ahead cost far less in one piece than one by one."""
+        if self.in_flight == 1 or not first.may_share or first.reply.size > _MAX_BATCH_REPLY_BYTES:
+            return []
+        calls, size = [first], first.size
+        for call in self._lines.behind(first):
+            size += call.size
+            if call.handler is not first.handler or size > _TURN_BYTES:
+                break
+            calls.append(call)
+        if len(calls) == 1:
+            return []
+        assert first.handler is not None
+        requests = [call.request for call in calls]
+        responses = self._endpoint.dispatcher.answer_at_once(requests, first.handler)
+        for call, response in zip(calls, responses, strict=False):
+            call.reply.add(call.slot, call.request.id, response)
+        # Or a run with a bad request at its end would be tried again for each one before that.
+        for call in calls[len(responses) :]:
+            call.may_share = False
+        return calls[: len(responses)]
+
+    def _answer_alone(self, call: _Call) -> list[_Call]:
+        request, handler, responses = call.request, call.handler, []
         if call.reply.size > _MAX_BATCH_REPLY_BYTES:
             message = "The batch's reply is full, so this request was not run. Send it again."
             refusal = errors.TooLarge(message, limit=_MAX_BATCH_REPLY_BYTES)
-            response = error_response(request.id, refusal)
-        elif self._outbox.broken and call.page_bytes:
-            response = b""
-        elif call.handler is not None and call.size <= _MAX_AT_ONCE_BYTES:
-            response = self._endpoint.dispatcher.answer_at_once(request, call.handler)
-        if response is not None:
-            call.reply.add(call.slot, request.id, response)
-        return response is not None
+            responses = [error_response(request.id, refusal)]
+        elif call.page_bytes and self._outbox.broken:
+            responses = [b""]
+        elif handler and handler.at_once and call.size <= _MAX_AT_ONCE_BYTES:
+            responses = self._endpoint.dispatcher.answer_at_once([request], handler)
+        if not responses:
+            return []
+        call.reply.add(call.slot, request.id, responses[0])
+        return [call]
 
-    async def _answer(self, call: _Call) -> None:
+    async def _run(self, call: _Call) -> None:
+        if call.needs:
+            await self._changed.until(lambda: all(each.is_done for each in call.needs))
         caller = _Caller(self.subscriptions, self._outbox, self._changed, call.reply)
         if call.handler is not None and call.handler.interruptible:
             response = await self._answer_unless_stopped(call.request, caller)
@@ -143,6 +164,8 @@ class Calls:
         while caller.feeds:
             await self.nursery.start(self.subscriptions.run, *caller.feeds.pop())
         call.reply.add(call.slot, call.request.id, response)
+        self._retire([call])
+        self.run_ready()
 
     async def _answer_unless_stopped(self, request: Request, caller: "_Caller") -> bytes:
         if not self._endpoint.stopping:
@@ -155,23 +178,18 @@ class Calls:
         refusal = errors.ShuttingDown("The daemon stopped before this was done. Send it again.")
         return error_response(request.id, refusal)
 
-    def _retire(self, call: _Call) -> list[_Call]:
-        call.is_done = True
-        self._count(call, -1)
+    def _retire(self, calls: list[_Call]) -> int:
+        """For the first of a line and any behind it. Returns the bytes of their requests."""
+        size = 0
+        for call in calls:
+            call.is_done = True
+            size += call.size
+            self._page_bytes -= call.page_bytes
+        self.in_flight -= len(calls)
+        self._share.add(-size)
+        self._ready += self._lines.leave(calls[0], len(calls) - 1)
         self._changed.wake()
-        return self._lines.leave(call)
-
-    def _count(self, call: _Call, sign: int) -> None:
-        self.in_flight += sign
-        self._page_bytes += sign * call.page_bytes
-        self._share.add(sign * call.size)
-
-    def ends_turn(self, size: int) -> bool:
-        self._turn_left -= size + _WORK_PER_REQUEST_BYTES
-        if self._turn_left > 0:
-            return False
-        self.begin_turn()
-        return True
+        return size
 
 
 class _Caller:

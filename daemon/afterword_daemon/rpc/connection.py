@@ -5,6 +5,7 @@ Replies that are ready by the end of one read go out in one write.
 """
 
 import logging
+from collections.abc import Callable
 
 import trio
 
@@ -22,6 +23,8 @@ from afterword_schemas.errors import ShuttingDown
 logger = logging.getLogger(__name__)
 
 _READ_BYTES = 65536
+# A few milliseconds of work, after which other clients get their turn.
+_REQUESTS_PER_TURN = 128
 
 
 class Connection:
@@ -32,6 +35,7 @@ class Connection:
         self._share = Share(endpoint.budget)
         self._spool = Spool(endpoint.budget)
         self._parts: list[Kept] = []
+        self._taken = 0
         self._changed = Wakeup()
         self._outbox = Outbox(stream, self._framer.frame, self._spool, self._changed.wake)
         self._calls = Calls(endpoint, self._outbox, self._share, self._changed)
@@ -77,21 +81,20 @@ class Connection:
                 except trio.BrokenResourceError:
                     data = b""
                 self._awaiting_input = False
-                self._calls.begin_turn()
+                self._taken = 0
                 for message in self._framer.feed(data):
                     if isinstance(message, Part):
                         self._parts.append(self._spool.keep(message.data))
                     else:
                         await self._take(message)
-                self._outbox.send()
+                self._calls.run_ready()
                 if not data:
                     return
 
     async def _take(self, end: Framed) -> None:
         size = len(end) + sum(map(len, self._parts))
         if not (self._has_room() and self._share.has_room(size)):
-            self._outbox.send()
-            await self._changed.until(self._has_room)
+            await self._until(self._has_room)
             await self._share.wait_for_room(size)
         parsed = parse_message(self._with_parts(end), self._endpoint.max_message_bytes)
         if isinstance(parsed, list):
@@ -117,7 +120,8 @@ class Connection:
         reply = BatchReply(self._outbox, len(requests), self._spool)
         self._share.add(size_each * len(requests))
         for slot, request in enumerate(requests):
-            await self._changed.until(self._calls.has_room)
+            if not self._calls.has_room():
+                await self._until(self._calls.has_room)
             self._share.add(-size_each)
             await self._admit(request, size_each, reply, slot)
 
@@ -128,6 +132,13 @@ class Connection:
             reply.add(slot, request.id, error_response(request.id, request.error))
         else:
             logger.debug("%.100s, %d bytes", request.method, size)
-            await self._calls.admit(request, size, reply, slot)
-        if self._calls.ends_turn(size):
+            if self._calls.admit(request, size, reply, slot):
+                await self._until(self._calls.is_listening)
+        self._taken += 1
+        if self._taken % _REQUESTS_PER_TURN == 0:
+            self._calls.run_ready()
             await trio.lowlevel.checkpoint()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        self._calls.run_ready()
+        await self._changed.until(condition)

@@ -41,17 +41,18 @@ class Dispatcher:
         except Exception as raised:
             return error_response(request.id, self._refusal(request.method, raised))
 
-    def answer_at_once(self, request: Request, handler: Handler) -> bytes | None:
-        """None if the request has to go through `answer`."""
-        if handler.at_once is None:
-            return None
+    def answer_at_once(self, requests: list[Request], handler: Handler) -> list[bytes]:
+        """All of their responses, or none. A refusal is only for a request that comes alone."""
+        assert handler.at_once is not None
         try:
-            result = handler.at_once(decode_params(request.params, handler.params))
+            results = handler.at_once([decode_params(r.params, handler.params) for r in requests])
         except Exception as raised:
-            return error_response(request.id, self._refusal(request.method, raised))
-        if result is None:
-            return None
-        return codec.encode_for_wire({"jsonrpc": "2.0", "result": result, "id": _id(request.id)})
+            refusal = self._refusal(requests[0].method, raised)
+            return [error_response(requests[0].id, refusal)] if len(requests) == 1 else []
+        return [
+            codec.encode_for_wire({"jsonrpc": "2.0", "result": result, "id": _id(request.id)})
+            for request, result in zip(requests, results, strict=False)
+        ]
 
     def _method(self, name: str, handler: Handler) -> Callable[..., Awaitable[Any]]:
         async def method(caller: Caller, /, *by_position: Any, **by_name: Any) -> Any:

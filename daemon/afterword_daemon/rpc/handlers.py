@@ -35,8 +35,11 @@ class Caller(Protocol):
 class Handler:
     params: type[Params]
     run: Callable[[Caller, Any], Awaitable[Any]]
-    at_once: Callable[[Any], Any | None] | None = None
-    """Tried before `run`, on the event loop. None means that it did nothing."""
+    at_once: Callable[[list[Any]], list[Any]] | None = None
+    """Tried before `run`, on the event loop, for successive requests about one subject.
+
+    It returns a result for each. If it returns none, or raises, it has done nothing.
+    """
     page_bytes: int = 0
     """If it reads a page, the size of a full one."""
     interruptible: bool = False

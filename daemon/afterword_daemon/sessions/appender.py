@@ -92,6 +92,25 @@ class Appender:
         """Append once `is_ready_for` has agreed, and return the first seq. It does not block."""
         return self._add(events, origin, None, history=False)
 
+    def add_together(self, appends: list[tuple[list[NewEvent], Origin | None]]) -> list[Appended]:
+        """Successive appends in one write, if they can all be made now. It does not block."""
+        if len(appends) == 1:
+            events, origin = appends[0]
+            return [self.answer(self.add(events, origin))] if self.is_ready_for(events) else []
+        events, writer = [event for each, _ in appends for event in each], self.writer
+        if writer is None or not self.is_ready_for(events):
+            return []
+        receipts, answers, seq, durable_seq = [], [], writer.next_seq, writer.durable_seq
+        for each, origin in appends:
+            if origin is not None and each:
+                receipts.append((origin, seq))
+            answers.append(Appended(seq, seq + len(each), durable_seq, writer.created_at))
+            seq += len(each)
+        if not events or not writer.receipts.are_new([origin for _, origin in appends if origin]):
+            return []
+        writer.add(admission.admit(events, writer.next_seq, None)[1], receipts)
+        return answers
+
     def answer(self, first_seq: int) -> Appended:
         writer = self.writer
         assert writer is not None
@@ -193,7 +212,7 @@ class Appender:
             if not self._announced and log is not None:
                 self._shared.before_appends(log, history)
                 self._announced = not history
-            writer.add(append, origin)
+            writer.add(append, [(origin, writer.next_seq)] if origin else [])
         return first
 
     def _prepare(self) -> Log:

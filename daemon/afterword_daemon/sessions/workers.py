@@ -65,14 +65,13 @@ class Worker:
         self._next_seq = -1
         self._flush_at = self._used_at if self._appender.has_unflushed else math.inf
 
-    def append_now(self, params: AppendParams) -> Appended | None:
+    def append_now(self, appends: list[AppendParams]) -> list[Appended]:
         """Lend the session to the caller's task, which spares a token two task switches."""
-        appender = self._appender
-        if self._jobs or not self._is_waiting or not appender.is_ready_for(params.events):
-            return None
-        appended = appender.answer(appender.add(params.events, origin_of(params)))
+        if self._jobs or not self._is_waiting:
+            return []
+        answers = self._appender.add_together([(each.events, origin_of(each)) for each in appends])
         self._note_use()
-        return appended
+        return answers
 
     async def append(self, params: AppendParams) -> Appended:
         """For jobs. Most appends need no thread of their own, even to be flushed."""
@@ -231,13 +230,11 @@ class Workers:
             task_status.started()
             await self._retired.until(lambda: self.closing)
 
-    def append_now(self, params: AppendParams) -> Appended | None:
-        """`session.append` on the event loop, if it need not wait for anything. Else None."""
-        worker = self._workers.get(params.session_id)
-        if params.flush or worker is None:
-            return None
+    def append_now(self, appends: list[AppendParams]) -> list[Appended]:
+        """Appends to one session, without a flush: all of them on the event loop, or none."""
+        worker = self._workers.get(appends[0].session_id)
         try:
-            return worker.append_now(params)
+            return worker.append_now(appends) if worker else []
         except OSError as error:
             raise storage_failure(error) from None
 

@@ -18,6 +18,9 @@ from afterword_schemas.sessions import RepeatableParams
 Origin = tuple[str, int]
 """A request's `writerId` and `counter`."""
 
+Receipt = tuple[Origin, int]
+"""With the seq at which the request's new events start."""
+
 FILE_NAME = "writers.msgpack"
 MAX_WRITERS = 1024
 """For each session. The one that has been silent longest is forgotten."""
@@ -61,9 +64,18 @@ class Receipts:
         # A gap among the receipts is a request that was refused, and may be tried again.
         return next_seq if len(numbers) >= _LENGTH and counter < min(counters) else None
 
+    def are_new(self, origins: list[Origin]) -> bool:
+        """Whether each counter is above all of its writer's before it, so that none is a repeat."""
+        highest: dict[str, int] = {}
+        for writer_id, counter in origins:
+            if counter <= highest.get(writer_id, self._highest.get(writer_id, -1)):
+                return False
+            highest[writer_id] = counter
+        return True
+
     def add(self, origin: Origin, first_seq: int) -> None:
         writer_id, counter = origin
-        numbers = self._writers[writer_id] = self._writers.pop(writer_id, array("q"))
+        numbers = self._writers[writer_id] = self._writers.pop(writer_id, None) or array("q")
         numbers.extend((counter, first_seq))
         del numbers[:-_LENGTH]
         self._highest[writer_id] = max(counter, self._highest.get(writer_id, -1))

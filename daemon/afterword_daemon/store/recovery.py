@@ -63,8 +63,8 @@ def replay(
         if receipts is None:
             receipts = Receipts(folder, appends[0].first_seq)
             for entry in appends:
-                if entry.origin is not None:
-                    receipts.add(entry.origin, entry.first_seq)
+                for receipt in entry.receipts:
+                    receipts.add(*receipt)
         if lost_from is not None:
             receipts.cut(lost_from)
         receipts.save()

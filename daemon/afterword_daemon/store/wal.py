@@ -32,6 +32,7 @@ import trio
 
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.platform import disk, system
+from afterword_daemon.store.receipts import Receipt
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +54,10 @@ class LogEnd(NamedTuple):
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
-    """One append. With no events, it says that the log has been synced up to `base`."""
+    """One append, or several that came together.
+
+    With no events, it says that the log has been synced up to `base`.
+    """
 
     session_id: str
     folder: tuple[str, str]
@@ -64,8 +68,8 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     count: int = 0
     text: bytes = b""
     """The events, as lines of the log."""
-    origin: tuple[str, int] | None = None
-    """The request's `writerId` and `counter`."""
+    receipts: list[Receipt] = []
+    """Of the requests that were numbered."""
 
 
 class _Segment:

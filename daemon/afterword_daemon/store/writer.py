@@ -21,7 +21,7 @@ from afterword_daemon.logformat import frames, packing
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.dsh.folders import stamp_of
 from afterword_daemon.sources.dsh.reading import end_of_frames
-from afterword_daemon.store.receipts import Origin, Receipts
+from afterword_daemon.store.receipts import Receipt, Receipts
 from afterword_daemon.store.saving import cut_tail
 from afterword_daemon.store.wal import Entry, LogEnd, WriteAheadLog, Written
 
@@ -85,16 +85,22 @@ class Writer:
         except OSError:
             return True
 
-    def add(self, append: Append, origin: Origin | None) -> None:
+    def add(self, append: Append, receipts: list[Receipt]) -> None:
         text = packing.lines_of(append.rows)
         entry = Entry(
-            self._session_id, self._folder, self._synced, self.next_seq, append.events, text, origin
+            self._session_id,
+            self._folder,
+            self._synced,
+            self.next_seq,
+            append.events,
+            text,
+            receipts,
         )
         written = self._wal.write(entry)
         self.oldest = self.oldest or written
         self._pending.append(_Pending(append, entry, written))
-        if origin is not None:
-            self.receipts.add(origin, self.next_seq)
+        for receipt in receipts:
+            self.receipts.add(*receipt)
         self.next_seq += append.events
         self.pending_bytes += append.size
 
