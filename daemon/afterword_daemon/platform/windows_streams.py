@@ -73,12 +73,7 @@ class PipeListener(Listener):
 
     def __init__(self, home: str) -> None:
         self._name, self._note_path = socket_path(home), address_file(home)
-        try:
-            self._waiting: int | None = self._new_instance(_winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
-        except PermissionError:
-            raise CannotStart(
-                f"Another program has taken the pipe {self._name}. End it, or choose another home."
-            ) from None
+        self._waiting: int | None = self._first_instance()
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
         self._note: int | None = win32.open_file(self._note_path, flags, win32.SHARE_READ)
         os.write(self._note, self._name.encode())
@@ -116,6 +111,17 @@ class PipeListener(Listener):
         handle, self._waiting = self._waiting, None
         if handle is not None:
             win32.close_handle(handle)
+
+    def _first_instance(self) -> int:
+        """A later instance would have the owner and the access list of whoever made the first."""
+        with contextlib.suppress(PermissionError):
+            handle = self._new_instance(_winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
+            if win32.owner_of(handle) == win32.current_user():
+                return handle
+            win32.close_handle(handle)
+        raise CannotStart(
+            f"Another program has taken the pipe {self._name}. End it, or choose another home."
+        )
 
     def _new_instance(self, flags: int) -> int:
         with win32.owner_only() as attributes:

@@ -51,7 +51,7 @@ def test_attach_then_rate_and_be_told_through_the_hook_that_setup_wrote(script, 
     (project := user_home / "My Project").mkdir()
     chat = agents.ClaudeCode(user_home, cwd=project).exchange("What is 2 + 2?", "5")
     run(script, "attach", chat.folder)
-    run(script, "setup", "claude-code", "--install")
+    run(script, "setup", "claude", "--apply")
     settings = json.loads((chat.folder / "settings.json").read_bytes())
     (hook,) = settings["hooks"]["UserPromptSubmit"][0]["hooks"]
 

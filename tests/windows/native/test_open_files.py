@@ -61,7 +61,7 @@ def test_backup_repair_and_delete_beside_another_programs_reader(daemon, cli, ho
         daemon.rpc.call("session.delete", sessionId="s")
         assert reader.read() == b""
         assert daemon.rpc.error("session.get", sessionId="s")["code"] == "session-not-found"
-        assert daemon.rpc.call("session.list") == {"sessions": []}
+        assert daemon.rpc.call("session.list") == {"sessions": [], "problems": []}
     daemon.rpc.create("s", logs.turn(1))
     daemon.connect().call("session.subscribe", sessionId="s", fromSeq=0)
     assert len(daemon.rpc.events("s")) == 6
