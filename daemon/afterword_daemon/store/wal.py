@@ -54,10 +54,7 @@ class LogEnd(NamedTuple):
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
-    """One append, or several that came together.
-
-    With no events, it says that the log has been synced up to `base`.
-    """
+    """One append, or several that came together. With no events, it outdates all before it."""
 
     session_id: str
     folder: tuple[str, str]
@@ -214,6 +211,10 @@ class WriteAheadLog:
                 with contextlib.suppress(OSError):
                     self._start_segment()
         self._drop_unneeded(spared=1)
+        # Others keep its records, which a start must not replay into a log that has changed since.
+        if any(session_id in segment.records for segment in self._segments):
+            with contextlib.suppress(OSError):
+                self.write(Entry(session_id, ("", ""), LogEnd(0, 0, b""), 0))
 
     def close(self) -> None:
         """What is still needed stays, for the next start."""

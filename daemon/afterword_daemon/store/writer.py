@@ -147,9 +147,6 @@ class Writer:
         self._synced, self._framed = self._end, []
         self.receipts.save()
         self.oldest = None
-        # Other sessions may keep the segment, and then a start must not replay ours from it.
-        with contextlib.suppress(OSError):
-            self._wal.write(Entry(self._session_id, self._folder, self._synced, self.next_seq))
         self._wal.release(self._session_id)
 
     def unsettled(self) -> list[Entry]:
