@@ -66,7 +66,7 @@ async def run_server(
             await app.workers.close()
             server.say_goodbye()
     if app.shared.left_unwritten:
-        logger.error("Stopped, but some acknowledged events could not be written to their logs")
+        logger.error("Stopped with some answered events not in their logs. Run `afterword doctor`")
     else:
         logger.info("Stopped")
     return not app.shared.left_unwritten
