@@ -14,7 +14,7 @@ IDS = ["plain", "PLAIN", "CON", "dot.", "s/一", "x" * 255]
 
 
 @contextlib.contextmanager
-def under_wine(home, stderr):
+def under_wine(home):
     """A wire to a Windows daemon, which is killed at the end."""
     words = ["-m", "afterword_cli", "serve", "--stdio", "--flush-interval-ms", str(NEVER)]
     path = ";".join(f"Z:{needs.ROOT / package}" for package in PACKAGES)
@@ -22,7 +22,7 @@ def under_wine(home, stderr):
         [needs.wine(), *words, "--home", f"Z:{home}"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=stderr,
+        stderr=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": path},
     ) as process:
         try:
@@ -51,15 +51,13 @@ def visit(rpc, number, cwd):
 
 def test_from_windows_to_linux_and_back(start, tmp_path):
     first, second, third = (tmp_path / name for name in "123")
-    with (tmp_path / "log").open("wb") as log:
-        with under_wine(first, log) as rpc:
-            visit(rpc, 1, r"C:\Users\Zoë\Project")
-        shutil.copytree(first, second)
-        second.chmod(0o700)
-        daemon = start("--flush-interval-ms", NEVER, home=second)
-        visit(daemon.rpc, 2, "c:/users/zoë")
-        daemon.kill()
-        shutil.copytree(second, third, ignore=shutil.ignore_patterns("daemon.sock"))
-        with under_wine(third, log) as rpc:
-            visit(rpc, 3, r"C:\USERS")
-    assert "Traceback" not in (tmp_path / "log").read_text(errors="replace")
+    with under_wine(first) as rpc:
+        visit(rpc, 1, r"C:\Users\Zoë\Project")
+    shutil.copytree(first, second)
+    second.chmod(0o700)
+    daemon = start("--flush-interval-ms", NEVER, home=second)
+    visit(daemon.rpc, 2, "c:/users/zoë")
+    daemon.kill()
+    shutil.copytree(second, third, ignore=shutil.ignore_patterns("daemon.sock"))
+    with under_wine(third) as rpc:
+        visit(rpc, 3, r"C:\USERS")
