@@ -116,8 +116,9 @@ class Routes(Generic[A]):
 def sessions_named(params: Any) -> Collection[str]:
     if type(params) is not dict:
         return ()
-    named = params.get("sessionId"), params.get("newSessionId")
-    return {each for each in named if type(each) is str}
+    first, second = params.get("sessionId"), params.get("newSessionId")
+    named = (first,) if type(first) is str else ()
+    return (*named, second) if type(second) is str and second != first else named
 
 
 def as_protocol_error(doing: str, error: Exception) -> errors.AfterwordError:

@@ -6,10 +6,10 @@ for a client who is gone, and a stop cancels what is `interruptible`.
 
 from collections import deque
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 import trio
+from msgspec import Struct
 
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.rpc.dispatch import error_response
@@ -36,8 +36,7 @@ _MAX_AT_ONCE_BYTES = 128 * 1024
 _TURN_BYTES = 64 * 1024
 
 
-@dataclass(slots=True, eq=False)
-class _Call:
+class _Call(Struct):
     request: Request
     handler: Handler | None
     subjects: Collection[str]

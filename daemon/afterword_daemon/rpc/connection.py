@@ -92,7 +92,7 @@ class Connection:
                     return
 
     async def _take(self, end: Framed) -> None:
-        size = len(end) + sum(map(len, self._parts))
+        size = len(end) + sum(map(len, self._parts)) if self._parts else len(end)
         if not (self._has_room() and self._share.has_room(size)):
             await self._until(self._has_room)
             await self._share.wait_for_room(size)

@@ -79,12 +79,16 @@ class Framer:
             yield Unframed("the input ended in the middle of a message")
 
     def _lines(self) -> Iterator[Framed | Part]:
-        while (end := self._buffer.find(b"\n", self._searched)) >= 0:
-            self._searched = 0
-            line = self._take(end + 1)
-            if self._passed or not _BLANK.fullmatch(line):
-                yield self._end(line, len(line.rstrip(b"\r\n")))
-        yield from self._pass_on()
+        if (end := self._buffer.rfind(b"\n", self._searched)) >= 0:
+            lines = bytes(self._buffer[:end]).split(b"\n")
+            del self._buffer[: end + 1]
+            for line in lines:
+                if line[:1] == b"{" and not self._passed and len(line) <= self._max_bytes:
+                    yield line
+                elif self._passed or not _BLANK.fullmatch(line):
+                    yield self._end(line, len(line.rstrip(b"\r")))
+        if self._buffer:
+            yield from self._pass_on()
         self._searched = len(self._buffer)
 
     def _bodies(self) -> Iterator[Framed | Part]:
@@ -125,8 +129,7 @@ class Framer:
         return Skipped(head or rest[:_END_BYTES], rest[-_END_BYTES:])
 
     def _take(self, count: int) -> bytes:
-        with memoryview(self._buffer) as view:
-            taken = bytes(view[:count])
+        taken = bytes(self._buffer[:count])
         del self._buffer[:count]
         return taken
 

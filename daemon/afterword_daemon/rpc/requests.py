@@ -6,7 +6,7 @@ import json
 import re
 from array import array
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -34,13 +34,13 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
-class Request(NamedTuple):
+class Request(msgspec.Struct):
     id: Any
     method: str
     params: Any
 
 
-class Rejected(NamedTuple):
+class Rejected(msgspec.Struct):
     id: Any
     error: errors.AfterwordError
 
@@ -75,10 +75,10 @@ def parse_message(message: Framed, max_bytes: int) -> Request | Rejected | list[
 
 def decode_params(given: Any, kind: type[Params]) -> Params:
     """Raises `InvalidParams`, or `InvalidEvent` if the fault lies in one of `events`."""
-    if given is None or given == [] or given == [None]:
-        given = {}
     if not isinstance(given, dict):
-        raise errors.InvalidParams("Params go by name: send an object, not an array.")
+        if given not in (None, [], [None]):
+            raise errors.InvalidParams("Params go by name: send an object, not an array.")
+        given = {}
     try:
         params = msgspec.convert(given, kind)
     except UnicodeEncodeError:
@@ -102,15 +102,16 @@ def _request(value: Any) -> Request | Rejected:
         return Rejected(None, errors.InvalidRequest("A request must be a JSON object."))
     request_id = value.get("id", NOTIFICATION)
     readable = None if request_id is NOTIFICATION else request_id
-    if isinstance(request_id, bool | list | dict):
+    if isinstance(request_id, (bool, list, dict)):
         return Rejected(None, errors.InvalidRequest("`id` must be a string, a number or null."))
     if value.get("jsonrpc") != "2.0":
         return Rejected(readable, errors.InvalidRequest('A request needs "jsonrpc": "2.0".'))
     if not isinstance(value.get("method"), str):
         return Rejected(readable, errors.InvalidRequest("`method` must be a string."))
-    if not isinstance(value.get("params"), dict | list | None):
+    params = value.get("params")
+    if params is not None and not isinstance(params, (dict, list)):
         return Rejected(readable, errors.InvalidRequest("`params` must be an object."))
-    return Request(request_id, value["method"], value.get("params"))
+    return Request(request_id, value["method"], params)
 
 
 def _is_too_deep(message: bytes) -> bool:
