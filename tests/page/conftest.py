@@ -33,7 +33,7 @@ def open_tab(browser, address):
 
         def open_tab(route="", **options):
             page = tabs.enter_context(browser.new_context(**options)).new_page()
-            page.on("pageerror", faults.append)
+            page.on("pageerror", lambda error: faults.append(error))
             page.on("dialog", lambda dialog: faults.append(dialog.message))
             page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
             page.goto(address + route)

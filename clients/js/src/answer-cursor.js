@@ -12,7 +12,7 @@ export class AnswerCursor {
     this.#scroller = scroller;
     scroller.addEventListener("focusin", ({ target }) => {
       const answer = /** @type {Element} */ (target).closest("article.assistant");
-      if (answer) this.#mark(answer);
+      if (answer) this.mark(answer);
     });
   }
 
@@ -30,10 +30,12 @@ export class AnswerCursor {
 
   /** @param {HTMLElement} article */
   goTo(article) {
-    this.#mark(article);
+    this.mark(article);
     article.focus({ preventScroll: true });
-    const fits = article.offsetHeight < this.#scroller.clientHeight;
-    (article.closest(".exchange") ?? article).scrollIntoView({ block: fits ? "nearest" : "start" });
+    // An answer that is shown with only its prompt brings that into view too.
+    const whole = article.closest(".exchange") ?? article;
+    const fits = whole.clientHeight < this.#scroller.clientHeight * 0.8;
+    whole.scrollIntoView({ block: fits ? "nearest" : "start" });
   }
 
   /** @param {Rating} rating */
@@ -82,8 +84,11 @@ export class AnswerCursor {
     return top < view.bottom && bottom > view.top;
   }
 
-  /** @param {Element} article */
-  #mark(article) {
+  /**
+   * Puts the cursor there without scrolling.
+   * @param {Element} article
+   */
+  mark(article) {
     this.#scroller.querySelector(".current")?.classList.remove("current");
     article.classList.add("current");
   }

@@ -11,6 +11,7 @@ export function speakerOf({ role, source, callId }) {
   if (source?.kind === "tool" || callId) return "tool";
   if (["assistant", "system", "developer", "tool"].includes(role)) return role;
   if (!role && !source?.kind) return "assistant";
+  if (source?.plugin === "afterword:system") return "system";
   return source?.kind === "user" ? "user" : "context";
 }
 
@@ -40,6 +41,14 @@ export function isAnswer(message) {
 }
 
 /**
+ * A log must name a model, so one that was not told has a stand-in.
+ * @param {unknown} model
+ */
+export function knownModel(model) {
+  return typeof model === "string" && model !== "unknown" ? model : undefined;
+}
+
+/**
  * A tool's output is in a block up to log format v3, and from v4 in the message itself.
  * @param {Json} message
  */
@@ -50,10 +59,31 @@ export function toolResultOf(message) {
 }
 
 /**
+ * The images of a message that `session.record` stored. Its blocks have only a mark for each, and
+ * its source has the message as the app gave it.
+ * @param {Json} message
+ * @returns {string[]}
+ */
+export function recordedImagesOf({ source }) {
+  let original;
+  try {
+    ({ original } = JSON.parse(source.rpcId));
+  } catch {
+    return [];
+  }
+  return blocksOf(original ?? {}).flatMap((part) => {
+    if (part.image_url) return part.image_url.url ?? part.image_url;
+    const { data, media_type: mediaType } = part.source ?? {};
+    return (part.type === "image" && imageSourceOf({ data, mediaType })) || [];
+  });
+}
+
+/**
  * An image block as a `data:` address, if it holds its bytes.
  * @param {Json} block
  * @returns {string | undefined}
  */
-export function imageSourceOf({ data, mediaType, url }) {
+export function imageSourceOf(block) {
+  const { data, mediaType, url } = { ...block, ...block.attachment };
   return data ? `data:${mediaType};base64,${data}` : url;
 }

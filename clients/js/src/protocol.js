@@ -53,6 +53,15 @@ export const CATEGORY_LABELS = {
     "zh": "其他"
   }
 };
+export const AGENT_NAMES = {
+  "afterword": "Afterword",
+  "dsh": "DSH",
+  "claude-code": "Claude Code",
+  "codex": "Codex",
+  "gemini": "Gemini CLI",
+  "pi": "pi",
+  "opencode": "OpenCode"
+};
 
 /** @typedef {"negative" | "positive"} Rating */
 

@@ -3,7 +3,6 @@
 const en = {
   transcript: "Transcript",
   user: "You",
-  assistant: "Assistant",
   reasoning: "Thinking",
   context: "Added context",
   system: "System prompt",
@@ -48,7 +47,6 @@ const en = {
 const zh = {
   transcript: "对话记录",
   user: "你",
-  assistant: "助手",
   reasoning: "思考过程",
   context: "附加的上下文",
   system: "系统提示词",

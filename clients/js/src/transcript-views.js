@@ -3,7 +3,16 @@
 
 import { element } from "./dom.js";
 import { languageOf } from "./language.js";
-import { blocksOf, imageSourceOf, isAnswer, speakerOf, textOf, toolResultOf } from "./messages.js";
+import {
+  blocksOf,
+  knownModel,
+  imageSourceOf,
+  isAnswer,
+  recordedImagesOf,
+  speakerOf,
+  textOf,
+  toolResultOf,
+} from "./messages.js";
 import { TRANSCRIPT_WORDS } from "./transcript-text.js";
 import { build, codeBlock, image } from "./tree.js";
 import "./rating.js";
@@ -26,6 +35,8 @@ import "./rating.js";
 // Longer text is shown as it is, since the whole page waits for its rendering.
 const MAX_RENDERED_CHARS = 200_000;
 const PREVIEW_CHARS = 200;
+// Hosts wrap what they inject in tags, which would fill its one line.
+const WRAPPERS = /<\/?[\w-]+>/g;
 const LONG_PROMPT = /^(?:.*\n){14}|^[^]{1500}/;
 // eslint-disable-next-line no-control-regex
 const TERMINAL_COLOURS = /\x1b\[[\d;]*m/g;
@@ -95,7 +106,10 @@ export class RowViews {
     if (speaker === "user") return this.#prompt(message, seq, time);
     if (speaker === "assistant") return this.#answer(message, seq, time, rendered);
     if (speaker === "tool") return this.#result(message, seq);
-    const line = heading(this.words[speaker], textOf(message));
+    const preview = textOf(message)
+      .slice(0, 2 * PREVIEW_CHARS)
+      .replace(WRAPPERS, " ");
+    const line = heading(this.words[speaker], preview);
     return folded("context", line, () => this.#output(message));
   }
 
@@ -142,7 +156,7 @@ export class RowViews {
     const { client: transport, sessionId } = this.#session;
     const parts = blocksOf(message).map((block) => this.#part(block, seq, rendered.get(block)));
     const thumbs = typeof message.id === "string" && document.createElement("afterword-rating");
-    const model = String(message.source?.model ?? this.words.assistant);
+    const model = knownModel(message.source?.model);
     const view = element(
       "article",
       { class: "assistant", "data-seq": seq, tabindex: -1 },
@@ -151,7 +165,7 @@ export class RowViews {
         "footer",
         {},
         thumbs && Object.assign(thumbs, { sessionId, messageId: message.id, transport }),
-        element("span", { class: "byline" }, element("span", {}, model), this.#time(time)),
+        element("span", { class: "byline" }, model && element("span", {}, model), this.#time(time)),
       ),
     );
     view.classList.toggle("answer", isAnswer(message));
@@ -243,7 +257,11 @@ export class RowViews {
 
   /** @param {Json} message */
   #images(message) {
-    return blocksOf(message, "image").map((block) => image(imageSourceOf(block), "", this.words));
+    const sources = [
+      ...blocksOf(message, "image").map(imageSourceOf),
+      ...recordedImagesOf(message),
+    ];
+    return sources.map((source) => image(source, "", this.words));
   }
 
   /** @param {Tree[]} trees */

@@ -14,6 +14,11 @@ export class AnswerCursor {
     rate(rating: Rating): void;
     note(): void;
     undo(): void;
+    /**
+     * Puts the cursor there without scrolling.
+     * @param {Element} article
+     */
+    mark(article: Element): void;
     #private;
 }
 import type { Rating } from "./protocol.js";

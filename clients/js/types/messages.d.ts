@@ -19,6 +19,11 @@ export function textOf(message: Json): string;
  */
 export function isAnswer(message: Json): boolean;
 /**
+ * A log must name a model, so one that was not told has a stand-in.
+ * @param {unknown} model
+ */
+export function knownModel(model: unknown): string | undefined;
+/**
  * A tool's output is in a block up to log format v3, and from v4 in the message itself.
  * @param {Json} message
  */
@@ -28,9 +33,16 @@ export function toolResultOf(message: Json): {
     failed: boolean;
 };
 /**
+ * The images of a message that `session.record` stored. Its blocks have only a mark for each, and
+ * its source has the message as the app gave it.
+ * @param {Json} message
+ * @returns {string[]}
+ */
+export function recordedImagesOf({ source }: Json): string[];
+/**
  * An image block as a `data:` address, if it holds its bytes.
  * @param {Json} block
  * @returns {string | undefined}
  */
-export function imageSourceOf({ data, mediaType, url }: Json): string | undefined;
+export function imageSourceOf(block: Json): string | undefined;
 export type Json = Record<string, any>;

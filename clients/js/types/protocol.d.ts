@@ -33,6 +33,15 @@ export const CATEGORY_LABELS: {
         zh: string;
     };
 };
+export const AGENT_NAMES: {
+    afterword: string;
+    dsh: string;
+    "claude-code": string;
+    codex: string;
+    gemini: string;
+    pi: string;
+    opencode: string;
+};
 export type Rating = "negative" | "positive";
 export type Category = "instruction-following" | "other" | "product-interaction" | "resource-cost" | "security-privacy-permission" | "service-stability" | "task-result";
 /**

@@ -6,7 +6,6 @@ export type TranscriptWords = typeof en;
 declare namespace en {
     let transcript: string;
     let user: string;
-    let assistant: string;
     let reasoning: string;
     let context: string;
     let system: string;

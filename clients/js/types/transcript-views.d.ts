@@ -9,7 +9,6 @@ export class RowViews {
     words: {
         transcript: string;
         user: string;
-        assistant: string;
         reasoning: string;
         context: string;
         system: string;

@@ -108,7 +108,10 @@ def _plan(fields: dict[str, Any]) -> Call | None:
             rows = [(_text(s, "status"), _text(s, "content", "step") or "") for s in steps]
             boxes = (f"{'☑' if status == 'completed' else '☐'} {step}" for status, step in rows)
             current = next((step for status, step in rows if status == "in_progress"), "")
-            return _call("plan", current, *(node("div", box) for box in boxes))
+            done = sum(status == "completed" for status, _ in rows)
+            return _call(
+                "plan", f"{done}/{len(rows)} {current}", *(node("div", box) for box in boxes)
+            )
         case _:
             return None
 

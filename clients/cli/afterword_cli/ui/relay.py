@@ -3,6 +3,10 @@
 import asyncio
 import contextlib
 import json
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
@@ -17,66 +21,91 @@ PAGE_METHODS = frozenset(
         m.SESSION_LIST,
         m.SESSION_GET,
         m.SESSION_MESSAGES,
+        m.SESSION_READ_FROM,
+        m.SESSION_SEARCH,
         m.SESSION_SUBSCRIBE,
         m.SESSION_WATCH,
         m.SUBSCRIPTION_CANCEL,
         m.RATING_LIST,
         m.RATING_PUT,
         m.RATING_DELETE,
-        m.COMMAND_EXECUTE,
+        m.FEEDBACK_RECORD,
         m.FEEDBACK_SEARCH,
         m.FEEDBACK_STATS,
         m.FEEDBACK_SUBSCRIBE,
         m.FEEDBACK_DIGEST,
+        m.LESSON_ADD,
+        m.LESSON_LIST,
+        m.LESSON_EDIT,
+        m.LESSON_RETIRE,
+        m.LESSON_SUGGEST,
     )
 )
-# Above any line that the daemon sends.
-_MAX_REPLY_BYTES = 2**28
 _NORMAL_CLOSURE, _UNSUPPORTED_DATA = 1000, 1003
 
 
-async def relay(home: str, page: WebSocket) -> None:
-    """Ends when either side does. The page then connects again, which starts a new daemon."""
-    try:
-        connection = (await asyncio.to_thread(link.connect, home))._socket
-    except errors.DaemonUnavailable:
-        await page.close()
-        return
-    reader, writer = await asyncio.open_unix_connection(sock=connection, limit=_MAX_REPLY_BYTES)
-    with contextlib.closing(writer):
-        await page.accept()
-        pumps = [
-            asyncio.create_task(_to_daemon(page, writer)),
-            asyncio.create_task(_to_page(reader, page)),
-        ]
-        done, running = await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
-        for pump in running:
-            pump.cancel()
-        # Both fail if the page leaves while a reply is on its way.
-        await asyncio.gather(*pumps, return_exceptions=True)
-        with contextlib.suppress(WebSocketDisconnect, ConnectionError):
+class Relay:
+    """`failure` is why the daemon could last not be reached, which a refused page asks for."""
+
+    def __init__(self, home: str) -> None:
+        self._home = home
+        self.failure = ""
+
+    async def serve(self, page: WebSocket) -> None:
+        """Ends when either side does. The page then connects again, which starts a new daemon."""
+        try:
+            daemon = await asyncio.to_thread(link.connect, self._home)
+        except errors.DaemonUnavailable as error:
+            self.failure = str(error)
+            await page.close()
+            return
+        self.failure = ""
+        # A link blocks. Each page has a thread for each direction, so none waits for another's.
+        with daemon, ThreadPoolExecutor(2) as threads:
+            await page.accept()
+            in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
+            pumps = [
+                asyncio.create_task(_to_daemon(page, partial(in_thread, daemon.send))),
+                asyncio.create_task(_to_page(partial(in_thread, daemon.receive), page)),
+            ]
+            try:
+                done, _ = await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                daemon.interrupt()
+                for pump in pumps:
+                    pump.cancel()
+                # Both fail if the page leaves while a reply is on its way.
+                await asyncio.gather(*pumps, return_exceptions=True)
+        with contextlib.suppress(WebSocketDisconnect, OSError):
             await page.close(done.pop().result())
 
 
-async def _to_daemon(page: WebSocket, daemon: asyncio.StreamWriter) -> int:
+async def _to_daemon(page: WebSocket, send: Callable[[bytes], Awaitable[Any]]) -> int:
     while True:
         try:
             request = json.loads(await page.receive_text())
             allowed = request["method"] in PAGE_METHODS
         except (ValueError, KeyError, TypeError, RecursionError):
             return _UNSUPPORTED_DATA
-        if allowed:
-            # Encoded afresh, so that the daemon reads exactly the one request that was checked.
-            daemon.write(json.dumps(request).encode() + b"\n")
-            await daemon.drain()
-        else:
+        if not allowed:
             error = errors.MethodNotFound("The page may not call this method.").to_json()
             await page.send_text(
                 json.dumps({"jsonrpc": "2.0", "id": request.get("id"), "error": error})
             )
+            continue
+        try:
+            # Encoded afresh, so that the daemon reads exactly the one request that was checked.
+            await send(json.dumps(request).encode() + b"\n")
+        except OSError:
+            return _NORMAL_CLOSURE
 
 
-async def _to_page(daemon: asyncio.StreamReader, page: WebSocket) -> int:
-    while (line := await daemon.readline()).endswith(b"\n"):
-        await page.send_text(line.decode())
+async def _to_page(receive: Callable[[], Awaitable[bytes]], page: WebSocket) -> int:
+    line = bytearray()
+    while received := await receive():
+        *ends, rest = bytes(received).split(b"\n")
+        for end in ends:
+            await page.send_text((line + end).decode())
+            line.clear()
+        line += rest
     return _NORMAL_CLOSURE

@@ -1,29 +1,36 @@
-"""The page's web server: static files and one WebSocket, behind a token and a check of the origin.
+"""The page's web server: static files, a renderer and a WebSocket, for one origin and token.
 
 The token is the first part of every path. A cookie would also go to other ports of this host.
 """
 
+import json
+import mimetypes
 import secrets
 import socket
-from functools import partial
 from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
-from starlette.routing import Mount, WebSocketRoute
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from afterword_cli.ui.relay import relay
+from afterword import errors
+from afterword_cli.rendering.requests import answer
+from afterword_cli.ui import machine
+from afterword_cli.ui.relay import Relay
 
+_STATIC = Path(__file__).with_name("static")
 _MAX_REQUEST_BYTES = 4 * 2**20
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-        "require-trusted-types-for 'script'"
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'; require-trusted-types-for 'script'"
     ),
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -33,12 +40,11 @@ _REFUSAL = "Use the whole address that `afterword ui` printed. It is new on each
 
 
 def serve(listener: socket.socket, home: str, token: str) -> None:
-    files = StaticFiles(
-        directory=Path(__file__).with_name("static"), html=True, follow_symlink=True
-    )
-    routes = [WebSocketRoute(f"/{token}/rpc", partial(relay, home)), Mount(f"/{token}", files)]
+    # On Windows the types come from the registry, where other programs often spoil this one.
+    mimetypes.add_type("text/javascript", ".js")
+    app = Starlette(routes=[Mount(f"/{token}", routes=_routes(home))])
     config = uvicorn.Config(
-        _Guard(Starlette(routes=routes), listener.getsockname()[1], token),
+        _Guard(app, listener.getsockname()[1], token),
         ws="websockets-sansio",
         ws_max_size=_MAX_REQUEST_BYTES,
         lifespan="off",
@@ -47,6 +53,40 @@ def serve(listener: socket.socket, home: str, token: str) -> None:
         timeout_graceful_shutdown=2,
     )
     uvicorn.Server(config).run([listener])
+
+
+def _routes(home: str) -> list[BaseRoute]:
+    relay = Relay(home)
+
+    async def render(request: Request) -> Response:
+        reply = await run_in_threadpool(answer, await request.body())
+        return Response(reply, media_type="application/json")
+
+    def agents(_: Request) -> Response:
+        try:
+            return _json(machine.describe(home))
+        except errors.AfterwordError as error:
+            return PlainTextResponse(str(error), 503)
+
+    return [
+        WebSocketRoute("/rpc", relay.serve),
+        Route("/failure", lambda _: _json({"reason": relay.failure})),
+        Route("/agents", agents),
+        Route("/render", render, methods=["POST"]),
+        Mount("/lib", StaticFiles(directory=_javascript_client())),
+        Mount("/", StaticFiles(directory=_STATIC, html=True)),
+    ]
+
+
+def _javascript_client() -> Path:
+    """A wheel holds a copy. A checkout holds a link, which on Windows may be a plain file."""
+    copy = _STATIC / "lib"
+    return copy if copy.is_dir() else _STATIC.parents[3] / "js" / "src"
+
+
+def _json(value: object) -> Response:
+    """In ASCII, since a path may hold bytes that are not UTF-8."""
+    return Response(json.dumps(value), media_type="application/json")
 
 
 class _Guard:

@@ -1,0 +1,56 @@
+"""Every view under axe-core: wide and light in English, and narrow and dark in Chinese."""
+
+import pytest
+
+from tests.page import sample
+from tests.support import needs
+
+WIDE = {"viewport": {"width": 1400, "height": 900}, "locale": "en-GB"}
+NARROW = {"viewport": {"width": 400, "height": 800}, "locale": "zh-CN", "color_scheme": "dark"}
+# Each view, and what shows once it is complete.
+VIEWS = {
+    "#/review": ".exchange",
+    "#/search?query=tests": ".notes .card",
+    "#/stats": ".chart",
+    "#/lessons": ".suggested",
+    f"#/session?id={sample.FEATURED}": ".summary:not(:empty)",
+}
+AUDIT = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+  .filter(({ impact }) => ["serious", "critical"].includes(impact))
+  .map(({ id, nodes }) => [id, nodes.map(({ html, failureSummary }) => [html, failureSummary])])"""
+OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("main, .transcript")]
+  .filter((part) => part.scrollWidth > part.clientWidth).map((part) => part.tagName)"""
+
+
+@pytest.mark.parametrize(
+    ("options", "title"), [(WIDE, "Stats"), (NARROW, "统计")], ids=["wide", "narrow"]
+)
+def test_no_view_has_a_serious_fault_or_overflows(open_tab, address, rpc, expect, options, title):
+    axe = needs.npm_packages("clients/js") / "node_modules/axe-core/axe.min.js"
+    page = open_tab("#/sessions", **options)
+    page.evaluate(axe.read_text(encoding="utf-8"))
+
+    def audit(ready):
+        expect(page.locator(ready).first).to_be_visible()
+        assert page.evaluate(AUDIT) == [], ready
+        assert page.evaluate(OVERFLOWING) == [], ready
+
+    audit(".welcome pre")
+    sample.fill(rpc)
+    audit(".sessions .verdict")
+    for route, ready in VIEWS.items():
+        page.goto(address + route)
+        audit(ready)
+    page.locator(".tool.edit summary").click()
+    page.keyboard.press("r")
+    audit(".digest a")
+    page.keyboard.press("Escape")
+    page.keyboard.press("?")
+    audit("dialog.keys")
+    page.keyboard.press("Escape")
+    page.keyboard.press("n")
+    audit("dialog textarea")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("link", name=title, exact=True)).to_be_visible()
+    page.locator("#top button[lang]").click()
+    expect(page.get_by_role("link", name={"Stats": "统计", "统计": "Stats"}[title])).to_be_visible()
