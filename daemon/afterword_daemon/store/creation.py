@@ -7,8 +7,10 @@ rename from overwriting a log.
 import contextlib
 import os
 import uuid
-from collections.abc import Iterable, Iterator
-from typing import cast
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+
+import msgspec
 
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.pacing import pace
@@ -16,16 +18,16 @@ from afterword_daemon.index.log import Log
 from afterword_daemon.index.roots import Root
 from afterword_daemon.logformat import frames, packing, paths
 from afterword_daemon.logformat.header import encode_header
-from afterword_daemon.logformat.rows import StoredEvent, parse_line
 from afterword_daemon.platform import disk, system
 from afterword_daemon.sources.dsh.folders import has_exact_name, newest_log
 from afterword_daemon.sources.dsh.logs import sync_names
+from afterword_schemas import codec
 from afterword_schemas.errors import InvalidParams, SessionExists, SessionLocked
 from afterword_schemas.sessions import CreateParams, Header, NewEvent
 
 _STAGED = ".afterword-staged-"
-# Packing more single deltas than this at once would hold up other work.
-_FRAME_ROWS = 8192
+_SEED_EVENTS = 64
+_CHUNK_START = b'{"type":"assistant/chunk",'
 
 
 def new_header(params: CreateParams) -> Header:
@@ -148,22 +150,32 @@ def take_lock(folder: str) -> int:
 def seed_rows(
     source: Log, before_seq: int, *, between_turns: bool = True
 ) -> Iterator[bytes | packing.Run]:
-    """The source's events below `before_seq`, for a fork."""
+    """The source's events below `before_seq`, for a fork. Stream chunks are packed again."""
     open_turn = None
     with contextlib.closing(source.between(0, before_seq)) as stored:
-        for line in stored:
-            event = cast(StoredEvent, parse_line(line))
-            if event.type in ("turn/start", "turn/end"):
-                open_turn = event.seq if event.type == "turn/start" else None
-            run = None
-            if event.type == "assistant/chunk" and b'"ignorable"' not in line:
-                (run,) = packing.to_rows([NewEvent(event.type, event.data)], event.seq, event.time)
-            yield run if isinstance(run, packing.Run) else line
+        while lines := list(islice(stored, _SEED_EVENTS)):
+            for is_chunk, group in groupby(lines, lambda line: line.startswith(_CHUNK_START)):
+                if is_chunk:
+                    yield from _packed(list(group))
+                    continue
+                for line in group:
+                    event = codec.decode(line)
+                    if event["type"] in ("turn/start", "turn/end"):
+                        open_turn = event["seq"] if event["type"] == "turn/start" else None
+                    yield line
     if between_turns and open_turn is not None:
         raise InvalidParams(
             f"beforeSeq {before_seq} lies inside the turn that starts at seq {open_turn}. "
             "A fork must be cut between turns."
         )
+
+
+def _packed(lines: list[bytes]) -> Sequence[bytes | packing.Run]:
+    try:
+        events = msgspec.convert(codec.decode(b"[%b]" % b",".join(lines)), list[NewEvent])
+    except msgspec.ValidationError:
+        return lines  # They have keys that only another program knows.
+    return packing.to_rows(events, events[0].seq or 0, 0)
 
 
 def frame_texts(rows: Iterable[bytes | packing.Run]) -> Iterator[bytes]:
@@ -172,7 +184,7 @@ def frame_texts(rows: Iterable[bytes | packing.Run]) -> Iterator[bytes]:
     for row in rows:
         held.append(row)
         size += packing.row_bytes(row)
-        if size >= frames.FRAME_BYTES or len(held) >= _FRAME_ROWS:
+        if size >= frames.FRAME_BYTES:
             yield packing.to_text(held)
             held, size = [], 0
     if held:
