@@ -7,7 +7,7 @@ rename from overwriting a log.
 import contextlib
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
 import msgspec
@@ -26,7 +26,7 @@ from afterword_schemas.errors import InvalidParams, SessionExists, SessionLocked
 from afterword_schemas.sessions import CreateParams, Header, NewEvent
 
 _STAGED = ".afterword-staged-"
-_SEED_EVENTS = 64
+_PACKED_AT_ONCE = 128
 _CHUNK_START = b'{"type":"assistant/chunk",'
 
 
@@ -153,16 +153,15 @@ def seed_rows(
     """The source's events below `before_seq`, for a fork. Stream chunks are packed again."""
     open_turn = None
     with contextlib.closing(source.between(0, before_seq)) as stored:
-        while lines := list(islice(stored, _SEED_EVENTS)):
-            for is_chunk, group in groupby(lines, lambda line: line.startswith(_CHUNK_START)):
-                if is_chunk:
-                    yield from _packed(list(group))
-                    continue
-                for line in group:
-                    event = codec.decode(line)
-                    if event["type"] in ("turn/start", "turn/end"):
-                        open_turn = event["seq"] if event["type"] == "turn/start" else None
-                    yield line
+        for is_chunk, group in groupby(stored, lambda line: line.startswith(_CHUNK_START)):
+            if is_chunk:
+                yield from _packed(group)
+                continue
+            for line in group:
+                event = codec.decode(line)
+                if event["type"] in ("turn/start", "turn/end"):
+                    open_turn = event["seq"] if event["type"] == "turn/start" else None
+                yield line
     if between_turns and open_turn is not None:
         raise InvalidParams(
             f"beforeSeq {before_seq} lies inside the turn that starts at seq {open_turn}. "
@@ -170,12 +169,14 @@ def seed_rows(
         )
 
 
-def _packed(lines: list[bytes]) -> Sequence[bytes | packing.Run]:
-    try:
-        events = msgspec.convert(codec.decode(b"[%b]" % b",".join(lines)), list[NewEvent])
-    except msgspec.ValidationError:
-        return lines  # They have keys that only another program knows.
-    return packing.to_rows(events, events[0].seq or 0, 0)
+def _packed(chunks: Iterator[bytes]) -> Iterator[bytes | packing.Run]:
+    while lines := list(islice(chunks, _PACKED_AT_ONCE)):
+        try:
+            events = msgspec.convert(codec.decode(b"[%b]" % b",".join(lines)), list[NewEvent])
+        except msgspec.ValidationError:
+            yield from lines  # They have keys that only another program knows.
+        else:
+            yield from packing.to_rows(events, events[0].seq or 0, 0)
 
 
 def frame_texts(rows: Iterable[bytes | packing.Run]) -> Iterator[bytes]:
