@@ -52,7 +52,7 @@ async def run_server(
             async with trio.open_nursery() as admitting:
                 admitting.start_soon(_stop_on_signal, app, signals)
                 admitting.start_soon(server.accept, listener, lasting)
-                admitting.start_soon(Tenancy(ownership, listener).keep, app.stop)
+                admitting.start_soon(Tenancy(ownership, listener, app.store).keep, app.stop)
                 if stdio:
                     lasting.start_soon(server.serve_parent)
                 if detached is not None:

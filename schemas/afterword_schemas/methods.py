@@ -11,6 +11,7 @@ from afterword_schemas import recording as r
 from afterword_schemas import search as q
 from afterword_schemas import sessions as s
 from afterword_schemas import sharing as h
+from afterword_schemas import upkeep as u
 from afterword_schemas.base import Absent, Json, Params, Result
 
 P = TypeVar("P", bound=Params)
@@ -61,6 +62,15 @@ DAEMON_BACKUP = Method(
     d.BackedUp,
     "Copy the home into a new or empty folder, which then opens as a home.",
     repeatable=False,
+)
+DAEMON_MERGE = Method(
+    "daemon.merge",
+    u.MergeParams,
+    u.Merged,
+    "Take in another home or a backup, or follow a project that has moved. Harmless twice.",
+)
+DAEMON_PRUNE = Method(
+    "daemon.prune", u.PruneParams, u.Pruned, "Erase old sessions, or list those that would go."
 )
 DAEMON_SHUTDOWN = Method(
     "daemon.shutdown", Params, Result, "Answer, then flush and stop.", repeatable=False

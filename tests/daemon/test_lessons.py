@@ -1,13 +1,12 @@
 """`lesson.*`, and lessons in the digest."""
 
-import time
-
 import pytest
 
 from afterword_daemon.feedback import complaints
 from afterword_schemas import digests, lesson_block
 from tests.support import logs
 from tests.support.logs import turn, turns
+from tests.support.wire import next_millisecond
 
 
 def add(rpc, text=None, **params):
@@ -26,12 +25,6 @@ def taught(rpc, session_id, **params):
     lines = [line for line in digests.item_lines(told["text"] or "") if line[0] == digests.LESSON]
     assert len(lines) == len(given)
     return [line[3:-1] for line in lines]
-
-
-def next_millisecond():
-    now = time.time_ns() // 10**6
-    while time.time_ns() // 10**6 <= now:
-        pass
 
 
 def test_a_lesson_keeps_its_history_and_outlives_the_session_behind_it(daemon):

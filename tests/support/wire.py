@@ -11,6 +11,12 @@ import time
 PATIENCE = 60
 
 
+def next_millisecond():
+    """So that what follows has a later time than what came before."""
+    now = time.time_ns() // 10**6
+    eventually(lambda: time.time_ns() // 10**6 > now)
+
+
 class RpcError(Exception):
     def __init__(self, error):
         super().__init__(error["message"])

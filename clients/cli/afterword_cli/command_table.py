@@ -35,9 +35,12 @@ GROUPS = {
         "sharing": "preview what a remark would send to a collector",
     },
     "look after the home": {
-        "status": "say whether the daemon runs, and what it shares",
+        "status": "show what the home holds, what takes the space, and the daemon",
         "doctor": "check the home and the agents' set-up, and repair the home",
         "backup": "copy the home while it is in use",
+        "merge": "take in another home or a backup, or follow a moved project",
+        "delete": "erase a session, with its feedback",
+        "prune": "erase old sessions that have no feedback",
         "import": "copy one v0 log, plain or zstd, into the home",
     },
     "run the daemon (it starts by itself when needed)": {

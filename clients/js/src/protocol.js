@@ -188,6 +188,92 @@ export const AGENT_NAMES = {
  */
 
 /**
+ * `path` is a home or a backup. Without it, `moves` apply to what this home already knows.
+ * @typedef {{
+ *   path?: string | null,
+ *   moves?: Move[] | null,
+ *   progressToken?: string | null,
+ * }} MergeParams
+ */
+
+/**
+ * The project that was at `old`, with all below it, is now at `new`.
+ * @typedef {{
+ *   old: string,
+ *   new: string,
+ * }} Move
+ */
+
+/**
+ * Each number counts what was new or changed here. `disagreements` lists the first 1,000.
+ * `waiting` ratings are on conversations that neither home holds. Attaching those shows them.
+ * @typedef {{
+ *   sessions?: number,
+ *   ratings?: number,
+ *   remarks?: number,
+ *   observations?: number,
+ *   lessons?: number,
+ *   waiting?: number,
+ *   disagreements?: Disagreement[],
+ *   setApart?: SetApart[],
+ *   problems?: Problem[],
+ * }} Merged
+ */
+
+/**
+ * Both homes had rated an answer, and the later change won. No `rating` means withdrawn.
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId: string,
+ *   theirsWon: boolean,
+ *   rating?: Rating,
+ *   note?: string,
+ * }} Disagreement
+ */
+
+/**
+ * Their session was another than ours of that id, or went another way, so both are kept.
+ * @typedef {{
+ *   sessionId: string,
+ *   newSessionId: string,
+ * }} SetApart
+ */
+
+/**
+ * The home's sessions and kept copies with no activity since `until`.  One with any feedback stays
+ * unless `includeRated`. `only` narrows them to a list that someone has approved, such as the
+ * result of a `dryRun`.
+ * @typedef {{
+ *   until: number,
+ *   includeRated?: boolean | null,
+ *   cwd?: string | null,
+ *   only?: string[] | null,
+ *   dryRun?: boolean | null,
+ *   progressToken?: string | null,
+ * }} PruneParams
+ */
+
+/**
+ * `sessions` were erased, or would be. `spared` counts those that their feedback saved.
+ * @typedef {{
+ *   sessions: Prunable[],
+ *   spared: number,
+ *   problems: Problem[],
+ * }} Pruned
+ */
+
+/**
+ * `feedback` counts its ratings, remarks and observations.
+ * @typedef {{
+ *   sessionId: string,
+ *   updatedAt: number,
+ *   bytes: number,
+ *   feedback: number,
+ *   title?: string,
+ * }} Prunable
+ */
+
+/**
  * @typedef {{
  *   sessionId?: string | null,
  *   cwd?: string | null,
@@ -1097,6 +1183,8 @@ export const AGENT_NAMES = {
  *   "daemon.attach": {params: AttachParams, result: Attached},
  *   "daemon.detach": {params: PathParams, result: Result},
  *   "daemon.backup": {params: LongJobParams, result: BackedUp},
+ *   "daemon.merge": {params: MergeParams, result: Merged},
+ *   "daemon.prune": {params: PruneParams, result: Pruned},
  *   "daemon.shutdown": {params: Params, result: Result},
  *   "rpc.discover": {params: Params, result: Record<string, any>},
  *   "session.create": {params: CreateParams, result: Created},

@@ -138,6 +138,84 @@ export type BackedUp = {
     ratings: number;
     bytes: number;
 };
+/**
+ * `path` is a home or a backup. Without it, `moves` apply to what this home already knows.
+ */
+export type MergeParams = {
+    path?: string | null;
+    moves?: Move[] | null;
+    progressToken?: string | null;
+};
+/**
+ * The project that was at `old`, with all below it, is now at `new`.
+ */
+export type Move = {
+    old: string;
+    new: string;
+};
+/**
+ * Each number counts what was new or changed here. `disagreements` lists the first 1,000.
+ * `waiting` ratings are on conversations that neither home holds. Attaching those shows them.
+ */
+export type Merged = {
+    sessions?: number;
+    ratings?: number;
+    remarks?: number;
+    observations?: number;
+    lessons?: number;
+    waiting?: number;
+    disagreements?: Disagreement[];
+    setApart?: SetApart[];
+    problems?: Problem[];
+};
+/**
+ * Both homes had rated an answer, and the later change won. No `rating` means withdrawn.
+ */
+export type Disagreement = {
+    sessionId: string;
+    messageId: string;
+    theirsWon: boolean;
+    rating?: Rating;
+    note?: string;
+};
+/**
+ * Their session was another than ours of that id, or went another way, so both are kept.
+ */
+export type SetApart = {
+    sessionId: string;
+    newSessionId: string;
+};
+/**
+ * The home's sessions and kept copies with no activity since `until`.  One with any feedback stays
+ * unless `includeRated`. `only` narrows them to a list that someone has approved, such as the
+ * result of a `dryRun`.
+ */
+export type PruneParams = {
+    until: number;
+    includeRated?: boolean | null;
+    cwd?: string | null;
+    only?: string[] | null;
+    dryRun?: boolean | null;
+    progressToken?: string | null;
+};
+/**
+ * `sessions` were erased, or would be. `spared` counts those that their feedback saved.
+ */
+export type Pruned = {
+    sessions: Prunable[];
+    spared: number;
+    problems: Problem[];
+};
+/**
+ * `feedback` counts its ratings, remarks and observations.
+ */
+export type Prunable = {
+    sessionId: string;
+    updatedAt: number;
+    bytes: number;
+    feedback: number;
+    title?: string;
+};
 export type CreateParams = {
     sessionId?: string | null;
     cwd?: string | null;
@@ -874,6 +952,14 @@ export type Methods = {
     "daemon.backup": {
         params: LongJobParams;
         result: BackedUp;
+    };
+    "daemon.merge": {
+        params: MergeParams;
+        result: Merged;
+    };
+    "daemon.prune": {
+        params: PruneParams;
+        result: Pruned;
     };
     "daemon.shutdown": {
         params: Params;

@@ -11,6 +11,7 @@ from afterword_daemon.api import (
     recording,
     sessions,
     sharing,
+    upkeep,
 )
 from afterword_daemon.api.app import App
 from afterword_daemon.api.routes import as_protocol_error, sessions_named
@@ -28,6 +29,7 @@ ROUTES = {
         feedback,
         digests,
         lessons,
+        upkeep,
         sharing,
     )
     for route in family.routes.all

@@ -31,6 +31,7 @@ from afterword_daemon.store.wal import WriteAheadLog
 from afterword_schemas import methods
 from afterword_schemas.daemon import LongJobParams, Progress
 from afterword_schemas.errors import InvalidParams
+from afterword_schemas.upkeep import MergeParams, PruneParams
 
 if TYPE_CHECKING:
     from afterword_daemon.sharing.uploader import Uploader
@@ -51,6 +52,7 @@ class App:
         self.config = config
         self.stop = trio.Event()
         self.connections = 0
+        self.merging = trio.Lock()
         self._queries = trio.CapacityLimiter(1)
         self.store = FeedbackStore(home)
         self.catalog = open_catalog(home, self.store)
@@ -124,7 +126,9 @@ class App:
             self.keeper.follow(log)
 
 
-def progress_reporter(caller: Caller, params: LongJobParams) -> Callable[[int, int], None]:
+def progress_reporter(
+    caller: Caller, params: LongJobParams | MergeParams | PruneParams
+) -> Callable[[int, int], None]:
     """Sends `daemon.progress` if the request asked for it, at most 20 times a second."""
     due = 0.0
 

@@ -7,6 +7,7 @@ import trio
 
 from afterword_daemon.api.app import App, progress_reporter
 from afterword_daemon.api.routes import Caller, Routes
+from afterword_daemon.api.upkeep import copy_ratings
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.rpc.requests import MAX_BATCH_REQUESTS, MAX_NESTING
 from afterword_daemon.sessions.scanner import blocking
@@ -64,8 +65,12 @@ async def agents(app: App, caller: Caller, params: AgentsParams) -> Agents:
 async def attach(app: App, caller: Caller, params: AttachParams) -> Attached:
     root = await blocking(partial(app.attachments.attach, params.path, params.agent))
     await app.scanner.sweep()
-    await app.scanner.finish(progress_reporter(caller, params))
-    return await blocking(partial(app.attachments.report, root))
+    report = progress_reporter(caller, params)
+    await app.scanner.finish(report)
+    problems = await copy_ratings(app, root.path, report)
+    attached = await blocking(partial(app.attachments.report, root))
+    attached.problems += problems
+    return attached
 
 
 @routes.task(methods.DAEMON_DETACH, interruptible=True)

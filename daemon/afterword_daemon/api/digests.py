@@ -39,7 +39,9 @@ def consume(app: App, session: Session, params: f.ConsumeParams) -> Result:
 
 @routes.job(methods.FEEDBACK_OBSERVE, writes=True)
 def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
-    return f.Observed(observations.observe(app.store, session, params))
+    entry = observations.observe(app.store, session, params)
+    app.keeper.keep(session)
+    return f.Observed(entry)
 
 
 @routes.task(methods.FEEDBACK_RECENT, interruptible=True)

@@ -113,7 +113,7 @@ async def _feed_changes(
 
 def _listed_summary(catalog: Catalog, session_id: str) -> s.Summary | None:
     record = catalog.listed(session_id)
-    return record.summary() if record else None
+    return catalog.summary(record) if record else None
 
 
 @routes.task(methods.FEEDBACK_SUBSCRIBE)

@@ -1,8 +1,10 @@
 """What both SQLite databases share."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from afterword_daemon.platform import disk
 
@@ -20,6 +22,13 @@ def connect(path: str, *, durable: bool) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+def connect_to_look(path: str) -> sqlite3.Connection:
+    """A read-only connection to a database of some other process, which makes no file beside it."""
+    # Without a write-ahead log nobody has it open, and a plain reader would create one.
+    mode = "mode=ro" if os.path.exists(path + "-wal") else "immutable=1"
+    return sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)
 
 
 @contextmanager

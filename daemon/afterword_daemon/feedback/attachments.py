@@ -6,7 +6,9 @@ import threading
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from afterword_daemon.feedback.intake import Intake
+from afterword_daemon.feedback.identity import NO_SESSION, stored_moves
+from afterword_daemon.feedback.intake import Intake, intakes_stored
+from afterword_daemon.feedback.merging import has_unmerged_feedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog, Record
 from afterword_daemon.index.database import FILE_NAME, Index
@@ -104,7 +106,7 @@ class Attachments:
         listed = self._catalog.listed_ids()
         taken = present | self.intake.marks
         stale = {key for key, mark in marks.items() if taken.get(key) != mark}
-        return stale & listed | present.keys() - listed
+        return stale & listed | present.keys() - listed - {NO_SESSION.header.id}
 
     def problems(self, root: Root | None = None) -> list[Problem]:
         """What could not be read, in one root or in all."""
@@ -113,6 +115,10 @@ class Attachments:
             found += problems
         for files in self._side_files.values():
             found += files.problems(lambda key: bool(self._catalog.copies_of(key)))
+        for path in (each.path for each in self._side_files):
+            if has_unmerged_feedback(self._store, path):
+                message = f"The ratings in {path} are not shown. Attach it again to copy them."
+                found.append(Problem(path, "feedback-not-read", message))
         if root is not None:
             found = [problem for problem in found if _covers(root.path, problem.path)]
         return found[:_MAX_PROBLEMS]
@@ -161,7 +167,9 @@ class Attachments:
 def open_catalog(home: str, store: FeedbackStore) -> Catalog:
     with store.looking_up() as database:
         roots = [*roots_of(home), *attached_roots(database)]
-    return Catalog(Index(os.path.join(home, FILE_NAME), store.user_id), roots)
+        moves = stored_moves(database)
+    index = Index(os.path.join(home, FILE_NAME), store.user_id, intakes_stored(store))
+    return Catalog(index, roots, moves)
 
 
 def attached_roots(database: sqlite3.Connection) -> list[Root]:

@@ -8,6 +8,7 @@ logs never move, and their hosts may choose both id and time, so there the folde
 import sqlite3
 from typing import NamedTuple, Protocol
 
+from afterword_daemon.common.moves import Move
 from afterword_schemas.sessions import Header
 from afterword_schemas.text import well_formed
 
@@ -43,6 +44,11 @@ class SessionRow(NamedTuple):
 
 def folder_of(session: Identified) -> str:
     return well_formed(session.header.cwd or "")
+
+
+def stored_moves(database: sqlite3.Connection) -> list[Move]:
+    """They change where a session is shown, and never which session it is."""
+    return [Move(*row) for row in database.execute("SELECT old, new, until FROM moves ORDER BY id")]
 
 
 def find_row(database: sqlite3.Connection, session: Identified) -> SessionRow | None:

@@ -2,6 +2,9 @@
 
 It runs in the session's worker each time its log has been brought up to date. Every change is
 taken in once, ever, so running it again, or on a rebuilt index, adds nothing.
+
+A log's first intake is not synced, which spares a large home a sync for each session. Those are
+numbered instead, and an index that knows of one which a power cut took is not used.
 """
 
 import hashlib
@@ -13,6 +16,7 @@ import msgspec
 
 from afterword_daemon.feedback import rules
 from afterword_daemon.feedback.ledger import Excerpt, Ledger
+from afterword_daemon.feedback.presence import recognise_rewritten, show_only
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.index.logged_feedback import LoggedFeedback
@@ -33,7 +37,7 @@ from afterword_daemon.sources.dsh.outside_feedback import (
     read_item,
 )
 from afterword_schemas.base import Problem
-from afterword_schemas.errors import LogCorrupt
+from afterword_schemas.errors import StorageFailed
 from afterword_schemas.text import trim, well_formed
 
 logger = logging.getLogger(__name__)
@@ -56,17 +60,19 @@ class Intake:
         """A failure to store is left for the next time: it must not fail a read or an append."""
         try:
             if log is None:
-                self._show_only(session_id, None)
+                show_only(self._store, session_id, None)
                 self.problems.pop(session_id, None)
             else:
                 self._take_in(log)
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, StorageFailed) as error:
             logger.error("Feedback could not be taken in, and will be later: %s", error)
 
     def _take_in(self, log: Log) -> None:
         session_id, state = log.header.id, log.state
         if log.writable and not state.is_new and not state.has_feedback:
             return
+        if state.is_new:
+            recognise_rewritten(self._store, log)
         with self._store.looking_up() as database:
             ledger = Ledger(database, log)
             rated = ledger.items() if state.is_new else []
@@ -83,18 +89,19 @@ class Intake:
 
         puts = [change for change in changes if isinstance(change, Put)]
         wanted = {item.message_id for item in (*rated, *(put.item for put in puts))}
-        excerpts = {message_id: _excerpt(log, message_id) for message_id in wanted}
-        problems += [_no_target(put, log) for put in puts if not excerpts[put.item.message_id]]
+        excerpts = {key: Excerpt.of(target) for key, target in log.targets(wanted).items()}
+        problems += [_no_target(put, log) for put in puts if put.item.message_id not in excerpts]
         if state.is_new:
-            self._show_only(session_id, ledger.key)
+            show_only(self._store, session_id, log)
+        number = 0
         if changes or rated or beside or ledger.outdated:
-            with self._store.changing() as database:
+            with self._store.changing(synced=not state.is_new) as database:
+                number = _count_intake(database) if state.is_new else 0
                 ledger = Ledger(database, log)
                 if ledger.outdated:
                     ledger.ensure_key()
-                for message_id, excerpt in excerpts.items():
-                    if excerpt is not None and state.is_new:
-                        ledger.move_target(message_id, excerpt.seq)
+                for message_id in excerpts.keys() & (item.message_id for item in rated):
+                    ledger.move_target(message_id, excerpts[message_id].seq)
                 _apply(ledger, changes, excerpts)
                 if beside is not None and not problems:
                     ledger.set_extras_mark(beside.mark)
@@ -105,19 +112,19 @@ class Intake:
         elif beside is not None:
             self.problems.pop(session_id, None)
         if state.is_new or state.has_feedback:
-            log.mark_taken_in()
+            log.mark_taken_in(number)
 
-    def _show_only(self, session_id: str, key: int | None) -> None:
-        """Of the sessions that have had this id, only the one with `key` is present."""
-        values = (session_id, key)
-        condition = "session_id = ?1 AND present != (id IS ?2)"
-        with self._store.looking_up() as database:
-            wrong = database.execute(f"SELECT 1 FROM sessions WHERE {condition}", values).fetchone()
-        if wrong:
-            with self._store.changing() as database:
-                database.execute(
-                    f"UPDATE sessions SET present = id IS ?2 WHERE {condition}", values
-                )
+
+def intakes_stored(store: FeedbackStore) -> int:
+    return int(store.setting("intakes") or 0)
+
+
+def _count_intake(database: sqlite3.Connection) -> int:
+    database.execute(
+        "INSERT INTO settings VALUES ('intakes', 1)"
+        " ON CONFLICT (key) DO UPDATE SET value = value + 1"
+    )
+    return int(database.execute("SELECT value FROM settings WHERE key = 'intakes'").fetchone()[0])
 
 
 def _changes_in(log: Log, problems: list[Problem]) -> list[Change]:
@@ -149,11 +156,11 @@ def _change_of(logged: LoggedFeedback, path: str) -> Change:
     return Remark(subject, logged.time, logged.seq, text, read_category(data.get("category")))
 
 
-def _apply(ledger: Ledger, changes: Sequence[Change], excerpts: dict[str, Excerpt | None]) -> None:
+def _apply(ledger: Ledger, changes: Sequence[Change], excerpts: dict[str, Excerpt]) -> None:
     for change in changes:
         match change:
             case Put(item, source, _):
-                excerpt = excerpts[item.message_id]
+                excerpt = excerpts.get(item.message_id)
                 if excerpt and ledger.take_once("put", item.message_id, item.version, source):
                     wins = rules.theirs_wins(item.updated_at, *ledger.last_change(item.message_id))
                     ledger.put(item, excerpt, source, apply=wins)
@@ -185,14 +192,6 @@ def _apply(ledger: Ledger, changes: Sequence[Change], excerpts: dict[str, Excerp
 def _delete(ledger: Ledger, message_id: str, time: int, source: str) -> None:
     wins = rules.theirs_wins(time, *ledger.last_change(message_id))
     ledger.delete(message_id, time, source, apply=wins)
-
-
-def _excerpt(log: Log, message_id: str) -> Excerpt | None:
-    try:
-        target = log.target(message_id)
-    except LogCorrupt:
-        return None
-    return target and Excerpt.of(target)
 
 
 def _no_target(put: Put, log: Log) -> Problem:

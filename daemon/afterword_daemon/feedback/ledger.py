@@ -4,6 +4,7 @@ import sqlite3
 from typing import Any, NamedTuple
 
 from afterword_daemon.common import projects
+from afterword_daemon.common.moves import moved
 from afterword_daemon.common.words import fold
 from afterword_daemon.feedback import identity
 from afterword_daemon.index.log import Target
@@ -61,17 +62,23 @@ class Ledger:
         """The session has another folder or agent than is stored. `ensure_key` puts that right."""
 
     def ensure_key(self) -> int:
+        if self.key is not None and not self.outdated:
+            return self.key
         cwd, agent = self._properties
+        folder = moved(cwd, self._created_at, identity.stored_moves(self._database))
+        values = (cwd, agent, None if folder == cwd else folder, projects.key(folder))
         if self.key is None:
             self.key = self._database.execute(
-                "INSERT INTO sessions (session_id, created_at, cwd, agent, project, present)"
-                " VALUES (?, ?, ?, ?, ?, 1)",
-                (self.session_id, self._created_at, cwd, agent, projects.key(cwd)),
+                "INSERT INTO sessions (session_id, created_at, cwd, agent, moved_to, project,"
+                " present) VALUES (?, ?, ?, ?, ?, ?, 1)",
+                (self.session_id, self._created_at, *values),
             ).lastrowid
             assert self.key is not None
-        elif self.outdated:
-            query = "UPDATE sessions SET cwd = ?, agent = ?, project = ? WHERE id = ?"
-            self._database.execute(query, (cwd, agent, projects.key(cwd), self.key))
+        else:
+            self._database.execute(
+                "UPDATE sessions SET (cwd, agent, moved_to, project) = (?, ?, ?, ?) WHERE id = ?",
+                (*values, self.key),
+            )
             self.outdated = False
         return self.key
 
@@ -110,19 +117,27 @@ class Ledger:
         row = self._database.execute(query, (self.key, message_id)).fetchone()
         return (-1, -1) if row is None else (row[0], row[1])
 
-    def put(self, item: Item, excerpt: Excerpt, source: str, *, apply: bool = True) -> None:
+    def put(
+        self,
+        item: Item,
+        excerpt: Excerpt,
+        source: str,
+        *,
+        apply: bool = True,
+        branch: str | None = None,
+    ) -> None:
         """Journal a rating and, with `apply`, make it the message's current one."""
         if apply:
             self._run(
                 "INSERT INTO entries (session, kind, subject, ts, rating, category, version,"
-                " created_at, note, folded, better, seq, model, prompt, answer)"
-                " VALUES (?, 'rating', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                " created_at, note, folded, better, seq, model, prompt, answer, branch)"
+                " VALUES (?, 'rating', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (session, kind, subject) DO UPDATE SET"
                 " (ts, rating, category, version, created_at, note, folded, better) ="
                 " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
                 *(item.message_id, item.updated_at, item.rating, item.category, item.version),
                 *(item.created_at, item.note, item.note and fold(item.note), item.better),
-                *excerpt,
+                *(*excerpt, branch),
             )
             self._note_change(item.message_id, item.updated_at, source)
         self._journal(

@@ -136,7 +136,8 @@ def _rated(database: sqlite3.Connection, link: RatingLink) -> _Rated:
     row = (
         is_well_formed(link.session_id + link.message_id)
         and database.execute(
-            "SELECT e.created_at, e.note, s.cwd FROM sessions s JOIN entries e ON e.session = s.id"
+            "SELECT e.created_at, e.note, ifnull(s.moved_to, s.cwd)"
+            " FROM sessions s JOIN entries e ON e.session = s.id"
             " WHERE s.session_id = ? AND s.present AND e.kind = 'rating' AND e.subject = ?",
             (link.session_id, link.message_id),
         ).fetchone()

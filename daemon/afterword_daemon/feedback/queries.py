@@ -28,14 +28,14 @@ _LAST_DAY_MS = 253_370_000_000_000
 _SPELT_OUT_TERMS = 16
 _COUNTS = "sum(rating = 'positive') AS up, count(*) AS total"
 _OF_SESSIONS = {
-    "project": ("nullif(cwd, '')", "project"),
+    "project": ("nullif(ifnull(moved_to, cwd), '')", "project"),
     "agent": ("agent", "agent"),
     "session": ("session_id", "session_id"),
 }
 """Groups of sessions: what names one, and what its members share."""
 _ENTRY_COLUMNS = """e.kind, s.session_id, e.ts, CASE e.kind WHEN 'rating' THEN e.subject END, e.seq,
     e.rating, e.category, e.note, e.model, e.prompt, e.answer, e.version, e.created_at,
-    nullif(s.cwd, ''), e.scope, s.agent, e.better, e.branch"""
+    nullif(ifnull(s.moved_to, s.cwd), ''), e.scope, s.agent, e.better, e.branch"""
 
 
 class Where:

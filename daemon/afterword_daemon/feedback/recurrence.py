@@ -92,8 +92,9 @@ def _complaints(
     if cwd is not None:
         where.add_folder(cwd)
     rows = database.execute(
-        "SELECT e.id, s.session_id, e.subject, ifnull(e.created_at, e.ts), s.cwd, e.note"
-        " FROM entries e JOIN sessions s ON s.id = e.session WHERE e.id IN"
+        "SELECT e.id, s.session_id, e.subject, ifnull(e.created_at, e.ts),"
+        " ifnull(s.moved_to, s.cwd), e.note FROM entries e JOIN sessions s ON s.id = e.session"
+        " WHERE e.id IN"
         f" (SELECT id FROM entries WHERE {where} ORDER BY ts DESC LIMIT ?) ORDER BY ts DESC",
         [*where.values, limit],
     )

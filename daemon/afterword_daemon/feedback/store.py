@@ -46,6 +46,7 @@ class FeedbackStore:
     def __init__(self, home: str) -> None:
         path = os.path.join(home, FILE_NAME)
         self._write_lock = threading.Lock()
+        self._syncs = True
         self.committed: Broadcast[None] = Broadcast()
         try:
             if not os.path.exists(path):
@@ -61,15 +62,20 @@ class FeedbackStore:
             ) from None
 
     @contextmanager
-    def changing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, which is on disk when the block ends. Raises `StorageFailed`."""
+    def changing(self, *, synced: bool = True) -> Iterator[sqlite3.Connection]:
+        """One transaction, which is on disk when the block ends. Raises `StorageFailed`.
+
+        One that is not `synced` outlives the process, but a power cut only once a later one is.
+        """
         with self._write_lock:
             self._files.check()
+            if synced != self._syncs:
+                self._writer.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                self._syncs = synced
             before = self._writer.total_changes
             with self._files.being_written(), sql.transaction(self._writer):
                 yield self._writer
             if self._writer.total_changes != before:
-                self._files.check()
                 self.committed.send(None)
 
     @contextmanager
@@ -95,9 +101,16 @@ class FeedbackStore:
         return None if row is None else str(row[0])
 
     def is_in_place(self) -> bool:
-        """Whether the path still leads to the database that was opened, as we left it."""
-        with self._write_lock:
+        """Whether the path still leads to the database that was opened, as we left it.
+
+        It never waits: beside a write, which looks for itself, the answer is yes.
+        """
+        if not self._write_lock.acquire(blocking=False):
+            return True
+        try:
             return self._files.unchanged()
+        finally:
+            self._write_lock.release()
 
     def erase_deleted(self) -> bool:
         """Clear deleted text out of the database's files, without waiting for any reader.
@@ -145,6 +158,8 @@ class _OpenedFiles:
             identities, modified_ns = self._look()
             if identities == self._identities:
                 self._modified_ns = modified_ns
+        if identities != self._identities:
+            self.check()
 
     def _look(self) -> tuple[tuple[int, ...], int]:
         try:

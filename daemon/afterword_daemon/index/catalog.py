@@ -6,7 +6,7 @@ A row with a session id is changed only by that session's worker, apart from `ad
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ import msgspec
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.cursors import make_cursor, read_cursor
+from afterword_daemon.common.moves import Move, moved
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.database import Index, IndexLost
 from afterword_daemon.index.roots import KEPT, OWN, Root
@@ -83,8 +84,9 @@ class Record:
 class Catalog:
     """Thread-safe. Any method may raise `IndexLost`, and those that go through many rows `pace`."""
 
-    def __init__(self, index: Index, roots: Iterable[Root]) -> None:
+    def __init__(self, index: Index, roots: Iterable[Root], moves: Sequence[Move] = ()) -> None:
         self.index = index
+        self._moves = moves
         self.roots = {root.rank: root for root in sorted(roots)}
         """In order of precedence. Replaced, never changed, so that a reader needs no lock."""
         self._roots_checked: int | None = None
@@ -110,6 +112,31 @@ class Catalog:
             self.remove(record)
         self.index.erase_deleted()
         return records
+
+    def set_moves(self, moves: Sequence[Move]) -> int:
+        """Returns how many sessions are now in another project than before."""
+        self._moves, count = moves, 0
+        for root in self.roots.values():
+            for record in self.in_root(root):
+                with self.index.changing() as database:
+                    query = "UPDATE logs SET project = ?1 WHERE id = ?2 AND project != ?1"
+                    changed = database.execute(query, (self._header_values(record)[1], record.id))
+                    count += changed.rowcount * record.listed
+                pace()
+        return count
+
+    def folder_of(self, header: Header) -> str | None:
+        """Its `cwd`, or where that has moved to."""
+        return header.cwd and moved(well_formed(header.cwd), header.created_at, self._moves)
+
+    def summary(self, record: Record) -> Summary:
+        summary = record.summary()
+        if self._moves and record.header is not None:
+            header = record.header_fields()
+            if (folder := self.folder_of(header)) != header.cwd:
+                fields = {**codec.decode(record.header), "cwd": folder}
+                summary.header = codec.splice(codec.encode(fields))
+        return summary
 
     def copies_of(self, session_id: str) -> list[Record]:
         return self._select("session_id = ?", [session_id])
@@ -167,7 +194,7 @@ class Catalog:
                     (
                         *(record.root.rank, record.folder, record.address),
                         *(record.session_id, record.agent),
-                        *_header_values(record),
+                        *self._header_values(record),
                         *_changing_values(record),
                     ),
                 )
@@ -196,7 +223,7 @@ class Catalog:
     ) -> None:
         if header_too:
             query = "UPDATE logs SET header = ?, project = ?, parent = ?, subagent = ? WHERE id = ?"
-            database.execute(query, (*_header_values(record), record.id))
+            database.execute(query, (*self._header_values(record), record.id))
         changed = database.execute(
             "UPDATE logs SET listed = ?, problem = ?, has_problems = ?, updated_at = ?, state = ?"
             " WHERE id = ?",
@@ -218,7 +245,7 @@ class Catalog:
             for record in records:
                 if len(summaries) == limit or room <= 0:
                     return summaries, make_cursor("s", *after)
-                summaries.append(record.summary())
+                summaries.append(self.summary(record))
                 room -= len(record.header or b"") + 300
                 after = [record.state.updated_at, record.id]
             if len(records) < wanted:
@@ -242,6 +269,14 @@ class Catalog:
                 seen |= children
                 family += sorted(children)
         return family
+
+    def _header_values(self, record: Record) -> tuple[Any, ...]:
+        if record.header is None:
+            return None, None, None, False
+        header = record.header_fields()
+        folder = self.folder_of(header)
+        parent = header.parent_session and well_formed(header.parent_session)
+        return record.header, folder and projects.key(folder), parent, header.origin == "subagent"
 
     def _empty(self, record: Record) -> None:
         """Delete a long conversation's places in steps. Should that stop, it is read afresh."""
@@ -321,15 +356,6 @@ def _conditions(params: ListParams) -> tuple[list[str], list[Any]]:
             conditions.append(condition)
             values.append(value)
     return conditions, values
-
-
-def _header_values(record: Record) -> tuple[Any, ...]:
-    if record.header is None:
-        return None, None, None, False
-    header = record.header_fields()
-    project = header.cwd and projects.key(well_formed(header.cwd))
-    parent = header.parent_session and well_formed(header.parent_session)
-    return record.header, project, parent, header.origin == "subagent"
 
 
 def _changing_values(record: Record) -> tuple[Any, ...]:

@@ -34,7 +34,7 @@ _BUSY_MS = 500
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 600.0
 _VERSION = 3
 _SCHEMA = """
-CREATE TABLE meta (owner TEXT NOT NULL);
+CREATE TABLE meta (owner TEXT NOT NULL, intakes INTEGER NOT NULL);
 
 -- The path that each rank had when its rows were made.
 CREATE TABLE roots (rank INTEGER PRIMARY KEY, path TEXT NOT NULL);
@@ -96,12 +96,13 @@ class Index:
     """Thread-safe. `epoch` changes whenever the content is thrown away.
 
     `owner` names the feedback database. The index records which feedback has been taken in,
-    so it is worthless beside another one.
+    so it is worthless beside another one, or beside one with fewer `intakes` than it knows of.
     """
 
-    def __init__(self, path: str, owner: str) -> None:
+    def __init__(self, path: str, owner: str, intakes: float = 0) -> None:
         self._path = path
         self._owner = owner
+        self._intakes = intakes
         self._lock = threading.Lock()
         self._retry_at, self._retry_seconds = math.inf, _FIRST_RETRY_SECONDS
         self.epoch = 0
@@ -148,6 +149,7 @@ class Index:
         self.epoch, self._retry_at = self.epoch + 1, math.inf
         try:
             self._database = self._open(self._path)
+            self._intakes = math.inf  # While the daemon runs, none can be lost.
         except sqlite3.Error as error:
             self._replace(error)
 
@@ -179,12 +181,14 @@ class Index:
                 database.execute("PRAGMA journal_mode = WAL")
                 database.executescript(f"BEGIN; {_SCHEMA} {fulltext.SCHEMA}")
                 database.execute(f"PRAGMA user_version = {_VERSION}")
-                database.execute("INSERT INTO meta VALUES (?)", (self._owner,))
+                database.execute("INSERT INTO meta VALUES (?, 0)", (self._owner,))
                 database.execute("COMMIT")
             elif version != _VERSION:
                 raise sqlite3.DatabaseError("another release wrote it")
             elif database.execute("SELECT owner FROM meta").fetchall() != [(self._owner,)]:
                 raise sqlite3.DatabaseError("it belongs to another feedback.db")
+            elif database.execute("SELECT intakes FROM meta").fetchone()[0] > self._intakes:
+                raise sqlite3.DatabaseError("it is ahead of feedback.db")
         except sqlite3.Error:
             database.close()
             raise

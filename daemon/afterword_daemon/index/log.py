@@ -4,7 +4,7 @@ Everything here blocks, and sees only durable events. The index says where to lo
 has the last word: when they disagree `Moved` is raised, and the log must be indexed again.
 """
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -61,7 +61,7 @@ class Log:
         return self.record.address, self.state.rewrites, self.header.created_at
 
     def summary(self) -> Summary:
-        return self.record.summary()
+        return self._catalog.summary(self.record)
 
     def check_intact(self, before_seq: int | None = None) -> None:
         """Raises `LogCorrupt` if damage hides any event, or any event below `before_seq`."""
@@ -95,18 +95,32 @@ class Log:
 
     def target(self, message_id: str) -> Target | None:
         """Read a ratable message back from the source."""
-        nodes = self._query(
-            "SELECT seq, prompt FROM nodes INDEXED BY targets"
-            " WHERE log = ? AND key = ? ORDER BY position",
-            message_key(message_id),
-        )
-        for seq, prompt_seq in nodes:
-            seqs = [seq] if prompt_seq is None else [prompt_seq, seq]
-            *prompt, answer = (_message(each).message for each in self._events_at(seqs))
-            if answer.get("id") == message_id:
-                return Target(seq, answer, prompt[0] if prompt else None)
-        self.check_intact()
-        return None
+        found = self.targets([message_id]).get(message_id)
+        if found is None:
+            self.check_intact()
+        return found
+
+    def targets(self, message_ids: Collection[str]) -> dict[str, Target]:
+        """Those that are in the intact part, read in one pass. Of namesakes, the first."""
+        query = "SELECT seq, prompt FROM nodes INDEXED BY targets WHERE log = ? AND key = ?"
+        wanted = set(message_ids)
+        with self._catalog.index.reading(self.record.epoch) as database:
+            keys = ((self.record.id, message_key(each)) for each in wanted)
+            nodes = sorted({node for key in keys for node in database.execute(query, key)})
+        found: dict[str, Target] = {}
+        for start in range(0, len(nodes), _MOST_MARKS):
+            some = nodes[start : start + _MOST_MARKS]
+            seqs = sorted({seq for node in some for seq in node if seq is not None})
+            read = [_message(event).message for event in self._events_at(seqs)]
+            if len(read) != len(seqs):
+                raise Moved
+            messages = dict(zip(seqs, read, strict=True))
+            for seq, prompt in some:
+                message_id = messages[seq].get("id")
+                if isinstance(message_id, str) and message_id in wanted:
+                    found.setdefault(message_id, Target(seq, messages[seq], messages.get(prompt)))
+            pace()
+        return found
 
     def messages(self, params: MessagesParams) -> MessagePage:
         kind = f"{params.view or 'transcript'}-{params.order or 'asc'}"
@@ -150,10 +164,11 @@ class Log:
         rows = self._query("SELECT feedback FROM logged_feedback WHERE log = ? ORDER BY seq")
         return [msgspec.convert(codec.decode(row), LoggedFeedback) for (row,) in rows]
 
-    def mark_taken_in(self) -> None:
-        """The feedback store knows this log and the feedback in it."""
+    def mark_taken_in(self, intake: int) -> None:
+        """The feedback store knows this log and the feedback in it, if it has had that intake."""
         self.state.is_new = self.state.has_feedback = False
         with self._catalog.index.changing(self.record.epoch) as database:
+            database.execute("UPDATE meta SET intakes = ?1 WHERE intakes < ?1", (intake,))
             database.execute("DELETE FROM logged_feedback WHERE log = ?", (self.record.id,))
             self._catalog.save_within(database, self.record)
 

@@ -38,7 +38,7 @@ def search(catalog: Catalog, params: SessionSearchParams) -> HitPage:
             header, (snippet, highlights) = record.header_fields(), words.snippet(text, wanted)
             ranges = [list(each) for each in highlights]
             hit = Hit(header.id, message_id, seq, time, role, record.agent, snippet, ranges)
-            hit.title, hit.cwd = record.state.title, header.cwd
+            hit.title, hit.cwd = record.state.title, catalog.folder_of(header)
             page.hits.append(hit)
         pace()
     if len(places) > limit:

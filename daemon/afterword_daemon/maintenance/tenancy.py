@@ -11,8 +11,7 @@ import os
 
 import trio
 
-from afterword_daemon.feedback import store
-from afterword_daemon.platform import system
+from afterword_daemon.feedback.store import FILE_NAME, FeedbackStore
 from afterword_daemon.platform.home import CannotStart, HomeInUse, Ownership
 from afterword_daemon.platform.transport import Listener
 from afterword_daemon.platform.watching import FolderWatch, name_notices
@@ -28,13 +27,11 @@ _LOOKS_BEFORE_LEAVING = 4
 
 
 class Tenancy:
-    """Make it right after the stores are opened."""
-
-    def __init__(self, ownership: Ownership, listener: Listener) -> None:
+    def __init__(self, ownership: Ownership, listener: Listener, store: FeedbackStore) -> None:
         self._ownership = ownership
         self._listener = listener
-        self._database = os.path.join(ownership.home, store.FILE_NAME)
-        self._opened = system.identity(self._database)
+        self._database = os.path.join(ownership.home, FILE_NAME)
+        self._store = store
 
     async def keep(self, stop: trio.Event) -> None:
         """Sets `stop` if the home is lost."""
@@ -60,7 +57,7 @@ class Tenancy:
         watch.changes()
 
     def _is_in_place(self) -> bool:
-        return self._ownership.is_in_place() and system.identity(self._database) == self._opened
+        return self._ownership.is_in_place() and self._store.is_in_place()
 
     def _mend(self) -> bool:
         """False if a read-only or full home did not allow it. Raises `HomeInUse`."""

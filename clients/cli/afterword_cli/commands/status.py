@@ -1,37 +1,82 @@
-"""Say whether the daemon runs, what it reads, and what it shares. This starts no daemon."""
+"""Show what the home holds and what takes its space, and whether the daemon runs.
+
+This starts no daemon.
+"""
 
 import argparse
+import os
 from pathlib import Path
 
 import msgspec
+from rich.filesize import decimal
 
 from afterword import Client, errors
 from afterword_cli import exits
+from afterword_cli.escaping import one_line
 from afterword_cli.output import add_json_flag, counted, local_time, print_json, say
+from afterword_daemon.maintenance.holdings import Holdings, holdings_of
 from afterword_schemas import __version__, methods
 from afterword_schemas.base import Params
 from afterword_schemas.daemon import DaemonInfo
 from afterword_schemas.sharing import SharingStatus
 
+_PARTS = {
+    "sessions": "session logs (`afterword prune` erases old ones)",
+    "kept": "kept copies",
+    "feedback": "ratings, remarks and lessons",
+    "index": "the index, which is rebuilt if it is removed",
+    "wal": "recent appends",
+    "other": "settings and the daemon's log",
+}
+
 configure = add_json_flag
 
 
 def run(args: argparse.Namespace) -> int:
+    holdings = holdings_of(args.home) if os.path.isdir(args.home) else None
     try:
         with Client(args.home, start=False, timeout=5) as client:
             info, sharing = client.info(), client.request(methods.SHARING_STATUS, Params())
     except errors.DaemonUnavailable as error:
         if args.json:
-            print_json({"running": False, "home": args.home, "message": error.message})
+            stopped = {"running": False, "home": args.home, "message": error.message}
+            print_json({**stopped, "holdings": holdings})
         else:
             say(error.message)
+            _print(_held(holdings))
         return exits.NO_DAEMON
     if args.json:
-        print_json({"running": True, **msgspec.to_builtins(info), "sharingStatus": sharing})
-        return exits.OK
-    for label, value in _lines(info, sharing):
-        say(f"{label:<12}{value}")
+        more = {"sharingStatus": sharing, "holdings": holdings}
+        print_json({"running": True, **msgspec.to_builtins(info), **more})
+    else:
+        _print(_lines(info, sharing) + _held(holdings))
     return exits.OK
+
+
+def _print(lines: list[tuple[str, str]]) -> None:
+    for label, value in lines:
+        say(f"{label:<12}{value}")
+
+
+def _held(holdings: Holdings | None) -> list[tuple[str, str]]:
+    if holdings is None:
+        return []
+    agents = sorted(holdings.sessions.items(), key=lambda each: -each[1])
+    by_agent = ", ".join(f"{count:,} {agent}" for agent, count in agents)
+    nouns = ("rating", "remark", "observation", "lesson")
+    lines = [
+        ("Sessions", f"{sum(holdings.sessions.values()):,}" + f" ({by_agent})" * bool(agents)),
+        ("Kept", f"copies of {counted(holdings.kept, 'rated conversation')}"),
+        ("Feedback", ", ".join(counted(getattr(holdings, f"{noun}s"), noun) for noun in nouns)),
+        ("Space", decimal(holdings.bytes)),
+    ]
+    for part, size in sorted(holdings.space.items(), key=lambda each: -each[1]):
+        if size:
+            lines.append(("", f"{decimal(size):>10}  {_PARTS[part]}"))
+    for number, each in enumerate(holdings.largest):
+        label = "" if number else "Largest"
+        lines.append((label, f"{decimal(each.bytes):>10}  {one_line(each.session_id)}"))
+    return lines
 
 
 def _lines(info: DaemonInfo, sharing: SharingStatus) -> list[tuple[str, str]]:

@@ -45,3 +45,10 @@ CREATE TABLE requests (
     writer TEXT NOT NULL, counter INTEGER NOT NULL, ts INTEGER NOT NULL,
     UNIQUE (session, writer, counter)
 );
+
+-- Projects that a person said have moved, in order. `moved_to` is a session's folder after them.
+CREATE TABLE moves (
+    id INTEGER PRIMARY KEY, old TEXT NOT NULL, new TEXT NOT NULL, until INTEGER NOT NULL
+);
+ALTER TABLE sessions ADD COLUMN moved_to TEXT;
+CREATE INDEX entries_by_branch ON entries (branch) WHERE branch IS NOT NULL;

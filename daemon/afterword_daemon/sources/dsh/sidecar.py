@@ -30,7 +30,7 @@ def parse(content: bytes, path: str) -> tuple[dict[str, Any], list[Problem]]:
 
 
 def changes(row: Any, header: Header, path: str, mtime: int) -> tuple[list[Change], list[Problem]]:
-    """A row counts only for the session whose `createdAt` and `cwd` it names."""
+    """A row counts only for the session whose `createdAt` and, in v0, `cwd` it names."""
     if not (
         isinstance(row, dict)
         and isinstance(row.get("session"), dict)
@@ -39,7 +39,9 @@ def changes(row: Any, header: Header, path: str, mtime: int) -> tuple[list[Chang
         message = f"The ratings of session {header.id!r} were skipped: its row is malformed."
         return [], [Problem(path, "bad-item", message)]
     owner = row["session"]
-    if (owner.get("createdAt"), owner.get("cwd")) != (header.created_at, header.cwd):
+    # The releases that can move a session to another workspace have upgraded its log first.
+    is_in_place = owner.get("cwd") == header.cwd or header.version > 0
+    if owner.get("createdAt") != header.created_at or not is_in_place:
         return [], []
     puts, problems = [], []
     for number, value in enumerate(row["items"]):

@@ -1,0 +1,56 @@
+"""Erase sessions, with all feedback on them. It says what will go, and asks first.
+
+For another agent's conversation that is the feedback and Afterword's kept copy. The agent's own
+files are never touched. Lessons stay.
+"""
+
+import argparse
+from collections import Counter
+
+from afterword import Client, errors
+from afterword_cli import choosing, confirming, output
+from afterword_cli.escaping import one_line
+from afterword_cli.exits import Failure
+from afterword_schemas import methods
+from afterword_schemas.sessions import SessionParams
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sessions", nargs="+", metavar="SESSION", help="an id or a unique prefix")
+    confirming.add_yes_flag(parser)
+    output.add_json_flag(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    tell = output.warn if args.json else output.say
+    with Client(args.home) as client:
+        chosen = list(dict.fromkeys(choosing.session_id(client, given) for given in args.sessions))
+        for session_id in chosen:
+            tell(_what_goes(client, session_id))
+        confirming.confirm(args, "Erase it?" if len(chosen) == 1 else "Erase them?")
+        for session_id in chosen:
+            client.request(methods.SESSION_DELETE, SessionParams(session_id))
+    if args.json:
+        output.print_json({"deleted": chosen})
+    else:
+        output.say("Erased.")
+
+
+def _what_goes(client: Client, session_id: str) -> str:
+    try:
+        summary = client.session(session_id)
+    except errors.LogCorrupt:
+        return f"Session {one_line(session_id)}: its damaged log, and all feedback on it."
+    if summary.read_only and summary.agent == "dsh":
+        raise Failure(f"Session {session_id} is in an attached home, which is never changed.")
+    kinds = Counter(entry.kind for entry in client.search(session_id=session_id))
+    feedback = ", ".join(output.counted(count, kind) for kind, count in sorted(kinds.items()))
+    feedback = feedback or "no feedback"
+    title = f' "{summary.title}"' if summary.title else ""
+    name = one_line(f"Session {session_id}{title}, of {output.local_time(summary.updated_at)}")
+    if summary.kept:
+        return f"{name}: the only copy that is left, with {feedback}."
+    if summary.read_only and summary.agent != "afterword":
+        stays = f"The transcript stays with {summary.agent}, and so in the list."
+        return f"{name}: any copy that Afterword kept, with {feedback}. {stays}"
+    return f"{name}: its {output.counted(summary.next_seq or 0, 'event')}, with {feedback}."

@@ -1,0 +1,206 @@
+"""Taking in another home or a backup, one session at a time, each in its own worker.
+
+Nothing here is replaced or lost: a log only gains events, and one that is not ours continued is
+stored beside ours, under an id made from its content. So a merge that is interrupted, or run
+twice, ends in the same home. A session's log is stored before its feedback.
+"""
+
+import contextlib
+import hashlib
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import msgspec
+
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.common.moves import moved, relocated
+from afterword_daemon.feedback import identity, merging
+from afterword_daemon.feedback.identity import Identified, Identity
+from afterword_daemon.feedback.ledger import Ledger
+from afterword_daemon.feedback.presence import show_only
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.log import Log
+from afterword_daemon.maintenance import kept_copies
+from afterword_daemon.maintenance.other_home import Found, StoredLog, compare, logs_in
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sharing.consent import Consent
+from afterword_daemon.store import creation
+from afterword_schemas import codec
+from afterword_schemas.errors import SessionExists
+from afterword_schemas.sessions import Header, NewEvent
+from afterword_schemas.upkeep import Merged, Move
+
+_BATCH_EVENTS = 1000
+_MAX_ID_CHARS = 20
+"""Of the old id in a new one, which must fit a folder's name however it is escaped."""
+
+
+@dataclass
+class Arrival:
+    """All that the other home has under one session id."""
+
+    own: StoredLog | None = None
+    kept: list[Found] = field(default_factory=list)
+    with_feedback: list[Identity] = field(default_factory=list)
+
+
+class Merge:
+    """For each of `arrivals` call `store_log` and `store_feedback`; then `finish`, and `close`.
+
+    Without `copying`, which is for a home that is attached, only the feedback on the sessions that
+    are here is taken in. Every method blocks, and none may run beside another.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        moves: Sequence[Move],
+        store: FeedbackStore,
+        catalog: Catalog,
+        consent: Consent,
+        *,
+        copying: bool,
+    ) -> None:
+        self._path, self._moves = path, moves
+        self._store, self._catalog, self._consent = store, catalog, consent
+        self._copying = copying
+        self.tally = Merged()
+        self.arrivals: dict[str, Arrival] = defaultdict(Arrival)
+        self._words_before = store.glance(_words)
+        # Before the logs are listed: those only grow, so each rating will find its answer.
+        self._theirs = merging.open_copy(path)
+        self._their_moves = identity.stored_moves(self._theirs)
+        for session in merging.sessions_in(self._theirs):
+            self.arrivals[session.header.id].with_feedback.append(session)
+        for found in logs_in(path, self.tally.problems) if copying else ():
+            if found.kept_in is None:
+                self.arrivals[found.log.header.id].own = found.log
+            else:
+                self.arrivals[kept_copies.owner_of(found)].kept.append(found)
+
+    def store_log(self, theirs: StoredLog, header: Header, session: Session) -> Header | None:
+        """Make `session` hold their log, or else return the header under which to try again."""
+        session.flush()
+        ours = session.find(everywhere=True)
+        common, next_event = 0, None
+        if ours is None:
+            self._create(theirs, header, session)
+            return None
+        if ours.header.created_at == header.created_at:
+            ours.check_intact()
+            with (
+                contextlib.closing(theirs.events()) as their_events,
+                contextlib.closing(ours.between(0, ours.next_seq)) as our_events,
+            ):
+                common, next_event, ours_goes_on = compare(their_events, our_events)
+            if ours.record.root.is_attached:
+                raise SessionExists(
+                    f"Session {session.id!r} was not copied, since it is read from "
+                    f"{ours.record.root.path}. Detach that, and merge again."
+                )
+            if next_event is None:
+                return None
+            if not ours_goes_on and ours.writable:
+                self._extend(theirs, common, session)
+                return None
+        return _set_apart(header, common, next_event)
+
+    def header_for(self, theirs: Header) -> Header:
+        """Their header, with the folder that its project has here."""
+        if theirs.cwd is None:
+            return theirs
+        folder = moved(theirs.cwd, theirs.created_at, self._their_moves)
+        return msgspec.structs.replace(theirs, cwd=self._mapped(folder))
+
+    def store_feedback(self, apart: Log | None, session: Session) -> bool:
+        """Also the kept copies. `apart` is where their log went, if not into `session`.
+
+        Returns whether `session` has been given feedback.
+        """
+        arrival = self.arrivals[session.id]
+        for found in arrival.kept:
+            header = self.header_for(found.log.header)
+            self.tally.sessions += kept_copies.take_in(self._catalog, found, header, session)
+        log = session.find(everywhere=True) if session.id else None
+        for theirs in arrival.with_feedback:
+            is_of_log = arrival.own and arrival.own.header.created_at == theirs.header.created_at
+            if log is not None or self._copying:
+                self._merge_feedback(theirs, log, apart if is_of_log else None)
+        show_only(self._store, session.id, log)
+        if log is not None and arrival.kept:
+            kept_copies.save_lacking(self._store, self._catalog, arrival.kept, log)
+        return log is not None and bool(arrival.with_feedback)
+
+    def finish(self) -> Merged:
+        """This commit also makes the earlier ones durable."""
+        with self._store.changing() as database:
+            if self._copying:
+                self.tally.lessons = merging.merge_lessons(self._theirs, database, self._mapped)
+            merging.note_merged(database, self._path, now_ms())
+        # Counted so, because a remark that is in a log is taken in when that log is indexed.
+        words = self._store.glance(_words) - self._words_before
+        self.tally.remarks, self.tally.observations = words["remark"], words["observation"]
+        logs = (arrival.own for arrival in self.arrivals.values())
+        self.tally.problems += (log.problem for log in logs if log and log.problem)
+        return self.tally
+
+    def close(self) -> None:
+        self._theirs.close()
+
+    def _mapped(self, folder: str) -> str:
+        """The first move that fits is the one, so two projects can swap their folders."""
+        places = (relocated(folder, move.old, move.new) for move in self._moves)
+        return next(filter(None, places), folder)
+
+    def _create(self, theirs: StoredLog, header: Header, session: Session) -> None:
+        staged = creation.stage(self._catalog.own, header, theirs.lines())
+        try:
+            self._consent.before_import(header)
+            session.create(header, staged)
+        finally:
+            creation.discard(staged)
+        self.tally.sessions += 1
+
+    def _extend(self, theirs: StoredLog, from_seq: int, session: Session) -> None:
+        with contextlib.closing(theirs.events(from_seq)) as events:
+            while batch := [codec.decode(event) for event in islice(events, _BATCH_EVENTS)]:
+                session.append(msgspec.convert(batch, list[NewEvent]), flush=True, history=True)
+        self.tally.sessions += 1
+
+    def _merge_feedback(self, theirs: Identity, log: Log | None, apart: Log | None) -> None:
+        is_here = log is not None and log.header.created_at == theirs.header.created_at
+        absent = Identity(self.header_for(theirs.header), theirs.agent)
+        same: Identified = log if log and is_here else absent
+        before = self.tally.ratings
+        with self._store.changing(synced=False) as database:
+            source = Ledger(self._theirs, theirs)
+            shared = Ledger(database, same)
+            own = Ledger(database, apart) if apart else shared
+            # What is on the events that both logs have goes to ours, and the rest goes with theirs.
+            cut = (apart.header.seed_length or 0) if apart and is_here else 0
+
+            def ledger_at(seq: int | None) -> Ledger:
+                return own if not is_here or (seq is not None and seq >= cut) else shared
+
+            merging.merge_session(self._theirs, source, ledger_at, database, self.tally)
+        if not is_here and apart is None:
+            self.tally.waiting += self.tally.ratings - before
+
+
+def _set_apart(header: Header, common: int, next_event: bytes | None) -> Header:
+    """With events in common, it is a fork of ours."""
+    event = codec.encode(codec.decode(next_event)) if next_event else b""
+    mark = hashlib.sha256(f"{header.id} {header.created_at} ".encode() + event).hexdigest()[:8]
+    apart = msgspec.structs.replace(header, id=f"{header.id[:_MAX_ID_CHARS]}-merged-{mark}")
+    if common:
+        apart.parent_session, apart.seed_length = header.id, common
+    return apart
+
+
+def _words(database: sqlite3.Connection) -> Counter[str]:
+    query = "SELECT kind, count(*) FROM entries WHERE kind != 'rating' GROUP BY kind"
+    return Counter(dict(database.execute(query).fetchall()))
