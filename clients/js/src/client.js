@@ -124,7 +124,7 @@ export class Client extends Connection {
 
   /**
    * Every page of a method that takes a `cursor`.
-   * @template {"session.list" | "session.messages" | "feedback.search"} M
+   * @template {"session.list" | "session.messages" | "session.search" | "feedback.search"} M
    * @param {M} method
    * @param {p.Methods[M]["params"]} params
    * @returns {AsyncGenerator<p.Methods[M]["result"]>}

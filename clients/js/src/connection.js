@@ -52,7 +52,7 @@ export class Connection extends EventTarget {
    */
   async call(method, ...params) {
     let [given = {}] = /** @type {any[]} */ (params);
-    if (NUMBERED.has(method) && given?.writerId == null && given?.counter == null) {
+    if (NUMBERED.has(method) && (given?.writerId ?? given?.counter ?? null) === null) {
       given = { ...given, writerId: this.#writerId, counter: ++this.#counter };
     }
     // Encoded at once, so the caller may go on to change them.

@@ -62,12 +62,12 @@ export class Client extends Connection {
     }): Promise<void>;
     /**
      * Every page of a method that takes a `cursor`.
-     * @template {"session.list" | "session.messages" | "feedback.search"} M
+     * @template {"session.list" | "session.messages" | "session.search" | "feedback.search"} M
      * @param {M} method
      * @param {p.Methods[M]["params"]} params
      * @returns {AsyncGenerator<p.Methods[M]["result"]>}
      */
-    pages<M extends "session.list" | "session.messages" | "feedback.search">(method: M, params: p.Methods[M]["params"]): AsyncGenerator<p.Methods[M]["result"]>;
+    pages<M extends "session.list" | "session.messages" | "session.search" | "feedback.search">(method: M, params: p.Methods[M]["params"]): AsyncGenerator<p.Methods[M]["result"]>;
 }
 import { AfterwordError } from "./errors.js";
 import { Connection } from "./connection.js";

@@ -1,18 +1,18 @@
 """The blocking client. Its methods mirror the protocol's; those that return iterators page."""
 
-import contextlib
-import enum
 import os
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, Self, TypedDict, Unpack
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, Self
 
 import msgspec
 
 from afterword import errors, events
 from afterword.channel import OnProgress
-from afterword.connection import Connection
+from afterword.feedback_calls import FeedbackCalls
+from afterword.feedback_calls import Filters as Filters
+from afterword.feedback_calls import Version as Version
 from afterword.paths import Path, folder_filter, real
 from afterword.sdk_objects import plain
 from afterword.subscriptions import ChangeFeed, EventFeed, JournalFeed, Subscription
@@ -26,26 +26,7 @@ from afterword_schemas import sessions as s
 from afterword_schemas.base import Params
 
 
-class Version(enum.Enum):
-    ANY = "any"
-
-
-class Filters(TypedDict, total=False):
-    """Times are Unix milliseconds: `since` is inclusive and `until` exclusive."""
-
-    query: str | None
-    kind: f.EntryKind | None
-    rating: f.Rating | None
-    category: f.Category | None
-    model: str | None
-    cwd: str | None
-    session_id: str | None
-    since: int | None
-    until: int | None
-    agent: str | None
-
-
-class Client(Connection):
+class Client(FeedbackCalls):
     """Use it in a `with` block: leaving that makes all its appends durable."""
 
     def __enter__(self) -> Self:
@@ -243,140 +224,6 @@ class Client(Connection):
                 return
             params.cursor, params.limit = page.next_cursor, None
 
-    def ratings(self, session_id: str) -> list[f.Item]:
-        params = f.ListRatingsParams(session_id, limit=2000)
-        items: list[f.Item] = []
-        while page := (outcome := self.request(m.RATING_LIST, params)).value:
-            items += page.items
-            if page.next_cursor is None:
-                return items
-            params.cursor = page.next_cursor
-        assert outcome.error is not None
-        raise errors.from_refusal(outcome.error)
-
-    def rate(
-        self,
-        session_id: str,
-        message_id: str,
-        rating: f.Rating,
-        *,
-        note: str | None = None,
-        category: f.Category | None = None,
-        better: str | None = None,
-        if_version: str | Version | None = Version.ANY,
-    ) -> f.Item:
-        """Set an answer's whole rating, replacing any. `better` is the answer that was wanted.
-
-        With `if_version`, only that version is replaced, and with None only a first rating is
-        made; otherwise this raises `VersionConflict`.
-        """
-        expected = None if if_version is Version.ANY else if_version
-        params = f.PutParams(session_id, message_id, rating, note, category, expected, better)
-        while (outcome := self.request(m.RATING_PUT, params)).value is None:
-            params.if_version = _version_to_retry(outcome.error, if_version)
-        return outcome.value
-
-    def unrate(
-        self, session_id: str, message_id: str, *, if_version: str | Version = Version.ANY
-    ) -> None:
-        params = f.DeleteParams(
-            session_id, message_id, None if if_version is Version.ANY else if_version
-        )
-        while not (outcome := self.request(m.RATING_DELETE, params)).ok:
-            params.if_version = _version_to_retry(outcome.error, if_version)
-
-    def remark(self, session_id: str, text: str) -> str:
-        """Run `/feedback`. Returns the acknowledgement, which says whether anything is shared."""
-        result = self.request(m.COMMAND_EXECUTE, f.ExecuteParams(session_id, f"/feedback {text}"))
-        if result.result.kind == "error":
-            raise errors.InvalidParams(result.result.text)
-        return result.result.text
-
-    def search(self, **filters: Unpack[Filters]) -> Iterator[f.Entry]:
-        """Current feedback, newest first."""
-        filters["cwd"] = folder_filter(filters.get("cwd"))
-        params = f.SearchParams(**filters)
-        while True:
-            page = self.request(m.FEEDBACK_SEARCH, params)
-            yield from page.entries
-            if page.next_cursor is None:
-                return
-            params.cursor, params.limit = page.next_cursor, 2000
-
-    def stats(self, group_by: f.GroupBy, **filters: Unpack[Filters]) -> list[f.Group]:
-        filters["cwd"] = folder_filter(filters.get("cwd"))
-        return self.request(m.FEEDBACK_STATS, f.StatsParams(group_by=group_by, **filters)).groups
-
-    def journal(
-        self, session_id: str | None = None, after_cursor: str | None = None
-    ) -> Iterator[f.JournalRow]:
-        """The history of feedback, oldest first."""
-        params = f.JournalParams(session_id, after_cursor)
-        while True:
-            page = self.request(m.FEEDBACK_JOURNAL, params)
-            yield from page.rows
-            if not page.has_more:
-                return
-            params.after_cursor = page.cursor
-
-    def preview_digest(
-        self,
-        session_id: str,
-        *,
-        scope: f.DigestScope = "session",
-        cwd: Path | None = None,
-        lessons: bool = False,
-    ) -> f.Digest:
-        """With `lessons`, it also has those of the project that the session has not had."""
-        params = f.DigestParams(session_id, scope, folder_filter(cwd), lessons=lessons or None)
-        return self.request(m.FEEDBACK_DIGEST, params)
-
-    def consume(
-        self,
-        session_id: str,
-        items: Sequence[f.DigestItem],
-        lessons: list[f.DigestLesson] | None = None,
-    ) -> None:
-        if items or lessons:
-            self.request(m.FEEDBACK_CONSUME, f.ConsumeParams(session_id, list(items), lessons))
-
-    @contextlib.contextmanager
-    def digest(
-        self,
-        session_id: str,
-        *,
-        scope: f.DigestScope = "session",
-        cwd: Path | None = None,
-        lessons: bool = False,
-    ) -> Iterator[str | None]:
-        """The text for the model's next turn, or None. It is used up only if the block succeeds."""
-        digest = self.preview_digest(session_id, scope=scope, cwd=cwd, lessons=lessons)
-        yield digest.text
-        self.consume(session_id, digest.items, digest.lessons)
-
-    def observe(
-        self,
-        session_id: str,
-        note: str,
-        *,
-        rating: f.Rating | None = None,
-        scope: f.ObservationScope = "session",
-    ) -> f.Entry:
-        params = f.ObserveParams(session_id, note, rating, scope)
-        return self.request(m.FEEDBACK_OBSERVE, params).entry
-
-    def recent(
-        self,
-        session_id: str | None = None,
-        *,
-        scope: f.RecentScope | None = None,
-        limit: int | None = None,
-        rating: f.Rating | None = None,
-        include_notes: bool = False,
-    ) -> list[f.Entry]:
-        params = f.RecentParams(session_id, scope, limit, rating, include_notes)
-        return self.request(m.FEEDBACK_RECENT, params).entries
-
     def subscribe(self, session_id: str, from_seq: int = 0) -> Subscription[s.Event]:
         """Every event from `from_seq`, once and in order, as it becomes durable."""
         return Subscription(self.open_channel, EventFeed(session_id, from_seq))
@@ -394,11 +241,3 @@ class Client(Connection):
 
 def _long_job(path: Path) -> d.LongJobParams:
     return d.LongJobParams(real(path), "progress")
-
-
-def _version_to_retry(refusal: f.Refusal | None, if_version: str | Version | None) -> str | None:
-    assert refusal is not None
-    error = errors.from_refusal(refusal)
-    if not isinstance(error, errors.VersionConflict) or if_version is not Version.ANY:
-        raise error
-    return error.current.version if error.current else None
