@@ -30,8 +30,8 @@ def blocks_of(message: Mapping[str, Any], kind: str | None = None) -> list[dict[
 
 def message_text(message: Mapping[str, Any]) -> str:
     """The text blocks of a message, without its reasoning and tool calls."""
-    texts = (block.get("text") for block in blocks_of(message, "text"))
-    return "\n".join(text for text in texts if isinstance(text, str))
+    blocks = blocks_of(message, "text")
+    return "\n".join([text for block in blocks if isinstance(text := block.get("text"), str)])
 
 
 def source_of(message: Mapping[str, Any], key: str) -> str | None:

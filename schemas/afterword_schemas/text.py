@@ -33,7 +33,7 @@ def is_well_formed(text: str) -> bool:
 
 def well_formed(text: str) -> str:
     """`text` with each lone surrogate replaced by U+FFFD."""
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def well_formed_json(value: Any) -> Any:

@@ -5,7 +5,8 @@ import sqlite3
 
 import pytest
 
-from tests.support import agents, daemons, logs
+from tests.support import agents, daemons, logs, wire
+from tests.support.wire import eventually
 
 SAID = {
     "backup": "Take a backup before the Migration.",
@@ -122,3 +123,19 @@ def test_deleting_a_session_removes_its_words_from_the_files(rpc, home, others):
     assert found(rpc, "harmless") == [("other", "q")]
     with contextlib.closing(sqlite3.connect(home / "index.db")) as database:
         database.execute("INSERT INTO words (words) VALUES ('integrity-check')")
+
+
+def test_a_large_home_is_read_in_bulk_while_its_sessions_are_used(start, user_home):
+    writers = [agents.ClaudeCode(user_home).exchange(f"needle{n}", "same") for n in range(700)]
+    daemon = start()
+    attaching = daemon.connect()
+    attaching.send(wire.request("daemon.attach", {"path": str(writers[0].folder)}, 1))
+    eventually(lambda: daemon.rpc.call("daemon.info")["attached"])
+    for writer in writers[::-20]:
+        writer.exchange("more", "grown")
+        assert len(daemon.rpc.message_ids(writer.id)) == 4
+    assert attaching.receive()["result"]["sessions"] == 700
+    rpc = daemon.restart(kill=True)
+    assert len(rpc.session_ids()) == 700
+    totals = [rpc.call("session.search", query=word)["total"] for word in ("same", "grown")]
+    assert totals == [700, 35]

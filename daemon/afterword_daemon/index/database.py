@@ -6,6 +6,7 @@ index in memory stands in until the file is tried again.
 """
 
 import contextlib
+import contextvars
 import itertools
 import logging
 import math
@@ -31,6 +32,8 @@ FILE_NAME = "index.db"
 IN_MEMORY = ":memory:"
 
 _BUSY_MS = 500
+_GROUP_SECONDS = 0.05
+_grouping = contextvars.ContextVar("grouping", default=False)
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 600.0
 _VERSION = 3
 _SCHEMA = """
@@ -104,6 +107,7 @@ class Index:
         self._owner = owner
         self._intakes = intakes
         self._lock = threading.Lock()
+        self._commit_at = 0.0
         self._retry_at, self._retry_seconds = math.inf, _FIRST_RETRY_SECONDS
         self.epoch = 0
         self._use_file()
@@ -129,8 +133,34 @@ class Index:
 
     @contextlib.contextmanager
     def changing(self, epoch: int | None = None) -> Iterator[sqlite3.Connection]:
-        with self.reading(epoch) as database, sql.transaction(database):
-            yield database
+        with self.reading(epoch) as database:
+            if not database.in_transaction:
+                database.execute("BEGIN IMMEDIATE")
+                self._commit_at = time.monotonic() + _GROUP_SECONDS
+            database.execute("SAVEPOINT change")
+            try:
+                yield database
+            except sqlite3.Error:
+                raise  # The connection is then closed, which undoes the whole group.
+            except BaseException:
+                database.execute("ROLLBACK TO change")
+                self._end_change(database)
+                raise
+            self._end_change(database)
+
+    @contextlib.contextmanager
+    def grouping(self) -> Iterator[None]:
+        """This thread's changes in the block share commits, which cost more than most changes.
+
+        Readers see each change at once. A kill loses the last few, as a power cut may anyway.
+        """
+        token = _grouping.set(True)
+        try:
+            yield
+        finally:
+            _grouping.reset(token)
+            with contextlib.suppress(IndexLost), self.reading() as database:
+                _commit(database)
 
     def erase_deleted(self) -> bool:
         """Leave no deleted text in the index's files. False if another reader is in the way."""
@@ -140,10 +170,16 @@ class Index:
                     break
             pace()
         with self.reading() as database:
+            _commit(database)
             return sql.empty_wal(database)
 
     def close(self) -> None:
         self._database.close()
+
+    def _end_change(self, database: sqlite3.Connection) -> None:
+        database.execute("RELEASE change")
+        if not _grouping.get() or time.monotonic() >= self._commit_at:
+            disk.commit(database)
 
     def _use_file(self) -> None:
         self.epoch, self._retry_at = self.epoch + 1, math.inf
@@ -193,6 +229,11 @@ class Index:
             database.close()
             raise
         return database
+
+
+def _commit(database: sqlite3.Connection) -> None:
+    if database.in_transaction:
+        disk.commit(database)
 
 
 def remove_files(path: str) -> None:

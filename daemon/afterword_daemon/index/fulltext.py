@@ -86,7 +86,7 @@ class Additions:
         if text := message_text(message):
             time, message_id = min(max(event.time, 0), MAX_SAFE_INTEGER), str(message.get("id", ""))
             self._passages.append((self._log, event.seq, time, model))
-            self._texts.append((role, _storable(message_id), _storable(text[:MAX_TEXT_CHARS])))
+            self._texts.append((role, well_formed(message_id), well_formed(text[:MAX_TEXT_CHARS])))
 
     def _insert(self, database: sqlite3.Connection) -> None:
         database.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", self._passages)
@@ -97,10 +97,6 @@ class Additions:
         database.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", rows)
         if last - indexed >= _BATCH or sum(len(row[3]) for row in rows) >= _BATCH_CHARS:
             index_new_words(database)
-
-
-def _storable(text: str) -> str:
-    return text if text.isascii() else well_formed(text)
 
 
 def index_new_words(database: sqlite3.Connection) -> None:

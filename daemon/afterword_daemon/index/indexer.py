@@ -39,13 +39,16 @@ def catch_up(catalog: Catalog, record: Record, stamp: Stamp) -> Record:
     """
     if not record.state.can_resume:
         record = _started_again(catalog, record, stamp)
-    record.state.caught_up = False
     try:
         with closing(record.root.source.read(record.address, record.state.checkpoint)) as portions:
             for portion in portions:
                 if portion.replaced:
                     record = _started_again(catalog, record, stamp)
+                if portion.is_last:
+                    record.state.stamp, record.state.caught_up = stamp, True
                 _PortionIndexer(record, portion).store(catalog)
+                if portion.is_last:
+                    return record
                 pace()
     except (FileNotFoundError, Moved):
         raise IndexLost from None

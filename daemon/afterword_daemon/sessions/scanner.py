@@ -10,6 +10,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 import trio
@@ -34,6 +35,7 @@ _WAIT_CPU_SECONDS = 1.0
 # Two at a time, so that one computes while the other waits for the disk.
 _AT_ONCE = 2
 _SLOW_AT_ONCE = 8
+_BULK = 16
 # While someone subscribes: the pause between looks, and between sweeps with and without a watch.
 _LOOK_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
@@ -61,6 +63,7 @@ class Scanner:
         self._looking = trio.Lock()
         self._backlog: dict[str, None] = {}
         self._running: set[str] = set()
+        self._tasks = 0
         self._awaited: list[set[str]] = []
         self._progress = workers.progress
         self._sweeps_wanted = self._sweeps_done = 0
@@ -193,30 +196,45 @@ class Scanner:
     def _slow_count(self) -> int:
         return sum(map(self._workers.is_slow, self._running))
 
-    def _next_to_start(self) -> str | None:
+    def _next_to_start(self) -> list[str]:
+        """One session, or several if there are so many that nobody waits for them."""
         slow = self._slow_count()
-        if slow >= _SLOW_AT_ONCE or len(self._running) - slow >= _AT_ONCE:
-            return None
-        return next((each for each in reversed(self._backlog) if each not in self._running), None)
+        if slow >= _SLOW_AT_ONCE or self._tasks - slow >= _AT_ONCE:
+            return []
+        waiting = (each for each in reversed(self._backlog) if each not in self._running)
+        return list(islice(waiting, _BULK if len(self._backlog) > _SMALL_BACKLOG else 1))
 
     async def _work_off_backlog(self, nursery: trio.Nursery) -> None:
         while True:
-            await self._progress.until(lambda: self._next_to_start() is not None)
-            session_id = self._next_to_start()
-            assert session_id is not None
-            del self._backlog[session_id]
-            self._running.add(session_id)
-            nursery.start_soon(self._bring_up_to_date, session_id)
+            await self._progress.until(lambda: bool(self._next_to_start()))
+            session_ids = self._next_to_start()
+            for session_id in session_ids:
+                del self._backlog[session_id]
+            self._running.update(session_ids)
+            self._tasks += 1
+            nursery.start_soon(self._bring_up_to_date, session_ids)
 
-    async def _bring_up_to_date(self, session_id: str) -> None:
+    async def _bring_up_to_date(self, session_ids: list[str]) -> None:
         waiting = list(self._awaited)
+        while session_ids:
+            count = 0
+            if len(session_ids) > 1:
+                count = await self._workers.run_on_idle(session_ids, self._look_at_idle)
+            if not count:
+                with _logged("Indexing a log"):
+                    await self._workers.run(session_ids[0], self._look_at)
+            done, session_ids = session_ids[: count or 1], session_ids[count or 1 :]
+            for session_id in done:
+                self._running.remove(session_id)
+                # Someone who began to wait meanwhile may want a change that came after this look.
+                for awaited in waiting if session_id in self._backlog else self._awaited:
+                    awaited.discard(session_id)
+            self._progress.wake()
+        self._tasks -= 1
+
+    def _look_at_idle(self, session: Session) -> None:
         with _logged("Indexing a log"):
-            await self._workers.run(session_id, self._look_at)
-        self._running.remove(session_id)
-        # Someone who began to wait meanwhile may want a change that came after this look.
-        for awaited in waiting if session_id in self._backlog else self._awaited:
-            awaited.discard(session_id)
-        self._progress.wake()
+            session.perform(self._look_at)
 
     def _look_at(self, session: Session) -> None:
         session.flush_quietly()

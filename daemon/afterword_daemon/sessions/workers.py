@@ -13,6 +13,7 @@ holds up nobody else. Between jobs it does the session's chores, each when its t
 import contextlib
 import logging
 import math
+import threading
 from collections import deque
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -218,6 +219,9 @@ class Workers:
         """Woken when a worker has turned slow."""
         self._workers: dict[str, Worker] = {}
         self._retired = Wakeup()
+        self._lent: set[str] = set()
+        """The sessions that `run_on_idle` has now."""
+        self._lending, self._returned = threading.Lock(), Wakeup()
         self._segment_number = 0
 
     def __len__(self) -> int:
@@ -280,6 +284,36 @@ class Workers:
         await done.wait()
         return results.pop().unwrap()
 
+    async def run_on_idle(self, session_ids: list[str], work: Callable[[Session], None]) -> int:
+        """Run `work` on these in turn, in one thread, which spares each the cost of a worker.
+
+        It stops at a session that has a worker, and says how many it did. A
+        worker that is wanted meanwhile starts once its session is free. `work` must not append.
+        """
+        soon = trio.lowlevel.current_trio_token().run_sync_soon
+
+        def run_some() -> int:
+            for done, session_id in enumerate(session_ids):
+                with self._lending:
+                    if session_id in self._workers:
+                        return done
+                    self._lent.add(session_id)
+                try:
+                    session = Session(session_id, self.shared)
+                    with contextlib.closing(session.appender):
+                        work(session)
+                finally:
+                    self._lent.discard(session_id)
+                    if session_id in self._workers:
+                        soon(self._returned.wake)
+            return len(session_ids)
+
+        def grouped() -> int:
+            with self.shared.catalog.index.grouping():
+                return run_some()
+
+        return await in_thread(grouped, on_turn=lambda _: self.progress.wake())
+
     async def close(self) -> None:
         self.closing = True
         self._retired.wake()
@@ -290,12 +324,15 @@ class Workers:
     def _worker_for(self, session_id: str) -> Worker:
         worker = self._workers.get(session_id)
         if worker is None:
-            worker = self._workers[session_id] = Worker(Session(session_id, self.shared), self)
+            worker = Worker(Session(session_id, self.shared), self)
+            with self._lending:
+                self._workers[session_id] = worker
             self._nursery.start_soon(self._employ, worker)
         return worker
 
     async def _employ(self, worker: Worker) -> None:
         try:
+            await self._returned.until(lambda: worker.session.id not in self._lent)
             await worker.run()
         finally:
             del self._workers[worker.session.id]

@@ -206,7 +206,7 @@ def _link(key: str, record: _Record, parts: list[Part]) -> Link:
             return Link(key, parent or PREVIOUS, tree.REPLY, part.id)
         if isinstance(part, Prompt) and record.type == "user":
             return Link(key, parent, tree.QUESTION)
-        if isinstance(part, Result | Summary | Ending) or (
+        if isinstance(part, (Result, Summary, Ending)) or (
             isinstance(part, Context) and content.text_of(part.blocks).startswith("<bash-")
         ):
             parent = PREVIOUS

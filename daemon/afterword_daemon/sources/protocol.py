@@ -73,6 +73,8 @@ class Portion:
     """The conversation did more than grow, and this portion starts again from seq 0."""
     revised: bool = False
     """An answer that was given before has other text now, so subscribers must read again."""
+    is_last: bool = False
+    """The source knows that none follows, which spares the index a transaction."""
     problems: list[Problem] = field(default_factory=list)
     """Records that had to be skipped."""
 

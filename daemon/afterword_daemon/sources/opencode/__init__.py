@@ -125,8 +125,8 @@ class OpenCode(Source):
         path, header, last = _split(address)[0], self.header(address), False
         while header and not last:
             step = functools.partial(next_portion, header, checkpoint, path, self.agent)
-            portion, last = query(path, step)
-            checkpoint = portion.checkpoint
+            portion = query(path, step)
+            checkpoint, last = portion.checkpoint, portion.is_last
             yield portion
 
     def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:

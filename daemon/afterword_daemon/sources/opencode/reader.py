@@ -73,7 +73,7 @@ class SessionReader:
             digest = zlib.crc32(self._message(message_id).checksum.to_bytes(4), digest)
         return digest == progress.digest
 
-    def portion(self, progress: Progress, path: str, agent: str) -> tuple[Portion, bool]:
+    def portion(self, progress: Progress, path: str, agent: str) -> Portion:
         narrator, order = Narrator(progress.story, agent, self.load), self._order()
         problems, last = [], progress.told + _PORTION_MESSAGES >= len(order)
         for message_id, time in order[progress.told : progress.told + _PORTION_MESSAGES]:
@@ -92,8 +92,8 @@ class SessionReader:
             narrator.tell(("", 0), None, [], [Title(self._title)])
         progress.touched = self._touched(order[: progress.told])
         portion = narrator.portion(msgspec.msgpack.encode(progress))
-        portion.problems = problems
-        return portion, last
+        portion.problems, portion.is_last = problems, last
+        return portion
 
     def _was_left(self, later: list[tuple[str, Any]]) -> bool:
         """Whether OpenCode has gone on to another answer. Prompts are queued while it works."""
@@ -143,16 +143,15 @@ class SessionReader:
 
 def next_portion(
     header: Header, checkpoint: bytes | None, path: str, agent: str, database: sqlite3.Connection
-) -> tuple[Portion, bool]:
-    """The portion after `checkpoint`, and whether it is the last."""
+) -> Portion:
     reader = SessionReader(database, header.id)
     progress = msgspec.msgpack.decode(checkpoint, type=Progress) if checkpoint else None
     replaced = progress is not None and not reader.has_only_grown(progress)
     if progress is None or replaced:
         progress = Progress(Story.beginning(header.created_at, delegated=bool(header.origin)))
-    portion, last = reader.portion(progress, path, agent)
+    portion = reader.portion(progress, path, agent)
     portion.replaced = replaced
-    return portion, last
+    return portion
 
 
 def _object(data: object, faults: list[str]) -> Json:

@@ -18,6 +18,7 @@ T = TypeVar("T")
 ANYTHING: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 OBJECT: msgspec.json.Decoder[Json] = msgspec.json.Decoder(Json)
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,")
+_NUMBER = (int, float)
 _PICTURE_CHARS = 8_000_000
 
 
@@ -42,7 +43,7 @@ def moment(value: object) -> int | None:
         except ValueError:
             return None
         value = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() * 1000
-    if isinstance(value, int | float) and 0 <= value <= MAX_SAFE_INTEGER:
+    if isinstance(value, _NUMBER) and 0 <= value <= MAX_SAFE_INTEGER:
         return round(value)
     return None
 
@@ -113,7 +114,7 @@ def objects_in(value: object) -> list[Json]:
 
 
 def text_of(blocks: Iterable[Json]) -> str:
-    return "\n".join(block["text"] for block in blocks if block["type"] == "text")
+    return "\n".join([block["text"] for block in blocks if block["type"] == "text"])
 
 
 class Injections(NamedTuple):

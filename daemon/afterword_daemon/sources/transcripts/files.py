@@ -132,31 +132,25 @@ class FileSource(Source):
         stamp = file_stamp(address) or Stamp(0, 0)
         with self.open(address) as file:
             progress = lines.resume(checkpoint) if checkpoint else None
-            given, replaced, rewound = progress is not None, False, False
-            appended = address.endswith(".jsonl")
+            given, appended = progress is not None, address.endswith(".jsonl")
             if progress and not lines.has_only_grown(file, progress, stamp, appended=appended):
                 progress = None
+            reader = lines.LineReader(file, address, self.agent, self.dialect(address))
             while True:
+                replaced = given and progress is None
                 if progress is None:
                     if (header := self.header_from(address, records_of(file))) is None:
                         return
                     story = Story.beginning(header.created_at, delegated=bool(header.origin))
-                    progress, replaced = lines.Progress(story), given
+                    progress = reader.beginning(story)
                 progress.stamp = stamp
-                reader = lines.LineReader(
-                    file, address, self.agent, self.dialect(address), progress
-                )
-                if rewound:
-                    reader.plan(0)
-                step = reader.portion()
-                if rewound := step is None:
+                if (portion := reader.portion(progress)) is None:
                     progress = None
-                elif step:
-                    portion, last = step
-                    portion.replaced, replaced, given = replaced, False, True
-                    yield portion
-                    if last:
-                        return
+                    continue
+                portion.replaced, given = replaced, True
+                yield portion
+                if portion.is_last:
+                    return
 
     def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
         with self.open(address) as file:

@@ -5,15 +5,17 @@ or if a line does not continue the conversation: a rewind leaves no other trace.
 """
 
 import codecs
+import contextlib
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
 
 from afterword_daemon.sources.protocol import Moved, Portion, Stamp
-from afterword_daemon.sources.transcripts.dialect import Dialect, Entry, Memory, skipped
+from afterword_daemon.sources.transcripts.dialect import Dialect, Entry, Memory, Plan, skipped
 from afterword_daemon.sources.transcripts.drafts import Record
 from afterword_daemon.sources.transcripts.narrator import Narrator, Story
 from afterword_daemon.sources.transcripts.parts import Part
@@ -75,7 +77,8 @@ def _line_at(file: BinaryIO, offset: int) -> bytes:
 
 
 def _folded(digest: int, checksum: int) -> int:
-    return (digest * 31 + checksum) & 0xFFFF_FFFF_FFFF
+    """A blank line, whose checksum is 0, does not count."""
+    return (digest * 31 + checksum) & 0xFFFF_FFFF_FFFF if checksum else digest
 
 
 def _ending(file: BinaryIO, offset: int) -> int:
@@ -94,99 +97,114 @@ def has_only_grown(file: BinaryIO, progress: Progress, stamp: Stamp, *, appended
     for start, _, line in lines_of(file):
         if start >= progress.offset:
             break
-        digest = _folded(digest, zlib.crc32(line)) if line else digest
+        digest = _folded(digest, zlib.crc32(line))
     return digest == progress.digest
 
 
 class LineReader:
-    def __init__(
-        self, file: BinaryIO, path: str, agent: str, dialect: Dialect[Any], progress: Progress
-    ) -> None:
+    """Lasts for one read of an open file."""
+
+    def __init__(self, file: BinaryIO, path: str, agent: str, dialect: Dialect[Any]) -> None:
         self._file = file
         self._path = path
         self._agent = agent
         self._dialect = dialect
-        self._progress = progress
+        self._plan: Plan | None = None
+        self._ends: dict[int, int] = {}
+        """Where each line that the plan covers ends."""
+        self._parsed: dict[int, Entry[Any]] = {}
+        """The first portion's entries, since a rewind makes most files be read three times."""
 
-    def portion(self) -> tuple[Portion, bool] | None:
-        """The next, and whether it is the last. None if the conversation must be told afresh."""
-        progress, dialect = self._progress, self._dialect
-        narrator = Narrator(progress.story, self._agent, lambda at: load(self._file, dialect, at))
+    def beginning(self, story: Story) -> Progress:
+        progress = Progress(story)
+        if self._plan is not None:
+            self._adopt(self._plan, progress)
+        return progress
+
+    def portion(self, progress: Progress) -> Portion | None:
+        """The next. None if the conversation must be told again from its `beginning`."""
+        dialect, first = self._dialect, progress.offset
+        narrator = Narrator(progress.story, self._agent, partial(load, self._file, dialect))
         problems: list[Problem] = []
-        limit, last = progress.offset + _PORTION_BYTES, True
-        for start, stop, line in lines_of(self._file, progress.offset):
-            if start >= limit:
-                last = False
+        is_last = True
+        for start, stop, line in lines_of(self._file, first):
+            if start - first >= _PORTION_BYTES:
+                is_last = False
                 break
-            entry = None
             try:
-                entry = dialect.parse(line) if line else None
+                entry = self._entry(start, line)
             except ValueError as error:
                 if not self._is_ended(stop):
                     break
+                entry = None
                 problems.append(skipped(f"Line {progress.line + 1}", self._path, error))
-            if (
-                entry
-                and start >= progress.planned
-                and not dialect.continues(entry, progress.memory)
-            ):
-                detours = progress.detours
-                if self.plan(start) != detours:
-                    return None
-            if line:
-                checksum = zlib.crc32(line)
-                progress.digest = _folded(progress.digest, checksum)
-                if entry:
-                    self._tell(narrator, (start, checksum), entry)
+            checksum = zlib.crc32(line)
+            if entry and not self._tell(narrator, progress, (start, checksum), entry):
+                return None
+            progress.digest = _folded(progress.digest, checksum)
             progress.offset = stop
             progress.line += 1
-        if not self._is_ended(progress.offset):
+        if progress.offset > first and not self._is_ended(progress.offset):
             # The rest of this line, if only its newline, will be counted again.
             progress.line -= 1
         progress.ending = _ending(self._file, progress.offset)
         portion = narrator.portion(msgspec.msgpack.encode(progress))
-        portion.problems = problems[:_PROBLEMS]
-        return portion, last
+        portion.problems, portion.is_last = problems[:_PROBLEMS], is_last
+        return portion
 
-    def plan(self, offset: int) -> int:
-        """Plan the reading from `offset`. Gives what `detours` would have been there."""
-        progress, position = self._progress, self._file.tell()
-        ends: dict[int, int] = {}
+    def _entry(self, start: int, line: bytes) -> Entry[Any] | None:
+        if self._plan is not None and start in self._parsed:
+            return self._parsed[start]
+        entry = self._dialect.parse(line) if line else None
+        if entry and start < _PORTION_BYTES:
+            self._parsed[start] = entry
+        return entry
 
+    def _tell(
+        self, narrator: Narrator, progress: Progress, record: tuple[int, int], entry: Entry[Any]
+    ) -> bool:
+        """False if this line takes back something that has been told."""
+        dialect, start = self._dialect, record[0]
+        strays = start >= progress.planned and not dialect.continues(entry, progress.memory)
+        if strays and self._adopt(self._make_plan(), progress) != progress.detours:
+            return False
+        if start < progress.planned:
+            while progress.skips and progress.skips[-1][1] <= start:
+                progress.skips.pop()
+            if progress.skips and progress.skips[-1][0] <= start:
+                progress.detours += start + 1
+                return True
+            if later := progress.rewritten.pop(start, None):
+                progress.detours += start + later
+                line = _line_at(self._file, later)
+                record, entry = (later, zlib.crc32(line)), dialect.parse(line) or entry
+        if chosen := dialect.follow(entry, progress.memory):
+            narrator.tell(record, entry.time, entry.parts, chosen)
+        return True
+
+    def _make_plan(self) -> Plan:
         def entries() -> Iterator[tuple[int, Entry[Any]]]:
             for start, stop, line in lines_of(self._file):
-                try:
-                    entry = self._dialect.parse(line)
-                except ValueError:
-                    continue
-                if entry:
-                    progress.planned = ends[start] = stop
-                    yield start, entry
+                with contextlib.suppress(ValueError):
+                    if entry := self._parsed.get(start) or self._entry(start, line):
+                        self._ends[start] = stop
+                        yield start, entry
 
-        abandoned, rewritten = self._dialect.plan(entries())
+        position = self._file.tell()
+        self._plan = self._dialect.plan(entries())
         self._file.seek(position)
-        skips: list[tuple[int, int]] = []
-        for start in sorted((start for start in abandoned if start >= offset), reverse=True):
-            adjoins = skips and skips[-1][0] == ends[start]
-            skips.append((start, skips.pop()[1] if adjoins else ends[start]))
-        progress.skips = skips
-        progress.rewritten = {old: new for old, new in rewritten.items() if old >= offset}
-        detours = [(start, 1) for start in abandoned] + list(rewritten.items())
-        return sum(start + detour for start, detour in detours if start < offset)
+        return self._plan
 
-    def _tell(self, narrator: Narrator, record: tuple[int, int], entry: Entry[Any]) -> None:
-        progress, start = self._progress, record[0]
-        while progress.skips and progress.skips[-1][1] <= start:
-            progress.skips.pop()
-        if progress.skips and progress.skips[-1][0] <= start:
-            progress.detours += start + 1
-            return
-        if later := progress.rewritten.pop(start, None):
-            progress.detours += start + later
-            line = _line_at(self._file, later)
-            record, entry = (later, zlib.crc32(line)), self._dialect.parse(line) or entry
-        if chosen := self._dialect.follow(entry, progress.memory):
-            narrator.tell(record, entry.time, entry.parts, chosen)
+    def _adopt(self, plan: Plan, progress: Progress) -> int:
+        """Follow the plan from here on. Gives what `detours` would be, had it been followed."""
+        offset = progress.offset
+        progress.planned, progress.skips = max(self._ends.values(), default=0), []
+        for start in sorted((start for start in plan.abandoned if start >= offset), reverse=True):
+            skips, stop = progress.skips, self._ends[start]
+            skips.append((start, skips.pop()[1] if skips and skips[-1][0] == stop else stop))
+        progress.rewritten = {old: new for old, new in plan.rewritten.items() if old >= offset}
+        detours = [(start, 1) for start in plan.abandoned] + list(plan.rewritten.items())
+        return sum(start + detour for start, detour in detours if start < offset)
 
     def _is_ended(self, stop: int) -> bool:
         """Whether a newline comes before `stop`. Without one, the agent may still be writing."""

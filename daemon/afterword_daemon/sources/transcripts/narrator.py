@@ -28,6 +28,8 @@ from afterword_daemon.sources.transcripts.parts import (
 )
 from afterword_daemon.sources.transcripts.surface import Surface
 
+_STEPS = (drafts.STEP_START, drafts.STEP_END)
+_UNINDEXED = (*_STEPS, drafts.CALL)
 _RUN_LENGTH = 24
 _RECENT_IDS = 32
 _TITLE_CHARS = 200
@@ -103,7 +105,7 @@ class Narrator:
         if time is not None:
             story.time = time
         for number, part in enumerate(chosen):
-            ref = (*record, number)
+            ref = (record[0], record[1], number)
             match part:
                 case Answer():
                     self._answer(part, ref)
@@ -130,8 +132,14 @@ class Narrator:
         numbered = [(self._grown.seq, self._grown.drafts[0])] if self._grown else []
         for run in self._runs:
             numbered += enumerate(run.drafts, run.seq)
-        load, agent = self._load, self._agent
-        portion.events = [drafts.render(d, seq, load, agent, outputs=False) for seq, d in numbered]
+        # The index has no use for calls, and of the steps it wants only the latest.
+        steps = [seq for seq, draft in numbered if draft.kind in _STEPS][-1:]
+        portion.events = [
+            drafts.render(draft, seq, self._load, self._agent, outputs=False)
+            for seq, draft in numbered
+            if draft.kind not in _UNINDEXED or seq in steps
+        ]
+        portion.last_time = self._runs[-1].drafts[-1].time if self._runs else None
         portion.marks = [drafts.mark(r.seq, r.drafts) for r in (self._grown, *self._runs) if r]
         return portion
 

@@ -38,23 +38,29 @@ class _Limb(Struct, gc=False):
 
 
 class TreeDialect(Dialect[Link | None]):
+    """It remembers the checksums of the current `limb`'s latest keys, and the last key, `tip`."""
+
     def continues(self, entry: Entry[Link | None], memory: Memory) -> bool:
         link = entry.link
         if link is None or (link.role == TWIG and not entry.parts) or "limb" not in memory:
             return True
-        return _hangs_on(link, memory) and _short(link.key) not in memory["limb"]
+        hangs_on = link.parent == memory["tip"] or _hangs_on(link, memory)
+        return hangs_on and zlib.crc32(link.key.encode()) not in memory["limb"]
 
     def follow(self, entry: Entry[Link | None], memory: Memory) -> Sequence[Part | None]:
         if link := entry.link:
-            attached = "limb" not in memory or _hangs_on(link, memory)
-            limb = memory.setdefault("limb", [])
+            if "limb" not in memory:
+                memory.update(limb=[], tip=link.parent)
+            limb, attached = memory["limb"], link.parent == memory["tip"] or _hangs_on(link, memory)
             if link.role != TWIG:
                 if not attached or link.role != REPLY or memory.get("asked"):
                     limb.clear()
                 memory["asked"], memory["reply"] = link.role == QUESTION, link.reply
             if attached or link.role != TWIG:
-                limb.append(_short(link.key))
-                del limb[:-_REMEMBERED]
+                memory["tip"] = link.key
+                limb.append(zlib.crc32(link.key.encode()))
+                if len(limb) > _REMEMBERED:
+                    del limb[0]
         return entry.parts
 
     def plan(self, entries: Iterable[tuple[int, Entry[Link | None]]]) -> Plan:
@@ -83,14 +89,10 @@ class TreeDialect(Dialect[Link | None]):
 
 
 def is_recent(key: str, memory: Memory) -> bool:
-    return _short(key) in memory.get("limb", ())
+    return zlib.crc32(key.encode()) in memory.get("limb", ())
 
 
 def _hangs_on(link: Link, memory: Memory) -> bool:
     if link.parent == PREVIOUS or (link.reply and link.reply == memory.get("reply")):
         return True
-    return link.parent is not None and _short(link.parent) in memory["limb"]
-
-
-def _short(key: str) -> int:
-    return zlib.crc32(key.encode())
+    return link.parent is not None and zlib.crc32(link.parent.encode()) in memory["limb"]
