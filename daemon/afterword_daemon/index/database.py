@@ -35,7 +35,7 @@ _BUSY_MS = 500
 _GROUP_SECONDS = 0.05
 _grouping = contextvars.ContextVar("grouping", default=False)
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 600.0
-_VERSION = 3
+_VERSION = 2
 _SCHEMA = """
 CREATE TABLE meta (owner TEXT NOT NULL, intakes INTEGER NOT NULL);
 

@@ -27,6 +27,7 @@ CREATE TABLE passages (
     seq INTEGER NOT NULL, time INTEGER NOT NULL, model TEXT,
     UNIQUE (log, seq)
 );
+CREATE INDEX logs_for_search ON logs (id, listed, agent, project);
 CREATE TABLE texts (
     id INTEGER PRIMARY KEY, role TEXT NOT NULL, message_id TEXT NOT NULL, text TEXT NOT NULL
 );

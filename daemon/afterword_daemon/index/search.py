@@ -13,7 +13,8 @@ from afterword_schemas.search import Hit, HitPage, SessionSearchParams
 _DEFAULT_LIMIT = 20
 # CROSS JOIN fixes the order: from the matches outwards, whatever the filters are.
 _MATCHES = (
-    "FROM words CROSS JOIN passages AS p ON p.id = words.rowid CROSS JOIN logs ON logs.id = p.log"
+    "FROM words CROSS JOIN passages AS p ON p.id = words.rowid"
+    " CROSS JOIN logs INDEXED BY logs_for_search ON logs.id = p.log"
     " WHERE words MATCH ? AND listed"
 )
 
@@ -65,10 +66,12 @@ def _matches(
     ):
         if value is not None:
             matches, values = f"{matches} AND {condition}", [*values, value]
-    (total,) = database.execute(f"SELECT count(*) {matches}", values).fetchone()
-    places = database.execute(
-        f"SELECT time, log, seq, p.id {matches} AND (time, log, seq) < (?, ?, ?)"
-        " ORDER BY time DESC, log DESC, seq DESC LIMIT ?",
+    # SQLite goes through the matches once, since they are used twice.
+    (total, *_), *places = database.execute(
+        f"WITH found AS (SELECT time, log, seq, p.id {matches})"
+        " SELECT count(*), 0, 0, 0 FROM found UNION ALL SELECT * FROM ("
+        "  SELECT * FROM found WHERE (time, log, seq) < (?, ?, ?)"
+        "  ORDER BY time DESC, log DESC, seq DESC LIMIT ?)",
         [*values, *after, count],
     )
-    return total, places.fetchall()
+    return total, places
