@@ -2,8 +2,9 @@
 
 import json
 import os
+import subprocess
 
-from tests.support import agents, dsh_writers
+from tests.support import agents, daemons, dsh_writers
 
 
 def test_attach_finds_every_agent_and_the_other_commands_name_them(cli, user_home, monkeypatch):
@@ -45,6 +46,23 @@ def test_the_callers_variables_count_and_nothing_is_read_before_it_is_asked(rpc,
     assert rpc.call("daemon.agents")["agents"] == []
     assert json.loads(cli("attach", "--json", env=os.environ | variables).stdout)["sessions"] == 5
     assert attached() == [True] * 5
+
+
+def test_tail_follows_one_agent_through_a_rewind(rpc, home, user_home, tmp_path):
+    writer = agents.Codex(user_home, cwd=tmp_path).exchange("Wrong", "Regrettable")
+    later = agents.Pi(user_home, cwd=tmp_path, started=writer.clock).exchange("Other", "Agent")
+    for each in (writer, later):
+        rpc.call("daemon.attach", path=str(each.folder))
+    command = [*daemons.AFTERWORD, "tail", "--agent", "codex", "--home", home]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as tail:
+        try:
+            assert "  Regrettable\n" in tail.stdout
+            writer.rewind()
+            writer.exchange("Right", "Better")
+            assert "The conversation was changed. It now ends with:\n" in tail.stdout
+            assert "  Better\n" in tail.stdout
+        finally:
+            tail.kill()
 
 
 def test_nothing_to_read_is_an_error_that_says_what_was_looked_for(cli, user_home):

@@ -25,9 +25,9 @@ def add_session_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("session", nargs="?", metavar="SESSION", help=SESSION_HELP)
 
 
-def session_id(client: Client, given: str | None) -> str:
+def session_id(client: Client, given: str | None, agent: str | None = None) -> str:
     if given is None:
-        return next(project_sessions(client)).header.id
+        return next(project_sessions(client, agent)).header.id
     if not given:
         raise Failure("The session id is empty.", USAGE)
     try:
@@ -36,7 +36,7 @@ def session_id(client: Client, given: str | None) -> str:
         return given
     except errors.SessionNotFound:
         client.wait_until_indexed()
-    found = itertools.islice(client.sessions(id_prefix=given), _SHOWN_MATCHES + 1)
+    found = itertools.islice(client.sessions(id_prefix=given, agent=agent), _SHOWN_MATCHES + 1)
     matches = [summary.header.id for summary in found]
     if not matches:
         message = f"No session id starts with {given!r}. `afterword sessions` lists them."

@@ -36,6 +36,9 @@ def print_message(entry: Message, rated: Item | None, *, everything: bool) -> No
         for block in blocks_of(message, "reasoning"):
             _indented(str(block.get("text")), "dim italic")
     _indented(text, "")
+    for block in blocks_of(message):
+        if block.get("type") in ("image", "file"):
+            say(f"  [{block['type']}]", "dim")
     for call in blocks_of(message, "tool-call"):
         line = f"{call.get('name')} {call.get('arguments', '')}"
         say(f"  calls {line if everything else one_line(line, _BRIEF_CHARS)}", "dim")

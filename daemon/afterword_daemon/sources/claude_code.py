@@ -130,8 +130,11 @@ def _user(record: _Record, message: _Message) -> list[Part]:
     parts += _INJECTIONS.sort_out(message_id, blocks)
     if said.startswith("[Request interrupted by user"):
         parts.append(INTERRUPTED)
-    elif said.startswith("<command-message>"):
-        parts.append(Title(" ".join(_COMMAND.findall(said)), 0))
+    elif said.startswith("<command-"):
+        # A skill, or a command with a task in it, says what the session is about. `/clear` doesn't.
+        command = " ".join(_COMMAND.findall(said))
+        if said.startswith("<command-message>") or len(command.split()) > 2:
+            parts.append(Title(command, 0))
     return parts
 
 

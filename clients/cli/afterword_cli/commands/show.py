@@ -14,6 +14,7 @@ from afterword_schemas.sessions import Message
 
 def configure(parser: argparse.ArgumentParser) -> None:
     choosing.add_session_argument(parser)
+    filters.add_agent(parser)
     parser.add_argument("--last", type=filters.count, metavar="N", help="only the last N messages")
     parser.add_argument(
         "--view",
@@ -29,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
-        session_id = choosing.session_id(client, args.session)
+        session_id = choosing.session_id(client, args.session, args.agent)
         try:
             summary, damage = client.session(session_id), None
         except errors.LogCorrupt as error:

@@ -5,8 +5,8 @@ import queue
 import threading
 from collections.abc import Iterable
 
-from afterword import Client
-from afterword_cli import choosing, output, transcript
+from afterword import Client, errors
+from afterword_cli import choosing, filters, output, transcript
 from afterword_cli.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.feedback import FeedbackChanged
@@ -18,6 +18,7 @@ _News = Event | FeedbackChanged | Exception
 
 def configure(parser: argparse.ArgumentParser) -> None:
     choosing.add_session_argument(parser)
+    filters.add_agent(parser)
     parser.add_argument(
         "-n", "--last", type=int, default=10, metavar="N", help="start with N messages (10)"
     )
@@ -28,18 +29,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     news: queue.Queue[_News] = queue.Queue(1000)
     with Client(args.home) as client:
-        session_id = choosing.session_id(client, args.session)
-        start = args.from_seq
-        if start is None:
-            params = MessagesParams(session_id, order="desc", limit=max(args.last, 1))
-            page = client.request(methods.SESSION_MESSAGES, params)
-            start = page.messages[-1].seq if page.messages and args.last > 0 else page.next_seq
+        session_id = choosing.session_id(client, args.session, args.agent)
+        start = _start(client, session_id, args.last) if args.from_seq is None else args.from_seq
         _forward(client.subscribe(session_id, start), news)
         if not args.json:
             _forward(client.subscribe_feedback(session_id), news)
         rated = {item.message_id: item for item in client.ratings(session_id)}
-    while not isinstance(item := news.get(), Exception):
-        if args.json:
+    while True:
+        if isinstance(item := news.get(), Exception):
+            # A script is told, since the seqs that it has no longer hold.
+            if args.json or not _is_replacement(item):
+                raise item
+            output.say("\nThe conversation was changed. It now ends with:", "yellow")
+            with Client(args.home) as client:
+                _forward(client.subscribe(session_id, _start(client, session_id, 2)), news)
+        elif args.json:
             output.print_json(item, compact=True)
         elif isinstance(item, FeedbackChanged):
             _print_rating(item)
@@ -50,7 +54,16 @@ def run(args: argparse.Namespace) -> None:
             if message.get("content"):
                 entry = Message(item.seq, item.time, message)
                 transcript.print_message(entry, rated.get(str(message.get("id"))), everything=False)
-    raise item
+
+
+def _start(client: Client, session_id: str, last: int) -> int:
+    params = MessagesParams(session_id, order="desc", limit=max(last, 1))
+    page = client.request(methods.SESSION_MESSAGES, params)
+    return page.messages[-1].seq if page.messages and last > 0 else page.next_seq
+
+
+def _is_replacement(error: Exception) -> bool:
+    return isinstance(error, errors.SubscriptionEnded) and error.data["reason"] == "log-replaced"
 
 
 def _forward(items: Iterable[Event | FeedbackChanged], news: queue.Queue[_News]) -> None:

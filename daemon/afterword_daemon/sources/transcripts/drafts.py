@@ -26,11 +26,18 @@ Loader = Callable[[Record], Sequence[Part]]
 
 # These numbers are stored in the index.
 TURN_START, TURN_END, STEP_START, STEP_END, TITLE, PROMPT, CONTEXT, ANSWER, CALL, RESULT = range(10)
-SUMMARY = 10
-_TYPES = (
-    *("turn/start", "turn/end", "step/start", "step/end", "session/title", "user/message"),
-    *("user/message", "assistant/message", "tool/call", "tool/result", "user/message"),
-)
+_TYPES = {
+    TURN_START: "turn/start",
+    TURN_END: "turn/end",
+    STEP_START: "step/start",
+    STEP_END: "step/end",
+    TITLE: "session/title",
+    PROMPT: "user/message",
+    CONTEXT: "user/message",
+    ANSWER: "assistant/message",
+    CALL: "tool/call",
+    RESULT: "tool/result",
+}
 
 
 class Draft(Struct, array_like=True, gc=False):
@@ -87,12 +94,11 @@ def render(draft: Draft, seq: int, load: Loader, agent: str, *, outputs: bool) -
     elif kind == TITLE:
         event.data = {"title": detail, "messageSeqs": [], "source": {"kind": "user"}}
     else:
-        plugin = "compact" if kind == SUMMARY else agent
         event.data = {
             "id": parts[0].id or f"message-{seq}",
             "role": "user",
             "content": parts[0].blocks,
-            "source": {"kind": "user"} if kind == PROMPT else {"kind": "plugin", "plugin": plugin},
+            "source": {"kind": "user"} if kind == PROMPT else {"kind": "plugin", "plugin": agent},
         }
         event.surface_op = "append"
         if detail is not None:

@@ -194,9 +194,9 @@ class Narrator:
     def _summary(self, summary: Summary, ref: Ref) -> None:
         story = self._story
         if hidden := story.surface.compact(story.next_seq, summary.kept_from):
-            self._add(drafts.SUMMARY, (ref,), hidden)
+            self._add(drafts.CONTEXT, (ref,), hidden)
         else:
-            self._aside(drafts.SUMMARY, ref)
+            self._aside(drafts.CONTEXT, ref)
 
     def _title(self, title: Title) -> None:
         story = self._story
