@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 from tests.editors.code_server import workbench
 from tests.support import agents, daemons
 from tests.support.wire import eventually
@@ -13,6 +15,7 @@ from tests.support.wire import eventually
 HOSTILE = "Run $(zap) [this](command:afterword.undo) <img src=x>"
 
 
+@pytest.mark.timeout(600)
 def test_from_the_first_run_to_a_lesson(tmp_path, user_home, home, cli):
     workspace = tmp_path / "shop"
     (workspace / ".vscode").mkdir(parents=True)

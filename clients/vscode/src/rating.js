@@ -4,7 +4,7 @@ import { CATEGORY_LABELS } from "afterword/protocol";
 import * as vscode from "vscode";
 
 import { askAndSave } from "./asking.js";
-import { ago, excerpt, inert, THUMBS, titleOf, verdictOf, whoAnswered } from "./words.js";
+import { ago, gist, inert, THUMBS, titleOf, verdictOf, whoAnswered } from "./words.js";
 
 /** @import { Client } from "afterword" */
 /** @import { Category, Item, Rating } from "afterword/protocol" */
@@ -23,7 +23,7 @@ class Change {
   constructor(client, answer, old) {
     this.#client = client;
     this.#ids = /** @type {const} */ ([answer.summary.header.id, answer.messageId]);
-    this.subject = inert(`“${excerpt(answer.text)}” (${whoAnswered(answer.summary)})`);
+    this.subject = inert(`“${gist(answer.text)}” (${whoAnswered(answer.summary)})`);
     this.old = this.now = old;
   }
 
@@ -106,7 +106,7 @@ export async function chooseAnswer(conversations, title) {
   }
   if (answers.length < 2) return answers.at(0);
   const items = answers.map((answer) => ({
-    label: inert(excerpt(answer.text)),
+    label: inert(gist(answer.text)),
     detail: inert(
       `${whoAnswered(answer.summary)} · ${ago(answer.time)} · ${titleOf(answer.summary)}`,
     ),

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 
-import { ago, excerpt, titleOf, verdictOf, whoAnswered } from "./words.js";
+import { ago, gist, titleOf, verdictOf, whoAnswered } from "./words.js";
 
 /** @import { Conversations } from "./conversations.js" */
 /** @import { Daemon } from "./daemon.js" */
@@ -60,7 +60,7 @@ export class StatusBar {
       const rated = this.#conversations.ratingOf(answer);
       return [
         `${whoAnswered(answer.summary)}, ${ago(answer.time)}, in “${titleOf(answer.summary)}”`,
-        excerpt(answer.text, 200),
+        gist(answer.text, 200),
         ...(rated ? [`Rated ${verdictOf(rated)}`] : []),
       ].join("\n");
     });

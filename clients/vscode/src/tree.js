@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 
-import { ago, excerpt, inert, THUMBS, titleOf, verdictOf, whoAnswered } from "./words.js";
+import { ago, gist, inert, THUMBS, titleOf, verdictOf, whoAnswered } from "./words.js";
 
 /** @import { Entry, Summary } from "afterword/protocol" */
 /** @import { Conversations } from "./conversations.js" */
@@ -69,8 +69,8 @@ function ratingItem(entry) {
   const { sessionId, messageId, rating, note, answer = "" } = entry;
   return {
     id: JSON.stringify([sessionId, messageId]),
-    label: inert(verdictOf({ rating, note: note ?? answer })),
-    tooltip: `${verdictOf(entry)}\n\n${excerpt(answer, 200)}`,
+    label: inert(verdictOf({ rating, note: note ?? gist(answer) })),
+    tooltip: `${verdictOf(entry)}\n\n${gist(answer, 200)}`,
     command: opening({ sessionId: entry.branch ?? sessionId, at: entry.seq }),
   };
 }

@@ -37,6 +37,15 @@ export function excerpt(text, most = 80) {
 }
 
 /**
+ * The start of an answer, without the Markdown that would crowd it.
+ * @param {string} answer
+ * @param {number} [most]
+ */
+export function gist(answer, most) {
+  return excerpt(answer.replace(/^ *(```.*|#+ )|\*\*|`/gm, ""), most);
+}
+
+/**
  * A notification or a prompt would make a link of `[…](command:…)`, and a list an icon of `$(…)`.
  * A zero-width space breaks both.
  * @param {string} text
