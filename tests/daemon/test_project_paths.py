@@ -5,7 +5,9 @@ import unicodedata
 
 import pytest
 
+from afterword import Client
 from afterword_daemon.common import projects
+from tests.support import agents
 
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "/no/such/café") for form in ("NFC", "NFD"))
 
@@ -39,3 +41,14 @@ def test_a_folder_covers_what_lies_below_it_in_memory_and_in_sql(folder, path, c
     assert database.execute(query, [*values, projects.key(path)]).fetchone() == (covered,)
     database.close()
     assert projects.key(projects.key(path)) == projects.key(path)
+
+
+def test_a_client_can_filter_by_a_folder_of_another_system(daemon, user_home):
+    chats = {
+        folder: agents.ClaudeCode(user_home, cwd=cwd).exchange("Hi", "Hello")
+        for folder, cwd in {"c:/PROJ": r"C:\proj\sub", "/no/such": "/no/such/sub"}.items()
+    }
+    with Client(daemon.home) as client:
+        client.attach(user_home / ".claude")
+        for folder, chat in chats.items():
+            assert [summary.header.id for summary in client.sessions(cwd=folder)] == [chat.id]

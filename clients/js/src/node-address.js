@@ -66,7 +66,7 @@ async function connectToSocket(home) {
 
 /**
  * Node cannot ask who owns a pipe. But a daemon holds `daemon.pipe` only while the pipe's name is
- * its own, and cannot take a name on which anyone is connected. So the check follows connecting.
+ * its own, and a name stays another user's while we are connected to it. So the check comes last.
  * @param {string} home
  */
 async function connectToPipe(home) {

@@ -13,7 +13,8 @@ import { VERSION } from "./protocol.js";
 
 export { AfterwordError, Client };
 
-const START_MS = 20_000;
+// A first start compiles every module, and on Windows a virus scanner reads each as well.
+const START_MS = IS_WINDOWS ? 60_000 : 20_000;
 const EXIT_HOME_IN_USE = 3;
 // The clients of another, older installation may be quicker to start theirs again.
 const MAX_REPLACEMENTS = 3;

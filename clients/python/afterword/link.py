@@ -14,7 +14,8 @@ from afterword_schemas.home import EXIT_HOME_IN_USE, LOCK_NAME, is_owned, owner_
 
 __all__ = ["START_SECONDS", "Link", "connect", "daemon_answers"]
 
-START_SECONDS = 20.0
+# A first start compiles every module, and on Windows a virus scanner reads each as well.
+START_SECONDS = 60.0 if sys.platform == "win32" else 20.0
 _ANSWER_SECONDS = 5.0
 _PAUSE_SECONDS = 0.02
 # The clients of another, older installation may be quicker to start theirs again.

@@ -20,11 +20,13 @@ from afterword_schemas.win32 import declare, kernel32
 
 _read_file = declare(kernel32.ReadFile, HANDLE, LPVOID, DWORD, LPVOID, LPVOID)
 _write_file = declare(kernel32.WriteFile, HANDLE, LPVOID, DWORD, LPVOID, LPVOID)
+_set_file_times = declare(kernel32.SetFileTime, HANDLE, LPVOID, LPVOID, LPVOID)
 _move_file = declare(kernel32.MoveFileExW, LPCWSTR, LPCWSTR, DWORD)
 _create_folder = declare(kernel32.CreateDirectoryW, LPCWSTR, LPVOID)
 
 _REPLACE_EXISTING, _WRITE_THROUGH = 0x1, 0x8
 _ERROR_HANDLE_EOF = 38
+_TICKS_BEFORE_1970 = 116_444_736_000_000_000
 # Access denied, sharing violation, folder not empty: each is what an open file can cause.
 _IN_USE = (5, 32, 145)
 # Virus scanners and our own readers hold a file for moments. An editor may hold it for good.
@@ -41,8 +43,8 @@ sync_to_disk = os.fsync
 
 
 def read_at(fd: int, count: int, offset: int) -> bytes:
-    buffer, done, place = ctypes.create_string_buffer(count), DWORD(), win32.Overlapped()
-    place.offset = offset
+    buffer, done = ctypes.create_string_buffer(count), DWORD()
+    place = win32.Overlapped(offset=offset)
     try:
         _read_file(msvcrt.get_osfhandle(fd), buffer, count, byref(done), byref(place))
     except OSError as error:
@@ -52,8 +54,11 @@ def read_at(fd: int, count: int, offset: int) -> bytes:
 
 
 def write_at(fd: int, data: bytes | memoryview, offset: int) -> int:
-    done, place = DWORD(), win32.Overlapped(offset=offset)
-    _write_file(msvcrt.get_osfhandle(fd), bytes(data), len(data), byref(done), byref(place))
+    handle, done, place = msvcrt.get_osfhandle(fd), DWORD(), win32.Overlapped(offset=offset)
+    _write_file(handle, bytes(data), len(data), byref(done), byref(place))
+    # Windows may otherwise set it as late as the close, which would look like another's write.
+    modified = ctypes.c_uint64(time.time_ns() // 100 + _TICKS_BEFORE_1970)
+    _set_file_times(handle, None, None, byref(modified))
     return done.value
 
 

@@ -92,7 +92,7 @@ class PipeListener(Listener):
                     await trio.lowlevel.wait_overlapped(handle, ctypes.addressof(pending))
             elif error.winerror not in (_ERROR_PIPE_CONNECTED, _ERROR_NO_DATA):
                 raise
-        self._waiting = self._new_instance(0)
+        self._waiting = self._new_instance()
         return PipeStream(handle)
 
     def restore(self) -> bool:
@@ -113,9 +113,13 @@ class PipeListener(Listener):
             win32.close_handle(handle)
 
     def _first_instance(self) -> int:
-        """A later instance would have the owner and the access list of whoever made the first."""
+        """An instance has the owner and the access list of whoever made the name.
+
+        It cannot insist on being the first: the name lives on for as long as an idle client holds
+        its end of a connection to an earlier daemon.
+        """
         with contextlib.suppress(PermissionError):
-            handle = self._new_instance(_winapi.FILE_FLAG_FIRST_PIPE_INSTANCE)
+            handle = self._new_instance()
             if win32.owner_of(handle) == win32.current_user():
                 return handle
             win32.close_handle(handle)
@@ -123,11 +127,11 @@ class PipeListener(Listener):
             f"Another program has taken the pipe {self._name}. End it, or choose another home."
         )
 
-    def _new_instance(self, flags: int) -> int:
+    def _new_instance(self) -> int:
         with win32.owner_only() as attributes:
             handle = _winapi.CreateNamedPipe(
                 self._name,
-                flags | _winapi.PIPE_ACCESS_DUPLEX | _winapi.FILE_FLAG_OVERLAPPED,
+                _winapi.PIPE_ACCESS_DUPLEX | _winapi.FILE_FLAG_OVERLAPPED,
                 _winapi.PIPE_TYPE_MESSAGE | _REJECT_REMOTE_CLIENTS,
                 _winapi.PIPE_UNLIMITED_INSTANCES,
                 READ_BYTES,

@@ -11,7 +11,6 @@ import _winapi
 import contextlib
 import math
 import os
-import time
 from ctypes.wintypes import BOOL, HANDLE, LPVOID
 
 from afterword.errors import DaemonUnavailable
@@ -25,6 +24,7 @@ _set_event = win32.declare(win32.kernel32.SetEvent, HANDLE)
 _READ_BYTES = 2**16
 # Each piece gets the whole timeout, so a long request fails only if the daemon stops reading.
 _WRITE_BYTES = 2**16
+_BUSY_SECONDS = 0.1
 # The pipe's server may learn who we are, but may not act as us.
 _IDENTIFY_ONLY = 0x0010_0000 | 0x0001_0000
 
@@ -97,10 +97,7 @@ class Link:
 def try_connect(path: str, timeout: float) -> Link | None:
     foreign = DaemonUnavailable(f"The pipe {path} belongs to another user. Choose another home.")
     try:
-        handle = _open_pipe(path, time.monotonic() + timeout)
-        if handle is None:
-            return None
-        link = Link(handle)
+        link = Link(handle := _open_pipe(path, min(timeout, _BUSY_SECONDS)))
         if win32.owner_of(handle) != win32.current_user():
             link.close()
             raise foreign
@@ -109,6 +106,8 @@ def try_connect(path: str, timeout: float) -> Link | None:
     except (FileNotFoundError, BrokenPipeError):
         return None
     except OSError as error:
+        if error.winerror == _winapi.ERROR_PIPE_BUSY:
+            return None
         raise DaemonUnavailable(f"Cannot connect to {path}: {error.strerror}.") from None
     return link
 
@@ -121,16 +120,10 @@ def spawn_options() -> dict[str, object]:
     }
 
 
-def _open_pipe(path: str, deadline: float) -> int | None:
-    """The daemon offers one connection at a time, and another client may be the quicker."""
+def _open_pipe(path: str, timeout: float) -> int:
+    """The daemon offers one connection at a time, so wait briefly for the next."""
+    with contextlib.suppress(OSError):
+        _winapi.WaitNamedPipe(path, math.ceil(timeout * 1000))
     access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE
     flags = _winapi.FILE_FLAG_OVERLAPPED | _IDENTIFY_ONLY
-    while time.monotonic() < deadline:
-        try:
-            return _winapi.CreateFile(path, access, 0, 0, _winapi.OPEN_EXISTING, flags, 0)
-        except OSError as error:
-            if error.winerror != _winapi.ERROR_PIPE_BUSY:
-                raise
-        with contextlib.suppress(OSError):
-            _winapi.WaitNamedPipe(path, 100)
-    return None
+    return _winapi.CreateFile(path, access, 0, 0, _winapi.OPEN_EXISTING, flags, 0)
