@@ -8,6 +8,9 @@ FTS5 deletes by writing the words once more, as tombstones. Only `purge` removes
 """
 
 import sqlite3
+import threading
+
+import zstandard
 
 from afterword_daemon.common import words
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
@@ -18,6 +21,7 @@ from afterword_schemas.text import well_formed
 MAX_TEXT_CHARS = 1_000_000
 _BATCH, _BATCH_CHARS = 200, 30_000
 _MERGE_PAGES = 100
+_PACKED_FROM_CHARS = 150
 
 SCHEMA = f"""
 -- Narrow, because a search reads the row of every match. Ids are never used again.
@@ -28,8 +32,9 @@ CREATE TABLE passages (
     UNIQUE (log, seq)
 );
 CREATE INDEX logs_for_search ON logs (id, listed, agent, project);
+-- `text` is zstd if it is a blob.
 CREATE TABLE texts (
-    id INTEGER PRIMARY KEY, role TEXT NOT NULL, message_id TEXT NOT NULL, text TEXT NOT NULL
+    id INTEGER PRIMARY KEY, role TEXT NOT NULL, message_id TEXT NOT NULL, text NOT NULL
 );
 CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0, tokenize={words.TOKENIZER});
 
@@ -38,7 +43,7 @@ CREATE TABLE words_state (indexed INTEGER NOT NULL, has_tombstones INTEGER NOT N
 INSERT INTO words_state VALUES (0, 0);
 
 CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
-    INSERT INTO words (words, rowid, body) SELECT 'delete', id, tokens(text)
+    INSERT INTO words (words, rowid, body) SELECT 'delete', id, tokens(unpacked(text))
         FROM texts, words_state WHERE id = old.id AND id <= indexed;
     UPDATE words_state SET has_tombstones = 1 WHERE old.id <= indexed AND NOT has_tombstones;
     DELETE FROM texts WHERE id = old.id;
@@ -46,9 +51,30 @@ END;
 """
 
 
+class _Zstd(threading.local):
+    """Making a context costs more than using it, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.pack = zstandard.ZstdCompressor(level=1).compress
+        self.unpack = zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _Zstd()
+
+
 def prepare(database: sqlite3.Connection) -> None:
-    """Every connection that changes the index needs this."""
+    """Every connection to the index needs this."""
+    # As SQL functions, their errors are SQLite's, for which a damaged index is rebuilt.
+    database.create_function("unpacked", 1, _unpacked, deterministic=True)
     database.create_function("tokens", 1, words.tokens, deterministic=True)
+
+
+def _unpacked(stored: str | bytes) -> str:
+    return stored if isinstance(stored, str) else _zstd.unpack(stored).decode()
+
+
+def _packed(text: str) -> str | bytes:
+    return text if len(text) < _PACKED_FROM_CHARS else _zstd.pack(text.encode())
 
 
 class Additions:
@@ -57,7 +83,8 @@ class Additions:
     def __init__(self, log: int) -> None:
         self._log = log
         self._passages: list[tuple[int, int, int, str | None]] = []
-        self._texts: list[tuple[str, str, str]] = []
+        self._texts: list[tuple[str, str, str | bytes]] = []
+        self._chars = 0
         self._grown: list[tuple[int, int]] = []
         self._answered: dict[int, str] = {}
 
@@ -87,7 +114,9 @@ class Additions:
         if text := message_text(message):
             time, message_id = min(max(event.time, 0), MAX_SAFE_INTEGER), str(message.get("id", ""))
             self._passages.append((self._log, event.seq, time, model))
-            self._texts.append((role, well_formed(message_id), well_formed(text[:MAX_TEXT_CHARS])))
+            text = well_formed(text[:MAX_TEXT_CHARS])
+            self._texts.append((role, well_formed(message_id), _packed(text)))
+            self._chars += len(text)
 
     def _insert(self, database: sqlite3.Connection) -> None:
         database.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", self._passages)
@@ -96,13 +125,13 @@ class Additions:
         last, indexed = database.execute(query).fetchone()
         rows = [(n, *text) for n, text in enumerate(self._texts, last - len(self._texts) + 1)]
         database.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", rows)
-        if last - indexed >= _BATCH or sum(len(row[3]) for row in rows) >= _BATCH_CHARS:
+        if last - indexed >= _BATCH or self._chars >= _BATCH_CHARS:
             index_new_words(database)
 
 
 def index_new_words(database: sqlite3.Connection) -> None:
     added = database.execute(
-        "INSERT INTO words (rowid, body) SELECT id, tokens(text) FROM texts"
+        "INSERT INTO words (rowid, body) SELECT id, tokens(unpacked(text)) FROM texts"
         " WHERE id > (SELECT indexed FROM words_state)"
     )
     if added.rowcount:

@@ -32,7 +32,7 @@ def search(catalog: Catalog, params: SessionSearchParams) -> HitPage:
     page = HitPage([], total)
     for time, log, seq, passage in places[:limit]:
         with catalog.index.reading(epoch) as database:
-            query = "SELECT role, message_id, text FROM texts WHERE id = ?"
+            query = "SELECT role, message_id, unpacked(text) FROM texts WHERE id = ?"
             row = database.execute(query, (passage,)).fetchone()
         if row and (record := catalog.by_id(log)):
             role, message_id, text = row

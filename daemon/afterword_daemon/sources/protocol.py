@@ -62,7 +62,7 @@ class Portion:
     checkpoint: bytes
     next_seq: int
     events: list[Event] = field(default_factory=list)
-    """For the index, which needs no stream chunks and does not look at what tools printed."""
+    """For the index, which needs no stream chunks, no `tool/call`, and no tool's output."""
     marks: list[Mark] = field(default_factory=list)
     """There is one at seq 0."""
     last_time: int | None = None

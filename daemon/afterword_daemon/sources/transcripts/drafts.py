@@ -42,7 +42,8 @@ _TYPES = {
 
 class Draft(Struct, array_like=True, gc=False):
     kind: int
-    time: int
+    delay: int
+    """Milliseconds after the time of its run, which takes fewer bytes than a time."""
     turn: int
     step: int
     refs: tuple[Ref, ...] = ()
@@ -50,25 +51,34 @@ class Draft(Struct, array_like=True, gc=False):
     """What the records do not say. `render` shows what that is for each kind."""
 
 
+class Run(Struct, array_like=True):
+    """The drafts of one mark. An answer is always the first of its run."""
+
+    seq: int
+    time: int
+    drafts: list[Draft]
+
+    def mark(self) -> Mark:
+        return Mark(self.seq, _encode((self.time, self.drafts)))
+
+
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[Draft]).decode
-
-
-def mark(seq: int, drafts: list[Draft]) -> Mark:
-    return Mark(seq, _encode(drafts))
+_decode = msgspec.msgpack.Decoder(tuple[int, list[Draft]]).decode
 
 
 def read_back(spans: Iterable[Span], load: Loader, agent: str) -> Iterator[bytes]:
     for (first, locator), start, stop in spans:
-        for seq, draft in enumerate(_decode(locator)[start - first : stop - first], start):
-            yield codec.encode(render(draft, seq, load, agent, outputs=True))
+        run = Run(first, *_decode(locator))
+        for seq in range(start, min(stop, first + len(run.drafts))):
+            yield codec.encode(render(run, seq, load, agent, outputs=True))
 
 
-def render(draft: Draft, seq: int, load: Loader, agent: str, *, outputs: bool) -> Event:
+def render(run: Run, seq: int, load: Loader, agent: str, *, outputs: bool) -> Event:
     """Without `outputs`, what tools printed is left out."""
+    draft = run.drafts[seq - run.seq]
     kind, detail = draft.kind, draft.detail
     data: Json = {"turn": draft.turn, "step": draft.step}
-    event = Event(_TYPES[kind], seq, draft.time, data)
+    event = Event(_TYPES[kind], seq, run.time + draft.delay, data)
     if kind in (STEP_START, STEP_END):
         return event
     parts: list[Any] = [load(ref[:2])[ref[2]] for ref in draft.refs]

@@ -12,7 +12,7 @@ from msgspec import Struct
 from afterword_daemon.sources.protocol import Portion
 from afterword_daemon.sources.transcripts import drafts
 from afterword_daemon.sources.transcripts.content import text_of
-from afterword_daemon.sources.transcripts.drafts import Draft, Loader, Record, Ref
+from afterword_daemon.sources.transcripts.drafts import Draft, Loader, Record, Ref, Run
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
     Anchor,
@@ -34,13 +34,6 @@ _RUN_LENGTH = 24
 _RECENT_IDS = 32
 _TITLE_CHARS = 200
 _BRIEF_CHARS = 80
-
-
-class Run(Struct, array_like=True):
-    """The drafts of one mark. An answer is always the first of its run."""
-
-    seq: int
-    drafts: list[Draft]
 
 
 class OpenAnswer(Struct, array_like=True):
@@ -129,18 +122,18 @@ class Narrator:
 
     def portion(self, checkpoint: bytes) -> Portion:
         portion = Portion(checkpoint, self._story.next_seq, revised=self._revised)
-        numbered = [(self._grown.seq, self._grown.drafts[0])] if self._grown else []
+        numbered = [(self._grown, self._grown.seq, drafts.ANSWER)] if self._grown else []
         for run in self._runs:
-            numbered += enumerate(run.drafts, run.seq)
+            numbered += [(run, seq, draft.kind) for seq, draft in enumerate(run.drafts, run.seq)]
+            portion.last_time = run.time + run.drafts[-1].delay
         # The index has no use for calls, and of the steps it wants only the latest.
-        steps = [seq for seq, draft in numbered if draft.kind in _STEPS][-1:]
+        steps = [seq for _, seq, kind in numbered if kind in _STEPS][-1:]
         portion.events = [
-            drafts.render(draft, seq, self._load, self._agent, outputs=False)
-            for seq, draft in numbered
-            if draft.kind not in _UNINDEXED or seq in steps
+            drafts.render(run, seq, self._load, self._agent, outputs=False)
+            for run, seq, kind in numbered
+            if kind not in _UNINDEXED or seq in steps
         ]
-        portion.last_time = self._runs[-1].drafts[-1].time if self._runs else None
-        portion.marks = [drafts.mark(r.seq, r.drafts) for r in (self._grown, *self._runs) if r]
+        portion.marks = [run.mark() for run in (self._grown, *self._runs) if run]
         return portion
 
     def _load(self, record: Record) -> Sequence[Part]:
@@ -152,8 +145,9 @@ class Narrator:
         story, runs = self._story, self._runs
         seq = story.next_seq
         if kind == drafts.ANSWER or not runs or len(runs[-1].drafts) == _RUN_LENGTH:
-            runs.append(Run(seq, []))
-        runs[-1].drafts.append(Draft(kind, story.time, story.turn, story.step, refs, detail))
+            runs.append(Run(seq, story.time, []))
+        delay = story.time - runs[-1].time
+        runs[-1].drafts.append(Draft(kind, delay, story.turn, story.step, refs, detail))
         story.next_seq += 1
         return seq
 
