@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -351,6 +352,15 @@ class TestOpenCode:
                 follower.catch_up().events()
         assert (len(writing.result()), len(texts(follower.catch_up()))) == (40, 82)
         assert not follower.replaced
+
+    def test_a_database_that_was_at_rest_is_seen_to_change(self, writer):
+        os.utime(writer.path, (1, 1))
+        source, root = source_for(writer), str(writer.folder)
+        before = source.listing(root, root).conversations
+        assert before == {writer.address: source.stamp(writer.address)}
+        writer.ask("more")
+        assert source.stamp(writer.address) != before[writer.address]
+        assert source.listing(root, root).conversations != before
 
     def test_a_damaged_database_is_named(self, writer):
         writer.path.write_bytes(b"not a database" * 100)

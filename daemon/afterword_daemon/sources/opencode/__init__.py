@@ -6,12 +6,11 @@ import itertools
 import os
 import re
 import sqlite3
-import zlib
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from typing import Any
 
-from afterword_daemon.sources.opencode.database import database_stamp, query
+from afterword_daemon.sources.opencode.database import query, select
 from afterword_daemon.sources.opencode.reader import SessionReader, next_portion
+from afterword_daemon.sources.opencode.stamps import Stamps, has_sessions
 from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp
 from afterword_daemon.sources.transcripts import content, drafts
 from afterword_daemon.sources.transcripts.files import file_stamp, new_header
@@ -20,46 +19,8 @@ from afterword_schemas.sessions import Header
 from afterword_schemas.text import well_formed
 
 _DATABASE = re.compile(r"opencode(-[\w.-]+)?\.db")
-_GUESSED_PART_BYTES = 1000
 _SPANS_AT_ONCE = 32
-# Deleting a row moves no time, and changing a part may not move its session's. Reading every part's
-# time would read most of the file, so that is done for the sessions that were used last.
-_STAMPS = """
-SELECT id, time_updated, (SELECT count(*) FROM part WHERE session_id = s.id), title, revert,
-  (SELECT count(*) FROM message WHERE session_id = s.id),
-  CASE WHEN id IN (SELECT id FROM session ORDER BY time_updated DESC LIMIT 16)
-    THEN (SELECT total(time_updated) FROM part WHERE session_id = s.id) END,
-  (SELECT group_concat(time_updated || ' ' || length(data) || ' '
-      || (SELECT total(time_updated + length(data)) FROM part WHERE message_id = m.id))
-    FROM message AS m WHERE id IN (SELECT id FROM message WHERE session_id = s.id
-      ORDER BY time_created DESC, id DESC LIMIT 2))
-FROM session AS s
-"""
-
-
-def _rows(path: str, select: str, *values: str) -> list[Any]:
-    return query(path, lambda database: database.execute(select, values).fetchall())
-
-
-def _stamps(path: str, condition: str = "", *values: str) -> dict[str, Stamp]:
-    rows = _rows(path, _STAMPS + condition, *values)
-    return {
-        f"{path}#{session_id}": Stamp(
-            parts * _GUESSED_PART_BYTES,
-            min((content.moment(updated) or 0) * 1_000_000, 2**63 - 1),
-            str(zlib.crc32(repr(rest).encode())),
-        )
-        for session_id, updated, parts, *rest in rows
-    }
-
-
-@functools.lru_cache(8)
-def _all_stamps(path: str, _unchanged_since: object) -> dict[str, Stamp]:
-    try:
-        return _stamps(path)
-    except (LogCorrupt, PermissionError, FileNotFoundError):
-        # It stands for all the sessions, and `header` says what is wrong.
-        return {f"{path}#": file_stamp(path) or Stamp(0, 0)}
+_UNREADABLE = (LogCorrupt, PermissionError, FileNotFoundError)
 
 
 def _databases(root: str) -> list[str]:
@@ -78,6 +39,9 @@ class OpenCode(Source):
     agent = "opencode"
     looks_for = "OpenCode's opencode.db"
 
+    def __init__(self) -> None:
+        self._stamps = Stamps()
+
     def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
         data = environ.get("XDG_DATA_HOME") or os.path.join(user_home, ".local", "share")
         folder, named = os.path.join(data, "opencode"), environ.get("OPENCODE_DB")
@@ -88,7 +52,7 @@ class OpenCode(Source):
             return None
         for each in _databases(path):
             with contextlib.suppress(OSError, LogCorrupt):
-                if _stamps(each, "LIMIT 1"):
+                if has_sessions(each):
                     # The usual file and its folder are one attachment.
                     usual = each == path and _DATABASE.fullmatch(os.path.basename(path))
                     return os.path.dirname(path) if usual else path
@@ -97,7 +61,12 @@ class OpenCode(Source):
     def listing(self, root: str, folder: str) -> Listing:
         stamps: dict[str, Stamp] = {}
         for path in _databases(root):
-            stamps |= _all_stamps(path, database_stamp(path))
+            try:
+                found = self._stamps.of_all(path)
+            except _UNREADABLE:
+                # No id stands for all the sessions, and `header` says what is wrong.
+                found = {"": file_stamp(path) or Stamp(0, 0)}
+            stamps |= {f"{path}#{session_id}": stamp for session_id, stamp in found.items()}
         return Listing(stamps)
 
     def find(self, root: str, session_id: str) -> Iterator[tuple[str, str]]:
@@ -107,16 +76,16 @@ class OpenCode(Source):
     def stamp(self, address: str) -> Stamp | None:
         path, session_id = _split(address)
         try:
-            return _stamps(path, "WHERE id = ?", well_formed(session_id)).get(address)
-        except (LogCorrupt, PermissionError, FileNotFoundError):
+            return self._stamps.of_one(path, well_formed(session_id))
+        except _UNREADABLE:
             return None
 
     def header(self, address: str) -> Header | None:
         path, session_id = _split(address)
-        select = "SELECT time_created, directory, parent_id FROM session WHERE id = ?"
+        wanted = "SELECT time_created, directory, parent_id FROM session WHERE id = ?"
         if not session_id:
-            _stamps(path)
-        for created, cwd, parent in _rows(path, select, session_id):
+            has_sessions(path)
+        for created, cwd, parent in select(path, wanted, session_id):
             time = content.moment(created)
             return new_header(session_id, time, cwd, parent, subagent=bool(parent))
         return None

@@ -10,7 +10,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from afterword_daemon.sources.protocol import Stamp
 from afterword_daemon.sources.transcripts.dialect import damaged
@@ -31,6 +31,10 @@ class _InUse(OSError):
 
 def database_stamp(path: str) -> tuple[Stamp | None, Stamp | None]:
     return file_stamp(path), file_stamp(f"{path}-wal")
+
+
+def select(path: str, statement: str, *values: str) -> list[Any]:
+    return query(path, lambda database: database.execute(statement, values).fetchall())
 
 
 def query(path: str, work: Callable[[sqlite3.Connection], T]) -> T:
