@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from urllib.parse import quote
 
 from afterword_daemon.platform import disk
 
@@ -28,7 +28,12 @@ def connect_to_look(path: str) -> sqlite3.Connection:
     """A read-only connection to a database of some other process, which makes no file beside it."""
     # Without a write-ahead log nobody has it open, and a plain reader would create one.
     mode = "mode=ro" if os.path.exists(path + "-wal") else "immutable=1"
-    return sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)
+    return sqlite3.connect(uri_of(path, mode), uri=True)
+
+
+def uri_of(path: str, options: str) -> str:
+    """Not `Path.as_uri`, which makes a host of the server in a Windows share. SQLite takes none."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
 
 
 @contextmanager

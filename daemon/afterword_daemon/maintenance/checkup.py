@@ -5,9 +5,9 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
+from afterword_daemon.common import sql
 from afterword_daemon.config import load_config
 from afterword_daemon.feedback import migrations, store
 from afterword_daemon.feedback.attachments import attached_roots
@@ -90,7 +90,7 @@ def _config(home: str) -> Iterator[Finding]:
         settings.check(load_config(home, {}).sharing)
     except CannotStart as refusal:
         remedy = "Correct the file. The daemon does not start until then."
-        yield Finding("bad-config", f"{home}/config.toml", str(refusal), remedy, True)
+        yield Finding("bad-config", os.path.join(home, "config.toml"), str(refusal), remedy, True)
 
 
 def _socket(home: str, answers: Callable[[str], bool]) -> Iterator[Finding]:
@@ -149,7 +149,7 @@ def _feedback(home: str, findings: list[Finding]) -> Stored:
 @contextlib.contextmanager
 def _sound_database(path: str) -> Iterator[sqlite3.Connection]:
     """A read-only connection. Raises `sqlite3.Error` unless the whole file checks out."""
-    uri = f"{Path(path).as_uri()}?mode=ro"
+    uri = sql.uri_of(path, "mode=ro")
     with contextlib.closing(sqlite3.connect(uri, uri=True)) as database:
         (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
         if verdict != "ok":

@@ -9,9 +9,9 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar
 
+from afterword_daemon.common import sql
 from afterword_daemon.sources.protocol import Stamp
 from afterword_daemon.sources.transcripts.dialect import damaged
 from afterword_daemon.sources.transcripts.files import file_stamp
@@ -66,7 +66,7 @@ def _reading(path: str) -> Iterator[sqlite3.Connection]:
         options = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
     else:
         options = "immutable=1"
-    uri = f"{Path(path).absolute().as_uri()}?mode=ro&{options}"
+    uri = sql.uri_of(path, f"mode=ro&{options}")
     try:
         with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
