@@ -26,6 +26,7 @@ from afterword_schemas.feedback import (
 _LAST_DAY_MS = 253_370_000_000_000
 # SQLite limits how deep an expression may be.
 _SPELT_OUT_TERMS = 16
+_GLOB_CHARS = 100
 _COUNTS = "sum(rating = 'positive') AS up, count(*) AS total"
 _OF_SESSIONS = {
     "project": ("nullif(ifnull(moved_to, cwd), '')", "project"),
@@ -70,7 +71,11 @@ class Where:
         """Each may be part of a longer word. The longest is likely the rarest, and goes first."""
         terms = sorted(words.terms(query), key=len, reverse=True)
         for term in terms[:_SPELT_OUT_TERMS]:
-            self.add("instr(folded, ?)", term)
+            # GLOB scans twice as fast, but has wildcards and a limit on its pattern's length.
+            if term.isalnum() and len(term) <= _GLOB_CHARS:
+                self.add("folded GLOB ?", f"*{term}*")
+            else:
+                self.add("instr(folded, ?)", term)
         if rest := terms[_SPELT_OUT_TERMS:]:
             missing = "SELECT 1 FROM json_each(?) WHERE NOT instr(folded, value)"
             self.add(f"NOT EXISTS ({missing})", json.dumps(rest))
@@ -143,10 +148,11 @@ def stats(database: sqlite3.Connection, params: StatsParams) -> list[Group]:
     where = _filtered(database, params)
     where.add("kind = 'rating'")
     column = "session" if params.group_by in _OF_SESSIONS else params.group_by
-    # Each group's own index is in order, but only the index by time holds every filtered column.
+    # Each group's own index is in order, but those by model and category lack some columns.
     beyond_index = {"category": params.category, "model": params.model, "query": params.query}
     beyond_index.pop(column, None)
-    index = "entries_by_time" if any(beyond_index.values()) else f"ratings_by_{column}"
+    is_covered = column == "session" or not any(beyond_index.values())
+    index = f"ratings_by_{column}" if is_covered else "entries_by_time"
     source = "entries" if params.session_id else f"entries INDEXED BY {index}"
     counts = f"SELECT {column} AS key, {_COUNTS} FROM {source} WHERE {where} GROUP BY {column}"
     if params.group_by in _OF_SESSIONS:

@@ -52,3 +52,8 @@ CREATE TABLE moves (
 );
 ALTER TABLE sessions ADD COLUMN moved_to TEXT;
 CREATE INDEX entries_by_branch ON entries (branch) WHERE branch IS NOT NULL;
+
+-- With every filtered column, so that counting by project or agent never has to sort.
+DROP INDEX ratings_by_session;
+CREATE INDEX ratings_by_session
+    ON entries (session, rating, ts, kind, category, model, folded) WHERE kind = 'rating';
