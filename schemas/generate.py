@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from afterword_schemas import openrpc
-from afterword_schemas.agents import AGENT_NAMES
+from afterword_schemas.agents import AGENT_NAMES, VARIABLES
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import Category, Rating
 from afterword_schemas.text import CATEGORY_LABELS
@@ -92,6 +92,7 @@ def _javascript(document: Json) -> Iterator[str]:
     labels = json.dumps(CATEGORY_LABELS, indent=2, ensure_ascii=False)
     yield f"export const CATEGORY_LABELS = {labels};"
     yield f"export const AGENT_NAMES = {json.dumps(AGENT_NAMES, indent=2)};"
+    yield f"export const AGENT_VARIABLES = {json.dumps(VARIABLES, indent=2)};"
     yield from (f"\n/** @typedef {{{spelt}}} {name} */" for name, spelt in _CHOICES.items())
     for name, schema in document["components"]["schemas"].items():
         fields = list(_fields(schema))

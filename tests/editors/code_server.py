@@ -85,14 +85,14 @@ class Workbench:
 
 
 @contextlib.contextmanager
-def workbench(folder, workspace, *, settings=None, **view):
+def workbench(folder, workspace):
     """As when started from a desktop, its PATH leads to no `afterword`."""
     tools = needs.ROOT / ".ci/.tools/code-server/bin"
     if not (tools / "code-server").exists():
         needs.missing("needs code-server: run .ci/install/vscode")
     user_settings = folder / "data/User/settings.json"
     user_settings.parent.mkdir(parents=True)
-    user_settings.write_text(json.dumps(SETTINGS | (settings or {})))
+    user_settings.write_text(json.dumps(SETTINGS))
     environ = {name: os.environ[name] for name in ("HOME", "AFTERWORD_HOME")}
     environ |= {"PATH": f"{tools}:/usr/bin:/bin", "EXTENSIONS_GALLERY": "{}", "SHELL": "/bin/sh"}
     command = [
@@ -115,7 +115,7 @@ def workbench(folder, workspace, *, settings=None, **view):
         closed = stack.enter_context(socket.socket())
         closed.bind(("127.0.0.1", 0))
         proxy = {"server": f"127.0.0.1:{closed.getsockname()[1]}", "bypass": "127.0.0.1"}
-        page = stack.enter_context(chromium()).new_context(proxy=proxy, **view).new_page()
+        page = stack.enter_context(chromium()).new_context(proxy=proxy).new_page()
         bench = Workbench(page)
         page.goto(f"http://127.0.0.1:{port}/?folder={workspace}")
         yield bench

@@ -62,6 +62,16 @@ export const AGENT_NAMES = {
   "pi": "pi",
   "opencode": "OpenCode"
 };
+export const AGENT_VARIABLES = [
+  "DSH_HOME",
+  "CLAUDE_CONFIG_DIR",
+  "CODEX_HOME",
+  "GEMINI_CLI_HOME",
+  "PI_CODING_AGENT_DIR",
+  "PI_CODING_AGENT_SESSION_DIR",
+  "XDG_DATA_HOME",
+  "OPENCODE_DB"
+];
 
 /** @typedef {"negative" | "positive"} Rating */
 

@@ -42,6 +42,7 @@ export const AGENT_NAMES: {
     pi: string;
     opencode: string;
 };
+export const AGENT_VARIABLES: string[];
 export type Rating = "negative" | "positive";
 export type Category = "instruction-following" | "other" | "product-interaction" | "resource-cost" | "security-privacy-permission" | "service-stability" | "task-result";
 /**

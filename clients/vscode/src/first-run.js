@@ -4,6 +4,7 @@
 
 import { homedir } from "node:os";
 
+import { AGENT_VARIABLES } from "afterword/protocol";
 import * as vscode from "vscode";
 
 import { askAndSave } from "./asking.js";
@@ -89,7 +90,8 @@ export async function attachAgents(client) {
  * @param {Client} client
  */
 function usualFolders(client) {
-  const environ = /** @type {Record<string, string>} */ ({ ...process.env });
+  const set = AGENT_VARIABLES.filter((name) => process.env[name]);
+  const environ = Object.fromEntries(set.map((name) => [name, String(process.env[name])]));
   return client.call("daemon.agents", { environ, userHome: homedir() });
 }
 

@@ -49,7 +49,7 @@ export class Panels {
   /** @param {Place} place */
   async show(place) {
     const { client } = await this.#daemon.reached();
-    const title = titleOf(await client.call("session.get", { sessionId: place.sessionId }));
+    const title = titleOf(await client.call("session.get", { sessionId: place.sessionId }), 40);
     const shown = this.#open.get(place.sessionId);
     if (shown) {
       shown.panel.reveal();

@@ -1,19 +1,13 @@
 // How conversations and ratings are named, and how people's text is kept from acting as markup.
 
-import { CATEGORY_LABELS } from "afterword/protocol";
+import { AGENT_NAMES, CATEGORY_LABELS } from "afterword/protocol";
 
 /** @import { Item, Summary } from "afterword/protocol" */
 
 export const THUMBS = { positive: "👍", negative: "👎" };
 
 /** @type {Record<string, string>} */
-const AGENTS = {
-  "claude-code": "Claude Code",
-  codex: "Codex",
-  dsh: "DSH",
-  gemini: "Gemini CLI",
-  opencode: "OpenCode",
-};
+const AGENTS = AGENT_NAMES;
 
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const UNITS = [
@@ -68,9 +62,12 @@ export function whoAnswered({ agent = "afterword", model = "unknown" }) {
   return model === "unknown" ? "Unknown model" : excerpt(model, 30);
 }
 
-/** @param {Summary} summary */
-export function titleOf(summary) {
-  return excerpt(summary.title ?? summary.header.id);
+/**
+ * @param {Summary} summary
+ * @param {number} [most]
+ */
+export function titleOf(summary, most) {
+  return excerpt(summary.title ?? summary.header.id, most);
 }
 
 /** @param {Partial<Pick<Item, "rating" | "category" | "note">>} item */
