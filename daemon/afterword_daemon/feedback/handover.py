@@ -9,24 +9,21 @@ The feedback moves first. If the daemon dies before the log has, the next look f
 """
 
 import contextlib
-import os
 from collections.abc import Generator
 
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.feedback.identity import Identity
+from afterword_daemon.feedback.keeping import install_copy
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Record
 from afterword_daemon.index.log import Log
-from afterword_daemon.index.roots import Root
-from afterword_daemon.logformat import paths
 from afterword_daemon.platform import disk
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared
-from afterword_daemon.sources.dsh.logs import kept_folder, sync_names
-from afterword_daemon.store import creation
+from afterword_daemon.sources.dsh.logs import kept_folder
 from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of
-from afterword_schemas.sessions import Header, Message, MessagesParams
+from afterword_schemas.sessions import Message, MessagesParams
 
 _COMPARED_MESSAGES = 50
 
@@ -49,23 +46,13 @@ def hand_over(shared: Shared, store: FeedbackStore, session: Session) -> None:
                 return  # Each has feedback, as after a merge, and the two cannot be made one.
             query = "UPDATE sessions SET created_at = ? WHERE id = ?"
             database.execute(query, (header.created_at, ours))
-        _keep(shared.catalog.kept, log, header, transcript.agent)
+        folder = kept_folder(shared.catalog.kept.path, transcript.agent, header.id)
+        with contextlib.closing(log.between(0, log.next_seq)) as events:
+            install_copy(shared.catalog.kept, folder, header, events)
         shared.wal.erase(session.id)
         disk.remove(log.record.address)
     disk.remove_tree(log.record.folder)
     session.find(everywhere=True)
-
-
-def _keep(root: Root, log: Log, header: Header, agent: str) -> None:
-    folder = kept_folder(root.path, agent, header.id)
-    with contextlib.closing(log.between(0, log.next_seq)) as events:
-        staged = creation.stage(root, header, events)
-    try:
-        os.makedirs(folder, exist_ok=True)
-        disk.rename(staged, path := os.path.join(folder, paths.LOG_NAME))
-    finally:
-        creation.discard(staged)
-    sync_names(path)
 
 
 def _has_gone_on(other: Record, log: Log) -> bool:

@@ -10,7 +10,7 @@ import contextlib
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -20,6 +20,7 @@ from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.log import Log
+from afterword_daemon.index.roots import Root
 from afterword_daemon.logformat import frames, paths
 from afterword_daemon.logformat.frames import Damage
 from afterword_daemon.logformat.header import read_header
@@ -30,6 +31,7 @@ from afterword_daemon.sources.dsh.logs import kept_folder, sync_names
 from afterword_daemon.sources.dsh.reading import log_file
 from afterword_daemon.store import creation
 from afterword_schemas.errors import AfterwordError
+from afterword_schemas.sessions import Header
 
 logger = logging.getLogger(__name__)
 
@@ -122,6 +124,17 @@ class Keeper:
             creation.discard(staged)
         sync_names(branch)
         return header.id
+
+
+def install_copy(root: Root, folder: str, header: Header, lines: Iterable[bytes]) -> None:
+    """Durably make these events the kept log in `folder`, in place of any that is there."""
+    staged = creation.stage(root, header, lines)
+    try:
+        os.makedirs(folder, exist_ok=True)
+        disk.rename(staged, path := os.path.join(folder, paths.LOG_NAME))
+    finally:
+        creation.discard(staged)
+    sync_names(path)
 
 
 def _may_expire(log: Log) -> bool:

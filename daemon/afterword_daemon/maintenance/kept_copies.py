@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from afterword_daemon.feedback.keeping import install_copy
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
@@ -18,10 +19,8 @@ from afterword_daemon.index.log import Log
 from afterword_daemon.index.roots import KEPT
 from afterword_daemon.logformat import paths
 from afterword_daemon.maintenance.other_home import Found, StoredLog, compare
-from afterword_daemon.platform import disk
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sources.dsh.logs import kept_folder, sync_names
-from afterword_daemon.store import creation
+from afterword_daemon.sources.dsh.logs import kept_folder
 from afterword_schemas.sessions import Header
 
 
@@ -43,7 +42,7 @@ def take_in(catalog: Catalog, found: Found, header: Header, session: Session) ->
         ours = session.find(everywhere=True)
         is_wanted = ours is None or _continues(found.log, ours)
     if is_wanted:
-        _install(catalog, folder, header, found.log)
+        install_copy(catalog.kept, folder, header, found.log.lines())
     return is_wanted
 
 
@@ -66,7 +65,7 @@ def save_lacking(
         log.header, id=f"{log.header.id}-{name}", parent_session=log.header.id
     )
     folder = kept_folder(catalog.kept.path, log.agent, log.header.id)
-    _install(catalog, os.path.join(folder, name), header, theirs)
+    install_copy(catalog.kept, os.path.join(folder, name), header, theirs.lines())
     with store.changing() as database:
         database.executemany(
             "UPDATE entries SET branch = ? WHERE session = ? AND kind = 'rating' AND subject = ?",
@@ -87,13 +86,3 @@ def _continues(theirs: StoredLog, ours: Log) -> bool:
     ):
         _, next_of_theirs, ours_goes_on = compare(their_events, our_events)
     return next_of_theirs is not None and not ours_goes_on
-
-
-def _install(catalog: Catalog, folder: str, header: Header, log: StoredLog) -> None:
-    staged = creation.stage(catalog.kept, header, log.lines())
-    try:
-        os.makedirs(folder, exist_ok=True)
-        disk.rename(staged, path := os.path.join(folder, paths.LOG_NAME))
-    finally:
-        creation.discard(staged)
-    sync_names(path)
