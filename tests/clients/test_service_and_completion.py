@@ -98,6 +98,12 @@ def test_bash_completes_commands_flags_and_choices(cli):
     assert completed.split() == ["sessions", "--install", "launchd"]
 
 
+@pytest.mark.parametrize("shell", ["zsh", "fish", "tcsh", "powershell"])
+def test_the_other_shells_get_a_script(cli, shell):
+    script = cli("completion", shell).stdout
+    assert "uninstall" in script and "launchd" in script
+
+
 def test_help_lists_every_command_under_its_job(home):
     listing = run(home, "--help").stdout
     assert all(f"\n{job}:\n  {next(iter(group))} " in listing for job, group in GROUPS.items())

@@ -30,6 +30,9 @@ def run(args: argparse.Namespace) -> None:
         command_table.load(name, parser)
         parser.description = summary
         for action in parser._actions:
+            if isinstance(action.choices, dict):
+                # shtab would take them for subcommands.
+                action.choices = list(action.choices)
             if completer := _COMPLETERS.get(str(action.metavar or action.dest).upper()):
                 vars(action)["complete"] = completer
     print(shtab.complete(root, args.shell))

@@ -82,7 +82,9 @@ def _held(holdings: Holdings | None) -> list[tuple[str, str]]:
 def _lines(info: DaemonInfo, sharing: SharingStatus) -> list[tuple[str, str]]:
     lines = [("Daemon", f"Afterword {info.version}, pid {info.pid}")]
     if info.version != __version__:
-        lines.append(("", f"This command is {__version__}. `afterword stop` ends the old daemon."))
+        lines.append(
+            ("", f"This command is {__version__}. An older daemon is replaced when next used.")
+        )
     config, lock = Path(info.home, "config.toml"), Path(info.home, "daemon.lock")
     if config.exists() and config.stat().st_mtime > lock.stat().st_mtime:
         lines.append(
