@@ -10,7 +10,7 @@ from tests.support import agents, daemons, dsh_writers, logs
 from tests.support.reading import dialogue_of, surface_of
 from tests.support.wire import eventually
 
-KINDS = [dsh_writers.Afterword, dsh_writers.Dsh, *agents.WRITERS]
+KINDS = [dsh_writers.Afterword, dsh_writers.Dsh, *agents.FORMATS]
 DIGEST = '[User feedback] The user rated these answers down:\n👎 "an answer" Note: "too long"'
 
 
@@ -142,7 +142,7 @@ def test_an_answer_can_be_rated_and_found_as_soon_as_it_is_written(rpc, writer):
     assert (hit["sessionId"], hit["messageId"]) == (writer.id, message_id)
 
 
-@pytest.mark.parametrize("writer", agents.WRITERS, indirect=True)
+@pytest.mark.parametrize("writer", agents.FORMATS, indirect=True)
 def test_an_abandoned_branch_is_neither_shown_nor_found(rpc, writer):
     writer.exchange("Wrong turn", "Regrettable")
     first = answer_id(rpc, writer, "First answer")
@@ -155,7 +155,7 @@ def test_an_abandoned_branch_is_neither_shown_nor_found(rpc, writer):
     assert rpc.call("session.search", query="regrettable")["total"] == 0
 
 
-@pytest.mark.parametrize("writer", agents.WRITERS, indirect=True)
+@pytest.mark.parametrize("writer", agents.FORMATS, indirect=True)
 def test_a_bad_record_is_named_in_the_list(rpc, writer):
     writer.bad()
     writer.exchange("Second question", "Second answer")

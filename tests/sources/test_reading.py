@@ -14,7 +14,7 @@ from afterword_schemas.errors import LogCorrupt
 from tests.support import agents, logs
 from tests.support.reading import Follower, addresses, follow, source_for
 
-every_agent = pytest.mark.parametrize("kind", agents.WRITERS)
+every_agent = pytest.mark.parametrize("kind", agents.FORMATS)
 every_file = pytest.mark.parametrize("kind", agents.WRITERS[:4])
 VERBS = ["ask", "answer", "use_tool", "inject", "interrupt", "fail", "compact", "rewind", "unknown"]
 
@@ -147,7 +147,7 @@ def test_a_bad_record_is_named_and_hides_nothing(kind, user_home):
     assert [text for _, text in follower.dialogue()] == ["one", "1", "two", "2"]
     (problem,) = follower.problems
     assert problem.path == str(writer.path)
-    assert ("A row of msg_" if kind is agents.OpenCode else f"Line {line} ") in problem.message
+    assert ("A row of msg_" if kind.agent == "opencode" else f"Line {line} ") in problem.message
 
 
 @pytest.mark.parametrize("kind", [agents.Codex, agents.Gemini, agents.Pi])

@@ -289,6 +289,7 @@ class OpenCode(Writer):
       time_updated, data);
     CREATE TABLE IF NOT EXISTS credential (secret);
     """
+    NEW_SESSION = "INSERT INTO session VALUES (?, ?, ?, ?, ?, ?, ?)"
 
     @property
     def address(self):
@@ -302,7 +303,7 @@ class OpenCode(Writer):
             database.executescript(self.SCHEMA)
         self.now()
         row = (self.id, None, self.cwd, "New session - 2026", None, self.clock, self.clock)
-        self.sql(("INSERT INTO session VALUES (?, ?, ?, ?, ?, ?, ?)", row))
+        self.sql((self.NEW_SESSION, row))
 
     def sql(self, *statements):
         with contextlib.closing(sqlite3.connect(self.path, timeout=60)) as database, database:
@@ -365,4 +366,64 @@ class OpenCode(Writer):
         self.reply('{"type": oops}')
 
 
+class OpenCode2(OpenCode):
+    SCHEMA = """
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE IF NOT EXISTS session_v2 (id TEXT PRIMARY KEY, parent_id, directory, title, revert,
+      time_created, time_updated, fork_session_id);
+    CREATE TABLE IF NOT EXISTS session_message (id TEXT PRIMARY KEY, session_id TEXT, type, seq,
+      time_created, time_updated, data);
+    """
+    NEW_SESSION = "INSERT INTO session_v2 VALUES (?, ?, ?, ?, ?, ?, ?, NULL)"
+
+    def row(self, kind, data):
+        self.now()
+        self.tip = self.next_id(f"msg_{self.id}_")
+        text = data if isinstance(data, str) else json.dumps(data)
+        row = (self.tip, self.id, kind, self.count, self.clock, self.clock, text)
+        self.sql(("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?, ?)", row))
+        return self.tip
+
+    def reply(self, *content, **more):
+        data = {"model": {"id": MODEL}, "time": {"completed": self.clock}, "content": content}
+        return self.row("assistant", data | more)
+
+    def ask(self, text, image=False):
+        files = [{"mime": "image/png", "data": PIXEL}] * image
+        self.prompts.append(self.row("user", {"text": text, "files": files}))
+
+    def use_tool(self, text, output, failed=False):
+        state = {"status": "completed", "input": {"n": 1}, "content": logs.text(output)}
+        if failed:
+            state = {"status": "error", "input": {"n": 1}, "error": {"message": output}}
+        call = {"type": "tool", "name": "sh", "id": self.next_id("call"), "state": state}
+        self.reply(*logs.text(text), call, finish="tool-calls")
+
+    def inject(self, text):
+        self.row("synthetic", {"text": text})
+
+    def interrupt(self):
+        self.row("idle", {"outcome": "interrupted"})
+
+    def fail(self, text):
+        self.reply(error={"type": "provider.error", "message": text})
+
+    def compact(self, summary):
+        self.row("compaction", {"status": "completed", "summary": summary})
+
+    def rewind(self):
+        delete = "DELETE FROM session_message WHERE session_id = ? AND id >= ?"
+        self.sql((delete, (self.id, self.prompts.pop())))
+
+    def name(self, title):
+        self.sql(("UPDATE session_v2 SET title = ? WHERE id = ?", (title, self.id)))
+
+    def unknown(self):
+        self.row("from-the-future", {"text": 7})
+
+    def bad(self):
+        self.row("assistant", '{"content": oops}')
+
+
 WRITERS = (ClaudeCode, Codex, Gemini, Pi, OpenCode)
+FORMATS = (*WRITERS, OpenCode2)

@@ -8,9 +8,10 @@ import re
 import sqlite3
 from collections.abc import Generator, Iterable, Iterator, Mapping
 
-from afterword_daemon.sources.opencode.database import query, select
+from afterword_daemon.sources.opencode.database import query
 from afterword_daemon.sources.opencode.reader import SessionReader, next_portion
 from afterword_daemon.sources.opencode.stamps import Stamps, has_sessions
+from afterword_daemon.sources.opencode.tables import tables_of
 from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp
 from afterword_daemon.sources.transcripts import content, drafts
 from afterword_daemon.sources.transcripts.files import file_stamp, new_header
@@ -82,12 +83,12 @@ class OpenCode(Source):
 
     def header(self, address: str) -> Header | None:
         path, session_id = _split(address)
-        wanted = "SELECT time_created, directory, parent_id FROM session WHERE id = ?"
         if not session_id:
             has_sessions(path)
-        for created, cwd, parent in select(path, wanted, session_id):
+        origin = query(path, lambda database: tables_of(database, session_id).origin_of(session_id))
+        for created, cwd, spawner, forked in origin:
             time = content.moment(created)
-            return new_header(session_id, time, cwd, parent, subagent=bool(parent))
+            return new_header(session_id, time, cwd, spawner or forked, subagent=bool(spawner))
         return None
 
     def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:

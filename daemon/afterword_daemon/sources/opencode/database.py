@@ -1,4 +1,4 @@
-"""Reads OpenCode's SQLite file without writing to its folder, and only three of its tables.
+"""Reads OpenCode's SQLite file without writing to its folder, and only its sessions' tables.
 
 The same file holds credentials, so SQLite itself is told to refuse every other table.
 """
@@ -9,7 +9,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from afterword_daemon.common import sql
 from afterword_daemon.sources.protocol import Stamp
@@ -17,7 +17,10 @@ from afterword_daemon.sources.transcripts.dialect import damaged
 from afterword_daemon.sources.transcripts.files import file_stamp
 
 T = TypeVar("T")
-_TABLES = ("session", "message", "part")
+_TABLES = (
+    *("sqlite_master", "session", "message", "part"),
+    *("session_v2", "session_message", "session_part"),
+)
 _PASSING = (
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR),
     *(sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PROTOCOL),
@@ -31,10 +34,6 @@ class _InUse(OSError):
 
 def database_stamp(path: str) -> tuple[Stamp | None, Stamp | None]:
     return file_stamp(path), file_stamp(f"{path}-wal")
-
-
-def select(path: str, statement: str, *values: str) -> list[Any]:
-    return query(path, lambda database: database.execute(statement, values).fetchall())
 
 
 def query(path: str, work: Callable[[sqlite3.Connection], T]) -> T:

@@ -1,4 +1,4 @@
-"""An OpenCode message and its part rows, as our parts. No I/O."""
+"""A message of OpenCode 1 and its part rows, as our parts. No I/O."""
 
 from afterword_daemon.sources.transcripts import content
 from afterword_daemon.sources.transcripts.parts import (

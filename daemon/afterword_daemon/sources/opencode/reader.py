@@ -6,21 +6,19 @@ read again, and the conversation is replaced only if they say something else now
 
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from afterword_daemon.sources.opencode import messages
+from afterword_daemon.sources.opencode.tables import Message, Undone, object_in, tables_of
 from afterword_daemon.sources.protocol import Moved, Portion
 from afterword_daemon.sources.transcripts import content
 from afterword_daemon.sources.transcripts.dialect import skipped
 from afterword_daemon.sources.transcripts.drafts import Record
 from afterword_daemon.sources.transcripts.narrator import Narrator, Story
 from afterword_daemon.sources.transcripts.parts import Part, Title
-from afterword_schemas import codec
-from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header
 
 _PORTION_MESSAGES = 200
@@ -36,27 +34,16 @@ class Progress(Struct, array_like=True):
     digest: int = 0
 
 
-class _Message(NamedTuple):
-    parts: list[Part]
-    finished: bool
-    faults: list[str]
-
-    @property
-    def checksum(self) -> int:
-        return zlib.crc32(codec.encode(self.parts))
-
-
 class SessionReader:
     """Lasts for one transaction."""
 
     def __init__(self, database: sqlite3.Connection, session_id: str) -> None:
-        self._database = database
+        self._tables = tables = tables_of(database, session_id)
         self._id = session_id
-        row = database.execute("SELECT title, revert FROM session WHERE id = ?", (session_id,))
-        found: tuple[object, object] = row.fetchone() or (None, None)
-        self._title, revert = found
-        undone = _object(revert, []) if revert else {}
-        self._undone: tuple[Any, Any] = undone.get("messageID"), undone.get("partID")
+        found = tables.rows(f"SELECT title, revert FROM {tables.sessions} WHERE id = ?", session_id)
+        self._title, revert = found[0] if found else (None, None)
+        undone = object_in(revert, []) if revert else {}
+        self._undone: Undone = undone.get("messageID"), undone.get("partID")
 
     def load(self, record: Record) -> Sequence[Part]:
         message = self._message(str(record[0]))
@@ -97,13 +84,10 @@ class SessionReader:
 
     def _was_left(self, later: list[tuple[str, Any]]) -> bool:
         """Whether OpenCode has gone on to another answer. Prompts are queued while it works."""
-        query = "SELECT data FROM message WHERE id = ?"
-        rows = (self._database.execute(query, (each,)).fetchone() for each, _ in later)
-        return any(_object(data, []).get("role") == "assistant" for (data,) in rows)
+        return any(self._tables.ends_waiting(message_id) for message_id, _ in later)
 
     def _order(self) -> list[tuple[str, Any]]:
-        query = "SELECT id, time_created FROM message WHERE session_id = ? ORDER BY 2, 1"
-        order = self._database.execute(query, (self._id,)).fetchall()
+        order = self._tables.rows(self._tables.order, self._id)
         message_id, part_id = self._undone
         for number, (each, _) in enumerate(order):
             if each == message_id:
@@ -111,34 +95,14 @@ class SessionReader:
         return order
 
     def _touched(self, told: list[tuple[str, Any]]) -> int:
-        rows = self._database.execute(
-            "SELECT message_id, count(*), total(time_updated) FROM part WHERE session_id = ?"
-            " GROUP BY message_id",
-            (self._id,),
-        )
+        rows = self._tables.rows(self._tables.sums, self._id)
         sums = {message_id: summed for message_id, *summed in rows}
         latest = self._message(told[-1][0]).checksum if told else 0
         summed = [(message_id, sums.get(message_id)) for message_id, _ in told]
         return zlib.crc32(repr([latest, self._undone, summed]).encode())
 
-    def _message(self, message_id: str) -> _Message:
-        faults: list[str] = []
-        found = self._database.execute("SELECT data FROM message WHERE id = ?", (message_id,))
-        message = _object((found.fetchone() or ("{}",))[0], faults)
-        rows = list(self._rows(message_id, faults))
-        kept_from = None
-        if message.get("summary") is True:
-            for row in self._rows(str(message.get("parentID")), []):
-                kept_from = str(row["tail_start_id"]) if row.get("tail_start_id") else kept_from
-        parts = messages.parts_of(message_id, message, rows, kept_from)
-        return _Message(parts, not message or messages.is_finished(message, rows), faults)
-
-    def _rows(self, message_id: str, faults: list[str]) -> Iterator[Json]:
-        query = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id"
-        for part_id, data in self._database.execute(query, (message_id,)).fetchall():
-            if (message_id, part_id) == self._undone:
-                return
-            yield _object(data, faults)
+    def _message(self, message_id: str) -> Message:
+        return self._tables.message(message_id, self._undone)
 
 
 def next_portion(
@@ -152,11 +116,3 @@ def next_portion(
     portion = reader.portion(progress, path, agent)
     portion.replaced = replaced
     return portion
-
-
-def _object(data: object, faults: list[str]) -> Json:
-    try:
-        return content.decode(content.OBJECT, str(data).encode())
-    except ValueError as error:
-        faults.append(str(error))
-        return {}

@@ -1,9 +1,12 @@
 """Which of an OpenCode database's sessions may have changed, without reading them."""
 
+import sqlite3
 import time
 import zlib
+from typing import Any
 
-from afterword_daemon.sources.opencode.database import database_stamp, select
+from afterword_daemon.sources.opencode.database import database_stamp, query
+from afterword_daemon.sources.opencode.tables import all_tables
 from afterword_daemon.sources.protocol import Stamp
 from afterword_daemon.sources.transcripts import content
 
@@ -12,19 +15,6 @@ _GUESSED_PART_BYTES = 1000
 _COMMIT_SECONDS = 0.02
 # Until a file is this old, it may change again without its size or time showing that.
 _SETTLED_SECONDS = 2.0
-# Deleting a row moves no time, and changing a part may not move its session's. Reading every part's
-# time would read most of the file, so that is done for the sessions that were used last.
-_STAMPS = """
-SELECT id, time_updated, (SELECT count(*) FROM part WHERE session_id = s.id), title, revert,
-  (SELECT count(*) FROM message WHERE session_id = s.id),
-  CASE WHEN id IN (SELECT id FROM session ORDER BY time_updated DESC LIMIT 16)
-    THEN (SELECT total(time_updated) FROM part WHERE session_id = s.id) END,
-  (SELECT group_concat(time_updated || ' ' || length(data) || ' '
-      || (SELECT total(time_updated + length(data)) FROM part WHERE message_id = m.id))
-    FROM message AS m WHERE id IN (SELECT id FROM message WHERE session_id = s.id
-      ORDER BY time_created DESC, id DESC LIMIT 2))
-FROM session AS s
-"""
 
 
 class Stamps:
@@ -58,11 +48,17 @@ def has_sessions(path: str) -> bool:
 
 
 def _read(path: str, condition: str = "", *values: str) -> dict[str, Stamp]:
+    def select(database: sqlite3.Connection) -> list[Any]:
+        versions = all_tables(database)
+        return [row for each in versions for row in each.rows(each.stamps + condition, *values)]
+
+    # Of a session's two copies, the one that `tables_of` chooses comes last.
+    rows = sorted(query(path, select)[::-1], key=lambda row: content.moment(row[1]) or 0)
     return {
         session_id: Stamp(
             parts * _GUESSED_PART_BYTES,
             min((content.moment(updated) or 0) * 1_000_000, 2**63 - 1),
             str(zlib.crc32(repr(rest).encode())),
         )
-        for session_id, updated, parts, *rest in select(path, _STAMPS + condition, *values)
+        for session_id, updated, parts, *rest in rows
     }

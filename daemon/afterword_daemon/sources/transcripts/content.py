@@ -100,7 +100,11 @@ def _block(block: Any) -> Json | None:
             return attachment(media_type, file.get("data"))
         case {"inlineData": file} | {"fileData": file}:
             return _block(file)
-        case {"image_url": str(url)} | {"type": "file", "url": str(url)}:
+        case (
+            {"image_url": str(url)}
+            | {"type": "file", "url": str(url)}
+            | {"type": "file", "uri": str(url)}
+        ):
             if found := _DATA_URL.match(url):
                 return attachment(found[1], url[found.end() :])
             return attachment(block.get("mime"))
