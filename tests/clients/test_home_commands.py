@@ -43,6 +43,7 @@ def test_delete_says_what_goes_and_erases_a_kept_copy_with_its_feedback(rpc, cli
     writer = agents.Codex(user_home)
     writer.exchange("a private question", "a private answer")
     rpc.call("daemon.attach", path=str(writer.folder))
+    assert "Delete it in codex" in cli("delete", writer.id, "--yes", code=1).stderr
     rpc.rate(writer.id, rpc.message_ids(writer.id)[-1], note="a private note")
     writer.path.unlink()
     held = json.loads(cli("status", "--json").stdout)["holdings"]

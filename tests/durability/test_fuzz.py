@@ -110,10 +110,12 @@ def test_odd_params_are_never_an_internal_error(capped):
         "path": "/nonexistent\0",
         "query": "x",
         "lessonId": "x",
+        "until": 0,
     }
     sound |= {"items": [{"sessionId": "s", "messageId": "a1", "version": "v"}]}
     sound |= {"messages": [chats.user("q"), chats.calling("c1"), chats.tool("c1", "r")]}
     rpc.create("s", turn(1))
+    rpc.rate("s", "a1")  # So that no prune takes it.
     tried = 0
     for method in rpc.call("rpc.discover")["methods"]:
         if method["name"] in ("daemon.shutdown", "session.delete"):

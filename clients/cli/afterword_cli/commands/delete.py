@@ -41,8 +41,14 @@ def _what_goes(client: Client, session_id: str) -> str:
         summary = client.session(session_id)
     except errors.LogCorrupt:
         return f"Session {one_line(session_id)}: its damaged log, and all feedback on it."
-    if summary.read_only and summary.agent == "dsh":
-        raise Failure(f"Session {session_id} is in an attached home, which is never changed.")
+    is_attached = summary.read_only and summary.agent != "afterword" and not summary.kept
+    # A copy is kept once there has been feedback, and DSH's sessions need none.
+    said = (row for row in client.journal(session_id) if row.kind != "session-deleted")
+    if is_attached and (summary.agent == "dsh" or not any(said)):
+        raise Failure(
+            f"Session {session_id} is in {summary.agent}'s own files, which Afterword never "
+            f"changes, and has no copy here. Delete it in {summary.agent}."
+        )
     kinds = Counter(entry.kind for entry in client.search(session_id=session_id))
     feedback = ", ".join(output.counted(count, kind) for kind, count in sorted(kinds.items()))
     feedback = feedback or "no feedback"
@@ -50,7 +56,7 @@ def _what_goes(client: Client, session_id: str) -> str:
     name = one_line(f"Session {session_id}{title}, of {output.local_time(summary.updated_at)}")
     if summary.kept:
         return f"{name}: the only copy that is left, with {feedback}."
-    if summary.read_only and summary.agent != "afterword":
+    if is_attached:
         stays = f"The transcript stays with {summary.agent}, and so in the list."
-        return f"{name}: any copy that Afterword kept, with {feedback}. {stays}"
+        return f"{name}: the copy that Afterword kept, with {feedback}. {stays}"
     return f"{name}: its {output.counted(summary.next_seq or 0, 'event')}, with {feedback}."

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 def _print(merged: Merged, verb: str) -> None:
     nouns = ("session", "rating", "remark", "observation", "lesson")
     counts = [output.counted(n, noun) for noun in nouns if (n := getattr(merged, f"{noun}s"))]
-    output.say(f"{verb} {', '.join(counts) or 'nothing: there was nothing new'}.")
+    output.say(f"{verb} {', '.join(counts)}." if counts else "Nothing was new.")
     for each in merged.disagreements[:_SHOWN]:
         output.say(_settled(each))
     if len(merged.disagreements) > _SHOWN:

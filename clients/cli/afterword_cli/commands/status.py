@@ -66,7 +66,7 @@ def _held(holdings: Holdings | None) -> list[tuple[str, str]]:
     nouns = ("rating", "remark", "observation", "lesson")
     lines = [
         ("Sessions", f"{sum(holdings.sessions.values()):,}" + f" ({by_agent})" * bool(agents)),
-        ("Kept", f"copies of {counted(holdings.kept, 'rated conversation')}"),
+        ("Kept copies", f"{holdings.kept:,}"),
         ("Feedback", ", ".join(counted(getattr(holdings, f"{noun}s"), noun) for noun in nouns)),
         ("Space", decimal(holdings.bytes)),
     ]
