@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import multiprocessing
 import os
 import shutil
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 import zstandard
@@ -346,11 +347,13 @@ class TestOpenCode:
 
     def test_it_can_be_read_while_opencode_opens_writes_and_closes_it(self, writer):
         follower = follow(writer)
-        with ThreadPoolExecutor() as pool:
-            writing = pool.submit(lambda: [writer.exchange("more", "yes") for _ in range(40)])
+        # In one process, SQLite would give the writer the reader's read-only shared memory.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            writing = pool.submit(writer.exchanges, 40)
             while not writing.done():
                 follower.catch_up().events()
-        assert (len(writing.result()), len(texts(follower.catch_up()))) == (40, 82)
+        writing.result()
+        assert len(texts(follower.catch_up())) == 82
         assert not follower.replaced
 
     def test_a_database_that_was_at_rest_is_seen_to_change(self, writer):

@@ -42,6 +42,10 @@ class Writer:
         self.answer(answer)
         return self
 
+    def exchanges(self, count):
+        for _ in range(count):
+            self.exchange("more", "yes")
+
     def next_id(self, prefix="r"):
         self.count += 1
         return f"{prefix}{self.count:04}"

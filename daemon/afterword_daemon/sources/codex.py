@@ -41,8 +41,16 @@ _INJECTIONS = content.Injections(
         r"|Another language model started to solve this problem"
     )
 )
+# The display's side has only these, so there a person's own elements stay theirs.
+_SHOWN_INJECTIONS = content.Injections(
+    re.compile(
+        r"<(environment_context|subagent_notification|recommended_plugins)>"
+        r"|# AGENTS\.md instructions"
+    )
+)
 _IMAGE_TAG = re.compile(r"</?image( [^>]*)?>")
-_IDE_REQUEST = "## My request for Codex:"
+# The editors' extensions and the desktop app put what is open or attached before the request.
+_SETTING = re.compile(r"\s*(?:# |<).*?^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
 _FAILED = re.compile(r'(?:Process exited with code|Exit code:|"exit_code": ?) ?-?[1-9]')
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
@@ -54,10 +62,9 @@ def _user(timestamp: object, blocks: list[Json], injections: content.Injections)
     context: list[Part] = []
     for block in blocks:
         said = block.get("text", "")
-        if said.lstrip().startswith("# ") and _IDE_REQUEST in said:
-            setup, _, request = said.partition(_IDE_REQUEST)
-            context.append(Context("", [content.text(setup + _IDE_REQUEST)]))
-            kept.append(content.text(request.strip()))
+        if setting := _SETTING.match(said):
+            context.append(Context("", [content.text(setting[0])]))
+            kept.append(content.text(said[setting.end() :].strip()))
         elif not _IMAGE_TAG.fullmatch(said):
             kept.append(block)
     return context + injections.sort_out(content.made_id(timestamp, kept), kept)
@@ -98,6 +105,15 @@ def _item(timestamp: object, item: Json) -> list[Part]:
         name = item.get("name") or kind.removesuffix("_call")
         call = content.tool_call(str(call_id), str(name), arguments)
         return [Answer(str(call_id), [call], loose=True)]
+    if kind == "web_search_call":
+        # The provider runs it, so it has no output, and often no id.
+        call = content.tool_call("", "web_search", item.get("action"))
+        made_id = content.made_id(timestamp, [content.text(call["arguments"])])
+        call["id"] = str(item.get("id") or made_id)
+        failed = item.get("status") == "failed"
+        return [Answer(call["id"], [call], loose=True), Result(call["id"], None, failed)]
+    if kind == "agent_message" and (blocks := content.blocks_of(item.get("content"))):
+        return [Context("", blocks)]
     if kind in _OUTPUTS and call_id:
         output = item.get("output", item.get("tools"))
         printed = output.get("content", output) if isinstance(output, dict) else output
@@ -111,9 +127,9 @@ def _event(timestamp: object, event: Json) -> list[Part]:
             pictures = [event.get("images"), event.get("local_images")]
             urls = [url for each in pictures if isinstance(each, list) for url in each]
             blocks = content.blocks_of([*({"image_url": url} for url in urls), said])
-            return _user(timestamp, blocks, content.Injections())
+            return _user(timestamp, blocks, _SHOWN_INJECTIONS)
         case {"type": "item_completed", "item": {"type": "UserMessage", "content": given}}:
-            return _user(timestamp, content.blocks_of(given), content.Injections())
+            return _user(timestamp, content.blocks_of(given), _SHOWN_INJECTIONS)
         case {"type": "task_complete" | "turn_complete", "error": {"message": message}} | {
             "type": "error",
             "message": message,

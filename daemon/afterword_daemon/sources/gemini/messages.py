@@ -28,6 +28,7 @@ _INJECTIONS = content.Injections(
 )
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
 _PLACEHOLDER = "[The previous response was interrupted before it completed.]"
+_STEERING = re.compile(r"User steering update:\n<user_input>\n(.*)\n</user_input>", re.DOTALL)
 _FILES_RULE = "--- Content from referenced files ---"
 
 
@@ -85,6 +86,11 @@ def _answer(message: Json) -> list[Part]:
 
 def _user(message: Json) -> list[Part]:
     blocks = _said(message)
+    if hint := _STEERING.match(content.text_of(blocks)):
+        return _INJECTIONS.sort_out(message["id"], [content.text(hint[1])])
+    if any("functionResponse" in part for part in content.objects_in(message.get("content"))):
+        # The files that a tool read lie beside its response. The call's result has them too.
+        return []
     shown = content.blocks_of(message.get("displayContent"))
     # An automatic "Please continue." has the display content of the prompt before it.
     if not shown or not _INJECTIONS.split(content.text_of(blocks))[1]:

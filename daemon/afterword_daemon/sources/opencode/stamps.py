@@ -49,11 +49,11 @@ def has_sessions(path: str) -> bool:
 
 def _read(path: str, condition: str = "", *values: str) -> dict[str, Stamp]:
     def select(database: sqlite3.Connection) -> list[Any]:
-        versions = all_tables(database)
+        versions = reversed(all_tables(database))
         return [row for each in versions for row in each.rows(each.stamps + condition, *values)]
 
     # Of a session's two copies, the one that `tables_of` chooses comes last.
-    rows = sorted(query(path, select)[::-1], key=lambda row: content.moment(row[1]) or 0)
+    rows = sorted(query(path, select), key=lambda row: content.moment(row[1]) or 0)
     return {
         session_id: Stamp(
             parts * _GUESSED_PART_BYTES,

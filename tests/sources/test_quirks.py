@@ -1,0 +1,85 @@
+"""Shapes that agents write only now and then, known from their source and their bug reports."""
+
+import pytest
+
+from tests.support import agents, logs
+from tests.support.reading import follow, source_for
+
+
+def texts(follower):
+    return [text for _, text in follower.dialogue()]
+
+
+class TestClaudeCode:
+    @pytest.fixture
+    def writer(self, user_home):
+        return agents.ClaudeCode(user_home).exchange("q", "a")
+
+    @pytest.mark.parametrize("last", ["api_error", "stop_hook_summary"])
+    def test_an_answer_after_a_retry_stays_though_the_chain_passes_it_by(self, writer, last):
+        writer.ask("two")
+        error = writer.record("system", subtype="api_error")
+        writer.answer("2")
+        follower = follow(writer)
+        writer.record("system", subtype=last, parentUuid=error)
+        writer.exchange("three", "3")
+        assert (texts(follower.catch_up())[3:], follower.replaced) == (["2", "three", "3"], 0)
+        writer.rewind()
+        assert texts(follow(writer.exchange("again", "yes")))[3:] == ["2", "again", "yes"]
+
+    def test_a_rewind_takes_back_a_skill_and_its_answer(self, writer):
+        before = writer.tip
+        writer.user("<command-message>review</command-message><command-name>/review</command-name>")
+        writer.user("The skill's text", isMeta=True)
+        writer.answer("abandoned")
+        follower, writer.tip = follow(writer), before
+        writer.exchange("two", "2")
+        assert texts(follower.catch_up()) == ["q", "a", "two", "2"]
+
+    def test_what_other_agents_and_hooks_say_was_not_typed(self, writer):
+        for opening in ("<cross-session-message>", '<channel source="x">', "Stop hook feedback:"):
+            writer.user(f"{opening} hello")
+        writer.user("a notice", isVisibleInTranscriptOnly=True)
+        assert texts(follow(writer)) == ["q", "a"]
+
+    def test_a_fork_names_its_parent(self, user_home):
+        writer = agents.ClaudeCode(user_home)
+        writer.user("q", forkedFrom={"sessionId": "p", "messageUuid": "m"})
+        header = source_for(writer).header(writer.address)
+        assert (header.parent_session, header.origin) == ("p", None)
+
+
+class TestCodex:
+    def test_what_the_desktop_app_puts_before_a_request_was_not_typed(self, user_home):
+        writer = agents.Codex(user_home)
+        writer.ask("\n# Files mentioned by the user:\n\n## a.png: /a.png\n\n## My request:\none\n")
+        writer.ask("<in-app-browser-context>a tab</in-app-browser-context>\n\n## My request:\ntwo")
+        shown = [*logs.text("<environment_context>x</environment_context>"), *logs.text("three")]
+        item = {"type": "UserMessage", "content": shown}
+        writer.line("event_msg", type="item_completed", item=item)
+        writer.line("response_item", type="agent_message", content=logs.text("from an agent"))
+        assert texts(follow(writer)) == ["one", "two", "three"]
+
+    def test_a_web_search_is_a_tool_call(self, user_home):
+        writer = agents.Codex(user_home)
+        writer.ask("q")
+        for query in ("one", "two"):
+            writer.line("response_item", type="web_search_call", action={"query": query})
+        writer.answer("a")
+        events = follow(writer).events()
+        calls = [event["data"] for event in events if event["type"] == "tool/call"]
+        assert [call["arguments"] for call in calls] == ['{"query":"one"}', '{"query":"two"}']
+        assert len({call["callId"] for call in calls}) == 2
+        assert [event["type"] for event in events].count("tool/result") == 2
+
+
+def test_of_what_goes_back_to_gemini_with_a_tools_response_only_steering_was_typed(user_home):
+    writer = agents.Gemini(user_home).exchange("q", "a")
+    response = {"functionResponse": {"response": {"output": "Binary content provided."}}}
+    picture = {"inlineData": {"mimeType": "image/png", "data": agents.PIXEL}}
+    hint = "User steering update:\n<user_input>\nuse tabs\n</user_input>\nInternal instruction: …"
+    writer.write(
+        writer.made("user", [response, picture, {"text": "--- a.txt ---"}]),
+        writer.made("user", [{"text": hint}, response]),
+    )
+    assert texts(follow(writer)) == ["q", "a", "use tabs"]
