@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import urllib.request
+from xml.etree import ElementTree
 
 import pytest
 from websockets.sync.client import connect as open_websocket
@@ -114,3 +115,11 @@ def test_python_and_node_share_one_daemon_through_a_kill(script, home):
         client.info()
     eventually(lambda: not is_owned(home))
     assert "Stopped" in (home / "daemon.log").read_text()
+
+
+def test_the_logon_tasks_command_leaves_a_daemon_running(cli, home):
+    task = ElementTree.fromstring(cli("service").stdout)
+    command = " ".join(task.findtext(f".//{{*}}{part}") for part in ("Command", "Arguments"))
+    assert subprocess.run(command, timeout=PATIENCE * 2).returncode == 0
+    with Client(home, start=False) as client:
+        assert client.info().pid == owner_pid(str(home))
