@@ -52,7 +52,8 @@ class App:
         self.config = config
         self.stop = trio.Event()
         self.connections = 0
-        self.merging = trio.Lock()
+        # One of each at a time. They wait here, where they take no thread from other reads.
+        self.merging, self.attaching, self.searching = trio.Lock(), trio.Lock(), trio.Lock()
         self._queries = trio.CapacityLimiter(1)
         self.store = FeedbackStore(home)
         self.catalog = open_catalog(home, self.store)

@@ -63,7 +63,8 @@ async def agents(app: App, caller: Caller, params: AgentsParams) -> Agents:
 
 @routes.task(methods.DAEMON_ATTACH, interruptible=True)
 async def attach(app: App, caller: Caller, params: AttachParams) -> Attached:
-    root = await blocking(partial(app.attachments.attach, params.path, params.agent))
+    async with app.attaching:
+        root = await blocking(partial(app.attachments.attach, params.path, params.agent))
     await app.scanner.sweep()
     report = progress_reporter(caller, params)
     await app.scanner.finish(report)
@@ -75,7 +76,8 @@ async def attach(app: App, caller: Caller, params: AttachParams) -> Attached:
 
 @routes.task(methods.DAEMON_DETACH, interruptible=True)
 async def detach(app: App, caller: Caller, params: PathParams) -> Result:
-    records = await blocking(partial(app.attachments.detach, params.path))
+    async with app.attaching:
+        records = await blocking(partial(app.attachments.detach, params.path))
     headers = [record.header_fields() for record in records if record.listed]
     for header in headers:
         app.shared.changes.send(Change("removed", header.id, header.cwd))

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import threading
 from collections.abc import Mapping
 from pathlib import PurePath
 
@@ -28,12 +27,11 @@ _MAX_PROBLEMS = 1000
 
 
 class Attachments:
-    """Thread-safe. Every method blocks."""
+    """Every method blocks. Thread-safe, given one `attach` or `detach` at a time."""
 
     def __init__(self, store: FeedbackStore, catalog: Catalog) -> None:
         self._store = store
         self._catalog = catalog
-        self._lock = threading.Lock()
         self._side_files: dict[Root, SideFiles] = {}
         self.intake = Intake(store, self._side_feedback)
         for root in self.roots:
@@ -58,39 +56,37 @@ class Attachments:
     def attach(self, given: str, agent: str | None) -> Root:
         """With `agent`, a folder that holds nothing yet is taken for that agent's."""
         path = canonical_path(given)
-        with self._lock:
-            source, path = self._recognise(path, agent)
-            for root in self.roots:
-                if root.source is source and _covers(root.path, path):
-                    return root
-            covered = [
-                root
-                for root in self.roots
-                if root.path == path or (root.source is source and _covers(path, root.path))
-            ]
-            with self._store.changing() as database:
-                gone = [(each,) for each in (path, *(root.path for root in covered))]
-                database.executemany("DELETE FROM attachments WHERE path = ?", gone)
-                query = "INSERT INTO attachments (path, agent) VALUES (?, ?)"
-                rank = database.execute(query, (path, source.agent)).lastrowid
-            assert rank is not None
-            for root in covered:
-                self._catalog.forget_root(root)
-            root = Root(rank, path, source)
-            self._read_side_files(root)
-            self._catalog.add_root(root)
-            return root
+        source, path = self._recognise(path, agent)
+        for root in self.roots:
+            if root.source is source and _covers(root.path, path):
+                return root
+        covered = [
+            root
+            for root in self.roots
+            if root.path == path or (root.source is source and _covers(path, root.path))
+        ]
+        with self._store.changing() as database:
+            gone = [(each,) for each in (path, *(root.path for root in covered))]
+            database.executemany("DELETE FROM attachments WHERE path = ?", gone)
+            query = "INSERT INTO attachments (path, agent) VALUES (?, ?)"
+            rank = database.execute(query, (path, source.agent)).lastrowid
+        assert rank is not None
+        for root in covered:
+            self._catalog.forget_root(root)
+        root = Root(rank, path, source)
+        self._read_side_files(root)
+        self._catalog.add_root(root)
+        return root
 
     def detach(self, given: str) -> list[Record]:
         """The catalog's rows for the folder. Detaching one that is not attached does nothing."""
         path = canonical_path(given)
-        with self._lock:
-            for root in self.roots:
-                if root.path in (path, given) or root.path == root.source.recognise(path):
-                    with self._store.changing() as database:
-                        database.execute("DELETE FROM attachments WHERE rank = ?", (root.rank,))
-                    self._side_files = {r: f for r, f in self._side_files.items() if r != root}
-                    return self._catalog.forget_root(root)
+        for root in self.roots:
+            if root.path in (path, given) or root.path == root.source.recognise(path):
+                with self._store.changing() as database:
+                    database.execute("DELETE FROM attachments WHERE rank = ?", (root.rank,))
+                self._side_files = {r: f for r, f in self._side_files.items() if r != root}
+                return self._catalog.forget_root(root)
         return []
 
     def out_of_step(self, swept: bool) -> set[str]:

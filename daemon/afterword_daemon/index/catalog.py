@@ -107,9 +107,11 @@ class Catalog:
         """Drop a root, and return the rows that it had."""
         records = self.in_root(root)
         self.roots = {rank: kept for rank, kept in self.roots.items() if kept != root}
-        self._roots_checked = None
         for record in records:
             self.remove(record)
+            pace()
+        # Not sooner, or the next query would delete all of them in one hold of the lock.
+        self._roots_checked = None
         self.index.erase_deleted()
         return records
 
@@ -310,11 +312,11 @@ class Catalog:
     def _select(self, where: str, values: list[Any]) -> list[Record]:
         self._check_roots()
         roots = self.roots
+        ranks = ", ".join(map(str, roots))
+        query = f"SELECT {_COLUMNS} FROM logs WHERE +root IN ({ranks}) AND {where}"
         with self.index.reading() as database:
-            rows = database.execute(f"SELECT {_COLUMNS} FROM logs WHERE {where}", values).fetchall()
-            return [
-                _record(row, roots[row[1]], self.index.epoch) for row in rows if row[1] in roots
-            ]
+            rows = database.execute(query, values).fetchall()
+            return [_record(row, roots[row[1]], self.index.epoch) for row in rows]
 
 
 def _record(row: tuple[Any, ...], root: Root, epoch: int) -> Record:

@@ -132,6 +132,20 @@ class Index:
                 raise IndexLost from None
 
     @contextlib.contextmanager
+    def searching(self, epoch: int) -> Iterator[sqlite3.Connection]:
+        """For a read that may take long. It holds up no other, and sees only what is committed."""
+        if self.is_stand_in:
+            with self.reading(epoch) as database:
+                yield database
+            return
+        try:
+            with contextlib.closing(sql.connect(self._path, durable=False)) as database:
+                yield database
+        except sqlite3.Error:
+            with self.reading(epoch):
+                raise
+
+    @contextlib.contextmanager
     def changing(self, epoch: int | None = None) -> Iterator[sqlite3.Connection]:
         with self.reading(epoch) as database:
             if not database.in_transaction:

@@ -38,14 +38,15 @@ CREATE TABLE texts (
 );
 CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0, tokenize={words.TOKENIZER});
 
--- `words` holds the texts up to the id `indexed`.
+-- `words` holds the texts up to the id `indexed`. `has_tombstones` is 2 while all that it has
+-- are being merged away.
 CREATE TABLE words_state (indexed INTEGER NOT NULL, has_tombstones INTEGER NOT NULL);
 INSERT INTO words_state VALUES (0, 0);
 
 CREATE TRIGGER passage_deleted AFTER DELETE ON passages BEGIN
     INSERT INTO words (words, rowid, body) SELECT 'delete', id, tokens(unpacked(text))
         FROM texts, words_state WHERE id = old.id AND id <= indexed;
-    UPDATE words_state SET has_tombstones = 1 WHERE old.id <= indexed AND NOT has_tombstones;
+    UPDATE words_state SET has_tombstones = 1 WHERE old.id <= indexed AND has_tombstones != 1;
     DELETE FROM texts WHERE id = old.id;
 END;
 """
@@ -139,15 +140,20 @@ def index_new_words(database: sqlite3.Connection) -> None:
 
 
 def purge(database: sqlite3.Connection, *, first: bool) -> bool:
-    """A step towards one segment, in which tombstones cancel their words. True if more follow."""
+    """A step of merging all segments, in which tombstones cancel their words. True if more follow.
+
+    Segments that other threads write between the steps are left out.
+    """
     if not database.execute("SELECT has_tombstones FROM words_state").fetchone()[0]:
         return False
+    if first:
+        database.execute("UPDATE words_state SET has_tombstones = 2")
+        # Else a few new segments, too few to merge, could hide the merge that is under way.
+        database.execute("INSERT INTO words (words, rank) VALUES ('usermerge', 2)")
     before = database.total_changes
     pages = -_MERGE_PAGES if first else _MERGE_PAGES
     database.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
     if database.total_changes - before > 1:
         return True
-    # This has work to do only if another thread wrote a segment between the steps.
-    database.execute("INSERT INTO words (words) VALUES ('optimize')")
-    database.execute("UPDATE words_state SET has_tombstones = 0")
+    database.execute("UPDATE words_state SET has_tombstones = 0 WHERE has_tombstones = 2")
     return False

@@ -27,8 +27,9 @@ def search(catalog: Catalog, params: SessionSearchParams) -> HitPage:
     limit = params.limit or _DEFAULT_LIMIT
     with catalog.index.changing() as database:
         fulltext.index_new_words(database)
-        total, places = _matches(database, expression, params, after, limit + 1)
         epoch = catalog.index.epoch
+    with catalog.index.searching(epoch) as database:
+        total, places = _matches(database, expression, params, after, limit + 1)
     page = HitPage([], total)
     for time, log, seq, passage in places[:limit]:
         with catalog.index.reading(epoch) as database:
