@@ -46,7 +46,7 @@ def inspect(root: Root, folder: str, address: str, stamp: Stamp) -> Record:
         record.problem = _problem(stray.code, str(stray))
     except (LogCorrupt, FormatUnsupported) as error:
         record.session_id, record.problem = source.id_at(address), error.to_json()
-    except (PermissionError, IsADirectoryError, FileNotFoundError) as error:
+    except OSError as error:
         failure = StorageFailed(f"{address} cannot be read: {error.strerror}.")
         record.session_id, record.problem = source.id_at(address), failure.to_json()
     else:

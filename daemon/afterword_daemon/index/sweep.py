@@ -4,6 +4,7 @@ New ones are listed at once, by their headers. Indexing them is left to their wo
 that is listed is also watched, so that after one full sweep only what changed is looked at.
 """
 
+import logging
 import math
 import os
 import threading
@@ -18,7 +19,10 @@ from afterword_daemon.index.locate import inspect
 from afterword_daemon.index.roots import Root
 from afterword_daemon.platform.watching import FolderWatch
 from afterword_daemon.sources.protocol import Stamp
+from afterword_schemas.errors import StorageFailed
 from afterword_schemas.text import is_well_formed
+
+logger = logging.getLogger(__name__)
 
 Stale = dict[str, int]
 """Session ids, each with the time of its last change."""
@@ -29,11 +33,14 @@ _BATCH = 200
 _SWEEP_SHARE = 1 / 300
 # A search for one session that takes this long is worth a sweep, which spares the next ones.
 _SLOW_SEARCH_SECONDS = 0.02
+# Of CPU time. Changes are followed in steps of this length, since lookups wait for a step.
+_STEP_SECONDS = 0.01
 
 
 class _Swept(NamedTuple):
     epoch: int
     roots: dict[int, Root]
+    losses: int
     at: float
     seconds: float
 
@@ -48,7 +55,11 @@ class Sweeper:
         self._folders: dict[Root, dict[str, set[str]]] = defaultdict(dict)
         """The watched folders of each root, each with the folders below it."""
         self._looking = threading.Lock()
+        self._unvisited: dict[tuple[Root, str], bool] = {}
+        """The folders that have changed, each with whether all below it may have too."""
         self._uncollected: Stale = {}
+        self._losses = 0
+        """How often changes were missed."""
         self.on_news: Callable[[], None] = lambda: None
         """Called when `discover` took changes that `changed` has yet to give."""
         self.on_slow_search: Callable[[], None] = lambda: None
@@ -57,7 +68,9 @@ class Sweeper:
     def has_swept(self) -> bool:
         """Whether the catalog has been compared with all of the present roots."""
         swept, catalog = self._swept, self._catalog
-        return bool(swept and swept.epoch == catalog.index.epoch and swept.roots is catalog.roots)
+        if swept is None or swept.roots is not catalog.roots:
+            return False
+        return (swept.epoch, swept.losses) == (catalog.index.epoch, self._losses)
 
     @property
     def seconds_to_next_sweep(self) -> float:
@@ -69,7 +82,7 @@ class Sweeper:
 
     def everything(self) -> Stale:
         epoch, roots, started = self._catalog.index.epoch, self._catalog.roots, time.monotonic()
-        comparison = _Comparison(self._catalog)
+        comparison, losses = _Comparison(self._catalog, pace), self._losses
         for root in roots.values():
             known: dict[str, list[Record]] = defaultdict(list)
             for record in self._catalog.in_root(root):
@@ -81,29 +94,34 @@ class Sweeper:
             for folder, records in known.items():
                 comparison.compare(root, folder, {}, records)
         stale = comparison.finish()
-        self._swept = _Swept(epoch, roots, started, time.monotonic() - started)
+        self._swept = _Swept(epoch, roots, losses, started, time.monotonic() - started)
         return stale
 
     def changed(self) -> Stale:
         """What the watch has told of since the last call. If it missed any, `has_swept` ends."""
+        is_done = self._follow_changes()
+        while not is_done:
+            pace()
+            # Not the newer ones, which busy writers would never let come to an end.
+            is_done = self._follow_changes(take_new=False)
         with self._looking:
-            self._take_changes()
             stale, self._uncollected = self._uncollected, {}
         return stale
 
     def discover(self, root: Root, session_id: str) -> None:
         """Make sure that the catalog has a row for any copy of this session in the root."""
-        if self.watch.complete and self.watch.instant and self.seconds_to_next_sweep > 0:
-            with self._looking:
-                self._take_changes()
-            if self._uncollected or not self.has_swept:
+        is_watched = self.watch.complete and self.watch.instant
+        if is_watched and self.seconds_to_next_sweep > 0:
+            is_current = self._follow_changes() and self.has_swept
+            if self._uncollected or not is_current:
                 self.on_news()
-            if self.has_swept:
+            if is_current:
                 return
         started = time.monotonic()
         for folder, address in root.source.find(root.path, session_id):
             self._register(root, folder, address)
-        if time.monotonic() - started > _SLOW_SEARCH_SECONDS:
+            pace()
+        if is_watched and time.monotonic() - started > _SLOW_SEARCH_SECONDS:
             self.on_slow_search()
 
     def _register(self, root: Root, folder: str, address: str) -> None:
@@ -124,41 +142,52 @@ class Sweeper:
     def close(self) -> None:
         self.watch.close()
 
-    def _take_changes(self) -> None:
-        changes = self.watch.changes()
-        if changes is None:
-            self._swept = None
-        if not changes:
-            return
-        comparison = _Comparison(self._catalog)
-        try:
-            for root in self._catalog.roots.values():
-                self._follow(root, changes, comparison)
-            self._uncollected |= comparison.finish()
-        except BaseException:
-            self._swept = None  # The changes are gone from the watch.
-            raise
+    def _follow_changes(self, *, take_new: bool = True) -> bool:
+        """One step. True if it got through all that the watch had told of."""
+        with self._looking:
+            changes = self.watch.changes() if take_new else set()
+            if changes is None:
+                self._losses += 1
+            try:
+                for root in self._catalog.roots.values():
+                    self._note(root, changes or ())
+                self._visit_some()
+            except BaseException:
+                self._losses += 1  # The changes are gone from the watch.
+                self._unvisited.clear()
+                raise
+            return not self._unvisited
 
-    def _follow(self, root: Root, changes: set[tuple[str, str]], comparison: "_Comparison") -> None:
-        below, listed, walked = self._folders[root], set(), set()
+    def _note(self, root: Root, changes: Iterable[tuple[str, str]]) -> None:
+        below = self._folders[root]
         for folder, name in changes:
             path = os.path.join(folder, name)
             if path == root.path or (path in below.get(folder, ()) and os.path.isdir(path)):
-                walked.add(path)
+                self._unvisited[root, path] = True
             elif folder in below and not name.startswith("."):
-                listed.add(folder)
-        waiting = [(folder, folder in walked) for folder in listed | walked]
-        for folder, whole in waiting:
-            before = below.get(folder, set())
+                self._unvisited.setdefault((root, folder), False)
+
+    def _visit_some(self) -> None:
+        comparison, deadline = _Comparison(self._catalog), time.thread_time() + _STEP_SECONDS
+        while self._unvisited and time.thread_time() < deadline:
+            (root, folder), whole = self._unvisited.popitem()
+            before = self._folders[root].get(folder, set())
             now = set(self._visit(root, folder, self._catalog.in_folder(root, folder), comparison))
-            waiting += ((each, True) for each in (now | before if whole else now ^ before))
+            for each in now | before if whole else now ^ before:
+                self._unvisited[root, each] = True
+        self._uncollected |= comparison.finish()
 
     def _visit(
         self, root: Root, folder: str, known: list[Record], comparison: "_Comparison"
     ) -> list[str]:
         """It is watched before it is listed, so that no change falls between the two."""
         self.watch.add(folder)
-        listing = root.source.listing(root.path, folder)
+        try:
+            listing = root.source.listing(root.path, folder)
+        except OSError as error:
+            # What was known of it stays, and the other folders are still looked at.
+            logger.warning("A folder could not be listed: %s", error.strerror)
+            return list(self._folders[root].setdefault(folder, set()))
         folders = list(filter(is_well_formed, listing.folders))
         self._folders[root][folder] = set(folders)
         comparison.compare(root, folder, listing.conversations, known)
@@ -166,8 +195,9 @@ class Sweeper:
 
 
 class _Comparison:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, after_each: Callable[[], None] = lambda: None) -> None:
         self._catalog = catalog
+        self._after_each = after_each
         self._stale: Stale = {}
         self._new: list[Record] = []
 
@@ -189,6 +219,7 @@ class _Comparison:
         for address, stamp in unknown.items():
             if is_well_formed(address):
                 self._add(inspect(root, folder, address, stamp))
+                self._after_each()
 
     def finish(self) -> Stale:
         if self._new:
@@ -206,4 +237,7 @@ class _Comparison:
 
 def _has_work(record: Record) -> bool:
     state = record.state
+    # What kept a file from being opened can pass without changing its stamp.
+    if record.problem is not None and record.problem["data"]["code"] == StorageFailed.code:
+        return True
     return record.listed and (not state.caught_up or state.is_new or state.has_feedback)

@@ -86,11 +86,7 @@ class Scanner:
     async def refresh(self) -> bool:
         """Catch up with the roots, and with what has been appended. True if that still goes on."""
         appended = dict.fromkeys(self._workers.ahead_of_index(), 0)
-        swept = self._sweeper.has_swept or await blocking(self._shared.catalog.count) <= _SMALL_HOME
-        if swept:
-            await self._look()
-        else:
-            self._want_sweep()
+        swept = await self._look()
         self.schedule(appended)
         is_small = self.remaining <= _SMALL_BACKLOG + len(appended)
         unfinished = await self._wait_for(
@@ -98,9 +94,9 @@ class Scanner:
         )
         return unfinished or not swept or not is_small
 
-    async def sweep(self, *, again: bool = True) -> None:
-        """Look at every folder. Without `again`, a sweep that is under way will do."""
-        wanted = self._want_sweep(again=again)
+    async def sweep(self) -> None:
+        """Look at every folder, from now on."""
+        wanted = self._want_sweep(again=True)
         await self._progress.until(lambda: self._sweeps_done >= wanted)
 
     async def finish(self, report: Callable[[int, int], None]) -> None:
@@ -153,20 +149,33 @@ class Scanner:
         finally:
             self._awaited = [each for each in self._awaited if each is not awaited]
 
-    async def _look(self) -> None:
+    async def _look(self) -> bool:
+        """Put what has changed in the backlog. False if that waits for a sweep of a large home."""
         sweeper = self._sweeper
-        if not (sweeper.has_swept and sweeper.watch.complete):
+        if sweeper.has_swept and sweeper.watch.complete:
             if sweeper.seconds_to_next_sweep <= 0:
-                await self.sweep(again=sweeper.has_swept)
-            return
-        if sweeper.seconds_to_next_sweep <= 0:
-            self._want_sweep()
-        async with self._looking:
-            # The changes are gone from the kernel once read, so they must reach the backlog.
-            with trio.CancelScope(shield=True):
-                self._take(await blocking(partial(self._stale, everything=False)))
-        if not sweeper.has_swept:
+                self._want_sweep()
+            async with self._looking:
+                # The changes are gone from the kernel once read, so they must reach the backlog.
+                with trio.CancelScope(shield=True):
+                    self._take(await blocking(partial(self._stale, everything=False)))
+        elif sweeper.has_swept and sweeper.seconds_to_next_sweep <= 0:
             await self.sweep()
+        # Twice, since a sweep that is under way may have begun too early to count.
+        for _ in range(2):
+            if not sweeper.has_swept and not await self._sweep_while_small():
+                return False
+        return True
+
+    async def _sweep_while_small(self) -> bool:
+        """False once the catalog shows that the sweep is too long to wait for."""
+        wanted = self._want_sweep()
+        while self._sweeps_done < wanted:
+            if await blocking(self._shared.catalog.count) > _SMALL_HOME:
+                return False
+            with trio.move_on_after(_LOOK_SECONDS):
+                await self._progress.until(lambda: self._sweeps_done >= wanted)
+        return True
 
     def _stale(self, *, everything: bool) -> Stale:
         stale = self._sweeper.everything() if everything else self._sweeper.changed()

@@ -10,9 +10,16 @@ def subfolders(path: str) -> list[str]:
     """The paths of the folders in `path`, apart from those with a name that is not text."""
     try:
         with os.scandir(path) as entries:
-            return [entry.path for entry in entries if entry.is_dir() and entry.name.isprintable()]
+            return [
+                entry.path for entry in entries if _is_folder(entry) and entry.name.isprintable()
+            ]
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return []
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """A link may lead to itself, or to a disk that fails."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
 def has_exact_name(folder: str) -> bool:
