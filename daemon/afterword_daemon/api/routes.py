@@ -10,9 +10,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
-import outcome
-import trio
-
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.rpc.handlers import Caller as Caller
@@ -91,16 +88,9 @@ class Routes(Generic[A]):
 
         def bind(job: Callable[[A, Worker, S], Awaitable[R]]) -> None:
             async def run(app: A, caller: Caller, params: S) -> R:
-                done = trio.Event()
-                results: list[outcome.Outcome[R]] = []
-
-                async def in_turn(worker: Worker) -> None:
-                    results.append(await outcome.acapture(job, app, worker, params))
-                    done.set()
-
-                await app.workers.submit(params.session_id, in_turn)
-                await done.wait()
-                return results.pop().unwrap()
+                return await app.workers.in_turn(
+                    params.session_id, lambda worker: job(app, worker, params)
+                )
 
             self.all.append(Route(method, run, at_once))
 

@@ -8,6 +8,7 @@ from afterword_daemon.index.search import search
 from afterword_daemon.sessions.history import history
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.workers import Worker
 from afterword_daemon.store import creation
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
@@ -25,10 +26,9 @@ async def create(app: App, caller: Caller, params: s.CreateParams) -> s.Created:
     return s.Created(header)
 
 
-@routes.job(methods.SESSION_FLUSH, writes=True)
-def flush(app: App, session: Session, params: s.SessionParams) -> s.Flushed:
-    session.flush()
-    return s.Flushed(session.open().next_seq)
+@routes.queued(methods.SESSION_FLUSH)
+async def flush(app: App, worker: Worker, params: s.SessionParams) -> s.Flushed:
+    return s.Flushed(await worker.flush())
 
 
 @routes.job(methods.SESSION_READ_FROM, pages=True)
@@ -78,7 +78,8 @@ async def list_sessions(app: App, caller: Caller, params: s.ListParams) -> s.Ses
 async def search_sessions(app: App, caller: Caller, params: SessionSearchParams) -> HitPage:
     check_folder_filter(params.cwd)
     indexing = await app.catch_up(None)
-    page = await blocking(lambda: search(app.catalog, params))
+    async with app.searching:
+        page = await blocking(lambda: search(app.catalog, params))
     page.indexing = indexing or None
     return page
 

@@ -17,7 +17,7 @@ from afterword_daemon.common.broadcast import Broadcast, Wakeup
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.ledger import add_to_journal
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.catalog import Catalog, Record
 from afterword_daemon.index.database import IndexLost, retrying
 from afterword_daemon.index.roots import OWN
 from afterword_daemon.logformat.paths import ERASED_NAME
@@ -53,7 +53,7 @@ class Deletions:
                 logger.error("An earlier session.delete still cannot be finished")
 
     def delete(self, session: Session) -> None:
-        with session.removing() as found:
+        def commit(found: Record | None) -> None:
             is_kept = bool(kept_folders(self._catalog.kept.path, session.id))
             if found is not None and found.root.is_attached and not is_kept:
                 raise SessionReadOnly(
@@ -62,17 +62,19 @@ class Deletions:
             own = found if found is not None and found.root.rank == OWN else None
             relative = "/".join(PurePath(own.folder).parts[-2:]) if own else None
             self._commit(session.id, relative, has_files=is_kept or own is not None)
-        self.finish(session.id)
+
+        session.remove(commit)
 
     def finish(self, session_id: str) -> None:
         """Complete a deletion, if one is under way. Until then the id must not be used."""
         if session_id not in self._unfinished:
             return
         try:
+            # First, so that whatever else fails, no recovery writes these events out again.
+            self._wal.erase(session_id)
             if (relative := self._unfinished[session_id]) is not None:
                 _remove_folder(os.path.join(self._catalog.own.path, *relative.split("/")))
             retrying(lambda: self._remove_copies(session_id))
-            self._wal.erase(session_id)
             for path in homeless_files(self._wal.folder, session_id):
                 disk.remove(path)
             if self._catalog.index.is_stand_in:
@@ -105,7 +107,7 @@ class Deletions:
             if is_known:
                 erase_feedback(database, session_id)
                 add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
-            elif not homeless_files(self._wal.folder, session_id):
+            elif not (self._wal.holds(session_id) or homeless_files(self._wal.folder, session_id)):
                 return
             database.execute("INSERT INTO deletions VALUES (?, ?)", (session_id, relative))
         self._unfinished[session_id] = relative

@@ -19,6 +19,7 @@ from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Record
 from afterword_daemon.index.log import Log
 from afterword_daemon.platform import disk
+from afterword_daemon.sessions.appender import State
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared
 from afterword_daemon.sources.dsh.logs import kept_folder
@@ -38,6 +39,8 @@ def hand_over(shared: Shared, store: FeedbackStore, session: Session) -> None:
     if transcript is None:
         return
     session.appender.rest()
+    if session.appender.state is not State.IDLE:
+        return  # The log may lack answered events.
     header = transcript.header_fields()
     with session.appender.abandoning(log.record.folder):
         with store.changing() as database:

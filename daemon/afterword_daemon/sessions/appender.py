@@ -171,7 +171,6 @@ class Appender:
         if self._stranded is None:
             return
         shared = self._shared
-        shared.before_lookup(self._id)
         lost_from = recovery.replay(shared.wal, shared.catalog.own.path, *self._stranded)
         self._stranded = None
         shared.wal.release(self._id)
@@ -187,7 +186,10 @@ class Appender:
 
     @contextlib.contextmanager
     def abandoning(self, folder: str | None) -> Iterator[None]:
-        """Hold the lock of a session that the block deletes, and then drop what is unwritten."""
+        """Hold the lock of a session that the block deletes, and then drop what is unwritten.
+
+        The caller must `erase` the session from the write-ahead log.
+        """
         with contextlib.ExitStack() as held:
             if folder is not None and self.writer is None:
                 held.callback(os.close, creation.take_lock(folder))
@@ -206,7 +208,8 @@ class Appender:
         writer = self.writer
         assert writer is not None
         if origin and (first := writer.receipts.first_seq_of(origin, writer.next_seq)) is not None:
-            return first
+            # Its first events may have been stored before it, and then it was answered with theirs.
+            return first if not events or events[0].seq is None else min(first, events[0].seq)
         first, append = admission.admit(events, writer.next_seq, log)
         if append.events:
             if not self._announced and log is not None:

@@ -8,7 +8,7 @@ has three named steps: recover what a failure left unwritten, bring the index up
 import contextlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
 from afterword_daemon.index.catalog import Record
@@ -131,9 +131,9 @@ class Session:
         self.appender.recover()
         self.appender.loss = None
         root = self._catalog.own
+        lookalikes = [record.folder for record in self._catalog.lookalikes_of(self.id)]
         staged = staged or creation.stage(root, header)
         try:
-            lookalikes = [record.folder for record in self._catalog.lookalikes_of(self.id)]
             path = creation.publish(root.path, header, staged, lookalikes)
         finally:
             creation.discard(staged)
@@ -141,16 +141,22 @@ class Session:
             self._shared.sweeper.expect(root, os.path.dirname(path), path)
         self.index_quietly()
 
-    @contextlib.contextmanager
-    def removing(self) -> Iterator[Record | None]:
-        """Gives the copy that answers to the id, locked if it is ours, for the block to delete."""
+    def remove(self, commit: Callable[[Record | None], None]) -> None:
+        """`commit` decides on deleting the copy that answers to the id, locked if it is ours.
+
+        From then on `before_lookup` erases it.
+        """
         found = self._locate()
         is_ours = found is not None and found.root.rank == OWN
         with self.appender.abandoning(found.folder if found and is_ours else None):
-            yield found
+            commit(found)
         self._log = None
-        if found is not None and not found.root.is_attached:
-            self._announce("removed", found)
+        try:
+            self._shared.before_lookup(self.id)
+        finally:
+            # Only now, since those who hear of it go on to ask the catalog.
+            if found is not None and not found.root.is_attached:
+                self._announce("removed", found)
 
     def _locate(self) -> Record | None:
         if len(self.id) > _MAX_ID_CHARS:

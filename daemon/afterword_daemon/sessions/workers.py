@@ -29,6 +29,7 @@ from afterword_daemon.sessions.appender import State
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared, storage_failure
 from afterword_daemon.store.receipts import origin_of
+from afterword_daemon.store.wal import Written
 from afterword_daemon.store.writer import FileChanged
 from afterword_schemas.errors import AfterwordError, ShuttingDown
 from afterword_schemas.sessions import Appended, AppendParams
@@ -46,8 +47,9 @@ _RETRY_SECONDS = 0.5
 _SLOW_SECONDS = 0.25
 # Larger appends are checked in a thread, so that other clients get their turn.
 _MAX_INLINE_EVENTS = 1000
+_MAX_INLINE_FRAME_BYTES = 2**20
+# Their requests count against the connections' bound on memory.
 _MAX_JOBS = 256
-_MAX_JOB_BYTES = 32 * 2**20
 
 
 class Worker:
@@ -56,15 +58,23 @@ class Worker:
         self.is_slow = False
         self._appender = session.appender
         self._pool = pool
-        self._jobs: deque[tuple[Job, int]] = deque()
-        self._job_bytes = 0
+        self._jobs: deque[Job] = deque()
         self._room = Wakeup()
         self._sleep: trio.CancelScope | None = None
         self._is_waiting = False
         """Asleep, or waiting for a sync that later appends do not disturb."""
+        self._was_ahead_of_index: bool | None = None
+        """While a thread has the session: how things stood when that began."""
         self._used_at = self._appended_at = trio.current_time()
         self._next_seq = -1
         self._flush_at = self._used_at if self._appender.has_unflushed else math.inf
+
+    @property
+    def is_ahead_of_index(self) -> bool:
+        """Whether there may be answered events that the catalog does not show yet."""
+        if self._was_ahead_of_index is not None:
+            return self._was_ahead_of_index
+        return self._appender.has_unflushed or self._appender.unindexed_bytes > 0
 
     def append_now(self, appends: list[AppendParams]) -> list[Appended]:
         """Lend the session to the caller's task, which spares a token two task switches."""
@@ -83,7 +93,7 @@ class Worker:
                 own, first = appender.writer.next_seq, appender.add(events, origin)
                 if params.flush and (newest := appender.writer.newest):
                     await self._pool.shared.wal.wait_for_sync(newest)
-                    appender.write_frames(newest, own)
+                    await self._write_frames(newest, own)
                 return appender.answer(first)
             except FileChanged:
                 pass  # It was withdrawn, and may still fit after the other program's events.
@@ -94,31 +104,31 @@ class Worker:
             lambda session: session.append(events, flush=flush, origin=origin), writes=True
         )
 
+    async def flush(self) -> int:
+        """For jobs: `Session.flush`, which needs no thread of its own either. The next seq."""
+        await self._flush_writer(takes_appends=False)
+        writer = self._appender.writer
+        if writer is not None and not writer.file_has_changed():
+            return writer.durable_seq
+
+        def flush(session: Session) -> int:
+            session.flush()
+            return session.open().next_seq
+
+        return await self.blocking(flush, writes=True)
+
     async def blocking(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
         """For jobs: run blocking code on the session, in a thread. `writes` picks its lane."""
-
-        def on_turn(cpu_seconds: float) -> None:
-            if self._pool.closing and not writes:
-                raise ShuttingDown("The daemon stopped before this was done. Send it again.")
-            if cpu_seconds > _SLOW_SECONDS and not self.is_slow:
-                self.is_slow = True
-                self._pool.progress.wake()
-
-        try:
-            job = partial(self.session.perform, work)
-            return await in_thread(job, writes=writes, on_turn=on_turn)
-        finally:
-            self.is_slow = False
+        return await self._in_thread(partial(self.session.perform, work), writes=writes)
 
     def has_room(self) -> bool:
-        return len(self._jobs) < _MAX_JOBS and self._job_bytes < _MAX_JOB_BYTES
+        return len(self._jobs) < _MAX_JOBS
 
     async def wait_for_room(self) -> None:
         await self._room.until(self.has_room)
 
-    def enqueue(self, job: Job, size: int) -> None:
-        self._jobs.append((job, size))
-        self._job_bytes += size
+    def enqueue(self, job: Job) -> None:
+        self._jobs.append(job)
         self.wake()
 
     def wake(self) -> None:
@@ -146,8 +156,7 @@ class Worker:
                 self._sleep, self._is_waiting = None, False
 
     async def _take_job(self) -> None:
-        job, size = self._jobs.popleft()
-        self._job_bytes -= size
+        job = self._jobs.popleft()
         self._room.wake()
         await self._guarded(job)
         self._note_use()
@@ -160,7 +169,7 @@ class Worker:
         if appender.unindexed_bytes > _MAX_UNINDEXED_BYTES:
             return -math.inf, _index
         if appender.has_unflushed:
-            return self._flush_at, Worker._flush
+            return self._flush_at, Worker._flush_unasked
         if appender.unindexed_bytes:
             return self._appended_at + _INDEX_PAUSE_SECONDS, _index
         if writer is not None:
@@ -179,16 +188,43 @@ class Worker:
             if self._sleep is not None:
                 self._sleep.deadline = min(self._sleep.deadline, self._flush_at)
 
-    async def _flush(self) -> None:
-        appender, self._flush_at = self._appender, math.inf
-        if appender.writer is not None and (newest := appender.writer.newest):
-            self._is_waiting = True
+    async def _flush_unasked(self) -> None:
+        self._flush_at = math.inf
+        await self._flush_writer(takes_appends=True)
+        if self._appender.state is State.STRANDED:
+            await self.blocking(Session.flush_quietly, writes=True)
+
+    async def _flush_writer(self, *, takes_appends: bool) -> None:
+        """A failure leaves the session STRANDED."""
+        writer = self._appender.writer
+        if writer is not None and (newest := writer.newest):
+            self._is_waiting = takes_appends
             await self._pool.shared.wal.wait_for_sync(newest)
             self._is_waiting = False
             with contextlib.suppress(OSError):
-                appender.write_frames(newest)
-        if appender.state is State.STRANDED:
-            await self.blocking(Session.flush_quietly, writes=True)
+                await self._write_frames(newest)
+
+    async def _write_frames(self, through: Written, own: int | None = None) -> None:
+        appender = self._appender
+        assert appender.writer is not None
+        if appender.writer.pending_bytes <= _MAX_INLINE_FRAME_BYTES:
+            appender.write_frames(through, own)
+        else:
+            await self._in_thread(partial(appender.write_frames, through, own), writes=True)
+
+    async def _in_thread(self, work: Callable[[], T], *, writes: bool) -> T:
+        def on_turn(cpu_seconds: float) -> None:
+            if self._pool.closing and not writes:
+                raise ShuttingDown("The daemon stopped before this was done. Send it again.")
+            if cpu_seconds > _SLOW_SECONDS and not self.is_slow:
+                self.is_slow = True
+                self._pool.progress.wake()
+
+        self._was_ahead_of_index = self.is_ahead_of_index
+        try:
+            return await in_thread(work, writes=writes, on_turn=on_turn)
+        finally:
+            self.is_slow, self._was_ahead_of_index = False, None
 
     async def _settle(self) -> None:
         self._pool.wake_for_new_segment()
@@ -255,34 +291,34 @@ class Workers:
 
     def ahead_of_index(self) -> list[str]:
         """The sessions with answered events that the catalog does not show yet."""
-        appenders = ((each, worker.session.appender) for each, worker in self._workers.items())
-        return [each for each, it in appenders if it.has_unflushed or it.unindexed_bytes]
+        return [each for each, worker in self._workers.items() if worker.is_ahead_of_index]
 
-    async def submit(self, session_id: str, job: Job, size: int = 0) -> None:
-        """Queue a job, waiting while the queue is full. It runs even if the caller goes away."""
-        while True:
-            if self.closing:
-                raise ShuttingDown("The daemon is stopping. Connect again.")
+    async def in_turn(self, session_id: str, job: Callable[[Worker], Awaitable[T]]) -> T:
+        """Queue a job and wait for it. Once queued, it runs even if the caller goes away.
+
+        Never call it from a job.
+        """
+        done = trio.Event()
+        results: list[outcome.Outcome[T]] = []
+
+        async def captured(worker: Worker) -> None:
+            results.append(await outcome.acapture(job, worker))
+            done.set()
+
+        while not self.closing:
             worker = self._worker_for(session_id)
             if worker.has_room():
-                worker.enqueue(job, size)
-                return
+                worker.enqueue(captured)
+                await done.wait()
+                return results.pop().unwrap()
             await worker.wait_for_room()
+        raise ShuttingDown("The daemon is stopping. Connect again.")
 
     async def run(
         self, session_id: str, work: Callable[[Session], T], *, writes: bool = False
     ) -> T:
-        """Run blocking code as a job of the session, and wait for it. Never call it from a job."""
-        done = trio.Event()
-        results: list[outcome.Outcome[T]] = []
-
-        async def job(worker: Worker) -> None:
-            results.append(await outcome.acapture(worker.blocking, work, writes=writes))
-            done.set()
-
-        await self.submit(session_id, job)
-        await done.wait()
-        return results.pop().unwrap()
+        """`in_turn`, for blocking code."""
+        return await self.in_turn(session_id, lambda worker: worker.blocking(work, writes=writes))
 
     async def run_on_idle(self, session_ids: list[str], work: Callable[[Session], None]) -> int:
         """Run `work` on these in turn, in one thread, which spares each the cost of a worker.

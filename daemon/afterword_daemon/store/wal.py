@@ -155,6 +155,9 @@ class WriteAheadLog:
             self._written += 1
             return Written(self._written, segment, start, segment.size)
 
+    def holds(self, session_id: str) -> bool:
+        return any(session_id in segment.records for segment in self._segments)
+
     def is_durable(self, written: Written) -> bool:
         return self._doubted < written.number <= self._synced
 
@@ -212,7 +215,7 @@ class WriteAheadLog:
                     self._start_segment()
         self._drop_unneeded(spared=1)
         # Others keep its records, which a start must not replay into a log that has changed since.
-        if any(session_id in segment.records for segment in self._segments):
+        if self.holds(session_id):
             with contextlib.suppress(OSError):
                 self.write(Entry(session_id, ("", ""), LogEnd(0, 0, b""), 0))
 

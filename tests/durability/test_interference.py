@@ -1,0 +1,65 @@
+"""What other programs, other requests and slow disks do at the worst moment."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support import logs, needs
+from tests.support.logs import mark, turn, write_log
+
+
+def files_with(home, text):
+    return [path for path in home.rglob("*") if path.is_file() and text in path.read_bytes()]
+
+
+@pytest.mark.parametrize("place", ["loop", "--p--/loop", "--p--/loop/session.jsonl.zstd"])
+def test_a_link_to_itself_hides_no_session(start, home, place):
+    needs.linux()
+    home.mkdir(mode=0o700)
+    write_log(home, "s", turn(1))
+    link = home / "sessions" / place
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(link)
+    rpc = start().rpc
+    rpc.create("new")
+    assert sorted(rpc.session_ids()) == ["new", "s"]
+
+
+def test_a_delete_erases_the_appends_of_a_session_whose_folder_was_just_removed(daemon):
+    needs.linux()
+    rpc = daemon.rpc
+    rpc.create("s")
+    rpc.append("s", [mark("a secret")], flush=True)
+    shutil.rmtree(logs.log_of(daemon.home, "s").parent)
+    rpc.call("session.delete", sessionId="s")
+    assert not files_with(daemon.home, b"a secret")
+    assert daemon.stop() == 0 and not os.listdir(daemon.home / "wal")
+
+
+def test_a_watcher_hears_of_a_delete_that_takes_long(daemon):
+    folder = write_log(daemon.home, "s", turn(1)).parent
+    for number in range(5000):
+        (folder / str(number)).mkdir()
+    assert daemon.rpc.session_ids() == ["s"]
+    watcher = daemon.connect()
+    watcher.call("session.watch")
+    daemon.rpc.call("session.delete", sessionId="s")
+    assert not watcher.notification("session.changed").get("summary")
+
+
+def test_a_repeat_of_an_append_that_overlapped_the_log_gets_the_same_answer(rpc):
+    events = logs.numbered([mark(0), mark(1)])
+    rpc.create("s", events[:1])
+    answers = [rpc.append("s", events, writerId="w", counter=1) for _ in range(2)]
+    assert [(each["firstSeq"], each["nextSeq"]) for each in answers] == [(0, 2), (0, 2)]
+
+
+def test_a_lookup_finds_its_session_among_many_that_have_just_arrived(rpc, home, tmp_path):
+    assert rpc.session_ids() == []
+    for number in range(300):
+        path = write_log(tmp_path / "other", f"s{number}", turn(1))
+    project = path.parent.parent
+    project.rename(home / "sessions" / project.name)
+    assert rpc.put("s0", "a1")["ok"] and rpc.put("s299", "a1")["ok"]
+    assert len(rpc.session_ids()) == 300
