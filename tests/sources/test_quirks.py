@@ -2,8 +2,9 @@
 
 import pytest
 
+from afterword_schemas.messages import message_text
 from tests.support import agents, logs
-from tests.support.reading import follow, source_for
+from tests.support.reading import follow, messages_of, source_for
 
 
 def texts(follower):
@@ -83,3 +84,40 @@ def test_of_what_goes_back_to_gemini_with_a_tools_response_only_steering_was_typ
         writer.made("user", [{"text": hint}, response]),
     )
     assert texts(follow(writer)) == ["q", "a", "use tabs"]
+
+
+def test_the_copies_that_a_gemini_patch_leaves_are_passed_over(user_home):
+    writer = agents.Gemini(user_home)
+    held = []
+
+    def say(*messages):
+        held.extend(message["id"] for message in messages)
+        writer.write(*messages)
+
+    def write_again(*said):
+        removed, copies = held[:], [writer.made(kind, [{"text": text}]) for kind, text in said]
+        held.clear()
+        say(*copies)
+        follower.catch_up()
+        writer.write({"$patch": {"removeIds": removed}})
+
+    for prompt, answer in [("q", "a"), ("two", "2")]:
+        say(writer.made("user", prompt), writer.made("gemini", answer, model=agents.MODEL))
+    follower = follow(writer)
+    before = messages_of(follower.events())
+    summary = "<state_snapshot>so far</state_snapshot>"
+    thanks = "Got it. Thanks for the additional context!"
+    for _ in range(2):
+        write_again(("user", summary), ("gemini", thanks), ("user", "two"), ("gemini", "2"))
+        *same, last = messages_of(follower.catch_up().events())
+        assert (same, message_text(last)) == (before, summary)
+    writer.write({"$rewindTo": held[2]})
+    assert texts(follower.catch_up()) == ["q", "a"]
+
+
+def test_a_gemini_patch_that_tidies_a_resumed_history_takes_nothing_away(user_home):
+    writer = agents.Gemini(user_home).exchange("q", "a")
+    writer.write(empty := writer.made("gemini", ""), notice := writer.made("info", "Resumed."))
+    follower = follow(writer.exchange("two", "2"))
+    writer.write({"$patch": {"removeIds": [empty["id"], notice["id"]]}})
+    assert (texts(follower.catch_up()), follower.replaced) == (["q", "a", "two", "2"], 0)

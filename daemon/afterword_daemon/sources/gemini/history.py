@@ -2,12 +2,14 @@
 
 A message is written again when it changes. A snapshot of all messages follows a resume, a rewind
 or a compression, and gives some of them new ids. So history comes from the messages' own lines, and
-a snapshot adds only its summary, unless it is all there is.
+a snapshot adds only its summary, unless it is all there is. Newer releases write the copies as
+lines of their own, and then a patch that removes the originals. Those copies are passed over.
 """
 
 import math
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -35,6 +37,18 @@ class _Link(Struct):
     replayed: bool = False
     """The snapshot's answers name no model, so they are not the ones that a model gave."""
     rewind_to: str | None = None
+    removed: list[str] = []
+    """The ids that a patch takes from the model's history."""
+
+
+class _Held:
+    """A message that is in the model's history."""
+
+    def __init__(self, offset: int, fingerprint: str, parts: list[Part]) -> None:
+        self.offset, self.fingerprint = offset, fingerprint
+        self.is_summary = any(isinstance(part, Summary) for part in parts)
+        self.is_answer = any(isinstance(part, Answer) for part in parts)
+        self.names_model = any(isinstance(part, Answer) and part.model for part in parts)
 
 
 def _is_message(value: Json) -> bool:
@@ -47,6 +61,8 @@ class History(Dialect[_Link]):
         match record:
             case {"$rewindTo": str(message_id)}:
                 return Entry(None, [], _Link(rewind_to=message_id))
+            case {"$patch": {"removeIds": [_, *_] as removed}}:
+                return Entry(None, [], _Link(removed=list(map(str, removed))))
             case _ if _is_message(record):
                 link = _Link([(record["id"], messages.fingerprint(record))])
                 return Entry(
@@ -67,7 +83,7 @@ class History(Dialect[_Link]):
 
     def continues(self, entry: Entry[_Link], memory: Memory) -> bool:
         link = entry.link
-        if link.rewind_to is not None or (link.snapshot and not link.replayed):
+        if link.rewind_to is not None or link.removed or (link.snapshot and not link.replayed):
             return link.snapshot
         key, recent = zlib.crc32(link.messages[-1][0].encode()), memory.get("recent", [])
         # The narrator can replace only the latest answer.
@@ -95,6 +111,7 @@ class History(Dialect[_Link]):
         lines: dict[str, int] = {}
         copied: dict[str, int] = {}
         alike: dict[str, list[int]] = {}
+        held: dict[str, _Held] = {}
         latest = None
         for offset, entry in entries:
             link = entry.link
@@ -104,7 +121,16 @@ class History(Dialect[_Link]):
                     plan.rewritten.pop(kept[-1], None)
                     plan.abandoned.add(kept.pop())
                 lines = {message_id: at for message_id, at in lines.items() if at < cut}
+                held = {key: held[key] for key in takewhile(link.rewind_to.__ne__, held)}
                 latest = None
+                continue
+            if link.removed:
+                if copies := _copies_left(held, link.removed):
+                    for message_id, each in copies.items():
+                        if not (each.is_summary and alike[each.fingerprint] == [each.offset]):
+                            plan.abandoned.add(lines.pop(message_id, each.offset))
+                    listed = [(message_id, each.fingerprint) for message_id, each in copies.items()]
+                    copied = _originals(listed, alike, plan.abandoned)
                 continue
             kept.append(offset)
             if link.snapshot:
@@ -116,6 +142,7 @@ class History(Dialect[_Link]):
             if message_id not in lines:
                 lines[message_id], latest = offset, message_id
                 alike.setdefault(fingerprint, []).append(offset)
+                held[message_id] = _Held(offset, fingerprint, entry.parts)
             elif message_id != latest or not _is_answer(entry):
                 plan.rewritten[lines[message_id]] = offset
                 plan.abandoned.add(offset)
@@ -139,6 +166,15 @@ def _written_again(snapshot: _Link, lines: dict[str, int]) -> list[str]:
     ids = [message_id for message_id, _ in snapshot.messages]
     is_replay = snapshot.replayed and len(ids) < len(lines) and list(lines)[-len(ids) :] == ids
     return ids if is_replay else []
+
+
+def _copies_left(held: dict[str, _Held], removed: list[str]) -> dict[str, _Held]:
+    """Applies a patch. If it leaves no answer that a model gave, what follows its cut is a copy."""
+    gone = [held.pop(message_id) for message_id in removed if message_id in held]
+    if not any(each.is_answer for each in gone) or any(each.names_model for each in held.values()):
+        return {}
+    cut = max(each.offset for each in gone)
+    return {message_id: each for message_id, each in held.items() if each.offset > cut}
 
 
 def _originals(

@@ -20,7 +20,7 @@ from afterword_schemas.base import Json
 
 _INJECTIONS = content.Injections(
     re.compile(
-        r"<(session_context|system_note|state_snapshot|scratchpad)>"
+        r"<(session_context|system_note)>"
         r"|I ran the following shell command|(System: )?Please continue\.$"
         r"|System: Potential loop detected|\[System: You previously "
     ),
@@ -28,6 +28,7 @@ _INJECTIONS = content.Injections(
 )
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
 _PLACEHOLDER = "[The previous response was interrupted before it completed.]"
+_SUMMARY = re.compile(r"\s*<(state_snapshot|scratchpad)>")
 _STEERING = re.compile(r"User steering update:\n<user_input>\n(.*)\n</user_input>", re.DOTALL)
 _FILES_RULE = "--- Content from referenced files ---"
 
@@ -86,6 +87,8 @@ def _answer(message: Json) -> list[Part]:
 
 def _user(message: Json) -> list[Part]:
     blocks = _said(message)
+    if _SUMMARY.match(content.text_of(blocks)):
+        return [Summary(message["id"], blocks)]
     if hint := _STEERING.match(content.text_of(blocks)):
         return _INJECTIONS.sort_out(message["id"], [content.text(hint[1])])
     if any("functionResponse" in part for part in content.objects_in(message.get("content"))):

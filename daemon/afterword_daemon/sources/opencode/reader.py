@@ -41,7 +41,8 @@ class SessionReader:
         self._tables = tables = tables_of(database, session_id)
         self._id = session_id
         found = tables.rows(f"SELECT title, revert FROM {tables.sessions} WHERE id = ?", session_id)
-        self._title, revert = found[0] if found else (None, None)
+        row: tuple[object, object] = found[0] if found else (None, None)
+        self._title, revert = row
         undone = object_in(revert, []) if revert else {}
         self._undone: Undone = undone.get("messageID"), undone.get("partID")
 
