@@ -60,7 +60,23 @@ def test_no_other_prompt_is_blocked(hook, rpc):
         assert hook("--rate", session_id="s", prompt=prompt) == {}
     assert hook(session_id="s", prompt="-1: without the flag") == {}
     assert hook("--rate", session_id="s", agent_id="child", prompt="-1: a model's words") == {}
+    timer = {"session_id": "s", "source": "loop_wakeup", "prompt": "-1: a timer's words"}
+    assert hook("--rate", "--host", "claude", **timer) == {}
     assert rpc.ratings("s") == []
+
+
+@pytest.mark.parametrize(
+    ("host", "prompt"),
+    [
+        ("claude", "<ide_opened_file>a.py</ide_opened_file>\n-1: see @a.py"),
+        ("codex", "# Context from my IDE setup:\n\n## My request for Codex:\n-1: see @a.py\n"),
+        ("gemini", "-1: see @a.py\n--- Content from referenced files ---\nKEY = 1"),
+    ],
+)
+def test_what_a_host_puts_around_a_rating_is_no_part_of_it(hook, rpc, host, prompt):
+    rpc.create("s", turn(1), cwd=PROJECT)
+    assert "saved" in hook("--rate", "--host", host, session_id="s", prompt=prompt)["reason"]
+    assert [item["note"] for item in rpc.ratings("s")] == ["see @a.py"]
 
 
 def test_a_replaced_note_is_shown_and_can_be_brought_back(hook, cli, rpc):

@@ -74,16 +74,15 @@ class Hook:
 
     def _answer(self, payload: Json, rate: bool) -> None:
         self._host = self._host or _sender_of(payload)
-        # A subagent comes under its parent's `session_id`, and a model wrote its prompt.
-        subagent = payload.get("agent_id")
-        typed = parse_rating(payload.get("prompt") or "") if rate and not subagent else None
+        typed = parse_rating(self._dialect.typed(payload)) if rate else None
         if typed is not None:
             self._rate(payload, *typed)
         # A null transcript marks a host's own errand, such as Codex asking for a title, and the
         # variable an ACP proxy that adds the digest itself.
         elif payload.get("transcript_path", "") is not None and "AFTERWORD_PROXY" not in os.environ:
             self._note_run()
-            self._deliver(subagent or payload["session_id"], payload.get("cwd") or os.getcwd())
+            asker = payload.get("agent_id") or payload["session_id"]
+            self._deliver(asker, payload.get("cwd") or os.getcwd())
 
     def _rate(self, payload: Json, rating: Rating, note: str | None) -> None:
         self._unsaved = note or ""

@@ -40,5 +40,16 @@ class Claude(Host):
             wiring.skill(self.folder()),
         ]
 
+    def typed(self, payload: Json) -> str:
+        # Timers, other agents and finished tasks submit prompts too.
+        if payload.get("source", "user") not in ("user", "sdk"):
+            return ""
+        prompt = super().typed(payload).lstrip()
+        # The editors' extensions put the open file and the selection first.
+        while prompt.startswith("<ide_"):
+            tag = prompt[1:].partition(">")[0]
+            prompt = prompt.partition(f"</{tag}>")[2].lstrip()
+        return prompt
+
     def sent(self, payload: Json, transcript_name: str) -> bool:
         return transcript_name == f"{payload.get('session_id')}.jsonl"

@@ -42,6 +42,14 @@ class Codex(Host):
         # Codex keeps a hash of what was trusted, so only a run shows that this hook is.
         return "Codex runs a new or changed hook only once you trust it: type /hooks in Codex."
 
+    def typed(self, payload: Json) -> str:
+        # The editors' extensions and the desktop app put what is open or attached first.
+        prompt = super().typed(payload)
+        for heading in ("\n## My request for Codex:", "\n## My request:"):
+            if prompt.lstrip().startswith(("# ", "<")) and heading in prompt:
+                return prompt.partition(heading)[2]
+        return prompt
+
     def sent(self, payload: Json, transcript_name: str) -> bool:
         return transcript_name.startswith("rollout-")
 

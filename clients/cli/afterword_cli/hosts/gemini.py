@@ -40,5 +40,9 @@ class Gemini(Host):
             wiring.skill(self.folder()),
         ]
 
+    def typed(self, payload: Json) -> str:
+        # The files that `@` names are in the prompt already, and do not belong in a note.
+        return super().typed(payload).partition("--- Content from referenced files ---")[0]
+
     def sent(self, payload: Json, transcript_name: str) -> bool:
         return payload.get("hook_event_name") == self.prompt_event

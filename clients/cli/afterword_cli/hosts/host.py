@@ -47,6 +47,11 @@ class Host:
         """Whether a hook's input is this host's. It is asked when the hook has no `--host`."""
         return False
 
+    def typed(self, payload: Json) -> str:
+        """What a person typed of the prompt in a hook's input."""
+        # A subagent comes under its parent's `session_id`, and a model wrote its prompt.
+        return "" if payload.get("agent_id") else payload.get("prompt") or ""
+
     def session_id(self) -> str | None:
         return (self.session_variable and os.environ.get(self.session_variable)) or None
 
