@@ -117,6 +117,16 @@ def test_a_config_that_cannot_be_parsed_is_left_alone_with_the_rest_of_its_host(
     assert hosts_checked(cli)["gemini"]["setUp"]
 
 
+@pytest.mark.parametrize("locked", ["store/config.toml", "store"])
+def test_a_read_only_config_is_left_alone_with_the_rest_of_its_host(cli, user_home, locked):
+    write(user_home, {"store/config.toml": b"", ".codex/auth.json": b"{}"})
+    (user_home / ".codex/config.toml").symlink_to(user_home / "store/config.toml")
+    (user_home / locked).chmod(0o555)
+    before = snapshot(user_home)
+    assert "is read-only" in cli("setup", "codex", "--apply", code=1).stderr
+    assert snapshot(user_home) == before
+
+
 def test_undo_keeps_what_the_user_has_done_since(cli, rpc, user_home, tmp_path):
     (kept := tmp_path / "dotfiles.json").write_text("{}")
     kept.chmod(0o640)

@@ -76,6 +76,17 @@ class ConfigFile:
         self._newline = "\r\n" if 0 < stored.count("\r\n") == stored.count("\n") else "\n"
         self.text = self._read = stored.removeprefix(_BOM).replace(self._newline, "\n")
 
+    def check_writable(self) -> None:
+        """Replacing a file asks only its folder, so a read-only file has to be looked at too."""
+        target = self.path.resolve()
+        folder = next(each for each in target.parents if each.exists())
+        for each in (target, folder):
+            if each.exists() and not (each.stat().st_mode & 0o222 and os.access(each, os.W_OK)):
+                raise Uneditable(
+                    f"{'It' if each == self.path else each} is read-only. Without --apply, "
+                    "`afterword setup` prints what belongs there."
+                )
+
     def write(self, receipt: Receipt, *, ours: bool) -> None:
         if self.text == self._read:
             return
@@ -129,6 +140,8 @@ class _Edits:
             # Parsing the result too means that a slip of ours never reaches the user's file.
             if (part.found(new) is not None) != adding:
                 raise Uneditable("It is laid out in a way that Afterword cannot edit.")
+            if new != old:
+                file.check_writable()
         except Uneditable as error:
             return Outcome(part, "refused", str(error))
         file.text = new
