@@ -32,6 +32,8 @@ def test_rate_picks_the_projects_last_answer_with_text(cli, project):
     (item,) = project.ratings("abc-1")
     assert (item["messageId"], item["note"], item["category"]) == ("a2", "wrong", "other")
     assert "👎 [Other] wrong" in cli("show").stdout
+    cli("rate", "down", "--better", "Two\nlines")
+    assert "  Better: Two\n  lines\n" in cli("show").stdout
     cli("rate", "clear")
     assert project.ratings("abc-1") == []
 

@@ -45,6 +45,8 @@ def print_message(entry: Message, rated: Item | None, *, everything: bool) -> No
     if rated is not None:
         style = "green" if rated.rating == "positive" else "red"
         _indented(verdict(rated.rating, rated.category, rated.note), style)
+        if rated.better:
+            _indented(f"Better: {rated.better}", "green")
 
 
 def _indented(text: str, style: str) -> None:
