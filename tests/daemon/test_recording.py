@@ -327,3 +327,10 @@ def test_a_wrong_list_is_refused_with_its_cause_and_nothing_is_stored(chat, para
     error = chat.rpc.error("session.record", sessionId=chat.id, **params)
     assert error["code"] == "invalid-params" and cause in error["message"]
     assert chat.rpc.error("session.get", sessionId=chat.id)["code"] == "session-not-found"
+
+
+def test_a_call_may_have_null_for_the_other_kind_of_tool(chat):
+    asked = calling("c1")
+    asked["tool_calls"][0]["custom"] = None
+    chat.record([user("Weather?"), asked, tool("c1", "rain")])
+    assert chat.history()[1] == asked

@@ -114,7 +114,7 @@ def _beside_content(message: Json) -> list[Block]:
 
 def _call(call: Any) -> Call:
     call_id = field(call, "id", str)
-    holder, name = ("custom", "input") if "custom" in call else ("function", "arguments")
+    holder, name = ("custom", "input") if call.get("custom") else ("function", "arguments")
     tool = field(call, holder, dict)
     return Call(call_id, nonempty(tool, "name"), field(tool, name, str))
 
