@@ -51,7 +51,9 @@ def _targets(results, size):
     yield against(Dsh, f"readFrom, all {events}", 8)
     yield ratio(hook, "bare python -c pass", "≤", 3)
     yield at_most(f"stats of {rated}, with a text filter", 50, "ms")
-    yield at_most(f"first attach of {size(10_000):,} DSH sessions with {rated}", 13.5, "s")
+    yield at_most(
+        f"first attach of {size(10_000):,} DSH sessions with {rated}", size(13_500) / 1000, "s"
+    )
     yield ratio("attaching it, search index included", "bare parse of its every line", "≤", 8)
     yield at_most("peak memory meanwhile", 200, "MiB")
     yield at_most("its index, of the source's size", 15, "%")
