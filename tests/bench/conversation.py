@@ -3,8 +3,10 @@
 The text is the Python language reference, which every Python carries: real prose and code.
 """
 
+import os
 import random
 import re
+import time
 import uuid
 from pydoc_data.topics import topics
 
@@ -88,7 +90,16 @@ def write_home(home, sessions, *, ratings_each=0):
         if ratings_each:
             events += [logs.put_event(session_id, talk.rating(id, created)) for id in talk.answers]
         write_log(home, session_id, events, project, created)
+    age(home)
     return session_id, talk.answers[0]
+
+
+def age(folder):
+    """Like a real history, it is on the disk, and was not written a moment ago."""
+    long_ago = time.time() - 86_400
+    for path in folder.rglob("*"):
+        os.utime(path, (long_ago, long_ago))
+    os.sync()
 
 
 def write_log(home, session_id, events, project="project", created=logs.CREATED):

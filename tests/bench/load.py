@@ -41,7 +41,7 @@ def python_client(folder, size):
 
 def durable_crowd(folder, size):
     with Afterword(folder):
-        for turn in range(5):
+        for turn in range(3):
             for count, each in ((1, 1000), (size(50), 100)):
                 rate, _ = _crowd(folder, f"{turn}-{each}", count, each, flush=True)
                 who = "one client" if each == 1000 else f"{count} clients"
@@ -51,7 +51,7 @@ def durable_crowd(folder, size):
 def streaming_crowd(folder, size):
     count = size(500)
     with Afterword(folder) as server:
-        rate, times = _crowd(folder, "s", count, 200)
+        rate, times = _crowd(folder, "s", count, 100)
         yield f"{count:,} streaming clients, in all", "events/s", [rate]
         yield f"{count:,} streaming clients, one append", "ms", times
         yield f"{count:,} streaming clients, peak memory", "MiB", [memory_of(server.process)]

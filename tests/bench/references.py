@@ -26,8 +26,8 @@ class Dsh(Server):
         flush = encode("session.flush", sessionId=session_id)
         return [[request, flush] for request in self.appends(session_id, events, 1)]
 
-    def list_all(self):
-        return len(self.call("session.list")["sessions"])
+    def list_all(self, expected):
+        assert len(self.call("session.list")["sessions"]) == expected
 
 
 class CurrentDsh(Server):

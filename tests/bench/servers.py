@@ -164,13 +164,13 @@ class Afterword(Server):
     def command(self):
         return [*AFTERWORD, "serve", "--stdio", "--home", self.home, "--log-level", "warning"]
 
-    def list_all(self):
+    def list_all(self, expected):
         page = self.call("session.list", limit=10_000)
         count = len(page["sessions"])
         while "nextCursor" in page:
             page = self.call("session.list", limit=10_000, cursor=page["nextCursor"])
             count += len(page["sessions"])
-        return count
+        assert count == expected
 
     def wait_until_indexed(self):
         while self.call("session.list", limit=1).get("indexing"):

@@ -26,16 +26,16 @@ def ratings(kind, folder, size):
     for server, talk, length in _long_sessions(kind, folder, size, LENGTHS):
         # First, last and middle answers, so that no place in the log is favoured.
         targets = (talk.answers[n * 7919 % len(talk.answers)] for n in range(-1, 999))
-        for _ in range(5):
-            times = [timed(server.put, "s", next(targets)) for _ in _repeats(kind, 60)]
+        for _ in range(3):
+            times = [timed(server.put, "s", next(targets)) for _ in _repeats(kind, 100)]
             yield f"put, session of {length:,} events", "ms", times
 
 
 def tails(kind, folder, size):
     for server, talk, length in _long_sessions(kind, folder, size, LENGTHS):
         tail = "s", max(talk.length - 100, 0), talk.length
-        for _ in range(5):
-            times = [timed(server.read, *tail) for _ in _repeats(kind, 60)]
+        for _ in range(3):
+            times = [timed(server.read, *tail) for _ in _repeats(kind, 100)]
             yield f"readFrom, last 100 of {length:,}", "ms", times
 
 
@@ -105,15 +105,16 @@ def many_sessions(kind, folder, size):
     target = write_home(folder, count)
     with server:
         server.wait_until_indexed()
-    for _ in range(3):
+    starts, puts = [], []
+    for _ in _repeats(kind, 5):
         with server:
-            put = timed(server.put, *target)
-        yield f"start to first reply, {count:,} sessions", "ms", [server.start_ms]
-        yield f"put after a restart, home of {count:,} sessions", "ms", [put]
+            starts.append(server.start_ms)
+            puts.append(timed(server.put, *target))
+    yield f"start to first reply, {count:,} sessions", "ms", starts
+    yield f"put after a restart, home of {count:,} sessions", "ms", puts
     with server:
         server.wait_until_indexed()
-        assert server.list_all() == count
-        lists = [timed(server.list_all) for _ in _repeats(kind, 11)]
+        lists = [timed(server.list_all, count) for _ in _repeats(kind, 11)]
         yield f"session.list, all {count:,}", "ms", lists
         if kind is Afterword:
             pages = [timed(server.call, "session.list") for _ in range(200)]

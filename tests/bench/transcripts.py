@@ -9,7 +9,7 @@ import uuid
 
 import msgspec
 
-from tests.bench.conversation import Conversation
+from tests.bench.conversation import Conversation, age
 from tests.support import agents
 
 _ENCODER = msgspec.json.Encoder()
@@ -69,4 +69,5 @@ def write_claude_home(user_home, size):
         number += 1
         transcript = Transcript(user_home, number)
         size -= transcript.grow(turns=1 + number % 5)
+    age(transcript.folder)
     return transcript.folder
