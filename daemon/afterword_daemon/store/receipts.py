@@ -75,7 +75,7 @@ class Receipts:
 
     def add(self, origin: Origin, first_seq: int) -> None:
         writer_id, counter = origin
-        numbers = self._writers[writer_id] = self._writers.pop(writer_id, None) or array("q")
+        numbers = self._writers[writer_id] = self._writers.pop(writer_id, array("q"))
         numbers.extend((counter, first_seq))
         del numbers[:-_LENGTH]
         self._highest[writer_id] = max(counter, self._highest.get(writer_id, -1))
