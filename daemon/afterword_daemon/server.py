@@ -23,7 +23,7 @@ from afterword_schemas import __version__
 logger = logging.getLogger(__name__)
 
 # Standard streams, the lock, the listener, trio's own, the databases, and three for each thread.
-_RESERVED_FILES = 24 + 3 * (READ_THREADS + WRITE_THREADS + 1)
+_RESERVED_FILES = 24 + 3 * (READ_THREADS + WRITE_THREADS + 2)
 # How long a stop waits for clients to read their last replies.
 _GOODBYE_SECONDS = 2.0
 

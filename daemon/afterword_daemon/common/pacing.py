@@ -2,8 +2,8 @@
 
 Writes and reads each have a lane of their own. Work that may be long calls `pace` between its
 steps. Once it has had its slice, it gives up its place in the lane, and from then on takes turns
-with all other long work. So at most one thread computes for long at any time, and the event loop
-competes with only that one for the interpreter.
+with the other long work of its kind. So a rating that must first index its log waits for no cold
+read, and the event loop competes for the interpreter with two threads at most.
 """
 
 import contextvars
@@ -22,20 +22,20 @@ _SLICE_SECONDS = 0.01
 
 
 class _Lanes(NamedTuple):
-    writes: trio.CapacityLimiter
-    reads: trio.CapacityLimiter
-    long_work: trio.CapacityLimiter
+    short: trio.CapacityLimiter
+    long: trio.CapacityLimiter
 
 
-_lanes: trio.lowlevel.RunVar[_Lanes] = trio.lowlevel.RunVar("lanes")
+_write_lanes: trio.lowlevel.RunVar[_Lanes] = trio.lowlevel.RunVar("write lanes")
+_read_lanes: trio.lowlevel.RunVar[_Lanes] = trio.lowlevel.RunVar("read lanes")
 _current: contextvars.ContextVar["_Place | None"] = contextvars.ContextVar("place", default=None)
 
 
 class _Place:
     """A thread's place in whichever lane it is in. To trio it is the thread's limiter."""
 
-    def __init__(self, lane: trio.CapacityLimiter, on_turn: Callable[[float], None] | None) -> None:
-        self._lane = lane
+    def __init__(self, lanes: _Lanes, on_turn: Callable[[float], None] | None) -> None:
+        self._lane, self._long_lane = lanes
         self._on_turn = on_turn
         self._slice_ends = self._cpu_at_start = 0.0
 
@@ -64,7 +64,7 @@ class _Place:
         if self._on_turn is not None:
             self._on_turn(cpu_seconds)
         self._lane.release_on_behalf_of(self)
-        self._lane = _lanes.get().long_work
+        self._lane = self._long_lane
         with trio.CancelScope(shield=True):
             await self._lane.acquire_on_behalf_of(self)
 
@@ -73,12 +73,12 @@ async def in_thread(
     work: Callable[[], T], *, writes: bool = False, on_turn: Callable[[float], None] | None = None
 ) -> T:
     """Run `work`. `on_turn` is told its CPU seconds after each slice, and may raise to stop it."""
+    kind, threads = (_write_lanes, WRITE_THREADS) if writes else (_read_lanes, READ_THREADS)
     try:
-        lanes = _lanes.get()
+        lanes = kind.get()
     except LookupError:
-        lanes = _Lanes(*map(trio.CapacityLimiter, (WRITE_THREADS, READ_THREADS, 1)))
-        _lanes.set(lanes)
-    place = _Place(lanes.writes if writes else lanes.reads, on_turn)
+        kind.set(lanes := _Lanes(trio.CapacityLimiter(threads), trio.CapacityLimiter(1)))
+    place = _Place(lanes, on_turn)
     return await trio.to_thread.run_sync(place.occupy, work, limiter=place)  # type: ignore[arg-type]
 
 

@@ -1,5 +1,6 @@
 """The folders of a home in DSH's layout, `sessions/<project>/<id>/`, and the log in each."""
 
+import errno
 import os
 
 from afterword_daemon.logformat import paths
@@ -39,7 +40,9 @@ def newest_log(folder: str) -> tuple[str, Stamp] | None:
         return None if not stamp.size and paths.ERASED_NAME in names else (path, stamp)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except PermissionError:
+    except OSError as error:
+        if not isinstance(error, PermissionError) and error.errno != errno.ELOOP:
+            raise
         # Opening this name fails in the same way, and so reports the problem.
         return os.path.join(folder, paths.LOG_NAME), Stamp(0, 0)
 
