@@ -146,6 +146,11 @@ def test_attaching_a_backup_brings_its_ratings(rpc, other, tmp_path):
     assert "Detach" in rpc.error("daemon.merge", path=backup)["message"]
 
 
+def test_attaching_a_home_that_has_only_kept_copies_says_to_merge_it(rpc, other):
+    other.rpc.call("daemon.info")
+    assert "`afterword merge`" in rpc.error("daemon.attach", path=str(other.home))["message"]
+
+
 def test_damage_and_wrong_folders_are_named(rpc, other, home, tmp_path):
     path = logs.write_log(other.home, "damaged", turn(1), turn(2), turn(3))
     content = bytearray(path.read_bytes())

@@ -148,6 +148,11 @@ class Attachments:
                 return source, os.path.realpath(found)
         if agent is not None and os.path.isdir(path):
             return sources[0], os.path.realpath(sources[0].root_to_be(path))
+        if has_unmerged_feedback(self._store, path):
+            raise InvalidParams(
+                f"{path} is an Afterword home with no logs of its own to read in place. "
+                "`afterword merge` takes its ratings, lessons and kept copies."
+            )
         wanted = "; ".join(source.looks_for for source in sources)
         raise InvalidParams(f"{path} holds no conversations to read. Looked for: {wanted}.")
 
