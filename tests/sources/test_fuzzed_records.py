@@ -80,3 +80,25 @@ def test_rows_of_any_shape(tmp_path_factory, random):
         writer.message(*(json.dumps(each) if number else each for number, each in enumerate(row)))
     writer.exchange("still there?", "yes")
     assert follow(writer).dialogue()[-1] == ("assistant", "yes")
+
+
+@settings(max_examples=50)
+@given(random=st.randoms(use_true_random=True))
+def test_version_2_rows_of_any_shape(tmp_path_factory, random):
+    writer = agents.OpenCode2(tmp_path_factory.mktemp("user"))
+    printed = [*logs.text("o"), {"type": "file", "uri": agents.PIXEL_URL, "mime": "image/png"}]
+    state = {"status": "completed", "input": {}, "content": printed}
+    said = [*logs.text("a"), {"type": "tool", "name": "sh", "id": "c", "state": state}]
+    rows = {
+        "user": {"text": "q", "files": [{"mime": "image/png", "data": agents.PIXEL}]},
+        "assistant": {"model": {"id": "m"}, "time": {"completed": 1}, "content": said},
+        "shell": {"command": "ls", "status": "exited", "output": {"output": "o"}},
+        "compaction": {"status": "completed", "summary": "s", "metadata": {"recent": "r"}},
+        "idle": {"outcome": "failed", "error": {"type": "provider.error", "message": "down"}},
+    }
+    for holder, key in random.sample([each for row in rows.values() for each in places(row)], 6):
+        holder[key] = random.choice(ODD)
+    for kind, row in rows.items():
+        writer.row(kind, row)
+    writer.exchange("still there?", "yes")
+    assert follow(writer).dialogue()[-1] == ("assistant", "yes")

@@ -58,6 +58,7 @@ class TestCodex:
         shown = [*logs.text("<environment_context>x</environment_context>"), *logs.text("three")]
         item = {"type": "UserMessage", "content": shown}
         writer.line("event_msg", type="item_completed", item=item)
+        writer.line("event_msg", type="user_message", message="<command-name>/model</command-name>")
         writer.line("response_item", type="agent_message", content=logs.text("from an agent"))
         assert texts(follow(writer)) == ["one", "two", "three"]
 

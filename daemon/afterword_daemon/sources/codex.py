@@ -45,6 +45,8 @@ _INJECTIONS = content.Injections(
 _SHOWN_INJECTIONS = content.Injections(
     re.compile(
         r"<(environment_context|subagent_notification|recommended_plugins)>"
+        # In a conversation that was imported from Claude Code.
+        r"|<(command-(name|message)|local-command-\w+|task-notification)>"
         r"|# AGENTS\.md instructions"
     )
 )
