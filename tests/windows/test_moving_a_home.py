@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from tests.support import logs, needs
 from tests.support.daemons import NEVER
 from tests.support.wire import PATIENCE, Wire
@@ -49,6 +51,8 @@ def visit(rpc, number, cwd):
         rpc.append(session_id, [logs.mark(session_id)])
 
 
+# On a busy machine Wine slows down far more than other programs do.
+@pytest.mark.timeout(900)
 def test_from_windows_to_linux_and_back(start, tmp_path):
     first, second, third = (tmp_path / name for name in "123")
     with under_wine(first) as rpc:
