@@ -5,8 +5,11 @@ import shutil
 
 import pytest
 
+from afterword_daemon.platform.system import try_lock
 from tests.support import logs, needs
+from tests.support.daemons import NEVER
 from tests.support.logs import mark, turn, write_log
+from tests.support.wire import eventually
 
 
 def files_with(home, text):
@@ -63,3 +66,21 @@ def test_a_lookup_finds_its_session_among_many_that_have_just_arrived(rpc, home,
     project.rename(home / "sessions" / project.name)
     assert rpc.put("s0", "a1")["ok"] and rpc.put("s299", "a1")["ok"]
     assert len(rpc.session_ids()) == 300
+
+
+def test_a_log_that_stays_locked_after_a_kill_keeps_only_its_own_segment(start):
+    daemon = start("--flush-interval-ms", NEVER)
+    for session_id in ("locked", "busy"):
+        daemon.rpc.create(session_id)
+        daemon.rpc.append(session_id, [mark("unflushed")])
+    daemon.kill()
+    lock = try_lock(str(logs.log_of(daemon.home, "locked").with_name("session.lock")))
+    daemon.start()
+    for _ in range(36):
+        daemon.rpc.append("busy", [mark("x" * 2**20)])
+    eventually(lambda: len(os.listdir(daemon.home / "wal")) == 2)
+    daemon.kill()
+    os.close(lock)
+    daemon.start()
+    assert [event["data"]["value"] for event in daemon.rpc.events("locked")] == ["unflushed"]
+    assert daemon.rpc.append("busy", [mark("more")])["firstSeq"] == 37

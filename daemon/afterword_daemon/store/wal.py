@@ -195,10 +195,8 @@ class WriteAheadLog:
     def erase(self, session_id: str) -> None:
         """Leave nothing of a session in these files."""
         self.left_over.pop(session_id, None)
-        for segment in list(self._segments):
-            if bounds := segment.records.get(session_id):
-                self._zero(segment, bounds)
-                del segment.records[session_id]
+        for segment in self._segments:
+            self._erase_from(segment, session_id)
         self.release(session_id)
         # Else a power cut could bring back a segment that was dropped.
         with contextlib.suppress(FileNotFoundError):
@@ -210,7 +208,9 @@ class WriteAheadLog:
             for segment in self._segments:
                 segment.needed_by.discard(session_id)
             is_unused = not any(segment.needed_by for segment in self._segments)
-            if is_unused and self._segments and self._segments[-1].size and self.is_in_place():
+            last = self._segments[-1] if self._segments else None
+            # The last segment can be dropped only once another follows it.
+            if last and last.size and (is_unused or not last.takes_more) and self.is_in_place():
                 with contextlib.suppress(OSError):
                     self._start_segment()
         self._drop_unneeded(spared=1)
@@ -268,6 +268,11 @@ class WriteAheadLog:
             raise
         self._synced = written
 
+    def _erase_from(self, segment: _Segment, session_id: str) -> None:
+        if bounds := segment.records.get(session_id):
+            self._zero(segment, bounds)
+            segment.records.pop(session_id, None)
+
     def _zero(self, segment: _Segment, bounds: "array[int]") -> None:
         with self._syncing:
             if segment not in self._segments:
@@ -282,20 +287,31 @@ class WriteAheadLog:
             os.close(fd)
 
     def _drop_unneeded(self, *, spared: int) -> None:
-        """Oldest first, so that no entry outlives a later one that outdates it."""
-        while len(self._segments) > spared and not self._segments[0].needed_by:
-            with self._syncing, self._writing:
-                segment = self._segments[0]
-                if len(self._segments) <= spared or segment.needed_by:
-                    return
-                try:
-                    if system.identity(segment.path) == segment.identity:
-                        disk.remove(segment.path)
-                except OSError:
-                    return
-                self._segments = self._segments[1:]
-            # Closing is what frees the file's blocks, which takes a while.
-            os.close(segment.fd)
+        """No entry outlives a later one that outdates it.
+
+        So segments go oldest first. One that stays, as for a session whose log another program
+        has locked, first loses the entries that a later segment would have outdated.
+        """
+        segments, staying = self._segments, list[_Segment]()
+        with contextlib.suppress(OSError):
+            for segment in segments[: len(segments) - spared]:
+                if segment.needed_by:
+                    staying.append(segment)
+                    continue
+                for earlier in staying:
+                    for session_id in earlier.records.keys() & segment.records.keys():
+                        self._erase_from(earlier, session_id)
+                self._drop(segment)
+
+    def _drop(self, segment: _Segment) -> None:
+        with self._syncing, self._writing:
+            if segment not in self._segments:
+                return
+            if system.identity(segment.path) == segment.identity:
+                disk.remove(segment.path)
+            self._segments = [each for each in self._segments if each is not segment]
+        # Closing is what frees the file's blocks, which takes a while.
+        os.close(segment.fd)
 
 
 def sessions_in(home: str) -> dict[str, list[Entry]]:
