@@ -1,5 +1,6 @@
 """Subscriptions. Each reads from storage by its own cursor, and only while its client keeps up."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -24,12 +25,15 @@ routes = Routes[App]()
 _PORTION_BYTES = 256 * 1024
 _PORTION_ROWS = 200
 _COALESCE_SECONDS = 0.1
+# A network mount sends no notices, and sweeps are rare. So another program's log is also polled.
+_POLL_SECONDS = 1.0
 
 
 @routes.task(methods.SESSION_SUBSCRIBE)
 async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.SubscribedToSession:
     log = await app.workers.run(params.session_id, Session.open)
-    feed = partial(_feed_events, app, caller, params, log.lineage)
+    patience = math.inf if log.writable else _POLL_SECONDS
+    feed = partial(_feed_events, app, caller, params, log.lineage, patience)
     return s.SubscribedToSession(caller.subscribe(feed), log.header.created_at, log.header.version)
 
 
@@ -38,6 +42,7 @@ async def _feed_events(
     caller: Caller,
     params: s.SubscribeParams,
     lineage: tuple[Any, ...],
+    patience: float,
     subscription_id: str,
 ) -> None:
     session_id, cursor = params.session_id, params.from_seq
@@ -76,7 +81,8 @@ async def _feed_events(
                 return
             cursor += sent
             if not sent:
-                await changed.wait()
+                with trio.move_on_after(patience):
+                    await changed.wait()
 
 
 @routes.task(methods.SESSION_WATCH)
