@@ -93,6 +93,17 @@ def raise_open_file_limit() -> int:
     return wanted
 
 
+def give_back_large_blocks() -> None:
+    """Else glibc, once it has seen a huge message, keeps room for several in each thread's heap."""
+    import ctypes
+
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3
+        # Above a page of a read, whose buffers are worth using again.
+        mallopt(mmap_threshold, 6 * 2**20)
+        mallopt(trim_threshold, 16 * 2**20)
+
+
 def stop_signals() -> list[int]:
     """Under `nohup`, a hang-up stays ignored."""
     hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]

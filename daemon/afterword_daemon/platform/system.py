@@ -28,6 +28,7 @@ exposure_of = _chosen.exposure_of
 readable_by_others = _chosen.readable_by_others
 how_to_end = _chosen.how_to_end
 raise_open_file_limit = _chosen.raise_open_file_limit
+give_back_large_blocks = _chosen.give_back_large_blocks
 stop_signals = _chosen.stop_signals
 detach = _chosen.detach
 

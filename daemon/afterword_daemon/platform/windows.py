@@ -121,6 +121,10 @@ def raise_open_file_limit() -> int:
     return _MAX_FILES
 
 
+def give_back_large_blocks() -> None:
+    """Windows does so by itself."""
+
+
 def stop_signals() -> list[int]:
     return [signal.SIGTERM, signal.SIGINT, signal.SIGBREAK]
 
