@@ -4,6 +4,7 @@ import json
 
 from tests.page import sample
 from tests.support.logs import turn, turns
+from tests.support.wire import eventually
 
 
 def test_one_search_covers_notes_and_conversations(open_tab, rpc, cli, expect):
@@ -56,8 +57,8 @@ def test_back_returns_to_the_same_line_of_a_transcript(open_tab, rpc, expect):
     page.get_by_role("link", name="Stats").click()
     expect(page.locator("main")).to_contain_text("No ratings in this period.")
     page.go_back()
-    expect(page.locator(".found")).to_be_visible()
-    assert abs(line.bounding_box()["y"] - place) <= 1
+    expect(line).to_be_in_viewport()
+    eventually(lambda: abs(line.bounding_box()["y"] - place) <= 1)
 
 
 def test_each_row_of_the_stats_leads_to_its_ratings(open_tab, rpc, cli, expect):

@@ -82,6 +82,26 @@ def test_a_transcript_opens_at_its_end_pages_back_and_follows(open_tab, rpc, exp
     expect(page.locator(".tool .result pre")).to_have_text("a.txt")
 
 
+def test_a_rewritten_transcript_keeps_the_place_and_the_dialog(open_tab, rpc, user_home, expect):
+    claude = agents.ClaudeCode(user_home)
+    for number in range(15):
+        claude.exchange(f"prompt {number}", f"reply {number}")
+    rpc.call("daemon.attach", path=str(claude.folder))
+    page = open_tab()
+    reading = page.locator("article", has_text="reply 3")
+    reading.locator(".thumb.negative").click(button="right")
+    page.keyboard.type("under")
+    claude.rewind()
+    claude.exchange("second thoughts", "another reply")
+    eventually(lambda: "another reply" in str(rpc.call("session.messages", sessionId=claude.id)))
+    page.keyboard.type(" way")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("another reply", exact=True)).to_be_attached()
+    expect(page.get_by_text("reply 14", exact=True)).to_have_count(0)
+    expect(reading.locator(".summary")).to_have_text("under way")
+    expect(reading).to_be_in_viewport()
+
+
 def test_markup_stays_text_everywhere(open_tab, rpc, expect):
     answered = f"**{HOSTILE}** [a](javascript:alert(3))\n```\n{HOSTILE}\n```"
     events = turn(1, HOSTILE, answered, model=HOSTILE)

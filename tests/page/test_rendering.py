@@ -41,6 +41,12 @@ def test_blocks_and_inlines_nest():
     ]
 
 
+def test_chinese_bold_and_bare_addresses():
+    (paragraph,) = markdown("**注意：**请看 https://127.0.0.1/a，和 main.py")
+    address = ["a", {"href": "https://127.0.0.1/a"}, "https://127.0.0.1/a"]
+    assert paragraph[2:] == [["strong", {}, "注意："], "请看 ", address, "，和 main.py"]
+
+
 def test_only_web_addresses_are_links_and_only_inline_images_are_images():
     text = (
         "<b>x</b> [a](javascript:alert(1)) [b](/src/é.py:3) [c](https://127.0.0.1/c) "

@@ -1,7 +1,7 @@
 // One opening of the dialog. Whatever differs from the stored rating is a draft from the first
 // keystroke, and stays one until it is saved or discarded.
 
-import { StoredDraft } from "./drafts.js";
+import { Stored } from "./stored.js";
 import { RatingDialog } from "./rating-dialog.js";
 import { RATING_WORDS } from "./rating-text.js";
 import { reasonsOf, sameReasons } from "./rating-value.js";
@@ -19,10 +19,10 @@ const USUAL_MAX_BYTES = 8192;
  * `over` is what was stored when the draft was written.
  * @param {{sessionId: string, messageId: string}} answer
  * @param {Rating} rating
- * @returns {StoredDraft<Reasons & {over: Reasons}>}
+ * @returns {Stored<Reasons & {over: Reasons}>}
  */
 export function draftOf({ sessionId, messageId }, rating) {
-  return new StoredDraft(sessionId, messageId, rating);
+  return new Stored(sessionId, messageId, rating);
 }
 
 export class RatingEditor {

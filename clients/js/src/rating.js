@@ -182,6 +182,7 @@ export class AfterwordRating extends WithOptions {
     showAlert(this.#failure, problem?.(words) ?? []);
     this.#editor?.show(words);
     this.#setState("rated", shown);
+    this.#setState("editing", this.#editor);
     this.#setState("speaking", progress || problem || drafted || answer?.erased);
   }
 

@@ -20,7 +20,10 @@ import { RowViews } from "./transcript-views.js";
  * @property {AbortSignal} [signal] Stops following the session.
  */
 
+/** @typedef {{seq: number, top?: number}} Place A message, and how far down the view it starts. */
+
 const AT_END_PIXELS = 80;
+const DIALOG_CHECK_MS = 200;
 
 export class Transcript {
   #options;
@@ -57,9 +60,23 @@ export class Transcript {
     options.signal?.addEventListener("abort", () => this.#stop());
   }
 
-  /** Resolves once the first page is shown. The element must be in the document. */
-  start() {
-    return this.#load(this.#options.at);
+  /**
+   * Resolves once the first page is shown. The element must be in the document.
+   * @param {Place} [place] Where an earlier showing was left. It overrides `at`.
+   */
+  start(place) {
+    const { at } = this.#options;
+    return this.#load(place ?? (at === undefined ? undefined : { seq: at }));
+  }
+
+  /**
+   * The first message in view.
+   * @returns {Place | undefined}
+   */
+  get place() {
+    const articles = [...this.#messages.querySelectorAll("article")];
+    const first = articles.find((article) => this.#topOf(article) + article.offsetHeight > 0);
+    return first && { seq: Number(first.dataset.seq), top: this.#topOf(first) };
   }
 
   /**
@@ -86,12 +103,22 @@ export class Transcript {
     this.#cursor.undo();
   }
 
-  /** @param {number | undefined} at */
-  async #load(at) {
+  get #atEnd() {
+    const { scrollHeight, scrollTop, clientHeight } = this.element;
+    return this.#later.hidden && scrollHeight - scrollTop - clientHeight < AT_END_PIXELS;
+  }
+
+  /** @param {Element} shown */
+  #topOf(shown) {
+    return shown.getBoundingClientRect().top - this.element.getBoundingClientRect().top;
+  }
+
+  /** @param {Place | undefined} place */
+  async #load(place) {
     const { client, sessionId, signal } = this.#options;
     this.#summary = await client.call("session.get", { sessionId });
     this.#views = new RowViews({ ...this.#options, cwd: this.#summary.header.cwd });
-    const page = await rowsBefore(client, sessionId, at === undefined ? at : at + 1);
+    const page = await rowsBefore(client, sessionId, place && place.seq + 1);
     const views = await this.#views.of(page.rows);
     if (signal?.aborted) return;
     this.#following = new AbortController();
@@ -102,17 +129,31 @@ export class Transcript {
     // From the last row on, so that an answer which is being streamed shows from its start.
     this.#nextSeq = (page.rows.at(-1)?.seq ?? -1) + 1;
     this.#earlier.hidden = !page.hasMore;
-    if (at === undefined) {
+    this.#later.hidden = true;
+    for (const part of [this.#notice, this.#streaming]) part.replaceChildren();
+    if (!place) {
       this.element.scrollTop = this.element.scrollHeight;
       await this.#follow();
     } else {
       const found = views.findLast((view) => view.matches("article"));
       await this.#loadLater();
-      found?.classList.add("found");
-      if (found) this.#cursor.goTo(found);
-      found?.scrollIntoView({ block: "start" });
+      if (found) this.#scrollTo(found, place.top);
     }
     this.#watchEdges();
+  }
+
+  /**
+   * @param {HTMLElement} found
+   * @param {number | undefined} top Without it, the message is one that was asked for.
+   */
+  #scrollTo(found, top) {
+    if (top !== undefined) {
+      this.element.scrollTop += this.#topOf(found) - top;
+      return;
+    }
+    found.classList.add("found");
+    this.#cursor.goTo(found);
+    found.scrollIntoView({ block: "start" });
   }
 
   /**
@@ -178,13 +219,12 @@ export class Transcript {
   /** @param {Event[]} events */
   async #append(events) {
     const views = await this.#views.of(rowsOf(events));
-    const { scrollHeight, scrollTop, clientHeight } = this.element;
+    const atEnd = this.#atEnd;
     for (const { type, data } of events) {
       if (data?.chunk?.type === "text-delta") this.#streaming.append(String(data.chunk.text));
       if (type === "assistant/message" || type === "step/end") this.#streaming.replaceChildren();
     }
     this.#messages.append(...views);
-    const atEnd = scrollHeight - scrollTop - clientHeight < AT_END_PIXELS;
     if (atEnd) this.element.scrollTop = this.element.scrollHeight;
   }
 
@@ -195,11 +235,17 @@ export class Transcript {
     else this.#fail(new Error(code));
   }
 
+  /** An agent may rewrite its transcript at any time. The reader keeps their place and dialog. */
   #reload() {
     this.#stop();
-    for (const part of [this.#notice, this.#streaming]) part.replaceChildren();
-    this.#later.hidden = true;
-    this.#work = this.#work.then(() => this.#load(undefined)).catch((error) => this.#fail(error));
+    this.#work = this.#work
+      .then(async () => {
+        while (this.element.querySelector("afterword-rating:state(editing)")) {
+          await new Promise((resolve) => setTimeout(resolve, DIALOG_CHECK_MS));
+        }
+        await this.#load(this.#atEnd ? undefined : this.place);
+      })
+      .catch((error) => this.#fail(error));
   }
 
   /** The daemon says the same of a session that was detached as of one that was deleted. */

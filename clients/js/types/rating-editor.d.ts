@@ -2,12 +2,12 @@
  * `over` is what was stored when the draft was written.
  * @param {{sessionId: string, messageId: string}} answer
  * @param {Rating} rating
- * @returns {StoredDraft<Reasons & {over: Reasons}>}
+ * @returns {Stored<Reasons & {over: Reasons}>}
  */
 export function draftOf({ sessionId, messageId }: {
     sessionId: string;
     messageId: string;
-}, rating: Rating): StoredDraft<Reasons & {
+}, rating: Rating): Stored<Reasons & {
     over: Reasons;
 }>;
 export class RatingEditor {
@@ -28,7 +28,7 @@ export class RatingEditor {
     #private;
 }
 import type { Rating } from "./protocol.js";
-import { StoredDraft } from "./drafts.js";
+import { Stored } from "./stored.js";
 import type { Reasons } from "./rating-value.js";
 import type { Words } from "./rating-text.js";
 import type { AnswerRating } from "./rating-answer.js";

@@ -3,8 +3,16 @@ export class Transcript {
     constructor(options: TranscriptOptions);
     /** It scrolls, so it needs a height. */
     element: HTMLElement;
-    /** Resolves once the first page is shown. The element must be in the document. */
-    start(): Promise<void>;
+    /**
+     * Resolves once the first page is shown. The element must be in the document.
+     * @param {Place} [place] Where an earlier showing was left. It overrides `at`.
+     */
+    start(place?: Place): Promise<void>;
+    /**
+     * The first message in view.
+     * @returns {Place | undefined}
+     */
+    get place(): Place | undefined;
     /**
      * Goes to the next or the previous answer.
      * @param {1 | -1} step
@@ -28,6 +36,13 @@ export type TranscriptOptions = {
      * Stops following the session.
      */
     signal?: AbortSignal | undefined;
+};
+/**
+ * A message, and how far down the view it starts.
+ */
+export type Place = {
+    seq: number;
+    top?: number;
 };
 import type { Rating } from "./protocol.js";
 import type { Client } from "./client.js";

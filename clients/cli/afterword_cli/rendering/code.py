@@ -7,7 +7,16 @@ from collections.abc import Iterable, Iterator
 
 from pygments import lexers
 from pygments.lexer import Lexer
-from pygments.token import Comment, Generic, Keyword, Name, Number, String, _TokenType
+from pygments.token import (
+    Comment,
+    Generic,
+    Keyword,
+    Name,
+    Number,
+    String,
+    _TokenType,
+    is_token_subtype,
+)
 from pygments.util import ClassNotFound
 
 from afterword_cli.rendering.tree import Node, node
@@ -73,4 +82,6 @@ def _coloured(text: str, lexer: Lexer) -> Iterator[Node]:
 
 @functools.cache
 def _colour(kind: _TokenType) -> str | None:
-    return next((colour for family, colour in _COLOURS.items() if kind in family), None)
+    return next(
+        (colour for family, colour in _COLOURS.items() if is_token_subtype(kind, family)), None
+    )

@@ -1,7 +1,7 @@
 """Markdown as a tree. HTML in it stays text, and nothing in it makes a browser fetch anything."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -13,6 +13,10 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 # Each level of emphasis nests the tree, and JSON encoders recurse.
 _MAX_DEPTH = 40
 _WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
+# CommonMark takes `**注意：**请` for plain text, since it expects a space after punctuation.
+_CJK_BOLD = re.compile(r"\*\*([^*\s][^*]*[\u3000-\u303f\uff00-\uff65”]|[“《（「【][^*]+)\*\*")
+# In ASCII only: linkify-it takes in the Chinese sentence that follows an address without a space.
+_BARE_ADDRESS = re.compile(r"(https?://[\w.~:/?#@!$&+,;=%-]*[\w/=])", re.ASCII)
 _TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ "}
 
 
@@ -28,6 +32,9 @@ def _nested(tokens: Sequence[Token]) -> list[Node]:
         parent = open_nodes[-1]
         if token.nesting < 0:
             open_nodes.pop()
+        elif token.type == "text":
+            in_link = any(opened[:1] == ["a"] for opened in open_nodes[1:])
+            parent.extend(_bolded(token.content) if in_link else _linked(token.content))
         elif token.nesting == 0:
             parent.extend(_leaves(token, starts_item=parent[:1] == ["li"] and len(parent) == 2))
         elif token.hidden or len(open_nodes) > _MAX_DEPTH:
@@ -64,7 +71,17 @@ def _leaves(token: Token, *, starts_item: bool) -> list[Node]:
         case "softbreak" | "hardbreak" | "hr":
             return [node(token.tag)]
         case _:
-            return [token.content] if token.content else []
+            return [token.content]
+
+
+def _linked(text: str) -> Iterator[Node]:
+    for at, part in enumerate(_BARE_ADDRESS.split(text)):
+        yield from [_link(part, part)] if at % 2 else _bolded(part)
+
+
+def _bolded(text: str) -> list[Node]:
+    parts = enumerate(_CJK_BOLD.split(text))
+    return [node("strong", part) if at % 2 else part for at, part in parts if part]
 
 
 def _link(address: str, *children: Node) -> list[Node]:

@@ -86,7 +86,15 @@ class Catalog extends EventTarget {
       this.#adopt(cursor ? new Map([...this.#sessions, ...listed]) : listed);
     } while (cursor);
     this.#markListed();
-    if (this.indexing) setTimeout(this.#relist, AGAIN_MS);
+    if (!this.indexing) return;
+    // Meanwhile sessions arrive as changes. Only a listing tells when all have, and what failed.
+    await this.#untilIndexed();
+    this.#relist();
+  }
+
+  async #untilIndexed() {
+    do await new Promise((resolve) => setTimeout(resolve, AGAIN_MS));
+    while ((await daemon.call("session.list", { limit: 1 })).indexing);
   }
 
   /** @param {Map<string, Summary>} sessions A page may be older than a change that came before it. */

@@ -52,13 +52,14 @@ export function coalesced(work) {
   let due = false;
   let running = Promise.resolve();
   return () => {
-    if (due) return;
+    if (due) return running;
     due = true;
     running = running.then(async () => {
       await new Promise((resolve) => setTimeout(resolve, BURST_MS));
       due = false;
       await Promise.resolve().then(work).catch(reportError);
     });
+    return running;
   };
 }
 

@@ -5,13 +5,13 @@ import { element } from "./lib/dom.js";
 import { isSubmitKey } from "./lib/modal-guard.js";
 import { words } from "./text/words.js";
 
-/** @import { StoredDraft } from "./lib/drafts.js" */
+/** @import { Stored } from "./lib/stored.js" */
 
 /**
  * @typedef {object} TextFormOptions
  * @property {string} label
  * @property {string} submit The button's text.
- * @property {StoredDraft<string>} draft
+ * @property {Stored<string>} draft
  * @property {(text: string) => Promise<Outcome>} save
  * @property {string} [initial] The text to edit.
  * @property {Node[]} [above] What goes between the box and the button.

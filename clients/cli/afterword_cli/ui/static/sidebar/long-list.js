@@ -80,15 +80,15 @@ export class LongList {
   }
 
   /**
-   * Moving an element takes its focus away, so the others are put around the one that has it.
+   * Moves as few as it can, and never the one with the focus, which would lose it.
    * @param {HTMLElement[]} items
    */
   #order(items) {
-    const fixed = items.findIndex((item) => item.contains(document.activeElement));
-    if (items.every((item, at) => item === this.#list.children[at])) return;
-    if (fixed < 0) return this.#list.append(...items);
-    items[fixed].before(...items.slice(0, fixed));
-    items[fixed].after(...items.slice(fixed + 1));
+    let next = this.#list.firstElementChild;
+    for (const item of items) {
+      if (item === next || item.contains(document.activeElement)) next = item.nextElementSibling;
+      else this.#list.insertBefore(item, next);
+    }
   }
 
   /** @param {KeyboardEvent} event */

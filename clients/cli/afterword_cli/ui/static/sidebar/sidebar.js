@@ -1,4 +1,4 @@
-// The live list of sessions, with its filters. They last as long as the tab.
+// The live list of sessions, with its filters. They are remembered.
 
 import { currentAddress, sessionLink } from "../address.js";
 import { catalog } from "../catalog.js";
@@ -6,6 +6,7 @@ import { choice, chosenIn, facet, matcher } from "../filters.js";
 import { agentName, facts, number, projectName, quiet, verdict, when } from "../format.js";
 import { giveKeys } from "../keys.js";
 import { element } from "../lib/dom.js";
+import { Stored } from "../lib/stored.js";
 import { words } from "../text/words.js";
 import { LongList } from "./long-list.js";
 import { parentOf, rowsOf, sessionKey } from "./rows.js";
@@ -13,8 +14,8 @@ import { parentOf, rowsOf, sessionKey } from "./rows.js";
 /** @import { Summary } from "../lib/protocol.js" */
 /** @import { Row } from "./rows.js" */
 
-const FILTERS_KEY = "afterword-list";
-
+/** @type {Stored<import("../filters.js").Chosen>} */
+const filters = new Stored("list");
 /** @type {Set<string>} */
 const toggled = new Set();
 /** @type {WeakMap<HTMLElement, string>} What each item shows. */
@@ -27,7 +28,7 @@ const notes = element("div", { class: "notes" });
 let toReveal;
 
 export function sessionList() {
-  const query = new URLSearchParams(sessionStorage.getItem(FILTERS_KEY) ?? "");
+  const query = new URLSearchParams(filters.value);
   const { day, project, agent } = words.by;
   form.append(
     facet("project", query),
@@ -36,7 +37,7 @@ export function sessionList() {
     choice("by", words.groupBy, Object.entries({ day, project, agent }), query.get("by")),
   );
   form.addEventListener("input", () => {
-    sessionStorage.setItem(FILTERS_KEY, new URLSearchParams(chosenIn(form)).toString());
+    filters.value = chosenIn(form);
     list.element.scrollTop = 0;
     refresh();
   });

@@ -1,21 +1,21 @@
 // The page's language: the one last chosen here, or else the browser's.
 
 import { RATING_WORDS } from "../lib/rating-text.js";
+import { Stored } from "../lib/stored.js";
 import { TRANSCRIPT_WORDS } from "../lib/transcript-text.js";
 import { en } from "./en.js";
 import { zh } from "./zh.js";
 
-const KEY = "afterword-language";
+/** @type {Stored<string>} */
+const chosen = new Stored("language");
 
-export const language = (localStorage.getItem(KEY) ?? navigator.language).startsWith("zh")
-  ? "zh"
-  : "en";
+export const language = (chosen.value ?? navigator.language).startsWith("zh") ? "zh" : "en";
 export const words = { en, zh }[language];
 export const ratingWords = RATING_WORDS[language];
 export const transcriptWords = TRANSCRIPT_WORDS[language];
 
 /** A reload loses nothing, since the view is in the address and drafts are stored. */
 export function switchLanguage() {
-  localStorage.setItem(KEY, language === "en" ? "zh" : "en");
+  chosen.value = language === "en" ? "zh" : "en";
   location.reload();
 }

@@ -5,7 +5,7 @@ import { daemon, entriesOf } from "../daemon.js";
 import { choice, projects } from "../filters.js";
 import { button, facts, problem, projectName, quiet, showColumn, when } from "../format.js";
 import { element } from "../lib/dom.js";
-import { StoredDraft } from "../lib/drafts.js";
+import { Stored } from "../lib/stored.js";
 import { textForm } from "../text-form.js";
 import { words } from "../text/words.js";
 import { entryCard } from "./cards.js";
@@ -49,7 +49,7 @@ async function draw(refresh) {
       .map((each) => lessonCard(each, refresh));
   const active = cards(false);
   const { form } = lessonForm(
-    { label: said.fresh, submit: said.add, draft: new StoredDraft("lesson") },
+    { label: said.fresh, submit: said.add, draft: new Stored("lesson") },
     (lesson) => daemon.call("lesson.add", lesson),
     refresh,
   );
@@ -67,7 +67,7 @@ async function draw(refresh) {
 }
 
 /**
- * @param {{label: string, submit: string, draft: StoredDraft<string>, initial?: string,
+ * @param {{label: string, submit: string, draft: Stored<string>, initial?: string,
  *   beside?: Node[], cwd?: string}} options
  * @param {(lesson: Pick<AddLessonParams, "text" | "scope" | "cwd">) => Promise<unknown>} store
  * @param {Refresh} refresh
@@ -89,7 +89,7 @@ function lessonForm({ cwd, beside = [], ...options }, store, refresh) {
  * @param {Refresh} refresh
  */
 function suggestionCard({ text, cwd, count, observations, ratings, entries }, refresh) {
-  const draft = new StoredDraft("suggestion", cwd ?? "", text);
+  const draft = new Stored("suggestion", cwd ?? "", text);
   const { form } = lessonForm(
     { label: said.text, submit: said.approve, draft, initial: text, cwd },
     (lesson) => daemon.call("lesson.add", { ...lesson, ratings }),
@@ -111,8 +111,8 @@ function suggestionCard({ text, cwd, count, observations, ratings, entries }, re
  */
 function lessonCard(lesson, refresh) {
   const { id: lessonId, text, cwd, before, since, retiredAt } = lesson;
-  /** @type {StoredDraft<string>} */
-  const draft = new StoredDraft("lesson", lessonId);
+  /** @type {Stored<string>} */
+  const draft = new Stored("lesson", lessonId);
   const body = element("div");
   /** @type {(label: string, change: () => Promise<unknown>) => HTMLElement} */
   const action = (label, change) =>

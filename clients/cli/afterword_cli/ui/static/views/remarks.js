@@ -4,7 +4,7 @@
 import { allEntries, daemon, withFeedback } from "../daemon.js";
 import { facts, problem, quiet, when } from "../format.js";
 import { element, setText } from "../lib/dom.js";
-import { StoredDraft } from "../lib/drafts.js";
+import { Stored } from "../lib/stored.js";
 import { hasCode } from "../lib/errors.js";
 import { textForm } from "../text-form.js";
 import { ratingWords, words } from "../text/words.js";
@@ -24,7 +24,7 @@ export async function showRemarks(part, { header: { id: sessionId }, readOnly },
   const { form, send } = textForm({
     label: said.label,
     submit: said.submit,
-    draft: new StoredDraft("remark", sessionId),
+    draft: new Stored("remark", sessionId),
     above: [terms],
     save,
   });

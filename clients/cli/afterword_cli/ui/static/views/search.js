@@ -24,7 +24,7 @@ const FACETS = /** @type {const} */ ([
   "period",
 ]);
 // With words to look for, few notes come first, so that the conversations are in sight.
-const FEW = 5;
+const FEW = 3;
 const PAGE = 30;
 const MAX_PAGE = 500;
 
@@ -70,8 +70,11 @@ export async function showSearch(view, { query, shown, place }) {
   }
 
   giveKeys({ move, search: () => box.select() }, shown);
-  box.addEventListener("keydown", (event) => {
-    if (["Enter", "ArrowDown"].includes(event.key) && !event.isComposing) move(1);
+  box.addEventListener("keydown", async (event) => {
+    if (!["Enter", "ArrowDown"].includes(event.key) || event.isComposing) return;
+    // The results that are shown may be those of fewer words.
+    await soon();
+    if (box.matches(":focus")) move(1);
   });
   const { followed } = place;
   if (!followed) box.focus();

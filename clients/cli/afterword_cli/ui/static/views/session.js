@@ -25,7 +25,12 @@ export async function showSession(view, visit) {
     if (!hasCode(error, "session-not-found", "invalid-params")) throw error;
   });
   if (shown.aborted) return;
-  if (!summary) return showColumn(view, words.session.absent, quiet(words.session.absentHint));
+  if (!summary) {
+    // It may be attached again, or not have been read yet.
+    const reopen = () => catalog.get(sessionId) && dispatchEvent(new Event("hashchange"));
+    catalog.addEventListener("change", reopen, { signal: shown });
+    return showColumn(view, words.session.absent, quiet(words.session.absentHint));
+  }
 
   const remarks = element("div");
   const digest = element("div");
@@ -82,31 +87,14 @@ function heading(summary, shown) {
  * @param {Visit} visit
  */
 async function showTranscript(panel, sessionId, { query, shown, place }) {
-  const asked = /^\d{1,15}$/.test(query.get("at") ?? "") ? Number(query.get("at")) : undefined;
-  const at = place.reading?.seq ?? asked;
+  const at = /^\d{1,15}$/.test(query.get("at") ?? "") ? Number(query.get("at")) : undefined;
   const transcript = new Transcript({ client: daemon, render, sessionId, at, signal: shown });
   const scroller = transcript.element;
   panel.before(scroller);
   scroller.focus();
   giveKeys(transcript, shown);
-  await transcript.start();
-
-  const found = scroller.querySelector(".found");
-  const find = query.get("find");
-  if (found && place.reading) {
-    scroller.scrollTop += found.getBoundingClientRect().top - place.reading.top;
-  } else if (found && find) markWithin(found, find)?.scrollIntoView({ block: "nearest" });
-  shown.addEventListener("abort", () => (place.reading = readingPlace(scroller)));
-}
-
-/**
- * The first message in view, and how far down the window it starts.
- * @param {HTMLElement} scroller
- */
-function readingPlace(scroller) {
-  const { top } = scroller.getBoundingClientRect();
-  const first = [...scroller.querySelectorAll("article")].find(
-    (article) => article.getBoundingClientRect().bottom > top,
-  );
-  return first && { seq: Number(first.dataset.seq), top: first.getBoundingClientRect().top };
+  await transcript.start(place.reading);
+  const [found, find] = [scroller.querySelector(".found"), query.get("find")];
+  if (found && find) markWithin(found, find)?.scrollIntoView({ block: "nearest" });
+  shown.addEventListener("abort", () => (place.reading = transcript.place));
 }

@@ -1,16 +1,16 @@
-// What a person has typed and not yet saved. It outlives a reload wherever the browser lets a page
-// store things, and otherwise lasts as long as the page.
+// A draft or a preference. It outlives a reload wherever the browser lets a page store things, and
+// otherwise lasts as long as the page.
 
 /** @type {Map<string, string | null>} What the browser refused to store. */
 const unstored = new Map();
 
 /** @template T */
-export class StoredDraft {
+export class Stored {
   #key;
 
-  /** @param {...string} names What the draft is of. */
+  /** @param {...string} names Together they tell it from any other. */
   constructor(...names) {
-    this.#key = `afterword-draft:${JSON.stringify(names)}`;
+    this.#key = `afterword:${JSON.stringify(names)}`;
   }
 
   /** @returns {T | undefined} */
@@ -23,8 +23,8 @@ export class StoredDraft {
     }
   }
 
-  set value(draft) {
-    const text = draft === undefined ? null : JSON.stringify(draft);
+  set value(value) {
+    const text = value === undefined ? null : JSON.stringify(value);
     try {
       if (text) localStorage.setItem(this.#key, text);
       else localStorage.removeItem(this.#key);

@@ -1,8 +1,8 @@
 /** @template T */
-export class StoredDraft<T> {
-    /** @param {...string} names What the draft is of. */
+export class Stored<T> {
+    /** @param {...string} names Together they tell it from any other. */
     constructor(...names: string[]);
-    set value(draft: T | undefined);
+    set value(value: T | undefined);
     /** @returns {T | undefined} */
     get value(): T | undefined;
     #private;
