@@ -2,26 +2,35 @@
 
 import contextlib
 import os
+import secrets
 import shutil
-import tempfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old content or the new. A link stays a link, and the mode is kept.
+@contextlib.contextmanager
+def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
+    """A reader sees the old content, or all that the block wrote. After an error the old stays.
 
-    A new file is for its owner alone.
+    A link stays a link, and the mode is kept. A new file is for its owner alone if `private`.
     """
-    target = path.resolve()
-    descriptor, temporary = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    opener = partial(os.open, mode=0o600 if private else 0o666)
     try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
+        with open(temporary, "xb", opener=opener) as file:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(target, temporary)
+            yield file
             file.flush()
-            os.fsync(descriptor)
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copymode(target, temporary)
+            os.fsync(file.fileno())
         os.replace(temporary, target)
-    except BaseException:
-        os.unlink(temporary)
-        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def replace_file(path: Path, content: bytes, *, private: bool = True) -> None:
+    with replacing(path, private=private) as file:
+        file.write(content)

@@ -35,8 +35,7 @@ def write(paths: Sequence[Path], lessons: Sequence[str]) -> list[Path]:
             changed[path] = updated
     for path, updated in changed.items():
         # A file that is shared through git gets the usual mode, not a private one.
-        path.touch()
-        replace_file(path, updated.encode("utf-8", "surrogateescape"))
+        replace_file(path, updated.encode("utf-8", "surrogateescape"), private=False)
     return list(changed)
 
 

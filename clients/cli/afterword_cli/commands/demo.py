@@ -16,9 +16,9 @@ from typing import Any
 from rich.text import Text
 
 from afterword import Client
-from afterword_cli import output, story
+from afterword_cli import demo_story, output
+from afterword_cli.host_files.launcher import Launcher
 from afterword_cli.stopping import stop_daemon
-from afterword_cli.wiring.launcher import Launcher
 from afterword_schemas.base import Json
 from afterword_schemas.projects import project_of
 
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         client = cleanup.enter_context(Client(home))
         # In a home that stays, the rated conversations remain as its own copies.
         cleanup.callback(client.detach, transcripts := folder / ".claude" / "projects")
-        story.tell(_Stage(client, args.json), transcripts, project or str(folder / "app"))
+        demo_story.tell(_Stage(client, args.json), transcripts, project or str(folder / "app"))
     if not args.json and not args.home_given:
         output.say("\nThe temporary home is gone. To do this with your own agents:", "bold")
         output.say("  afterword setup --apply")

@@ -10,9 +10,10 @@ import os
 
 from afterword import link
 from afterword_cli import exits, output
+from afterword_cli.host_files import Launcher
 from afterword_cli.hosts import HOSTS
+from afterword_cli.setup import checking
 from afterword_cli.stopping import stop_daemon
-from afterword_cli.wiring import Launcher, checking
 from afterword_daemon.maintenance.checkup import check_home
 from afterword_daemon.maintenance.findings import Finding, Report
 from afterword_daemon.maintenance.repair import repair_home

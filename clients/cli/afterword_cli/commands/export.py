@@ -14,15 +14,16 @@ import argparse
 import contextlib
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 from afterword import Client, paths
 from afterword_cli import exits, filters, output
 from afterword_cli.export.formats import FORMATS
 from afterword_cli.export.reading import Export
+from afterword_cli.files import replacing
 from afterword_schemas import methods
 from afterword_schemas.base import Params
 from afterword_schemas.masking import Masker
@@ -91,16 +92,8 @@ def _destination(path: str | None) -> Iterator[BinaryIO]:
         with open(path, "ab") as device:
             yield device
     else:
-        path = paths.real(path)
-        partial = f"{path}.{os.getpid()}.part"
-        if not os.path.isdir(os.path.dirname(path)):
-            raise exits.Failure(f"There is no folder {os.path.dirname(path)}.")
-        try:
-            with open(partial, "xb") as file:
-                if os.path.exists(path):
-                    shutil.copymode(path, partial)
-                yield file
-            os.replace(partial, path)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(partial)
+        target = Path(paths.real(path))
+        if not target.parent.is_dir():
+            raise exits.Failure(f"There is no folder {target.parent}.")
+        with replacing(target, private=False) as file:
+            yield file

@@ -7,8 +7,9 @@ import argparse
 import itertools
 
 from afterword import Client, errors
-from afterword_cli import choosing, filters, output, transcript
+from afterword_cli import choosing, filters, output
 from afterword_cli.escaping import one_line
+from afterword_cli.message_output import print_message
 from afterword_schemas.sessions import Message
 
 
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     rated = {item.message_id: item for item in ratings}
     for entry in messages:
         item = rated.get(str(entry.message.get("id")))
-        transcript.print_message(entry, item, everything=args.all)
+        print_message(entry, item, everything=args.all)
     if remarks:
         output.say("\nremarks", "bold yellow")
     for remark in remarks:

@@ -6,8 +6,9 @@ import threading
 from collections.abc import Iterable
 
 from afterword import Client, errors
-from afterword_cli import choosing, filters, output, transcript
+from afterword_cli import choosing, filters, output
 from afterword_cli.escaping import one_line
+from afterword_cli.message_output import print_message
 from afterword_schemas import methods
 from afterword_schemas.feedback import FeedbackChanged
 from afterword_schemas.messages import SURFACE_TYPES, message_of
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
             message = message_of(item.type, item.data)
             if message.get("content"):
                 entry = Message(item.seq, item.time, message)
-                transcript.print_message(entry, rated.get(str(message.get("id"))), everything=False)
+                print_message(entry, rated.get(str(message.get("id"))), everything=False)
 
 
 def _start(client: Client, session_id: str, last: int) -> int:

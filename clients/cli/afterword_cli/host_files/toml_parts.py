@@ -7,8 +7,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
-from afterword_cli.wiring.launcher import command_and_args, our_command
-from afterword_cli.wiring.part import Made, Part, Uneditable
+from afterword_cli.host_files.launcher import command_and_args, our_command
+from afterword_cli.host_files.part import Made, Part, Uneditable
 
 _HEADER = re.compile(r"(^\n)?^[ \t]*\[mcp_servers\.afterword(\.[^\]\n]*)?\].*\n?", re.MULTILINE)
 _LAST_NEWLINE = "newline"

@@ -8,7 +8,7 @@ import textwrap
 
 import yaml
 
-from afterword_cli.wiring.part import Made, Part, Uneditable
+from afterword_cli.host_files.part import Made, Part, Uneditable
 from afterword_schemas.base import Json
 
 _EMPTY_LIST = "[]"

@@ -6,7 +6,7 @@ from afterword import Client
 from afterword.paths import real
 from afterword_cli import output
 from afterword_cli.hosts import Host
-from afterword_cli.wiring.installing import Receipt
+from afterword_cli.setup.installing import Receipt
 from afterword_schemas import methods
 from afterword_schemas.daemon import AttachParams
 

@@ -13,8 +13,8 @@ import msgspec
 
 from afterword_cli.exits import Failure
 from afterword_cli.files import replace_file
-from afterword_cli.wiring.own_files import OwnFile
-from afterword_cli.wiring.part import Made, Part, Uneditable
+from afterword_cli.host_files.own_files import OwnFile
+from afterword_cli.host_files.part import Made, Part, Uneditable
 
 _BOM = "\ufeff"
 

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from afterword_cli.wiring.part import Made, Part
+from afterword_cli.host_files.part import Made, Part
 
 _SKILL = Path("skills", "feedback-adapter", "SKILL.md")
 _COMMAND = re.compile(r"^const COMMAND = (\[.*\]);$", re.MULTILINE)

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from afterword_cli.wiring import json_text
-from afterword_cli.wiring.json_text import JsonPath
-from afterword_cli.wiring.launcher import command_and_args, our_command
-from afterword_cli.wiring.part import Made, Part, Uneditable
+from afterword_cli.host_files import json_text
+from afterword_cli.host_files.json_text import JsonPath
+from afterword_cli.host_files.launcher import command_and_args, our_command
+from afterword_cli.host_files.part import Made, Part, Uneditable
 from afterword_schemas.base import Json
 
 _EMPTY = "{}\n"

@@ -12,7 +12,7 @@ from typing import Any
 import tree_sitter_json
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from afterword_cli.wiring.part import Uneditable
+from afterword_cli.host_files.part import Uneditable
 
 JsonPath = Sequence[str | int]
 

@@ -3,10 +3,10 @@
 import os
 import shutil
 
+from afterword_cli.host_files.launcher import Launcher
+from afterword_cli.host_files.part import Part, Uneditable
 from afterword_cli.hosts import HOSTS, Host
-from afterword_cli.wiring.installing import ConfigFile, Receipt
-from afterword_cli.wiring.launcher import Launcher
-from afterword_cli.wiring.part import Part, Uneditable
+from afterword_cli.setup.installing import ConfigFile, Receipt
 from afterword_schemas.base import Result
 
 
