@@ -2,13 +2,11 @@
 
 from afterword_daemon.api import (
     appends,
-    copies,
     daemon,
     digests,
     feedback,
     lessons,
     live,
-    recording,
     sessions,
     sharing,
     upkeep,
@@ -21,10 +19,8 @@ ROUTES = {
     route.method.name: route
     for family in (
         daemon,
-        recording,
         sessions,
         appends,
-        copies,
         live,
         feedback,
         digests,

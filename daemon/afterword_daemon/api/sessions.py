@@ -5,6 +5,7 @@ from typing import Any
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.search import search
+from afterword_daemon.sessions import forking, recording
 from afterword_daemon.sessions.history import history
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
@@ -13,6 +14,7 @@ from afterword_daemon.store import creation
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Absent
+from afterword_schemas.recording import ChatParams, RecordedChat
 from afterword_schemas.search import HitPage, SessionSearchParams
 from afterword_schemas.text import well_formed_json
 
@@ -24,6 +26,16 @@ async def create(app: App, caller: Caller, params: s.CreateParams) -> s.Created:
     header = creation.new_header(params)
     await app.workers.run(header.id, lambda session: session.create(header), writes=True)
     return s.Created(header)
+
+
+@routes.task(methods.SESSION_FORK)
+async def fork(app: App, caller: Caller, params: s.ForkParams) -> s.Forked:
+    return await forking.fork(app.workers, params)
+
+
+@routes.task(methods.SESSION_RECORD)
+async def record(app: App, caller: Caller, params: ChatParams) -> RecordedChat:
+    return await recording.record(app.workers, app.outlines, params)
 
 
 @routes.queued(methods.SESSION_FLUSH)

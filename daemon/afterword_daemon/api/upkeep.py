@@ -1,11 +1,9 @@
-"""`daemon.merge` and `daemon.prune`."""
+"""The long jobs that look after a home: importing, backing up, merging and pruning."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePath
-
-import trio
 
 from afterword_daemon.api.app import App, check_folder_filter, progress_reporter
 from afterword_daemon.api.routes import Caller, Routes
@@ -14,32 +12,38 @@ from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.feedback import identity, moving, store
 from afterword_daemon.feedback.attachments import canonical_path
-from afterword_daemon.index.log import Log
-from afterword_daemon.maintenance import prune
-from afterword_daemon.maintenance.merge import Merge
+from afterword_daemon.maintenance import backup, importing, merge, prune
+from afterword_daemon.maintenance.long_jobs import Report
 from afterword_daemon.sessions.scanner import blocking
-from afterword_daemon.sessions.session import Session
 from afterword_schemas import errors, methods
 from afterword_schemas.base import Problem
+from afterword_schemas.daemon import BackedUp, LongJobParams
+from afterword_schemas.sessions import Imported
 from afterword_schemas.text import is_well_formed
-from afterword_schemas.upkeep import Merged, MergeParams, Move, Pruned, PruneParams, SetApart
+from afterword_schemas.upkeep import Merged, MergeParams, Move, Pruned, PruneParams
 
 routes = Routes[App]()
 
-# These spoil one session. Any other error, such as a full disk, ends the whole call.
-_OF_ONE_SESSION = (
-    errors.FormatUnsupported,
-    errors.InvalidEvent,
-    errors.LogCorrupt,
-    errors.SeqConflict,
-    errors.SessionExists,
-    errors.SessionLocked,
-    errors.SessionReadOnly,
-)
+
+@routes.task(methods.SESSION_IMPORT, interruptible=True)
+async def import_log(app: App, caller: Caller, params: LongJobParams) -> Imported:
+    path, report = canonical_path(params.path), progress_reporter(caller, params)
+    return await importing.import_log(app.workers, app.consent, path, report)
+
+
+@routes.task(methods.DAEMON_BACKUP, interruptible=True)
+async def back_up(app: App, caller: Caller, params: LongJobParams) -> BackedUp:
+    report = progress_reporter(caller, params)
+    target = canonical_path(params.path)
+    for home in (app.home, *(root.path for root in app.attachments.roots)):
+        if PurePath(target).is_relative_to(home):
+            message = f"{target} lies inside the home {home}. Choose a folder outside it."
+            raise errors.InvalidParams(message)
+    return await backup.back_up(app.workers, app.store, app.home, target, report)
 
 
 @routes.task(methods.DAEMON_MERGE, interruptible=True)
-async def merge(app: App, caller: Caller, params: MergeParams) -> Merged:
+async def merge_home(app: App, caller: Caller, params: MergeParams) -> Merged:
     wanted = params.moves or []
     for folder in (each for move in wanted for each in (move.old, move.new)):
         if not is_well_formed(folder) or "\0" in folder:
@@ -70,19 +74,11 @@ async def prune_sessions(app: App, caller: Caller, params: PruneParams) -> Prune
     planned = await blocking(partial(prune.plan, app.store, app.catalog, params))
     if params.dry_run:
         return planned
-    report, result = progress_reporter(caller, params), Pruned([], planned.spared, [])
-    erase = partial(prune.erase_if_due, app.store, app.deletions, params)
-    for done, each in enumerate(planned.sessions, 1):
-        try:
-            if await app.workers.run(each.session_id, erase):
-                result.sessions.append(each)
-        except _OF_ONE_SESSION as error:
-            result.problems.append(Problem(each.session_id, error.code, error.message))
-        report(done, len(planned.sessions))
-    return result
+    report = progress_reporter(caller, params)
+    return await prune.carry_out(planned, params, app.workers, app.store, app.deletions, report)
 
 
-async def copy_ratings(app: App, path: str, report: Callable[[int, int], None]) -> list[Problem]:
+async def copy_ratings(app: App, path: str, report: Report) -> list[Problem]:
     """For an attached folder. If it is another Afterword home, its ratings are not in its logs."""
     if not os.path.isfile(os.path.join(path, store.FILE_NAME)):
         return []
@@ -98,50 +94,12 @@ async def copy_ratings(app: App, path: str, report: Callable[[int, int], None]) 
 
 
 async def _take_in_home(
-    app: App,
-    path: str,
-    wanted: Sequence[Move],
-    report: Callable[[int, int], None],
-    *,
-    copying: bool,
+    app: App, path: str, wanted: Sequence[Move], report: Report, *, copying: bool
 ) -> Merged:
     async with app.merging:
         parts = (app.store, app.catalog, app.consent)
-        job = await in_thread(partial(Merge, path, wanted, *parts, copying=copying))
-        try:
-            for done, session_id in enumerate(list(job.arrivals), 1):
-                try:
-                    # The other home's database is closed below, so no job may be left running.
-                    with trio.CancelScope(shield=True):
-                        await _take_in_session(app, job, session_id)
-                except _OF_ONE_SESSION as error:
-                    job.tally.problems.append(Problem(path, error.code, error.message))
-                await trio.lowlevel.checkpoint()
-                report(done, len(job.arrivals))
-            return await in_thread(job.finish)
-        finally:
-            job.close()
-
-
-async def _take_in_session(app: App, job: Merge, session_id: str) -> None:
-    theirs = job.arrivals[session_id].own
-    apart: Log | None = None
-    if theirs is not None:
-        header = job.header_for(theirs.header)
-        try:
-            while again := await app.workers.run(header.id, partial(job.store_log, theirs, header)):
-                header = again
-        except errors.SessionExists as error:
-            job.tally.problems.append(Problem(theirs.path, error.code, error.message))
-        if header.id != session_id:
-            apart = await app.workers.run(header.id, Session.open)
-            job.tally.set_apart.append(SetApart(session_id, header.id))
-
-    def store_feedback(session: Session) -> None:
-        if job.store_feedback(apart, session):
-            app.keeper.keep(session)
-
-    await app.workers.run(session_id, store_feedback)
+        job = await in_thread(partial(merge.Merge, path, wanted, *parts, copying=copying))
+        return await merge.run(job, app.workers, app.keeper, report)
 
 
 def _move_projects(app: App, wanted: Sequence[Move]) -> Merged:

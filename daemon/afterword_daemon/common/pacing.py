@@ -82,6 +82,12 @@ async def in_thread(
     return await trio.to_thread.run_sync(place.occupy, work, limiter=place)  # type: ignore[arg-type]
 
 
+async def in_any_case(clean_up: Callable[[], None]) -> None:
+    """For a `finally`: it runs in a thread even if the caller has been cancelled."""
+    with trio.CancelScope(shield=True):
+        await trio.to_thread.run_sync(clean_up)
+
+
 def pace() -> None:
     """Let other work run. It may raise to stop the caller, who must hold no lock that others need.
 

@@ -9,9 +9,10 @@ from afterword_daemon.feedback.identity import NO_SESSION, stored_moves
 from afterword_daemon.feedback.intake import Intake, intakes_stored
 from afterword_daemon.feedback.merging import has_unmerged_feedback
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import FILE_NAME, Index
 from afterword_daemon.index.log import Log
+from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import Root, roots_of
 from afterword_daemon.sources import agents
 from afterword_daemon.sources.dsh.logs import DshHomes

@@ -17,8 +17,9 @@ from afterword_daemon.common.broadcast import Broadcast, Wakeup
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.ledger import add_to_journal
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import IndexLost, retrying
+from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import OWN
 from afterword_daemon.logformat.paths import ERASED_NAME
 from afterword_daemon.platform import disk, system

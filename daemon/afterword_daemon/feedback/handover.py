@@ -16,8 +16,8 @@ from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.keeping import install_copy
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.index.catalog import Record
 from afterword_daemon.index.log import Log
+from afterword_daemon.index.record import Record
 from afterword_daemon.platform import disk
 from afterword_daemon.sessions.appender import State
 from afterword_daemon.sessions.session import Session

@@ -4,24 +4,19 @@ A row with a session id is changed only by that session's worker, apart from `ad
 `forget_root`. Rows may be stale: compare `state.stamp` with the source before trusting one.
 """
 
-import os
 import sqlite3
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
-
-import msgspec
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.common.moves import Move, moved
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.database import Index, IndexLost
+from afterword_daemon.index.record import COLUMNS, Record, changing_values, encode_state, from_row
 from afterword_daemon.index.roots import KEPT, OWN, Root
 from afterword_daemon.index.state import LogState
-from afterword_daemon.logformat.paths import LOG_NAME
 from afterword_schemas import codec
-from afterword_schemas.base import Json, Problem
 from afterword_schemas.sessions import Header, ListParams, Summary
 from afterword_schemas.text import well_formed
 
@@ -29,56 +24,6 @@ PAGE_BYTES = 4 * 2**20
 
 # How many rows are read or deleted in one hold of the index's lock.
 _ROWS = 1000
-_encode_state = msgspec.msgpack.Encoder().encode
-_decode_state = msgspec.msgpack.Decoder(LogState).decode
-_COLUMNS = "id, root, folder, address, state, session_id, agent, header, listed, problem"
-
-
-@dataclass(slots=True)
-class Record:
-    """One row. `listed` marks the conversation that answers to its session id.
-
-    `problem` is `{code, message, data}`, the error that explains why it cannot be used.
-    """
-
-    id: int
-    root: Root
-    folder: str
-    address: str
-    state: LogState
-    session_id: str | None
-    agent: str
-    header: bytes | None = None
-    listed: bool = False
-    problem: Json | None = None
-    epoch: int | None = None
-
-    @property
-    def writable(self) -> bool:
-        return self.root.rank == OWN and os.path.basename(self.address) == LOG_NAME
-
-    def header_fields(self) -> Header:
-        assert self.header is not None
-        return msgspec.convert(codec.decode(self.header), Header)
-
-    def problems(self) -> list[Problem]:
-        error = self.problem or self.state.damage
-        own = [Problem(self.address, error["data"]["code"], error["message"])] if error else []
-        return own + self.state.skipped
-
-    def summary(self) -> Summary:
-        assert self.header is not None
-        state = self.state
-        summary = Summary(codec.splice(self.header), state.updated_at, not self.writable)
-        summary.agent, summary.kept = self.agent, self.root.rank == KEPT or None
-        if state.caught_up:
-            summary.next_seq, summary.title, summary.model = (
-                state.next_seq,
-                state.title,
-                state.model,
-            )
-            summary.open_turn, summary.last_turn = state.open_turn, state.last_turn
-        return summary
 
 
 class Catalog:
@@ -197,7 +142,7 @@ class Catalog:
                         *(record.root.rank, record.folder, record.address),
                         *(record.session_id, record.agent),
                         *self._header_values(record),
-                        *_changing_values(record),
+                        *changing_values(record),
                     ),
                 )
                 if inserted.rowcount and inserted.lastrowid is not None:
@@ -229,7 +174,7 @@ class Catalog:
         changed = database.execute(
             "UPDATE logs SET listed = ?, problem = ?, has_problems = ?, updated_at = ?, state = ?"
             " WHERE id = ?",
-            (*_changing_values(record), record.id),
+            (*changing_values(record), record.id),
         )
         if not changed.rowcount:
             raise IndexLost
@@ -284,7 +229,7 @@ class Catalog:
         """Delete a long conversation's places in steps. Should that stop, it is read afresh."""
         with self.index.changing(record.epoch) as database:
             query = "UPDATE logs SET state = ? WHERE id = ?"
-            database.execute(query, (_encode_state(LogState.unusable()), record.id))
+            database.execute(query, (encode_state(LogState.unusable()), record.id))
         for table, column in (("nodes", "position"), ("marks", "seq"), ("passages", "seq")):
             # A passage's words are looked up and deleted one by one.
             rows = _ROWS // 10 if table == "passages" else _ROWS
@@ -313,27 +258,10 @@ class Catalog:
         self._check_roots()
         roots = self.roots
         ranks = ", ".join(map(str, roots))
-        query = f"SELECT {_COLUMNS} FROM logs WHERE +root IN ({ranks}) AND {where}"
+        query = f"SELECT {COLUMNS} FROM logs WHERE +root IN ({ranks}) AND {where}"
         with self.index.reading() as database:
             rows = database.execute(query, values).fetchall()
-            return [_record(row, roots[row[1]], self.index.epoch) for row in rows]
-
-
-def _record(row: tuple[Any, ...], root: Root, epoch: int) -> Record:
-    row_id, _, folder, address, state, session_id, agent, header, listed, problem = row
-    return Record(
-        row_id,
-        root,
-        folder,
-        address,
-        _decode_state(state),
-        session_id,
-        agent,
-        header,
-        bool(listed),
-        problem and codec.decode(problem),
-        epoch,
-    )
+            return [from_row(row, roots[row[1]], self.index.epoch) for row in rows]
 
 
 def _conditions(params: ListParams) -> tuple[list[str], list[Any]]:
@@ -358,9 +286,3 @@ def _conditions(params: ListParams) -> tuple[list[str], list[Any]]:
             conditions.append(condition)
             values.append(value)
     return conditions, values
-
-
-def _changing_values(record: Record) -> tuple[Any, ...]:
-    state, problem = record.state, record.problem and codec.encode(record.problem)
-    has_problems = bool(problem or state.damage or state.skipped)
-    return record.listed, problem, has_problems, state.updated_at, _encode_state(state)

@@ -10,10 +10,11 @@ from typing import Any
 
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.index import fulltext
-from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import IndexLost
 from afterword_daemon.index.locate import start_again
 from afterword_daemon.index.logged_feedback import FEEDBACK_TYPES, feedback_in
+from afterword_daemon.index.record import Record
 from afterword_daemon.sources.protocol import Moved, Portion, Stamp
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import Root
 from afterword_daemon.index.state import LogState
 from afterword_daemon.sources.protocol import Stamp, Stray

@@ -12,9 +12,10 @@ import msgspec
 
 from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.common.pacing import pace
-from afterword_daemon.index.catalog import PAGE_BYTES, Catalog, Record
+from afterword_daemon.index.catalog import PAGE_BYTES, Catalog
 from afterword_daemon.index.indexer import message_key
 from afterword_daemon.index.logged_feedback import LoggedFeedback
+from afterword_daemon.index.record import Record
 from afterword_daemon.sources.protocol import Mark, Moved, Span
 from afterword_schemas import codec, errors
 from afterword_schemas.base import Json

@@ -14,8 +14,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from afterword_daemon.common.pacing import pace
-from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.locate import inspect
+from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import Root
 from afterword_daemon.platform.watching import FolderWatch
 from afterword_daemon.sources.protocol import Stamp

@@ -9,14 +9,21 @@ import os
 import shutil
 import sqlite3
 import stat
+from functools import partial
+
+import trio
 
 from afterword_daemon.common import sql
+from afterword_daemon.common.pacing import in_any_case
 from afterword_daemon.feedback import queries
 from afterword_daemon.feedback.deletion import erase_feedback
 from afterword_daemon.feedback.store import FILE_NAME, FeedbackStore
 from afterword_daemon.index.roots import roots_of
 from afterword_daemon.logformat import paths
+from afterword_daemon.maintenance.long_jobs import Report
 from afterword_daemon.platform import disk
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing import consent
 from afterword_daemon.sources.dsh.folders import newest_log, subfolders
 from afterword_schemas.daemon import BackedUp
@@ -25,7 +32,25 @@ from afterword_schemas.errors import InvalidParams
 _UNFINISHED = "unfinished-backup"
 
 
-class Backup:
+async def back_up(
+    workers: Workers, store: FeedbackStore, home: str, target: str, report: Report
+) -> BackedUp:
+    backup = await trio.to_thread.run_sync(_Backup, store, home, target)
+    try:
+        folders = await trio.to_thread.run_sync(backup.begin)
+        for done, folder in enumerate(folders, 1):
+            name = os.path.basename(folder)
+            session_id = paths.session_id_of(name) or name
+            with trio.CancelScope(shield=True):
+                await workers.run(session_id, partial(_copy_folder, backup, folder))
+            await trio.lowlevel.checkpoint()
+            report(done, len(folders))
+        return await trio.to_thread.run_sync(backup.finish)
+    finally:
+        await in_any_case(backup.clean_up)
+
+
+class _Backup:
     """Call `begin`, `copy` for each folder, then `finish`; and `clean_up` in any case.
 
     Every method blocks. Until `finish` the target holds nothing that could pass for a home.
@@ -108,6 +133,13 @@ class Backup:
         ):
             self._bytes += disk.copy_range(original, 0, status.st_size, copy, 0)
             disk.sync(copy)
+
+
+def _copy_folder(backup: _Backup, folder: str, session: Session) -> None:
+    """The backup gets no write-ahead log, so the session must need none."""
+    session.appender.settle()
+    session.appender.flush()
+    backup.copy(folder)
 
 
 def _session_folders(home: str) -> list[str]:

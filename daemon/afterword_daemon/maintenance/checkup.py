@@ -12,8 +12,8 @@ from afterword_daemon.config import load_config
 from afterword_daemon.feedback import migrations, store
 from afterword_daemon.feedback.attachments import attached_roots
 from afterword_daemon.index import database as index
-from afterword_daemon.index.catalog import Record
 from afterword_daemon.index.locate import inspect
+from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import Root, roots_of
 from afterword_daemon.maintenance.findings import REPAIR, Finding, Report
 from afterword_daemon.maintenance.log_check import APPEND_AGAIN, check_log

@@ -5,8 +5,8 @@ import os
 import uuid
 from collections.abc import Collection, Mapping
 
-from afterword_daemon.index.catalog import Record
 from afterword_daemon.index.locate import DUPLICATE
+from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import OWN
 from afterword_daemon.logformat import paths
 from afterword_daemon.maintenance.findings import REPAIR, Finding, Report

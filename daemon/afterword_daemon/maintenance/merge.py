@@ -11,28 +11,35 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 import msgspec
+import trio
 
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.moves import moved, relocated
+from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.feedback import identity, merging
 from afterword_daemon.feedback.identity import Identified, Identity
+from afterword_daemon.feedback.keeping import Keeper
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.presence import show_only
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.log import Log
 from afterword_daemon.maintenance import kept_copies
+from afterword_daemon.maintenance.long_jobs import OF_ONE_SESSION, Report
 from afterword_daemon.maintenance.other_home import Found, StoredLog, compare, logs_in
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing.consent import Consent
 from afterword_daemon.store import creation
 from afterword_schemas import codec
+from afterword_schemas.base import Problem
 from afterword_schemas.errors import SessionExists
 from afterword_schemas.sessions import Header, NewEvent
-from afterword_schemas.upkeep import Merged, Move
+from afterword_schemas.upkeep import Merged, Move, SetApart
 
 _BATCH_EVENTS = 1000
 _MAX_ID_CHARS = 20
@@ -49,7 +56,7 @@ class Arrival:
 
 
 class Merge:
-    """For each of `arrivals` call `store_log` and `store_feedback`; then `finish`, and `close`.
+    """The steps of one merge, which `run` takes in order.
 
     Without `copying`, which is for a home that is attached, only the feedback on the sessions that
     are here is taken in. Every method blocks, and none may run beside another.
@@ -65,7 +72,7 @@ class Merge:
         *,
         copying: bool,
     ) -> None:
-        self._path, self._moves = path, moves
+        self.path, self._moves = path, moves
         self._store, self._catalog, self._consent = store, catalog, consent
         self._copying = copying
         self.tally = Merged()
@@ -140,7 +147,7 @@ class Merge:
         with self._store.changing() as database:
             if self._copying:
                 self.tally.lessons = merging.merge_lessons(self._theirs, database, self._mapped)
-            merging.note_merged(database, self._path, now_ms())
+            merging.note_merged(database, self.path, now_ms())
         # Counted so, because a remark that is in a log is taken in when that log is indexed.
         words = self._store.glance(_words) - self._words_before
         self.tally.remarks, self.tally.observations = words["remark"], words["observation"]
@@ -189,6 +196,44 @@ class Merge:
             merging.merge_session(self._theirs, source, ledger_at, database, self.tally)
         if not is_here and apart is None:
             self.tally.waiting += self.tally.ratings - before
+
+
+async def run(job: Merge, workers: Workers, keeper: Keeper, report: Report) -> Merged:
+    """Closes `job`, whatever happens."""
+    try:
+        for done, session_id in enumerate(list(job.arrivals), 1):
+            try:
+                # The other home's database is closed below, so no job may be left running.
+                with trio.CancelScope(shield=True):
+                    await _take_in_session(job, workers, keeper, session_id)
+            except OF_ONE_SESSION as error:
+                job.tally.problems.append(Problem(job.path, error.code, error.message))
+            await trio.lowlevel.checkpoint()
+            report(done, len(job.arrivals))
+        return await in_thread(job.finish)
+    finally:
+        job.close()
+
+
+async def _take_in_session(job: Merge, workers: Workers, keeper: Keeper, session_id: str) -> None:
+    theirs = job.arrivals[session_id].own
+    apart: Log | None = None
+    if theirs is not None:
+        header = job.header_for(theirs.header)
+        try:
+            while again := await workers.run(header.id, partial(job.store_log, theirs, header)):
+                header = again
+        except SessionExists as error:
+            job.tally.problems.append(Problem(theirs.path, error.code, error.message))
+        if header.id != session_id:
+            apart = await workers.run(header.id, Session.open)
+            job.tally.set_apart.append(SetApart(session_id, header.id))
+
+    def store_feedback(session: Session) -> None:
+        if job.store_feedback(apart, session):
+            keeper.keep(session)
+
+    await workers.run(session_id, store_feedback)
 
 
 def _set_apart(header: Header, common: int, next_event: bytes | None) -> Header:

@@ -7,13 +7,18 @@ rated while a person read the list stays.
 import os
 import sqlite3
 from collections import Counter
+from functools import partial
 
 from afterword_daemon.common import projects
 from afterword_daemon.feedback.deletion import Deletions
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.index.catalog import Catalog, Record
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.record import Record
 from afterword_daemon.maintenance.holdings import folder_bytes
+from afterword_daemon.maintenance.long_jobs import OF_ONE_SESSION, Report
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.workers import Workers
+from afterword_schemas.base import Problem
 from afterword_schemas.upkeep import Prunable, Pruned, PruneParams
 
 
@@ -42,10 +47,29 @@ def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
     return result
 
 
-def erase_if_due(
+async def carry_out(
+    planned: Pruned,
+    params: PruneParams,
+    workers: Workers,
+    store: FeedbackStore,
+    deletions: Deletions,
+    report: Report,
+) -> Pruned:
+    result = Pruned([], planned.spared, [])
+    erase = partial(_erase_if_due, store, deletions, params)
+    for done, each in enumerate(planned.sessions, 1):
+        try:
+            if await workers.run(each.session_id, erase):
+                result.sessions.append(each)
+        except OF_ONE_SESSION as error:
+            result.problems.append(Problem(each.session_id, error.code, error.message))
+        report(done, len(planned.sessions))
+    return result
+
+
+def _erase_if_due(
     store: FeedbackStore, deletions: Deletions, params: PruneParams, session: Session
 ) -> bool:
-    """A job for the session's worker."""
     session.flush()
     log = session.find()
     if log is None or not _is_old(log.record, params.until):

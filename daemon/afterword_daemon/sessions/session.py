@@ -11,11 +11,11 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
-from afterword_daemon.index.catalog import Record
 from afterword_daemon.index.database import IndexLost, retrying
 from afterword_daemon.index.indexer import catch_up
 from afterword_daemon.index.locate import locate
 from afterword_daemon.index.log import Log
+from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import KEPT, OWN
 from afterword_daemon.sessions.appender import Appender
 from afterword_daemon.sessions.shared import Change, Shared, storage_failure

@@ -6,22 +6,20 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from afterword_daemon.api.app import App
-from afterword_daemon.api.copies import fork_session
-from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.chat import formats
 from afterword_daemon.chat.alignment import Departure, align
 from afterword_daemon.chat.outline import Node, Outline
 from afterword_daemon.chat.pieces import Piece
 from afterword_daemon.chat.writing import Settings, Writing
 from afterword_daemon.common.pacing import in_thread, pace
+from afterword_daemon.sessions import forking
+from afterword_daemon.sessions.outlines import Outlines
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.store import creation
-from afterword_schemas import errors, methods
+from afterword_schemas import errors
 from afterword_schemas.recording import ChatParams, RecordedChat
 from afterword_schemas.sessions import CreateParams, ForkParams
-
-routes = Routes[App]()
 
 
 class _Given(NamedTuple):
@@ -39,21 +37,20 @@ class _Fork(NamedTuple):
     """The messages of the turn that it is cut before, which keep their ids when written again."""
 
 
-@routes.task(methods.SESSION_RECORD)
-async def record(app: App, caller: Caller, params: ChatParams) -> RecordedChat:
+async def record(workers: Workers, outlines: Outlines, params: ChatParams) -> RecordedChat:
     """A fork's id follows from where and how the list departs, so a repeat finds the same fork."""
     given = await in_thread(partial(_read, params), writes=True)
     session_id, fork = params.session_id, None
     while True:
-        outcome = await app.workers.run(session_id, partial(_store, app, given, fork), writes=True)
+        outcome = await workers.run(session_id, partial(_store, outlines, given, fork), writes=True)
         if isinstance(outcome, RecordedChat):
             return outcome
         fork, given = outcome, outcome.given
         assert fork.params.new_session_id is not None
         session_id = fork.params.new_session_id
-        if await app.workers.run(session_id, Session.find) is None:
+        if await workers.run(session_id, Session.find) is None:
             with contextlib.suppress(errors.SessionExists):
-                await fork_session(app, fork.params)
+                await forking.fork(workers, fork.params)
 
 
 def _read(params: ChatParams) -> _Given:
@@ -66,7 +63,9 @@ def _read(params: ChatParams) -> _Given:
     return _Given(pieces, Settings(params.model, system, tools), params.cwd)
 
 
-def _store(app: App, given: _Given, fork: _Fork | None, session: Session) -> RecordedChat | _Fork:
+def _store(
+    outlines: Outlines, given: _Given, fork: _Fork | None, session: Session
+) -> RecordedChat | _Fork:
     session.flush()
     if session.find() is None:
         session.create(creation.new_header(CreateParams(session_id=session.id, cwd=given.cwd)))
@@ -75,7 +74,7 @@ def _store(app: App, given: _Given, fork: _Fork | None, session: Session) -> Rec
         raise errors.SessionReadOnly(
             f"Session {session.id!r} can be read and rated, but not added to. Choose another id."
         )
-    outline = app.outlines.of(log)
+    outline = outlines.of(log)
     if fork is None and _opens_with_header_system(outline, given.pieces):
         given = given._replace(pieces=given.pieces[1:], ids_in_header=("system",))
     pieces = given.pieces
