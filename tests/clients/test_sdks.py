@@ -81,7 +81,7 @@ def test_javascript_apps(daemon, cli, providers, run, sdks, tmp_path):
 
 
 def test_the_example_of_the_docs(daemon, cli, run):
-    page = (needs.ROOT / "docs/datasets.md").read_text("utf-8")
+    page = (needs.ROOT / "docs/clients.md").read_text("utf-8")
     code = re.search(r"(?s)```python\n(.*?)```", page)[1]
     ours = [line for line in code.splitlines() if re.search(r"afterword|client|saved", line)]
     assert len(ours) <= 5 and all(line.endswith("# Afterword") for line in ours)
