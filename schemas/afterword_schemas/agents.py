@@ -2,8 +2,10 @@
 
 from afterword_schemas.base import Params, Result
 
+OWN_AGENT = "afterword"
+"""The `agent` of the sessions that Afterword itself logs."""
 AGENT_NAMES = {
-    "afterword": "Afterword",
+    OWN_AGENT: "Afterword",
     "dsh": "DSH",
     "claude-code": "Claude Code",
     "codex": "Codex",

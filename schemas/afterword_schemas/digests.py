@@ -22,11 +22,6 @@ def find_digests(text: str) -> list[str]:
     return _DIGEST.findall(text) if _may_hold_one(text) else []
 
 
-def is_digest(text: str) -> bool:
-    """Whether `text` is a digest and nothing else."""
-    return _DIGEST.fullmatch(text.strip()) is not None
-
-
 def without_digests(text: str) -> str:
     """What else `text` holds, trimmed. A text with no digest is returned as it is."""
     parts = _DIGEST.split(text) if _may_hold_one(text) else [text]

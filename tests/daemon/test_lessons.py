@@ -109,7 +109,7 @@ def test_lessons_past_the_budget_wait_whole_for_the_next_turn(rpc):
     rpc.rate("s", "a1", note="first things first")
     texts = [add(rpc, letter * 400, cwd="/p")["text"] for letter in "abc"]
     told = rpc.call("feedback.digest", sessionId="s", lessons=True, maxChars=1000)
-    assert len(told["text"]) <= 1000 and digests.is_digest(told["text"])
+    assert len(told["text"]) <= 1000 and digests.find_digests(told["text"]) == [told["text"]]
     assert (len(told["items"]), told["more"], told["enabled"]) == (1, 1, True)
     assert "(1 more waiting)" in told["text"]
     given = [taught(rpc, "s", maxChars=1000) for _ in range(3)]

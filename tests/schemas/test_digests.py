@@ -23,7 +23,6 @@ DIGEST = (
 def test_it_is_found_wherever_a_host_put_it(text, rest):
     assert digests.without_digests(text) == rest
     assert digests.item_lines(text) == LINES
-    assert digests.is_digest(text) == (rest == "")
 
 
 def test_talk_of_feedback_is_no_digest():

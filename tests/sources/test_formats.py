@@ -15,11 +15,15 @@ from afterword_daemon.sources.opencode.database import query
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.messages import message_text
 from tests.support import agents, logs
-from tests.support.reading import Follower, addresses, follow, messages_of, source_for, surface_of
-
-
-def texts(follower):
-    return [text for _, text in follower.dialogue()]
+from tests.support.reading import (
+    Follower,
+    addresses,
+    follow,
+    messages_of,
+    source_for,
+    surface_of,
+    texts,
+)
 
 
 def answers(follower):

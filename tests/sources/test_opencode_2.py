@@ -5,11 +5,7 @@ import json
 import pytest
 
 from tests.support import agents, logs
-from tests.support.reading import addresses, follow, source_for
-
-
-def texts(follower):
-    return [text for _, text in follower.dialogue()]
+from tests.support.reading import addresses, follow, source_for, texts
 
 
 @pytest.fixture

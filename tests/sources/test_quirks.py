@@ -4,11 +4,7 @@ import pytest
 
 from afterword_schemas.messages import message_text
 from tests.support import agents, logs
-from tests.support.reading import follow, messages_of, source_for
-
-
-def texts(follower):
-    return [text for _, text in follower.dialogue()]
+from tests.support.reading import follow, messages_of, source_for, texts
 
 
 class TestClaudeCode:

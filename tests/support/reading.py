@@ -64,6 +64,10 @@ class Follower:
         return dialogue_of(self.events())
 
 
+def texts(follower):
+    return [text for _, text in follower.dialogue()]
+
+
 def surface_of(events):
     """The events that the model sees. Fails on any that DSH would refuse."""
     surface = []

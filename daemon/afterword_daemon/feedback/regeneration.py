@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from afterword_daemon.index.log import Log
 from afterword_daemon.sessions.session import Session
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.messages import speaker_of
 from afterword_schemas.sessions import Header, MessagesParams
 
 # These also name a parent for sessions that share none of its history.
-_MARK_THEIR_FORKS = ("afterword", "dsh")
+_MARK_THEIR_FORKS = (OWN_AGENT, "dsh")
 
 
 class Reason(NamedTuple):

@@ -11,6 +11,7 @@ from afterword_daemon.chat import formats, stored
 from afterword_daemon.chat.pieces import Piece, with_every_result
 from afterword_daemon.index.log import Log
 from afterword_schemas import codec
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.errors import InvalidParams
 from afterword_schemas.messages import speaker_of
 from afterword_schemas.recording import History
@@ -33,7 +34,7 @@ def history(log: Log, params: MessagesParams, format: ChatFormat) -> History:
             break
         pieces, cursor = pieces + more, ahead.next_cursor
     # Recording has done this for our own logs.
-    if log.agent != "afterword":
+    if log.agent != OWN_AGENT:
         pieces = list(with_every_result(pieces))
     system = None
     if params.cursor is None:
@@ -64,7 +65,7 @@ def _system_apart(
 
 def _pieces(log: Log, found: Sequence[Message]) -> list[Piece]:
     results = {each.seq for each in found if speaker_of(each.message) == "tool"}
-    metas = _metas(log, results) if log.agent == "afterword" else {}
+    metas = _metas(log, results) if log.agent == OWN_AGENT else {}
     pieces = (stored.piece_of(each.message, metas.get(each.seq)) for each in found)
     return [piece for piece in pieces if piece is not None]
 

@@ -12,6 +12,7 @@ from afterword_cli import choosing, confirming, output
 from afterword_cli.escaping import one_line
 from afterword_cli.exits import Failure
 from afterword_schemas import methods
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.sessions import SessionParams
 
 
@@ -41,7 +42,7 @@ def _what_goes(client: Client, session_id: str) -> str:
         summary = client.session(session_id)
     except errors.LogCorrupt:
         return f"Session {one_line(session_id)}: its damaged log, and all feedback on it."
-    is_attached = summary.read_only and summary.agent != "afterword" and not summary.kept
+    is_attached = summary.read_only and summary.agent != OWN_AGENT and not summary.kept
     # A copy is kept once there has been feedback, and DSH's sessions need none.
     said = (row for row in client.journal(session_id) if row.kind != "session-deleted")
     if is_attached and (summary.agent == "dsh" or not any(said)):

@@ -17,6 +17,7 @@ from afterword_daemon.sources.dsh import reading
 from afterword_daemon.sources.dsh.folders import has_exact_name, newest_log, subfolders
 from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp, Stray
 from afterword_schemas import codec
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.base import Json
 
 # By then the kernel has written a file's changes back of its own accord.
@@ -116,7 +117,7 @@ class DshHomes(_Logs):
 class OwnLogs(_Logs):
     """The root is our home's `sessions/`."""
 
-    agent = "afterword"
+    agent = OWN_AGENT
 
     def __init__(self) -> None:
         self.durable: set[str] = set()
@@ -133,7 +134,7 @@ class OwnLogs(_Logs):
 class KeptCopies(_Logs):
     """The root is our home's `kept/`: `<agent>/<id>/`, with any `branch-<time>/` inside that."""
 
-    agent = "afterword"
+    agent = OWN_AGENT
     keeps_history = False
 
     def listing(self, root: str, folder: str) -> Listing:

@@ -55,6 +55,14 @@ export function agentName(agent) {
 }
 
 /**
+ * Nothing for Afterword's own logs, which come from many programs.
+ * @param {string | null | undefined} agent
+ */
+export function otherAgent(agent) {
+  return agent && agent !== "afterword" ? agentName(agent) : undefined;
+}
+
+/**
  * A row of `feedback.stats` in words.
  * @param {keyof typeof words.none} by
  * @param {string | null} key

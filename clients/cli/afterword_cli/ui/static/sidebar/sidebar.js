@@ -3,7 +3,7 @@
 import { currentAddress, sessionLink } from "../address.js";
 import { catalog } from "../catalog.js";
 import { choice, chosenIn, facet, matcher } from "../filters.js";
-import { agentName, facts, number, projectName, quiet, verdict, when } from "../format.js";
+import { facts, number, otherAgent, projectName, quiet, verdict, when } from "../format.js";
 import { giveKeys } from "../keys.js";
 import { element } from "../lib/dom.js";
 import { Stored } from "../lib/stored.js";
@@ -168,10 +168,6 @@ function lines({ header, title, agent, updatedAt }, rated) {
       element("span", { class: "title" }, title || header.id),
       ...marks,
     ),
-    facts(
-      projectName(header.cwd),
-      agent !== "afterword" && agent && agentName(agent),
-      when(updatedAt),
-    ),
+    facts(projectName(header.cwd), otherAgent(agent), when(updatedAt)),
   ];
 }

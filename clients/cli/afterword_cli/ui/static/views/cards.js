@@ -1,7 +1,7 @@
 // One result of a search, as a link to where it was said.
 
 import { entryLink, sessionLink } from "../address.js";
-import { agentName, facts, projectName, verdict, when, withoutMarks } from "../format.js";
+import { facts, otherAgent, projectName, verdict, when, withoutMarks } from "../format.js";
 import { marked, rangesOf } from "../highlight.js";
 import { element } from "../lib/dom.js";
 import { knownModel } from "../lib/messages.js";
@@ -62,7 +62,7 @@ export function hitCard(hit, query) {
  * @param {string | undefined} agent
  */
 function origin(cwd, agent) {
-  return [cwd && projectName(cwd), agent !== "afterword" && agent && agentName(agent)];
+  return [cwd && projectName(cwd), otherAgent(agent)];
 }
 
 /**

@@ -6,9 +6,9 @@ import { catalog } from "../catalog.js";
 import { daemon, render } from "../daemon.js";
 import { chosenIn, facet, filterForm, matcher } from "../filters.js";
 import {
-  agentName,
   button,
   facts,
+  otherAgent,
   problem,
   projectName,
   quiet,
@@ -141,11 +141,7 @@ class Queue {
       { href: sessionLink(sessionId, answer.seq), title: said.open },
       title || sessionId,
     );
-    const about = facts(
-      projectName(cwd),
-      agent !== "afterword" && agent && agentName(agent),
-      when(updatedAt),
-    );
+    const about = facts(projectName(cwd), otherAgent(agent), when(updatedAt));
     const isNews = prompt && textOf(prompt.message) !== title;
     return element(
       "div",

@@ -3,7 +3,7 @@
 import { sessionLink } from "../address.js";
 import { catalog } from "../catalog.js";
 import { daemon, render } from "../daemon.js";
-import { agentName, button, facts, projectName, quiet, showColumn } from "../format.js";
+import { button, facts, otherAgent, projectName, quiet, showColumn } from "../format.js";
 import { markWithin } from "../highlight.js";
 import { giveKeys } from "../keys.js";
 import { element, setText } from "../lib/dom.js";
@@ -71,7 +71,7 @@ function heading(summary, shown) {
   catalog.addEventListener("change", showTitle, { signal: shown });
   const about = facts(
     header.cwd && element("span", { title: header.cwd }, projectName(header.cwd)),
-    agent !== "afterword" && agent && agentName(agent),
+    otherAgent(agent),
     knownModel(model),
     header.parentSession &&
       element("a", { href: sessionLink(header.parentSession) }, session.parent),
