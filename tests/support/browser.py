@@ -59,6 +59,7 @@ def running_ui(home):
         try:
             yield process.stdout.readline().strip()
             process.send_signal(signal.SIGINT)
-            assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+            log = process.communicate(timeout=PATIENCE)[1]
+            assert "Traceback" not in log, log
         finally:
             process.kill()

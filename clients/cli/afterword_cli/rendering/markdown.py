@@ -13,7 +13,7 @@ _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethro
 # Each level of emphasis nests the tree, and JSON encoders recurse.
 _MAX_DEPTH = 40
 _WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
-# CommonMark takes `**注意：**请` for plain text, since it expects a space after punctuation.
+# CommonMark wants a space beside bold text that ends in punctuation, and Chinese has no spaces.
 _CJK_BOLD = re.compile(r"\*\*([^*\s][^*]*[\u3000-\u303f\uff00-\uff65”]|[“《（「【][^*]+)\*\*")
 # In ASCII only: linkify-it takes in the Chinese sentence that follows an address without a space.
 _BARE_ADDRESS = re.compile(r"(https?://[\w.~:/?#@!$&+,;=%-]*[\w/=])", re.ASCII)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from afterword import errors, link
 from afterword_schemas import methods as m
@@ -76,6 +76,8 @@ class Relay:
                     pump.cancel()
                 # Both fail if the page leaves while a reply is on its way.
                 await asyncio.gather(*pumps, return_exceptions=True)
+        if page.application_state is WebSocketState.DISCONNECTED:
+            return
         with contextlib.suppress(WebSocketDisconnect, OSError):
             await page.close(done.pop().result())
 
