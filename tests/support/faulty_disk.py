@@ -3,7 +3,7 @@
 It remembers each file's bytes at its last sync and each folder's names at its last sync. A power
 cut puts the logs and the write-ahead log back to that, and kills the process. As on Linux, what a
 failed sync left unwritten is not written by the next one. SQLite syncs by itself, so its commits
-are kept only if it was told to sync them. The index is always kept, ahead of the logs.
+are kept up to the last that it was told to sync. The index is always kept, ahead of the logs.
 """
 
 import errno
@@ -42,7 +42,7 @@ class FaultyDisk:
         self._lock = threading.RLock()
         self._calls = 0
         self._bytes, self._names, self._pinned, self._dropped = {}, {}, {}, {}
-        self._commits_are_synced = True
+        self._commits, self._unsynced_from = self._home / "feedback.db-wal", None
         for folder in self._folders():
             for path in [folder, *folder.rglob("*")]:
                 self._remember_folder(path) if path.is_dir() else self._remember_file(path)
@@ -56,6 +56,8 @@ class FaultyDisk:
         with self._lock:
             if fault := self._due(name):
                 self._strike(fault, name, args)
+            if name == "commit" and _is_feedback(args[0]):
+                return self._commit_feedback(args[0])
             self._real[name](*args)
             if name == "sync":
                 self._remember_file(f"/proc/self/fd/{args[0]}")
@@ -63,8 +65,20 @@ class FaultyDisk:
                 self._dropped.pop(os.fstat(args[0]).st_ino, None)
             elif name == "sync_folder" and any(map(Path(args[0]).is_relative_to, self._folders())):
                 self._remember_folder(Path(args[0]))
-            elif name == "commit" and _is_feedback(args[0]):
-                self._commits_are_synced &= args[0].execute("PRAGMA synchronous").fetchone()[0] >= 2
+            return None
+
+    def _commit_feedback(self, database):
+        before = self._commits_size()
+        self._real["commit"](database)
+        if self._commits_size() == before:
+            return
+        if database.execute("PRAGMA synchronous").fetchone()[0] >= 2:
+            self._unsynced_from = None
+        elif self._unsynced_from is None:
+            self._unsynced_from = before
+
+    def _commits_size(self):
+        return self._commits.stat().st_size if self._commits.exists() else 0
 
     def _folders(self):
         return [self._home / name for name in _FOLDERS if (self._home / name).exists()]
@@ -117,8 +131,8 @@ class FaultyDisk:
         with self._lock:
             for folder in self._folders():
                 self._restore_folder(folder, folder.stat().st_ino, torn)
-            if not self._commits_are_synced:
-                os.truncate(self._home / "feedback.db-wal", 0)
+            if self._unsynced_from is not None:
+                os.truncate(self._commits, min(self._unsynced_from, self._commits_size()))
             os.kill(os.getpid(), signal.SIGKILL)
 
     def _restore_folder(self, path, inode, torn):
