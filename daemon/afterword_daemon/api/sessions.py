@@ -98,7 +98,9 @@ async def search_sessions(app: App, caller: Caller, params: SessionSearchParams)
 
 @routes.task(methods.SESSION_DELETE)
 async def delete(app: App, caller: Caller, params: s.SessionParams) -> Absent:
-    await app.workers.run(params.session_id, app.deletions.delete, writes=True)
-    # An attached home may hold a copy, which answers to the id from now on.
-    app.scanner.schedule({params.session_id: 0})
+    try:
+        await app.workers.run(params.session_id, app.deletions.delete, writes=True)
+    finally:
+        # The look finishes what a failure left, and finds any attached copy that now has the id.
+        app.scanner.schedule({params.session_id: 0})
     return Absent(True)
