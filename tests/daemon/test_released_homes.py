@@ -21,7 +21,8 @@ def contents(rpc):
         }
         for session_id in rpc.session_ids()
     }
-    return {"sessions": sessions, "entries": rpc.search(), "journal": rpc.journal()}
+    feedback = {"entries": rpc.search(), "journal": rpc.journal(), **rpc.call("lesson.list")}
+    return {"sessions": sessions, **feedback}
 
 
 def holds(found, expected):
@@ -41,3 +42,11 @@ def test_it_reads_back_and_takes_more(start, home, cli, stored):
     rpc.append("s/一", turn(9))
     assert rpc.put("s/一", "a9")["ok"]
     cli("doctor")
+
+
+def test_the_counters_of_0_2_0_still_tell_a_repeat(start, home):
+    """Counter 1 is in the session's folder, and 3 only in the write-ahead log."""
+    shutil.copytree(ROOT / "tests/data/released/0.2.0", home).chmod(0o700)
+    rpc = start().rpc
+    answers = [rpc.append("s/一", turn(9), writerId="app", counter=each) for each in (1, 3)]
+    assert [(each["firstSeq"], each["nextSeq"]) for each in answers] == [(0, 19), (10, 19)]
