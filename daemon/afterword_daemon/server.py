@@ -37,7 +37,8 @@ async def run_server(
     """
     home = ownership.home
     files = system.raise_open_file_limit()
-    lock_slots = min(max(files // 8, 4), 1024)
+    # Connections come first: a limit of 256 files must still admit 200 clients.
+    lock_slots = min(max((files - 224) // 8, 4), 1024)
     with (
         trio.open_signal_receiver(*system.stop_signals()) as signals,
         contextlib.closing(App(home, config, lock_slots)) as app,
