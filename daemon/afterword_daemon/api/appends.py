@@ -3,7 +3,7 @@
 from afterword_daemon.api.app import App
 from afterword_daemon.api.routes import Routes
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.workers import Worker
+from afterword_daemon.sessions.worker import Worker
 from afterword_schemas import methods
 from afterword_schemas.errors import SessionNotFound
 from afterword_schemas.sessions import Appended, AppendParams

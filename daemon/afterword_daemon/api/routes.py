@@ -16,7 +16,8 @@ from afterword_daemon.rpc.handlers import Caller as Caller
 from afterword_daemon.rpc.handlers import Handler
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import storage_failure
-from afterword_daemon.sessions.workers import Worker, Workers
+from afterword_daemon.sessions.worker import Worker
+from afterword_daemon.sessions.workers import Workers
 from afterword_schemas import errors, methods
 from afterword_schemas.base import Params
 from afterword_schemas.methods import Method

@@ -9,7 +9,7 @@ from afterword_daemon.sessions import forking, recording
 from afterword_daemon.sessions.history import history
 from afterword_daemon.sessions.scanner import blocking
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.workers import Worker
+from afterword_daemon.sessions.worker import Worker
 from afterword_daemon.store import creation
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s

@@ -98,7 +98,7 @@ class Attachments:
         if not marks and not swept:
             return set()
         with self._store.searching() as database:
-            rows = database.execute("SELECT session_id, extras_mark FROM sessions WHERE present")
+            rows = database.execute("SELECT session_id, side_mark FROM sessions WHERE present")
             present = dict(rows.fetchall())
         listed = self._catalog.listed_ids()
         taken = present | self.intake.marks

@@ -39,7 +39,7 @@ class SessionRow(NamedTuple):
     cwd: str
     """'' for none."""
     agent: str
-    extras_mark: str | None
+    side_mark: str | None
 
 
 def folder_of(session: Identified) -> str:
@@ -54,7 +54,7 @@ def stored_moves(database: sqlite3.Connection) -> list[Move]:
 def find_row(database: sqlite3.Connection, session: Identified) -> SessionRow | None:
     cwd = folder_of(session)
     rows = database.execute(
-        "SELECT id, cwd, agent, extras_mark FROM sessions WHERE session_id = ? AND created_at = ?"
+        "SELECT id, cwd, agent, side_mark FROM sessions WHERE session_id = ? AND created_at = ?"
         " ORDER BY cwd = ? DESC, present DESC, id DESC",
         (session.header.id, session.header.created_at, cwd),
     )

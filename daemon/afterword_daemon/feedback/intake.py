@@ -76,9 +76,7 @@ class Intake:
         with self._store.looking_up() as database:
             ledger = Ledger(database, log)
             rated = ledger.items() if state.is_new else []
-        mark = (
-            ledger.extras_mark if state.is_new else self.marks.get(session_id, ledger.extras_mark)
-        )
+        mark = ledger.side_mark if state.is_new else self.marks.get(session_id, ledger.side_mark)
         beside = self._side_feedback(log, mark)
         if beside is None and not state.is_new and not state.has_feedback:
             return
@@ -104,7 +102,7 @@ class Intake:
                     ledger.move_target(message_id, excerpts[message_id].seq)
                 _apply(ledger, changes, excerpts)
                 if beside is not None and not problems:
-                    ledger.set_extras_mark(beside.mark)
+                    ledger.set_side_mark(beside.mark)
         if beside is not None:
             self.marks[session_id] = beside.mark
         if problems:

@@ -57,7 +57,7 @@ class Ledger:
         row = identity.find_row(database, session)
         self.key = None if row is None else row.key
         """None until the session has something to store."""
-        self.extras_mark = None if row is None else row.extras_mark
+        self.side_mark = None if row is None else row.side_mark
         self.outdated = row is not None and (row.cwd, row.agent) != self._properties
         """The session has another folder or agent than is stored. `ensure_key` puts that right."""
 
@@ -248,8 +248,8 @@ class Ledger:
         rows = self._database.execute(query, (self.key,))
         return {(message_id, version): source for message_id, version, source in rows}
 
-    def set_extras_mark(self, mark: str) -> None:
-        self._run("UPDATE sessions SET extras_mark = ?2 WHERE id = ?1", mark)
+    def set_side_mark(self, mark: str) -> None:
+        self._run("UPDATE sessions SET side_mark = ?2 WHERE id = ?1", mark)
 
     def _note_change(self, message_id: str, time: int, source: str) -> None:
         self._run(

@@ -78,7 +78,7 @@ def check_log(
         find("target-missing", message, "Restore it from a backup. The ratings are kept.")
     pattern = os.path.join(glob.escape(record.folder), f"{UNWRITTEN}-*.saved")
     for saved in sorted(glob.glob(pattern)) if record.root.rank == OWN else ():
-        message = f"Another program changed it, so acknowledged events were saved in {saved}."
+        message = f"Some answered events no longer fitted it, and were saved in {saved}."
         find("unwritten-events", message, APPEND_AGAIN)
     return None
 

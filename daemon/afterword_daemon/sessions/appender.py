@@ -176,12 +176,12 @@ class Appender:
         shared.wal.release(self._id)
         self._note_written(1)
         if lost_from is not None:
-            logger.error("Another program changed a log; unwritten events were saved aside")
+            logger.error("Some answered events no longer fitted their log, and were saved aside")
             shared.left_unwritten = True
             self.loss = errors.StorageFailed(
-                f"Another program changed the log of session {self._id!r} before all of its events "
-                f"were in it. Those from seq {lost_from} on were saved in a file that "
-                "`afterword doctor` names. Read the log before appending again."
+                f"The events of session {self._id!r} from seq {lost_from} on no longer fit its "
+                "log, after a power cut or another program's change. They were saved in a file "
+                "that `afterword doctor` names. Read the log before appending again."
             )
 
     @contextlib.contextmanager

@@ -57,3 +57,6 @@ CREATE INDEX entries_by_branch ON entries (branch) WHERE branch IS NOT NULL;
 DROP INDEX ratings_by_session;
 CREATE INDEX ratings_by_session
     ON entries (session, rating, ts, kind, category, model, folded) WHERE kind = 'rating';
+
+-- It changes when the session's feedback in DSH's side files does.
+ALTER TABLE sessions RENAME COLUMN extras_mark TO side_mark;
