@@ -32,7 +32,7 @@ FILE_NAME = "index.db"
 IN_MEMORY = ":memory:"
 
 _BUSY_MS = 500
-_GROUP_SECONDS = 0.05
+_GROUP_SECONDS = 0.25
 _grouping = contextvars.ContextVar("grouping", default=False)
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 600.0
 _VERSION = 2
@@ -223,6 +223,9 @@ class Index:
         database = sql.connect(path, durable=False)
         try:
             database.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
+            # Room for a group's pages, which would else be written again and again as they spill.
+            database.execute("PRAGMA cache_size = -16384")
+            database.execute("PRAGMA wal_autocheckpoint = 3000")
             fulltext.prepare(database)
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version == 0:

@@ -32,10 +32,10 @@ _SMALL_HOME = 2000
 _SMALL_BACKLOG = 500
 # `refresh` waits no longer than this much of the daemon's CPU time, however busy it is.
 _WAIT_CPU_SECONDS = 1.0
-# Two at a time, so that one computes while the other waits for the disk.
-_AT_ONCE = 2
+# One look at a time, since two threads lose more to the interpreter's lock than they gain. A look
+# that has turned slow does not count, up to this many.
 _SLOW_AT_ONCE = 8
-_BULK = 16
+_BULK = 32
 # While someone subscribes: the pause between looks, and between sweeps with and without a watch.
 _LOOK_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
@@ -208,7 +208,7 @@ class Scanner:
     def _next_to_start(self) -> list[str]:
         """One session, or several if there are so many that nobody waits for them."""
         slow = self._slow_count()
-        if slow >= _SLOW_AT_ONCE or self._tasks - slow >= _AT_ONCE:
+        if slow >= _SLOW_AT_ONCE or self._tasks > slow:
             return []
         waiting = (each for each in reversed(self._backlog) if each not in self._running)
         return list(islice(waiting, _BULK if len(self._backlog) > _SMALL_BACKLOG else 1))
