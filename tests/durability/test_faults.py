@@ -1,5 +1,6 @@
 """A fault at every write, sync, rename and commit of each operation that stores something."""
 
+import contextlib
 import itertools
 import shutil
 import signal
@@ -160,6 +161,26 @@ def test_a_fault_at_every_call_of_settling_and_recovery(zygote, tmp_path, during
             write(daemon.rpc)
             daemon.rpc.call("session.flush", sessionId="s")
             assert logs.unnumbered(logs.rows_of(logs.log_of(home, "s"))[1:]) == turns(3)
+        if hit is None:
+            break
+    assert position > 0
+    print(f"{position} faults")
+
+
+def test_a_recovery_whose_sync_fails_writes_the_flushed_frames_again(zygote, tmp_path):
+    for position in itertools.count():
+        with zygote.start(tmp_path / str(position)) as daemon:
+            daemon.rpc.create("s")
+            daemon.rpc.append("s", turn(1), flush=True)
+            disarm = daemon.arm("error-then-at-a-logs-sync", position)
+            for _ in range(3):
+                with contextlib.suppress(RpcError):
+                    daemon.rpc.append("s", turn(2), writerId="w", counter=1, flush=True)
+            hit = disarm()
+            assert logs.unnumbered(daemon.rpc.events("s")) == turns(2)
+            daemon.cut_power()
+        with zygote.start(daemon.home) as daemon:
+            assert logs.unnumbered(daemon.rpc.events("s")) == turns(2), f"call {position}, a {hit}"
         if hit is None:
             break
     assert position > 0

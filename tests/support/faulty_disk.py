@@ -6,6 +6,7 @@ failed sync left unwritten is not written by the next one. SQLite syncs by itsel
 are kept up to the last that it was told to sync. The index is always kept, ahead of the logs.
 """
 
+import contextlib
 import errno
 import json
 import os
@@ -13,6 +14,7 @@ import shutil
 import signal
 import sqlite3
 import threading
+import time
 from pathlib import Path
 
 from afterword_daemon.platform import disk
@@ -35,12 +37,22 @@ def arm(home, fault, after_calls):
     return disarm
 
 
+@contextlib.contextmanager
+def stalling(home):
+    """No sync ends during the block. It gives a function that says whether one has begun."""
+    Path(f"{home}.stall").touch()
+    try:
+        yield Path(f"{home}.stalled").exists
+    finally:
+        Path(f"{home}.stall").unlink()
+
+
 class FaultyDisk:
     def __init__(self, home):
         self._home = Path(home)
         self._real = {name: getattr(disk, name) for name in _CALLS}
         self._lock = threading.RLock()
-        self._calls = 0
+        self._calls, self._fails_again = 0, False
         self._bytes, self._names, self._pinned, self._dropped = {}, {}, {}, {}
         self._commits, self._unsynced_from = self._home / "feedback.db-wal", None
         for folder in self._folders():
@@ -53,8 +65,12 @@ class FaultyDisk:
         signal.signal(signal.SIGUSR1, lambda *_: self._cut_power(torn=False))
 
     def _call(self, name, args):
+        stall = Path(f"{self._home}.stall")
+        while name == "sync" and stall.exists():
+            Path(f"{self._home}.stalled").touch()
+            time.sleep(0.01)
         with self._lock:
-            if fault := self._due(name):
+            if fault := self._due(name, args):
                 self._strike(fault, name, args)
             if name == "commit" and _is_feedback(args[0]):
                 return self._commit_feedback(args[0])
@@ -62,7 +78,8 @@ class FaultyDisk:
             if name == "sync":
                 self._remember_file(f"/proc/self/fd/{args[0]}")
             elif name == "truncate":
-                self._dropped.pop(os.fstat(args[0]).st_ino, None)
+                inode = os.fstat(args[0]).st_ino
+                self._dropped[inode] = [min(n, args[1]) for n in self._dropped.get(inode, (0, 0))]
             elif name == "sync_folder" and any(map(Path(args[0]).is_relative_to, self._folders())):
                 self._remember_folder(Path(args[0]))
             return None
@@ -83,15 +100,19 @@ class FaultyDisk:
     def _folders(self):
         return [self._home / name for name in _FOLDERS if (self._home / name).exists()]
 
-    def _due(self, name):
+    def _due(self, name, args):
         try:
             fault, after_calls = json.loads(Path(f"{self._home}.plan").read_text())
         except FileNotFoundError:
             return None
         self._calls += 1
+        if self._fails_again and name == "sync" and _is_log(args[0]):
+            self._fails_again = False
+            return "error"
         if self._calls != after_calls + 1:
             return None
         Path(f"{self._home}.hit").write_text(name)
+        self._fails_again = fault == "error-then-at-a-logs-sync"
         return fault
 
     def _strike(self, fault, name, args):
@@ -155,6 +176,10 @@ class FaultyDisk:
                 hole = min(len(synced) + quarter, len(present) - 1)
                 synced = present[:hole] + bytes(quarter) + present[hole + quarter :]
             (path / name).write_bytes(synced)
+
+
+def _is_log(fd):
+    return os.readlink(f"/proc/self/fd/{fd}").endswith(".zstd")
 
 
 def _is_feedback(database):

@@ -258,7 +258,7 @@ class Appender:
                 logger.error("A log could not be written: %s", error.strerror or error)
             if own is not None:
                 writer.withdraw(own)
-            self._stranded = _Stranded(writer.unsettled(), writer.receipts)
+            self._stranded = _Stranded(writer.unsettled(error), writer.receipts)
             self._unlock()
             raise
         finally:

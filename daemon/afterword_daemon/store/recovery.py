@@ -103,25 +103,34 @@ def _complete(folder: str, base: LogEnd, appends: list[Entry]) -> list[Entry]:
         lacking = [entry for entry in appends if _end_seq(entry) > comparison.seq]
         is_upgraded = (newest_log(folder) or [path])[0] != path
         follows_on = bool(lacking) and lacking[0].first_seq == comparison.seq
-        if follows_on and not is_upgraded and comparison.is_all_ours():
-            cut_tail(fd, folder, comparison.end)
-            _write(fd, comparison.end, lacking)
-            return []
-        disk.sync(fd)
+        is_ours = not is_upgraded and comparison.is_all_ours()
+        if follows_on and is_ours:
+            cut_tail(fd, folder, comparison.end, synced=False)
+            with _cut_on_failure(fd, comparison.end):
+                _write(fd, comparison.end, lacking)
+            lacking = []
+        # A failed sync may drop any unsynced frame, and the next one would not say so.
+        is_covered = bool(appends) and appends[0].first_seq == base.seq
+        size = base.size if is_covered else comparison.end
+        with _cut_on_failure(fd, size) if is_ours and not lacking else contextlib.nullcontext():
+            disk.sync(fd)
     return lacking
 
 
-def _write(fd: int, end: int, appends: list[Entry]) -> None:
-    offset = end
+def _write(fd: int, offset: int, appends: list[Entry]) -> None:
+    for text in frame_texts(entry.text.removesuffix(b"\n") for entry in appends):
+        frame = frames.compress(text)
+        disk.write(fd, frame, offset)
+        offset += len(frame)
+
+
+@contextlib.contextmanager
+def _cut_on_failure(fd: int, size: int) -> Iterator[None]:
     try:
-        for text in frame_texts(entry.text.removesuffix(b"\n") for entry in appends):
-            frame = frames.compress(text)
-            disk.write(fd, frame, offset)
-            offset += len(frame)
-        disk.sync(fd)
+        yield
     except OSError:
         with contextlib.suppress(OSError):
-            disk.truncate(fd, end)
+            disk.truncate(fd, size)
         raise
 
 

@@ -23,11 +23,12 @@ def side_file(folder: str, label: str) -> Iterator[int]:
         raise
 
 
-def cut_tail(fd: int, folder: str, end: int) -> None:
+def cut_tail(fd: int, folder: str, end: int, *, synced: bool = True) -> None:
     """Cut a log back to `end`, having saved what lay behind it."""
     size = os.fstat(fd).st_size
     if size > end:
         with side_file(folder, f"tail-at-{end}") as saved:
             disk.copy_range(fd, end, size, saved, 0)
         disk.truncate(fd, end)
-        disk.sync(fd)
+        if synced:
+            disk.sync(fd)

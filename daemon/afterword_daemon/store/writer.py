@@ -149,12 +149,16 @@ class Writer:
         self.oldest = None
         self._wal.release(self._session_id)
 
-    def unsettled(self) -> list[Entry]:
-        """What the log lacks, as far as this writer knows. The last entry has the base."""
-        entries = [Entry(self._session_id, self._folder, self._end, self._end.seq)]
-        lacking = [entry for entry in self._framed if entry.first_seq >= self._end.seq]
+    def unsettled(self, failure: OSError) -> list[Entry]:
+        """What the log may lack. The last entry has the base.
+
+        That is all since its last sync, unless another program has taken the written frames over.
+        """
+        base = self._end if isinstance(failure, FileChanged | FileNotFoundError) else self._synced
+        entries = [Entry(self._session_id, self._folder, base, base.seq)]
+        lacking = [entry for entry in self._framed if entry.first_seq >= base.seq]
         lacking += (pending.entry for pending in self._pending)
-        return entries + [msgspec.structs.replace(entry, base=self._end) for entry in lacking]
+        return entries + [msgspec.structs.replace(entry, base=base) for entry in lacking]
 
     def _write_frame(self, fd: int, through: Written) -> None:
         count = size = 0
