@@ -8,8 +8,9 @@ import pytest
 from afterword_daemon.platform.system import try_lock
 from tests.support import logs, needs
 from tests.support.daemons import NEVER
+from tests.support.faulty_disk import stalling
 from tests.support.logs import mark, turn, write_log
-from tests.support.wire import eventually
+from tests.support.wire import eventually, request
 
 
 def files_with(home, text):
@@ -38,6 +39,21 @@ def test_a_delete_erases_the_appends_of_a_session_whose_folder_was_just_removed(
     rpc.call("session.delete", sessionId="s")
     assert not files_with(daemon.home, b"a secret")
     assert daemon.stop() == 0 and not os.listdir(daemon.home / "wal")
+
+
+def test_a_sync_that_hangs_holds_up_no_other_sessions_stream(zygote, home):
+    with zygote.start(home) as daemon:
+        rpc = daemon.rpc
+        rpc.create("durable"), rpc.create("streamed")
+        rpc.append("durable", [mark(0)], flush=True)
+        # An append that is not flushed keeps its session in use, and ready for the next.
+        rpc.append("durable", [mark(1)]), rpc.append("streamed", [mark(0)])
+        with stalling(home) as has_stalled:
+            flushing = {"sessionId": "durable", "events": [mark(2)], "flush": True}
+            rpc.send(request("session.append", flushing))
+            eventually(has_stalled)
+            assert rpc.append("streamed", [mark(1)])["nextSeq"] == 2
+        assert rpc.receive()["result"]["durableSeq"] == 3
 
 
 def test_a_watcher_hears_of_a_delete_that_takes_long(daemon):

@@ -58,6 +58,8 @@ class Pool(Protocol):
     closing: bool
     progress: Wakeup
 
+    def __len__(self) -> int: ...
+
     def wake_for_new_segment(self) -> None: ...
 
 
@@ -101,7 +103,8 @@ class Worker:
             try:
                 own, first = appender.writer.next_seq, appender.add(events, origin)
                 if params.flush and (newest := appender.writer.newest):
-                    await self._pool.shared.wal.wait_for_sync(newest)
+                    alone = len(self._pool) == 1 and not self._jobs
+                    await self._pool.shared.wal.wait_for_sync(newest, alone=alone)
                     await self._write_frames(newest, own)
                 return appender.answer(first)
             except FileChanged:

@@ -17,10 +17,12 @@ zeroing it.
 import contextlib
 import errno
 import logging
+import math
 import os
 import re
 import struct
 import threading
+import time
 import zlib
 from array import array
 from collections.abc import Iterator
@@ -43,6 +45,8 @@ _NAME = re.compile(r"([0-9]+)\.wal")
 # Bounds what a start has to replay. Each new segment costs every busy session a sync of its log.
 _SEGMENT_BYTES = 16 * 2**20
 _ZEROS_BYTES = 2**20
+# Beside a sync that takes longer, the hop to a thread and back is not worth saving.
+_QUICK_SYNC_SECONDS = 0.001
 
 
 class LogEnd(NamedTuple):
@@ -115,6 +119,8 @@ class WriteAheadLog:
         self._segments: list[_Segment] = []
         self.segment_number = self._written = self._synced = self._doubted = 0
         self._sync_is_running, self._sync_ended = False, Wakeup()
+        self._sync_seconds = math.inf
+        """What the last one took."""
         self.left_over: dict[str, list[Entry]] = {}
         """What an earlier daemon wrote. Each session takes its own, and then calls `release`."""
         for name, path in _segment_paths(self.folder):
@@ -169,13 +175,21 @@ class WriteAheadLog:
         """Make this record and all before it durable. Those who wait share one sync."""
         if written.number > self._synced:
             with self._syncing:
-                if written.number > max(self._synced, self._doubted):
-                    self._sync_segments()
+                self._sync_through(written)
         if not self.is_durable(written):
             raise OSError(errno.EIO, "the write-ahead log could not be synced")
 
-    async def wait_for_sync(self, written: Written) -> None:
-        """`sync`, for which only one of the waiting tasks needs a thread. It raises nothing."""
+    async def wait_for_sync(self, written: Written, *, alone: bool = False) -> None:
+        """`sync`, for which only one of the waiting tasks needs a thread. It raises nothing.
+
+        A caller who is `alone` holds up nobody, and needs no thread while the disk is quick.
+        """
+        if alone and self._sync_seconds < _QUICK_SYNC_SECONDS and self._syncing.acquire(False):
+            try:
+                with contextlib.suppress(OSError):
+                    self._sync_through(written)
+            finally:
+                self._syncing.release()
         while written.number > max(self._synced, self._doubted):
             if self._sync_is_running:
                 await self._sync_ended.until(lambda: not self._sync_is_running)
@@ -247,6 +261,12 @@ class WriteAheadLog:
         if self._segments:
             self._segments[-1].takes_more = False
         self._segments = [*self._segments, segment]
+
+    def _sync_through(self, written: Written) -> None:
+        if written.number > max(self._synced, self._doubted):
+            started, self._sync_seconds = time.perf_counter(), math.inf
+            self._sync_segments()
+            self._sync_seconds = time.perf_counter() - started
 
     def _sync_segments(self) -> None:
         with self._writing:
