@@ -12,17 +12,19 @@ from tests.support.logs import mark, turn, write_log
 from tests.support.wire import eventually, request
 
 EVENTS = 40_000
+# Seven of these take many times as long as a list will wait, however fast the machine.
+MORE_EVENTS = 200_000
 
 
 @functools.cache
-def long_frame():
-    return logs.frame(logs.numbered([*map(mark, range(EVENTS)), *turn(1)]))
+def long_frame(count):
+    return logs.frame(logs.numbered([*map(mark, range(count)), *turn(1)]))
 
 
-def write_long_log(home, session_id):
+def write_long_log(home, session_id, count):
     """In one frame, as DSH leaves a log that it has upgraded."""
     path = write_log(home, session_id)
-    logs.add_bytes(path, long_frame())
+    logs.add_bytes(path, long_frame(count))
     return path
 
 
@@ -32,13 +34,13 @@ def has_answer(wire):
 
 @pytest.mark.parametrize(
     ("method", "params"),
-    [("session.readFrom", {"fromSeq": EVENTS}), ("session.fork", {"beforeSeq": EVENTS})],
+    [("session.readFrom", {"fromSeq": MORE_EVENTS}), ("session.fork", {"beforeSeq": MORE_EVENTS})],
 )
 def test_more_long_jobs_than_threads_let_writes_and_lists_through(daemon, method, params):
     daemon.rpc.create("small", turn(1))
     busy = [daemon.connect() for _ in range(7)]
     for number in range(len(busy)):
-        write_long_log(daemon.home, f"long{number}")
+        write_long_log(daemon.home, f"long{number}", MORE_EVENTS)
     for number, wire in enumerate(busy):
         wire.send(request(method, {"sessionId": f"long{number}", **params}))
     eventually(lambda: daemon.rpc.call("daemon.info")["load"]["workers"] >= len(busy))
@@ -50,7 +52,7 @@ def test_more_long_jobs_than_threads_let_writes_and_lists_through(daemon, method
 
 
 def test_the_end_of_one_long_frame_is_read_from_the_index(rpc, dsh):
-    path = write_long_log(dsh, "s")
+    path = write_long_log(dsh, "s", EVENTS)
     rpc.call("daemon.attach", path=str(dsh))
     assert [event["seq"] for event in rpc.events("s")] == list(range(EVENTS + 6))
     # Decompressing the frame from its start would come upon this.

@@ -23,7 +23,7 @@ MAX_LINE_BYTES = 96 * 2**20
 # An upgraded log can be a single frame. Past this size a frame is taken for a zstd bomb.
 MAX_FRAME_BYTES = 2**30
 # The text in a frame of ours: little enough to read any one event quickly, yet compressing well.
-FRAME_BYTES = 256 * 1024
+FRAME_BYTES = 64 * 1024
 
 _BLOCK_BYTES = 384 * 1024
 _WINDOW_BYTES = 64 * 1024
@@ -31,7 +31,16 @@ _WINDOW_BYTES = 64 * 1024
 _MAX_FALSE_STARTS = 256
 _LEVEL = 3
 
-_contexts = threading.local()
+
+class _Contexts(threading.local):
+    """Making one costs more than a small frame does, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_contexts = _Contexts()
 
 
 class Place(NamedTuple):
@@ -67,10 +76,7 @@ class _Broken(Exception):
 
 def compress(text: bytes) -> bytes:
     """One checksummed frame."""
-    if not hasattr(_contexts, "compressor"):
-        _contexts.compressor = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True)
-    frame: bytes = _contexts.compressor.compress(text)
-    return frame
+    return _contexts.compress(text)
 
 
 class LogFile:
@@ -85,7 +91,6 @@ class LogFile:
         self._compressed = compressed
         self._window = b""
         self._window_start = 0
-        self._decompressor = zstandard.ZstdDecompressor()
 
     def blocks(self, start: Place, *, checked: bool = False) -> Iterator[Block]:
         """The text from `start` on.
@@ -160,9 +165,9 @@ class LogFile:
                 frame = self._read(offset, end - offset)
                 # Streaming takes twice as long, with the buffers that it has to set up.
                 if 0 < zstandard.frame_content_size(frame) < _BLOCK_BYTES:
-                    yield self._decompressor.decompress(frame)
+                    yield _contexts.decompress(frame)
                     return
-            reader = self._decompressor.stream_reader(_Span(self, offset, end))  # type: ignore[arg-type]
+            reader = zstandard.ZstdDecompressor().stream_reader(_Span(self, offset, end))  # type: ignore[arg-type]
             while piece := reader.read(_BLOCK_BYTES):
                 total += len(piece)
                 if total > MAX_FRAME_BYTES:

@@ -4,7 +4,6 @@ Every event type passes through: DSH adds types without changing the version. Wh
 is that each line is an event or a packed row, and that seqs run on without a gap.
 """
 
-import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, NamedTuple
 
@@ -25,6 +24,12 @@ class StoredEvent(msgspec.Struct, rename="camel", gc=False):
     source_event_seqs: list[int | tuple[int, int]] | None = None
 
 
+class _UsualEvent(StoredEvent, forbid_unknown_fields=True):
+    """A decoder would pass over any other field without checking it."""
+
+    ignorable: Any = None
+
+
 class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
     """Fits a line that needs no expanding. A packed row has no `seq`."""
 
@@ -32,8 +37,10 @@ class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
     source_event_seqs: list[int] | None = None
 
 
+_decode_event = msgspec.json.Decoder(_UsualEvent).decode
 _decode_plain = msgspec.json.Decoder(_PlainEvent).decode
 _decode_packed = msgspec.json.Decoder(packing.PackedRow).decode
+_NOWHERE = Place(0)
 # How DSH and we begin a packed row. One that is spelt otherwise is only slower to read.
 _PACKED_STARTS = tuple(b'{"type":"%b",' % kind.encode() for kind in packing.ROW_TYPES)
 
@@ -79,19 +86,32 @@ def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
 
 def parse_line(line: bytes) -> StoredEvent | packing.Run:
     """Raises `ValueError`."""
-    if line.startswith(_PACKED_STARTS):
-        with contextlib.suppress(msgspec.DecodeError):
-            if (row := _decode_packed(line)).type in packing.ROW_TYPES:
-                return packing.unpack(row)
+    content: StoredEvent | packing.Run | None
+    try:
+        if line.startswith(_PACKED_STARTS):
+            row = _decode_packed(line)
+            content = packing.unpack(row) if row.type in packing.ROW_TYPES else None
+        else:
+            event = _decode_event(line)
+            content = event if event.type not in packing.ROW_TYPES else None
+    except msgspec.DecodeError:
+        content = None
+    content = content or _parse_unusual(line)
+    if isinstance(content, packing.Run) or not _has_ranges(content):
+        return content
+    if sum(map(len, _ranges(content))) > content.seq:
+        raise ValueError("sourceEventSeqs names more events than came before")
+    return content
+
+
+def _parse_unusual(line: bytes) -> StoredEvent | packing.Run:
+    """A line with a lone surrogate, with keys that are new or in another order, or with a fault."""
     value = codec.decode(line)
     if isinstance(value, dict) and "seq0" in value:
         row = msgspec.convert(value, packing.PackedRow)
         if row.type in packing.ROW_TYPES:
             return packing.unpack(row)
-    event = msgspec.convert(value, StoredEvent)
-    if _has_ranges(event) and sum(map(len, _ranges(event))) > event.seq:
-        raise ValueError("sourceEventSeqs names more events than came before")
-    return event
+    return msgspec.convert(value, StoredEvent)
 
 
 def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:
@@ -110,14 +130,16 @@ def events_in_line(line: bytes, seq: int, from_seq: int) -> tuple[int, Iterator[
 
     Raises `ValueError` unless it starts at `seq`. Most lines are passed on with their data unread.
     """
-    with contextlib.suppress(msgspec.DecodeError):
+    try:
         if not line.startswith(_PACKED_STARTS) and _decode_plain(line).seq == seq:
             return 1, iter((line,))
+    except msgspec.DecodeError:
+        pass  # It has ranges or a lone surrogate.
     content = parse_line(line)
     first, stop = seqs_of(content)
     if first != seq:
         raise ValueError(f"seq {first} stands where seq {seq} is due")
-    return stop - first, encoded_events(Row(Place(0), line, first, stop, content), from_seq)
+    return stop - first, encoded_events(Row(_NOWHERE, line, first, stop, content), from_seq)
 
 
 def seqs_of(content: StoredEvent | packing.Run) -> tuple[int, int]:

@@ -57,7 +57,7 @@ class Framer:
     def frame(self, message: bytes) -> bytes:
         """A message for the client, framed as its own are."""
         if self._has_headers:
-            return b"Content-Length: %d\r\n\r\n%b" % (len(message), message)
+            return b"Content-Length: %d\r\n\r\n" % len(message) + message
         return message + b"\n"
 
     def feed(self, data: bytes | bytearray) -> Iterator[Framed | Part]:

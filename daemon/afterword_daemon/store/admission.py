@@ -8,13 +8,14 @@ import msgspec
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.index.log import Log
 from afterword_daemon.logformat import packing, rules
-from afterword_daemon.logformat.frames import FRAME_BYTES, MAX_LINE_BYTES
+from afterword_daemon.logformat.frames import MAX_LINE_BYTES
 from afterword_daemon.store.writer import Append
 from afterword_schemas import codec
 from afterword_schemas.errors import InvalidEvent, SeqConflict, TooLarge
 from afterword_schemas.sessions import NewEvent
 
-_MAX_APPEND_BYTES = MAX_LINE_BYTES - 16 * FRAME_BYTES
+# Leaves room for the appends that share its frame.
+_MAX_APPEND_BYTES = MAX_LINE_BYTES - 4 * 2**20
 
 
 def needs_log(events: Sequence[NewEvent], next_seq: int) -> bool:

@@ -9,7 +9,7 @@ import msgspec
 
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.logformat import packing, rules
-from afterword_daemon.logformat.frames import FRAME_BYTES, MAGIC, Damage, LogFile
+from afterword_daemon.logformat.frames import MAGIC, Damage, LogFile
 from afterword_daemon.logformat.header import read_header
 from afterword_daemon.logformat.rows import Row, encoded_events, parse_block
 from afterword_daemon.platform import disk
@@ -18,6 +18,8 @@ from afterword_schemas import codec, errors
 from afterword_schemas.base import Problem
 from afterword_schemas.sessions import CreateParams, NewEvent
 from afterword_schemas.text import is_well_formed
+
+_BATCH_BYTES = 2**20
 
 
 class OutsideLog:
@@ -77,7 +79,7 @@ class OutsideLog:
             for encoded in encoded_events(row, row.first):
                 batch.append(_new_event(encoded))
                 size += len(encoded)
-                if size >= 4 * FRAME_BYTES:
+                if size >= _BATCH_BYTES:
                     yield batch
                     batch, size = [], 0
         if batch:
