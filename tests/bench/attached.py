@@ -58,7 +58,10 @@ def claude_home(folder, size, given=None):
     paths = list(source.glob("projects/**/*.jsonl"))
     total = sum(path.stat().st_size for path in paths)
     yield "Claude Code home", "MB", [total / 1e6]
-    yield "bare parse of its every line", "s", [timed(_parse, paths) / 1000 for _ in range(3)]
+
+    def bare_parses():
+        return "bare parse of its every line", "s", [timed(_parse, paths) / 1000 for _ in range(3)]
+
     with Afterword(folder / "home") as server:
 
         def attach():
@@ -66,8 +69,10 @@ def claude_home(folder, size, given=None):
             while server.call("session.search", query="the", limit=1).get("indexing"):
                 time.sleep(0.1)
 
+        yield bare_parses()
         with memory_samples(server.process) as memory:
             times, took = pings_during(server.home, attach)
+        yield bare_parses()
         yield "attaching it, search index included", "s", [took / 1000]
         yield "peak memory meanwhile", "MiB", [max(memory, default=0)]
         yield "another's append meanwhile", "ms", times

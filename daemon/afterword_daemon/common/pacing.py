@@ -9,7 +9,8 @@ read, and the event loop competes for the interpreter with two threads at most.
 import contextvars
 import time
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 import trio
 
@@ -19,11 +20,16 @@ T = TypeVar("T")
 WRITE_THREADS, READ_THREADS = 3, 3
 # Of CPU time, so that a write is not taken for long work because the disk was slow.
 _SLICE_SECONDS = 0.01
+# Giving way takes about a millisecond, so long work that nobody waits behind does it less often.
+_LONE_SLICE_SECONDS = 0.1
 
 
-class _Lanes(NamedTuple):
+@dataclass
+class _Lanes:
     short: trio.CapacityLimiter
     long: trio.CapacityLimiter
+    waiting_for_long: int = 0
+    """Threads read this, which they may not do with the limiter."""
 
 
 _write_lanes: trio.lowlevel.RunVar[_Lanes] = trio.lowlevel.RunVar("write lanes")
@@ -35,9 +41,9 @@ class _Place:
     """A thread's place in whichever lane it is in. To trio it is the thread's limiter."""
 
     def __init__(self, lanes: _Lanes, on_turn: Callable[[float], None] | None) -> None:
-        self._lane, self._long_lane = lanes
+        self._lanes, self._lane = lanes, lanes.short
         self._on_turn = on_turn
-        self._slice_ends = self._cpu_at_start = 0.0
+        self._slice_began = self._cpu_at_start = 0.0
 
     async def acquire_on_behalf_of(self, _thread: object) -> None:
         try:
@@ -50,23 +56,26 @@ class _Place:
 
     def occupy(self, work: Callable[[], T]) -> T:
         _current.set(self)
-        self._cpu_at_start = time.thread_time()
-        self._slice_ends = self._cpu_at_start + _SLICE_SECONDS
+        self._slice_began = self._cpu_at_start = time.thread_time()
         return work()
 
     def pace(self) -> None:
-        if (now := time.thread_time()) >= self._slice_ends:
+        now, lanes = time.thread_time(), self._lanes
+        is_alone = self._lane is lanes.long and not lanes.waiting_for_long
+        if now - self._slice_began >= (_LONE_SLICE_SECONDS if is_alone else _SLICE_SECONDS):
             trio.from_thread.run(self._await_turn, now - self._cpu_at_start)
-            self._slice_ends = now + _SLICE_SECONDS
+            self._slice_began = now
 
     async def _await_turn(self, cpu_seconds: float) -> None:
         await trio.lowlevel.checkpoint_if_cancelled()
         if self._on_turn is not None:
             self._on_turn(cpu_seconds)
         self._lane.release_on_behalf_of(self)
-        self._lane = self._long_lane
+        self._lane = self._lanes.long
+        self._lanes.waiting_for_long += 1
         with trio.CancelScope(shield=True):
             await self._lane.acquire_on_behalf_of(self)
+        self._lanes.waiting_for_long -= 1
 
 
 async def in_thread(

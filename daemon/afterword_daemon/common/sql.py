@@ -2,11 +2,16 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from itertools import chain
+from typing import Any
 from urllib.parse import quote
 
 from afterword_daemon.platform import disk
+
+_ROWS_AT_ONCE = 32
 
 
 def connect(path: str, *, durable: bool) -> sqlite3.Connection:
@@ -45,6 +50,22 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
     finally:
         if database.in_transaction:
             database.execute("ROLLBACK")
+
+
+def insert_rows(database: sqlite3.Connection, query: str, rows: Sequence[Sequence[Any]]) -> None:
+    """As `executemany` does, in half the time. `query` has `{}` in the place of its rows."""
+    done = 0
+    while done < len(rows):
+        # In powers of two, so that the few statements that this makes stay prepared.
+        count = min(_ROWS_AT_ONCE, 2 ** ((len(rows) - done).bit_length() - 1))
+        values = list(chain.from_iterable(rows[done : done + count]))
+        database.execute(_with_slots(query, count, len(rows[0])), values)
+        done += count
+
+
+@cache
+def _with_slots(query: str, rows: int, columns: int) -> str:
+    return query.format(", ".join([f"({', '.join('?' * columns)})"] * rows))
 
 
 def empty_wal(database: sqlite3.Connection) -> bool:

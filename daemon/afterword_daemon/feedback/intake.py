@@ -16,7 +16,7 @@ import msgspec
 
 from afterword_daemon.feedback import rules
 from afterword_daemon.feedback.ledger import Excerpt, Ledger
-from afterword_daemon.feedback.presence import recognise_rewritten, show_only
+from afterword_daemon.feedback.presence import has_had_feedback, recognise_rewritten, show_only
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.index.logged_feedback import LoggedFeedback
@@ -71,11 +71,13 @@ class Intake:
         session_id, state = log.header.id, log.state
         if log.writable and not state.is_new and not state.has_feedback:
             return
-        if state.is_new:
+        # Most conversations never had any feedback, and are spared the questions about it.
+        is_known = state.is_new and has_had_feedback(self._store, session_id)
+        if is_known:
             recognise_rewritten(self._store, log)
         with self._store.looking_up() as database:
             ledger = Ledger(database, log)
-            rated = ledger.items() if state.is_new else []
+            rated = ledger.items() if is_known else []
         mark = ledger.side_mark if state.is_new else self.marks.get(session_id, ledger.side_mark)
         beside = self._side_feedback(log, mark)
         if beside is None and not state.is_new and not state.has_feedback:
@@ -89,7 +91,7 @@ class Intake:
         wanted = {item.message_id for item in (*rated, *(put.item for put in puts))}
         excerpts = {key: Excerpt.of(target) for key, target in log.targets(wanted).items()}
         problems += [_no_target(put, log) for put in puts if put.item.message_id not in excerpts]
-        if state.is_new:
+        if is_known:
             show_only(self._store, session_id, log)
         number = 0
         if changes or rated or beside or ledger.outdated:

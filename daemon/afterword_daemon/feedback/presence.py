@@ -12,6 +12,13 @@ from afterword_daemon.index.log import Log
 _WITH_HEADERS = (OWN_AGENT, "dsh")
 
 
+def has_had_feedback(store: FeedbackStore, session_id: str) -> bool:
+    """Whether any session with this id has, shown or not."""
+    with store.looking_up() as database:
+        query = "SELECT 1 FROM sessions WHERE session_id = ?"
+        return database.execute(query, (session_id,)).fetchone() is not None
+
+
 def show_only(store: FeedbackStore, session_id: str, log: Log | None) -> None:
     """Of the sessions that have had this id, only the one that `log` is."""
     condition = "session_id = ?1 AND present != (id IS ?2)"

@@ -13,6 +13,7 @@ import threading
 import zstandard
 
 from afterword_daemon.common import words
+from afterword_daemon.common.sql import insert_rows
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
 from afterword_schemas.messages import message_text
 from afterword_schemas.sessions import Event
@@ -120,12 +121,13 @@ class Additions:
             self._chars += len(text)
 
     def _insert(self, database: sqlite3.Connection) -> None:
-        database.executemany("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", self._passages)
+        query = "INSERT INTO passages (log, seq, time, model) VALUES {}"
+        insert_rows(database, query, self._passages)
         # With no other writer, they got ids in a row.
         query = "SELECT last_insert_rowid(), indexed FROM words_state"
         last, indexed = database.execute(query).fetchone()
         rows = [(n, *text) for n, text in enumerate(self._texts, last - len(self._texts) + 1)]
-        database.executemany("INSERT INTO texts VALUES (?, ?, ?, ?)", rows)
+        insert_rows(database, "INSERT INTO texts VALUES {}", rows)
         if last - indexed >= _BATCH or self._chars >= _BATCH_CHARS:
             index_new_words(database)
 

@@ -9,6 +9,7 @@ from contextlib import closing
 from typing import Any
 
 from afterword_daemon.common.pacing import pace
+from afterword_daemon.common.sql import insert_rows
 from afterword_daemon.index import fulltext
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import IndexLost
@@ -99,15 +100,11 @@ class _PortionIndexer:
         with catalog.index.changing(self._record.epoch) as database:
             catalog.save_within(database, self._record, header_too=self._has_new_header)
             marks = [(log, *mark) for mark in self._portion.marks]
-            database.executemany("REPLACE INTO marks VALUES (?, ?, ?)", marks)
+            insert_rows(database, "REPLACE INTO marks VALUES {}", marks)
             self._store_nodes(database)
             self._words.store(database)
-            for query, rows in (
-                ("INSERT INTO requests VALUES (?, ?)", self._requests),
-                ("INSERT INTO logged_feedback VALUES (?, ?, ?)", self._feedback),
-            ):
-                if rows:
-                    database.executemany(query, rows)
+            insert_rows(database, "INSERT INTO requests VALUES {}", self._requests)
+            insert_rows(database, "INSERT INTO logged_feedback VALUES {}", self._feedback)
             if self._seed_end is not None:
                 query = "DELETE FROM logged_feedback WHERE log = ? AND seq < ?"
                 database.execute(query, (log, self._seed_end))
@@ -177,13 +174,14 @@ class _PortionIndexer:
     def _store_nodes(self, database: sqlite3.Connection) -> None:
         # An answer that has grown keeps its place, and the prompt that it followed.
         insert = (
-            "INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL)"
-            " ON CONFLICT (log, position, seq) DO UPDATE SET is_message = ?4, key = ?5"
+            "INSERT INTO nodes (log, position, seq, is_message, key, prompt) VALUES {}"
+            " ON CONFLICT (log, position, seq)"
+            " DO UPDATE SET is_message = excluded.is_message, key = excluded.key"
         )
         appended: list[list[Any]] = []
         for hides, values in self._nodes:
             if hides is not None:
-                database.executemany(insert, appended)
+                insert_rows(database, insert, appended)
                 appended = []
                 first, last = (self._position(database, seq) for seq in hides)
                 if first is not None and last is not None:
@@ -194,7 +192,7 @@ class _PortionIndexer:
                         (values[2], self._record.id, first, last),
                     )
             appended.append(values)
-        database.executemany(insert, appended)
+        insert_rows(database, insert, appended)
 
     def _position(self, database: sqlite3.Connection, seq: int) -> int | None:
         row = database.execute(

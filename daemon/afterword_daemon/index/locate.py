@@ -30,7 +30,9 @@ def locate(
         discover(root, session_id)
         seen = {each.id for each in known}
         known += _examined(catalog, [r for r in catalog.copies_of(session_id) if r.id not in seen])
-    copies = sorted((each for each in known if each.session_id == session_id), key=_precedence)
+    copies = [each for each in known if each.session_id == session_id]
+    if len(copies) > 1:
+        copies.sort(key=_precedence)
     for record in reversed(copies):
         if record.header is not None:
             _rank(catalog, record, copies[0])

@@ -103,8 +103,9 @@ class Log:
 
     def targets(self, message_ids: Collection[str]) -> dict[str, Target]:
         """Those that are in the intact part, read in one pass. Of namesakes, the first."""
+        if not (wanted := set(message_ids)):
+            return {}
         query = "SELECT seq, prompt FROM nodes INDEXED BY targets WHERE log = ? AND key = ?"
-        wanted = set(message_ids)
         with self._catalog.index.reading(self.record.epoch) as database:
             keys = ((self.record.id, message_key(each)) for each in wanted)
             nodes = sorted({node for key in keys for node in database.execute(query, key)})
@@ -167,10 +168,13 @@ class Log:
 
     def mark_taken_in(self, intake: int) -> None:
         """The feedback store knows this log and the feedback in it, if it has had that intake."""
+        had_feedback = self.state.has_feedback
         self.state.is_new = self.state.has_feedback = False
         with self._catalog.index.changing(self.record.epoch) as database:
-            database.execute("UPDATE meta SET intakes = ?1 WHERE intakes < ?1", (intake,))
-            database.execute("DELETE FROM logged_feedback WHERE log = ?", (self.record.id,))
+            if intake:
+                database.execute("UPDATE meta SET intakes = ?1 WHERE intakes < ?1", (intake,))
+            if had_feedback:
+                database.execute("DELETE FROM logged_feedback WHERE log = ?", (self.record.id,))
             self._catalog.save_within(database, self.record)
 
     def _page_of(self, seqs: list[int]) -> list[Message]:

@@ -35,7 +35,7 @@ _WAIT_CPU_SECONDS = 1.0
 # One look at a time, since two threads lose more to the interpreter's lock than they gain. A look
 # that has turned slow does not count, up to this many.
 _SLOW_AT_ONCE = 8
-_BULK = 32
+_BULK = 128
 # While someone subscribes: the pause between looks, and between sweeps with and without a watch.
 _LOOK_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
@@ -62,6 +62,7 @@ class Scanner:
         self._after_look = after_look
         self._looking = trio.Lock()
         self._backlog: dict[str, None] = {}
+        self._is_flooded = False
         self._running: set[str] = set()
         self._tasks = 0
         self._awaited: list[set[str]] = []
@@ -114,6 +115,7 @@ class Scanner:
         for session_id in sorted(stale, key=stale.__getitem__):
             self._backlog.pop(session_id, None)
             self._backlog[session_id] = None
+        self._is_flooded |= len(self._backlog) > _SMALL_BACKLOG
         self._progress.wake()
 
     @contextlib.contextmanager
@@ -206,12 +208,12 @@ class Scanner:
         return sum(map(self._workers.is_slow, self._running))
 
     def _next_to_start(self) -> list[str]:
-        """One session, or several if there are so many that nobody waits for them."""
+        """One session, or several until a flood of them has been worked off."""
         slow = self._slow_count()
         if slow >= _SLOW_AT_ONCE or self._tasks > slow:
             return []
         waiting = (each for each in reversed(self._backlog) if each not in self._running)
-        return list(islice(waiting, _BULK if len(self._backlog) > _SMALL_BACKLOG else 1))
+        return list(islice(waiting, _BULK if self._is_flooded else 1))
 
     async def _work_off_backlog(self, nursery: trio.Nursery) -> None:
         while True:
@@ -219,6 +221,7 @@ class Scanner:
             session_ids = self._next_to_start()
             for session_id in session_ids:
                 del self._backlog[session_id]
+            self._is_flooded &= bool(self._backlog)
             self._running.update(session_ids)
             self._tasks += 1
             nursery.start_soon(self._bring_up_to_date, session_ids)
