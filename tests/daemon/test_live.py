@@ -72,6 +72,18 @@ def test_a_watcher_hears_of_its_project_only(daemon):
         assert news["sessionId"] == "s"
 
 
+def test_a_watcher_hears_of_a_project_where_it_has_moved_to(daemon):
+    daemon.rpc.create("s", turn(1), cwd="/old/sub")
+    daemon.rpc.call("daemon.merge", moves=[{"old": "/old", "new": "/new"}])
+    watcher = daemon.connect()
+    watcher.call("session.watch", cwd="/new")
+    daemon.rpc.append("s", turn(2))
+    assert watcher.notification("session.changed")["summary"]["header"]["cwd"] == "/new/sub"
+    daemon.rpc.call("session.delete", sessionId="s")
+    while watcher.notification("session.changed")["summary"] is not None:
+        pass
+
+
 def test_feedback_is_followed_from_now_or_from_a_cursor(daemon):
     for session_id in "st":
         daemon.rpc.create(session_id, turn(1))

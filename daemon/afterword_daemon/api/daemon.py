@@ -80,7 +80,7 @@ async def detach(app: App, caller: Caller, params: PathParams) -> Result:
         records = await blocking(partial(app.attachments.detach, params.path))
     headers = [record.header_fields() for record in records if record.listed]
     for header in headers:
-        app.shared.changes.send(Change("removed", header.id, header.cwd))
+        app.shared.changes.send(Change("removed", header.id, app.catalog.folder_of(header)))
     # Another home may hold the same ids, and feedback on the others must drop out of sight.
     app.scanner.schedule({header.id: 0 for header in headers})
     await app.scanner.finish(lambda done, total: None)

@@ -192,5 +192,5 @@ class Session:
         return Log(self._catalog, record)
 
     def _announce(self, kind: Literal["indexed", "removed"], record: Record) -> None:
-        cwd = record.header_fields().cwd if record.header else None
+        cwd = self._catalog.folder_of(record.header_fields()) if record.header else None
         self._shared.changes.send(Change(kind, self.id, cwd))
