@@ -90,6 +90,16 @@ def test_global_calls_need_no_stored_session(rpc, app):
     assert rpc.call("lesson.list")["lessons"] == []
 
 
+def test_arguments_as_models_write_them(rpc, app):
+    rpc.create("s", turn(1), cwd=str(app))
+    with server(cwd=app) as wire:
+        assert record(wire, note="half \ud83d", scope=None, rating=None, sessionId=None) == "s"
+        for tool in wire.call("tools/list")["tools"]:
+            for each in tool["inputSchema"]["properties"].values():
+                assert each["type"] in ("string", "integer", "boolean") and "anyOf" not in each
+    assert [entry["note"] for entry in rpc.search()] == ["half \ufffd"]
+
+
 def test_the_tools_are_listed_without_a_daemon_and_bad_messages_end_nothing(home):
     with server() as wire:
         hello = wire.call("initialize", protocolVersion="2025-03-26", capabilities={})

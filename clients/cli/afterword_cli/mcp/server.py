@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
-from afterword_schemas import __version__, errors
+from afterword_schemas import __version__, codec, errors
 from afterword_schemas.base import Json
+from afterword_schemas.text import well_formed_json
 
 # These begin with `initialize`. The stateless one names itself in each request instead.
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -45,8 +46,8 @@ class Server:
         for line in filter(bytes.strip, lines):
             reply: Any
             try:
-                message = msgspec.json.decode(line)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+                message = codec.decode(line)
+            except (ValueError, RecursionError) as error:
                 reply = _refusal(None, errors.ParseError(str(error)))
             else:
                 batch = isinstance(message, list) and message
@@ -54,7 +55,7 @@ class Server:
                     list(filter(None, map(self._reply, batch))) if batch else self._reply(message)
                 )
             if reply:
-                send(msgspec.json.encode(reply) + b"\n")
+                send(codec.encode(reply) + b"\n")
 
     def _reply(self, message: Any) -> Json | None:
         if not isinstance(message, dict):
@@ -62,7 +63,8 @@ class Server:
         if "id" not in message or "method" not in message:
             return None
         try:
-            params = msgspec.convert(message.get("params") or {}, _Params)
+            # A model may write half of an emoji.
+            params = msgspec.convert(well_formed_json(message.get("params") or {}), _Params)
             version = (params.meta or {}).get(f"{_META}protocolVersion")
             if version not in (None, _STATELESS_VERSION, *_HANDSHAKE_VERSIONS):
                 versions = {"supported": [_STATELESS_VERSION], "requested": version}

@@ -93,20 +93,28 @@ def descriptions() -> list[Json]:
         {
             "name": name,
             "description": inspect.getdoc(tool),
-            "inputSchema": {
-                k: schemas[tool.__name__][k] for k in ("type", "properties", "required")
-            },
+            "inputSchema": _input_schema(schemas[tool.__name__]),
             "annotations": tool.annotations,
         }
         for name, tool in _TOOLS.items()
     ]
 
 
+def _input_schema(schema: Json) -> Json:
+    """One plain `type` for each property: Gemini refuses a tool with an `enum` that has none."""
+    properties = {}
+    for name, given in schema["properties"].items():
+        merged = {"type": "string"} | given | given.get("anyOf", [{}])[0]
+        properties[name] = {k: v for k, v in merged.items() if k != "anyOf" and v is not None}
+    return {"type": "object", "properties": properties, "required": schema["required"]}
+
+
 def call(client: Client, caller: Caller, name: str, arguments: Json) -> Json:
     if name not in _TOOLS:
         raise ToolFailed(f"There is no tool {name!r}. There are {' and '.join(_TOOLS)}.")
+    # Models write null for what they leave out, and "5" for 5.
+    given = {key: value for key, value in arguments.items() if value is not None}
     try:
-        # Not strict, as models write "5" for 5.
-        return msgspec.convert(arguments, _TOOLS[name], strict=False).run(client, caller)
+        return msgspec.convert(given, _TOOLS[name], strict=False).run(client, caller)
     except (AfterwordError, Failure, msgspec.ValidationError) as error:
         raise ToolFailed(str(error)) from None
