@@ -37,7 +37,7 @@ def there_and_back(part, text):
     [
         "",
         "{}",
-        '{"model":"opus","n":1e3}',
+        '{"model":"opus","n":1e3,"big":1e+21,"2e+":1.5E+3}',
         '{"hooks": {}, "mcpServers": {}}\n',
         '{\n\t"hooks": {\n\t\t"UserPromptSubmit": []\n\t}\n}',
         '// 我的设置\n{\n    "u": "http://x/*y*/", // why\n    /* "a": 1, */ "b": [] // last\n}\n',

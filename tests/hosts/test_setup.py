@@ -83,6 +83,24 @@ def test_all_installed_hosts_are_set_up_harmlessly_twice_and_undone_exactly(cli,
     assert rpc.call("daemon.info")["attached"] == attached
 
 
+def test_entries_that_the_user_wrote_come_back(cli, rpc, user_home):
+    hook = {"type": "command", "command": "afterword hook --scope task && log-it", "timeout": 5}
+    server = {"command": "afterword", "args": ["mcp"], "env": {"KEY": "secret"}}
+    settings = {"hooks": {"BeforeAgent": [{"hooks": [hook]}]}, "mcpServers": {"afterword": server}}
+    theirs = {
+        ".gemini/settings.json": json.dumps(settings, indent=2).encode(),
+        ".codex/config.toml": b'[mcp_servers.afterword] # mine\ncommand = "afterword mcp"\n',
+    }
+    write(user_home, theirs)
+    before = snapshot(user_home)
+    assert cli("setup", "--apply").stdout.count("the place of your own") == 3
+    assert b"log-it" not in (user_home / ".gemini/settings.json").read_bytes()
+    cli("setup", "--apply")
+    for said in ("is back", "stays"):
+        assert cli("setup", "--undo").stdout.count(f"your own version {said}") == 3
+        assert snapshot(user_home) == before
+
+
 def test_an_empty_home_is_empty_again(cli, rpc, user_home):
     assert "Name one" in cli("setup", "--apply", code=4).stderr
     for host in HOSTS:

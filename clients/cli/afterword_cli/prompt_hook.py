@@ -17,6 +17,7 @@ import time
 
 from afterword.link import Link, connect
 from afterword_cli.hosts import HOSTS, Host
+from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS
 from afterword_schemas.home import resolve_home
 from afterword_schemas.projects import project_of
 from afterword_schemas.prompts import parse_rating
@@ -33,7 +34,8 @@ SCOPES = ("session", "task", "project")
 # Leaves time for Python to start and to exit within 2 s.
 _PROMPT_SECONDS = 1.8
 # A rating may have to start the daemon and read a long transcript, and no model is kept waiting.
-_RATING_SECONDS = 8.0
+# But a host that runs out of patience first sends the note to the model.
+_RATING_SECONDS = 0.8 * HOOK_TIMEOUT_SECONDS
 # Hosts cut a hook's text here, and what they cut would count as delivered.
 _MAX_CHARS = 10_000
 

@@ -27,6 +27,8 @@ _ACTIONS = {
     "removed": "removed from",
     "unchanged": "nothing to change in",
     "kept": "your own version stays in",
+    "replaced": "takes the place of your own, which --undo brings back, in",
+    "restored": "your own version is back in",
 }
 
 
@@ -141,7 +143,7 @@ class _Setup:
             return
         self._say(f"  {part.title}: {_ACTIONS[outcome.action]} {part.path}")
         # Our part, not a diff: the lines around it may hold the user's keys.
-        if outcome.action in ("added", "updated") and (brief := part.in_brief()):
+        if outcome.action in ("added", "updated", "replaced") and (brief := part.in_brief()):
             self._say(textwrap.indent(brief, "    + "), "dim")
 
     def _say(self, text: str, style: str = "") -> None:

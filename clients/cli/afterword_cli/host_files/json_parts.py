@@ -5,7 +5,7 @@ from typing import Any
 
 from afterword_cli.host_files import json_text
 from afterword_cli.host_files.json_text import JsonPath
-from afterword_cli.host_files.launcher import command_and_args, our_command
+from afterword_cli.host_files.launcher import command_and_args, is_by_hand, our_command
 from afterword_cli.host_files.part import Made, Part, Uneditable
 from afterword_schemas.base import Json
 
@@ -31,10 +31,15 @@ class JsonHook(_JsonPart):
         path, hook = ours[0]
         if hook == self._hook:
             return text
+        if is_by_hand(our_command(hook, "hook")):
+            self._set_aside(hook, made)
         return json_text.replace(text, path, self._hook)
 
     def removed(self, text: str, made: Made) -> str:
-        for path, _ in reversed(self._ours(text)):
+        ours = self._ours(text)
+        if (users := self._take_back(made)) and ours:
+            return json_text.replace(text, ours[0][0], users)
+        for path, _ in reversed(ours):
             group = _at(text, self._keys, list)[path[2]]
             text = json_text.delete(text, path if len(group["hooks"]) > 1 else path[:3])
         return _without_containers(text, self._keys, made)
@@ -68,10 +73,16 @@ class JsonServer(_JsonPart):
             return json_text.insert(text, self._PATH, self._run | self._first_settings)
         if not our_command(entry, "mcp"):
             raise Uneditable("It has another MCP server named afterword.")
-        new = entry | self._run
-        return text if new == entry else json_text.replace(text, self._PATH, new)
+        if (new := entry | self._run) == entry:
+            return text
+        if is_by_hand(our_command(entry, "mcp")):
+            self._set_aside({key: entry[key] for key in self._run if key in entry}, made)
+        return json_text.replace(text, self._PATH, new)
 
     def removed(self, text: str, made: Made) -> str:
+        if (users := self._take_back(made)) and self.found(text):
+            added = {k: v for k, v in _at(text, self._PATH, dict).items() if k not in self._run}
+            return json_text.replace(text, self._PATH, users | added)
         if self.found(text):
             text = json_text.delete(text, self._PATH)
         return _without_containers(text, self._KEYS, made)

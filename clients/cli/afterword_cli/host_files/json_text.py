@@ -80,7 +80,8 @@ def delete(text: str, path: JsonPath) -> str:
 
 @functools.lru_cache(maxsize=1)
 def _tree(source: bytes) -> Node:
-    return Parser(_JSON).parse(source).root_node
+    # The grammar lacks an exponent's plus sign. Only places are taken from the tree, and our keys.
+    return Parser(_JSON).parse(re.sub(rb"(?<=\d[eE])\+", b"-", source)).root_node
 
 
 def _members(container: Node) -> list[Node]:

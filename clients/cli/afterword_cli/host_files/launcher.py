@@ -77,5 +77,10 @@ def our_command(entry: Any, name: str) -> list[str] | None:
     return words if script or words[1:5] == [*_MODULE, name] else None
 
 
+def is_by_hand(words: list[str] | None) -> bool:
+    """Whether a person wrote this command of ours, since `setup` always names the host."""
+    return bool(words) and "--host" not in (words or ())
+
+
 def _powershell_quoted(word: str) -> str:
     return "'" + re.sub(f"[{_QUOTES}]", r"\g<0>\g<0>", word) + "'"

@@ -1,7 +1,10 @@
 """One thing that `afterword setup` puts in one file. A part edits text, and does no I/O."""
 
+import json
 from abc import ABC, abstractmethod
 from pathlib import Path
+
+from afterword_schemas.base import Json
 
 Made = set[str]
 """What `setup` had to make in a file, such as a table to hold its entry. Only that goes again."""
@@ -37,3 +40,16 @@ class Part(ABC):
     def in_brief(self) -> str:
         """What to show of it, once it has been added."""
         return self.by_hand()
+
+    def _set_aside(self, users: Json, made: Made) -> None:
+        """Remember what the user had written in the part's place."""
+        self._take_back(made)
+        made.add(f"{self.title} was {json.dumps(users)}")
+
+    def _take_back(self, made: Made) -> Json | None:
+        label = f"{self.title} was "
+        for note in made:
+            if note.startswith(label):
+                made.remove(note)
+                return dict(json.loads(note.removeprefix(label)))
+        return None

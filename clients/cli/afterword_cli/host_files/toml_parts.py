@@ -7,7 +7,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable, Table
 
-from afterword_cli.host_files.launcher import command_and_args, our_command
+from afterword_cli.host_files.launcher import command_and_args, is_by_hand, our_command
 from afterword_cli.host_files.part import Made, Part, Uneditable
 
 _HEADER = re.compile(r"(^\n)?^[ \t]*\[mcp_servers\.afterword(\.[^\]\n]*)?\].*\n?", re.MULTILINE)
@@ -27,7 +27,10 @@ class TomlServer(Part):
             if not self.found(text):
                 raise Uneditable("It has another MCP server named afterword.")
             entry = servers["afterword"]
-            entry.update({key: new for key, new in self._run.items() if entry.get(key) != new})
+            changes = {key: new for key, new in self._run.items() if entry.get(key) != new}
+            if changes and is_by_hand(self.found(text)):
+                self._set_aside({key: entry.unwrap().get(key) for key in changes}, made)
+            entry.update(changes)
         elif isinstance(servers, InlineTable):
             servers["afterword"] = self._run
         else:
@@ -40,9 +43,17 @@ class TomlServer(Part):
         return document.as_string()
 
     def removed(self, text: str, made: Made) -> str:
+        users = self._take_back(made)
         if not self.found(text):
             return text
         document, servers = _parsed(text)
+        if users:
+            for key, old in users.items():
+                if old is None:
+                    del servers["afterword"][key]
+                else:
+                    servers["afterword"][key] = old
+            return document.as_string()
         if _HEADER.search(text):
             # tomlkit counts the comments above a table as part of the one before, and would
             # delete them with ours.

@@ -13,6 +13,7 @@ import msgspec
 
 from afterword_cli.exits import Failure
 from afterword_cli.files import replace_file
+from afterword_cli.host_files.launcher import is_by_hand
 from afterword_cli.host_files.own_files import OwnFile
 from afterword_cli.host_files.part import Made, Part, Uneditable
 
@@ -52,7 +53,10 @@ class Receipt(msgspec.Struct):
 
 
 class Outcome(NamedTuple):
-    """`action` is `added`, `updated`, `removed`, `unchanged`, `kept` (edited) or `refused`."""
+    """`action` is `added`, `updated`, `removed`, `unchanged` or `refused`.
+
+    What the user wrote or edited is `kept`, or else `replaced` and later `restored`.
+    """
 
     part: Part
     action: str
@@ -136,9 +140,13 @@ class _Edits:
             old = file.text
             if isinstance(part, OwnFile) and part.is_edited(old, made):
                 return Outcome(part, "kept")
+            was_users = is_by_hand(part.found(old))
+            if was_users and not adding:
+                return Outcome(part, "kept")
             new = part.added(old, made) if adding else part.removed(old, made)
+            is_users = is_by_hand(part.found(new))
             # Parsing the result too means that a slip of ours never reaches the user's file.
-            if (part.found(new) is not None) != adding:
+            if (part.found(new) is not None and not is_users) != adding:
                 raise Uneditable("It is laid out in a way that Afterword cannot edit.")
             if new != old:
                 file.check_writable()
@@ -148,7 +156,9 @@ class _Edits:
         if new == old:
             return Outcome(part, "unchanged")
         if not adding:
-            return Outcome(part, "removed")
+            return Outcome(part, "restored" if is_users else "removed")
+        if was_users:
+            return Outcome(part, "replaced")
         return Outcome(part, "added" if part.found(old) is None else "updated")
 
     def write(self) -> None:
