@@ -77,3 +77,10 @@ def test_each_agents_file_is_written_once_and_none_if_one_has_broken_markers(pro
     with pytest.raises(Failure, match="left alone"):
         lesson_files.write(lesson_files.targets(project), ["Be brief."])
     assert agents.read_text() == "ours\n"
+
+
+def test_a_flag_in_a_lesson_is_not_dropped_from_it(rpc, lesson):
+    assert "in quotes" in lesson("add", "Never", "git", "push", "--all", code=2).stderr
+    lesson("add", "Never git push --all")
+    assert [each["text"] for each in rpc.call("lesson.list")["lessons"]] == ["Never git push --all"]
+    assert "docs/RULES.md: No such" in lesson("write", "docs/RULES.md", code=1).stderr

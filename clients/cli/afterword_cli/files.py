@@ -27,6 +27,11 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)
+    except OSError as error:
+        # The user has never heard of the temporary file.
+        if error.filename in (temporary, str(temporary)):
+            error.filename = str(path)
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

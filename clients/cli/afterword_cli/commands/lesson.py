@@ -1,11 +1,11 @@
 """Keep lessons: short rules that the hook gives to every conversation of a project.
 
-afterword lesson add Use pnpm, never npm       for this project; with --global, for all
+afterword lesson add "Use pnpm, never npm"     for this project; with --global, for all
 afterword lesson add --from-rating             the note of your latest thumbs-down here
 afterword lesson suggest                       complaints that keep coming
 afterword lesson list                          with how often each came before and since
 afterword lesson show ID                       its history, and the ratings behind it
-afterword lesson edit ID NEW TEXT
+afterword lesson edit ID "NEW TEXT"
 afterword lesson retire ID
 afterword lesson write [FILE]                  into a marked block of AGENTS.md or CLAUDE.md
 """
@@ -56,8 +56,25 @@ def run(args: argparse.Namespace) -> None:
         raise Failure(f"`afterword lesson {args.action}` takes no text.", USAGE)
     if args.cwd is not None and args.everywhere and args.action != "write":
         raise Failure("A lesson is either --global or for one --cwd, not both.", USAGE)
+    _check_flags(args)
     with Client(args.home) as client:
         _ACTIONS[args.action](client, args)
+
+
+def _check_flags(args: argparse.Namespace) -> None:
+    """Else `lesson add Never run git push --all` would keep a rule that forbids every push."""
+    adding = args.action == "add"
+    listing = args.action in ("list", "suggest") or (adding and args.suggestion is not None)
+    out_of_place = {
+        "--all": args.all and not listing,
+        "--restore": args.restore and args.action != "edit",
+        "--suggestion": args.suggestion is not None and not adding,
+        "--from-rating": args.from_rating is not None and not adding,
+        "--session": args.session is not None and not adding,
+    }
+    if flag := next((name for name, is_so in out_of_place.items() if is_so), None):
+        hint = "If it belongs to the lesson, put the whole text in quotes."
+        raise Failure(f"{flag} means nothing to this `lesson {args.action}`. {hint}", USAGE)
 
 
 def _add(client: Client, args: argparse.Namespace) -> None:
