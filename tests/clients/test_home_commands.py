@@ -18,6 +18,7 @@ def test_prune_asks_first_and_keeps_what_is_rated_recent_or_attached(rpc, cli, d
     rpc.create("recent", turn(1))
     rpc.rate("rated", "a1")
     rpc.call("feedback.observe", sessionId="observed", note="seen")
+    assert "write 90d" in cli("prune", "--older-than", "3m", "--yes", code=2).stderr
     refused = cli("prune", "--older-than", "90d", code=1)
     assert "about plain" in refused.stdout and "2 old sessions" in refused.stdout
     assert "--yes" in refused.stderr and len(rpc.session_ids()) == 5
@@ -72,3 +73,10 @@ def test_merge_says_which_rating_it_kept_and_status_needs_no_daemon(rpc, cli, ho
     said = cli("status", code=5).stdout
     assert "2 (2 afterword)" in said and "1 rating, 0 remarks" in said and "session logs" in said
     assert not (home / "feedback.db-wal").exists()
+    (home / "index.db").unlink()
+    assert "2 (2 afterword)" in cli("status", code=5).stdout
+
+
+def test_a_move_of_a_folder_that_holds_nothing_says_so(rpc, cli):
+    rpc.create("s", turn(1), cwd="/app")
+    assert "is under /ap." in cli("merge", "--map", "/ap=/new").stdout

@@ -1,6 +1,7 @@
 """What a home holds and what takes its space, read from its files whether or not a daemon runs.
 
-It changes nothing. Sessions are counted as the index last knew them.
+It changes nothing. Sessions are counted as the index last knew them. Without an index that can be
+read, as in a backup or just after an upgrade, the home's own are counted by their folders.
 """
 
 import contextlib
@@ -13,6 +14,7 @@ from typing import Any
 
 from afterword_daemon.common import sql
 from afterword_daemon.logformat import paths
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.base import Result
 
 _LARGEST = 5
@@ -61,6 +63,8 @@ def holdings_of(home: str) -> Holdings:
     ]
     index, feedback = os.path.join(home, "index.db"), os.path.join(home, "feedback.db")
     sessions = _rows(index, "SELECT agent, count(*) FROM logs WHERE listed GROUP BY agent")
+    if not sessions and (own := sum(1 for _ in Path(home, "sessions").glob("*/*"))):
+        sessions = [(OWN_AGENT, own)]
     kinds = Counter(dict(_rows(feedback, "SELECT kind, count(*) FROM entries GROUP BY kind")))
     revisions = _rows(feedback, "SELECT action, max(version) FROM lesson_revisions GROUP BY lesson")
     return Holdings(

@@ -40,14 +40,20 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         output.print_json(merged)
     else:
-        _print(merged, "Took in" if args.dir else "Moved")
+        _print(merged, args)
     return exits.FAILED if merged.problems else exits.OK
 
 
-def _print(merged: Merged, verb: str) -> None:
+def _print(merged: Merged, args: argparse.Namespace) -> None:
     nouns = ("session", "rating", "remark", "observation", "lesson")
     counts = [output.counted(n, noun) for noun in nouns if (n := getattr(merged, f"{noun}s"))]
-    output.say(f"{verb} {', '.join(counts)}." if counts else "Nothing was new.")
+    if counts:
+        output.say(f"{'Took in' if args.dir else 'Moved'} {', '.join(counts)}.")
+    elif args.dir:
+        output.say("Nothing was new.")
+    else:
+        folders = " or ".join(one_line(move.old) for move in args.map)
+        output.say(f"Nothing was moved: no session or lesson is under {folders}.")
     for each in merged.disagreements[:_SHOWN]:
         output.say(_settled(each))
     if len(merged.disagreements) > _SHOWN:

@@ -7,6 +7,7 @@ agents' own files are never touched.
 """
 
 import argparse
+import re
 
 from rich.filesize import decimal
 from rich.table import Column
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--older-than",
         required=True,
-        type=filters.moment,
+        type=_cutoff,
         metavar="WHEN",
         help="with no activity for this long (90d, 12w), or since this date (2026-01-01)",
     )
@@ -57,6 +58,16 @@ def run(args: argparse.Namespace) -> int:
         output.say(f"{'This would erase' if args.dry_run else 'Erased'} {_amount(result)}.")
         output.warn_of(result.problems)
     return exits.FAILED if result.problems else exits.OK
+
+
+def _cutoff(text: str) -> int:
+    """Elsewhere `m` is minutes. Someone who meant months would here erase nearly everything."""
+    if age := re.fullmatch(r"([1-9][0-9]{0,5}) ?m", text.strip(), re.IGNORECASE):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} could be minutes or months. For months, write {int(age[1]) * 30}d; "
+            "for less than a day, write hours such as 1h"
+        )
+    return filters.moment(text)
 
 
 def _print_plan(plan: Pruned, limit: int | None) -> None:
