@@ -132,6 +132,31 @@ def test_a_lesson_that_the_agent_reads_in_a_file_is_not_given_as_well(rpc, tmp_p
     assert taught(rpc, "c", cwd=inside, agent="codex") == ["written"]
 
 
+def test_a_written_lesson_that_the_agent_would_not_see_is_still_given(rpc, tmp_path):
+    block = lesson_block.with_lessons("", ["written"])
+    rpc.call("lesson.add", text="written", scope="global")
+    cases = [
+        ("codex", {"AGENTS.md": "长" * 11_000 + "\n" + block}, True),
+        ("codex", {"AGENTS.md": block + "长" * 11_000}, False),
+        ("codex", {"AGENTS.md": block, "AGENTS.override.md": "mine"}, True),
+        ("pi", {"AGENTS.md": "theirs", "CLAUDE.md": block}, True),
+        ("pi", {"CLAUDE.md": block}, False),
+        ("claude-code", {"AGENTS.md": block}, False),
+        ("claude-code", {"AGENTS.md": block, ".claude/CLAUDE.md": "mine"}, True),
+        ("claude-code", {"AGENTS.md": block, "../CLAUDE.local.md": "mine"}, True),
+        ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "See `@AGENTS.md`"}, True),
+        ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "@AGENTS.md\n"}, False),
+    ]
+    for number, (agent, files, is_given) in enumerate(cases):
+        project = tmp_path / str(number) / "project"
+        for name in (".git", ".claude"):
+            (project / name).mkdir(parents=True)
+        for name, text in files.items():
+            (project / name).write_text(text, "utf-8")
+        given = taught(rpc, str(number), cwd=str(project), agent=agent)
+        assert given == ["written"] * is_given, (agent, list(files))
+
+
 SAME = [
     ["use pnpm, not npm", "Don’t use npm here. Use pnpm!", "npm again instead of pnpm"],
     ["you didn't run the tests", "Ran no tests before saying done", "run tests first"],

@@ -6,14 +6,19 @@ another machine, is simply a project by itself with nothing written.
 
 import contextlib
 import os
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from afterword_daemon.common import projects
 from afterword_schemas import lesson_block
 from afterword_schemas.projects import project_of
 
-# Which files an agent reads by itself. Any other is taken to read both.
-_READS = {"codex": ("AGENTS.md",), "claude-code": ("CLAUDE.md",), "gemini": ("GEMINI.md",)}
+_CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
+# The default of its `project_doc_max_bytes`.
+_CODEX_BYTES = 32 * 1024
+_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_IMPORT = re.compile(rb"(?<!\S)@(?:\./)?AGENTS\.md\b")
 _MAX_FILE_BYTES = 2**20
 
 
@@ -36,15 +41,45 @@ def covers(project: str, stems: list[str]) -> bool:
 
 def written_lessons(folder: str, agent: str | None) -> set[str]:
     """The lessons that `agent` reads for itself when it works in `folder`."""
-    written: set[str] = set()
-    for place in _up_to_root(folder):
-        for name in _READS.get(agent or "", lesson_block.FILE_NAMES):
-            document = _read(place / name)
-            written |= lesson_block.lessons_in(document)
-            # Claude Code's way to share one file with other agents.
-            if name == "CLAUDE.md" and (not document or "@AGENTS.md" in document):
-                written |= lesson_block.lessons_in(_read(place / "AGENTS.md"))
-    return written
+    places = _up_to_root(folder)
+    documents: Iterable[bytes]
+    match agent:
+        case "codex":
+            documents = _codex_reads(places)
+        case "claude-code":
+            documents = _claude_reads(places)
+        case "pi":
+            documents = (_first(place, *_CODEX_FILES, "CLAUDE.md") for place in places)
+        case "gemini":
+            documents = (_read(place / "GEMINI.md") for place in places)
+        case _:
+            documents = (_read(p / name) for p in places for name in lesson_block.FILE_NAMES)
+    texts = (document.decode(errors="replace") for document in documents)
+    return set().union(*map(lesson_block.lessons_in, texts))
+
+
+def _codex_reads(places: list[Path]) -> Iterator[bytes]:
+    """From the root down, until its budget is spent. A block that this cuts holds no lessons."""
+    room = _CODEX_BYTES
+    for place in reversed(places):
+        yield (document := _first(place, *_CODEX_FILES)[:room])
+        room -= len(document)
+
+
+def _claude_reads(places: list[Path]) -> Iterator[bytes]:
+    """`AGENTS.md` only where that is imported, or if no folder up from here has a file for it."""
+    above = (places[0], *places[0].parents) if places else ()
+    own = {place / name for place in above for name in _CLAUDE_FILES}
+    own.discard(Path(os.path.expanduser("~"), ".claude/CLAUDE.md"))
+    has_own = any(map(os.path.exists, own))
+    for place in places:
+        yield from (_read(place / name) for name in _CLAUDE_FILES)
+        if not has_own or _IMPORT.search(_read(place / "CLAUDE.md")):
+            yield _read(place / "AGENTS.md")
+
+
+def _first(place: Path, *names: str) -> bytes:
+    return next((_read(place / name) for name in names if os.path.isfile(place / name)), b"")
 
 
 def _up_to_root(folder: str) -> list[Path]:
@@ -59,8 +94,8 @@ def _is_here(folder: str) -> bool:
     return Path(folder).is_absolute() and "\0" not in folder
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> bytes:
     with contextlib.suppress(OSError, ValueError):
         if path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES:
-            return path.read_text("utf-8", "replace")
-    return ""
+            return path.read_bytes()
+    return b""
