@@ -50,7 +50,8 @@ def _print(merged: Merged, args: argparse.Namespace) -> None:
     if counts:
         output.say(f"{'Took in' if args.dir else 'Moved'} {', '.join(counts)}.")
     elif args.dir:
-        output.say("Nothing was new.")
+        hint = " To move what an earlier merge took in, give --map without DIR."
+        output.say("Nothing was new." + hint * bool(args.map))
     else:
         folders = " or ".join(one_line(move.old) for move in args.map)
         output.say(f"Nothing was moved: no session or lesson is under {folders}.")
