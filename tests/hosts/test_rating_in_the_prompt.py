@@ -109,6 +109,12 @@ def test_a_rating_that_cannot_be_saved_comes_back_with_its_cause(hook, home, sta
         assert all(said in output["reason"] for said in ("could not save", cause, note)), output
 
 
+def test_a_mistyped_deadline_does_not_send_a_rating_to_the_model(hook, rpc, monkeypatch):
+    rpc.create("s", turn(1))
+    monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "10s")
+    assert "saved" in hook("--rate", session_id="s", prompt="-1: mine")["reason"]
+
+
 def test_a_frozen_daemon_does_not_lose_the_note(cli, daemon, monkeypatch):
     daemon.rpc.create("s", turn(1))
     monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "3")

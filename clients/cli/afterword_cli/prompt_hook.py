@@ -133,7 +133,12 @@ class Hook:
                 self._explain(str(error))
 
     def _give_up_after(self, usual_seconds: float, *, rating: bool) -> None:
-        seconds = float(os.environ.get("AFTERWORD_HOOK_SECONDS") or usual_seconds)
+        try:
+            seconds = float(os.environ.get("AFTERWORD_HOOK_SECONDS") or usual_seconds)
+        except ValueError:
+            # To give up here would send a rating to the model.
+            self._explain("AFTERWORD_HOOK_SECONDS is not a number, and is ignored.")
+            seconds = usual_seconds
 
         def wait() -> None:
             time.sleep(seconds)
