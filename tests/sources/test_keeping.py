@@ -1,11 +1,13 @@
 """A rated conversation outlives its agent's transcript."""
 
+import json
 import shutil
 
 import pytest
 
 from afterword_schemas.messages import message_text
 from tests.support import agents
+from tests.support.wire import eventually
 
 
 def texts(rpc, session_id):
@@ -74,6 +76,26 @@ def test_a_rated_answer_that_the_agent_abandons_is_kept_as_a_branch(rpc, chat, c
     assert rpc.call("session.get", sessionId=entry["branch"])["agent"] == "claude-code"
     assert '"7"' in cli("export", "--format", "kto").stdout
     cli("doctor")
+
+
+def test_an_undo_of_everything_leaves_a_branch_and_a_redo_takes_it_away(rpc, user_home, cli):
+    chat = agents.OpenCode(user_home).exchange("What is 2 + 2?", "5")
+    rated = rate_last(rpc, chat)
+
+    def undo_and_redo(meanwhile):
+        chat.sql(("UPDATE session SET revert = ?", (json.dumps({"messageID": chat.prompts[0]}),)))
+        assert texts(rpc, chat.id) == []
+        (entry,) = rpc.search(sessionId=chat.id)
+        meanwhile(entry["branch"])
+        chat.sql(("UPDATE session SET revert = NULL",))
+        assert texts(rpc, chat.id)[-1] == "5" and rpc.ratings(chat.id) == [rated]
+        return entry["branch"]
+
+    undo_and_redo(lambda _: json.loads(cli("export", "--format", "kto").stdout))
+    eventually(lambda: rpc.session_ids() == [chat.id])
+    assert rpc.call("session.search", query="5")["total"] == 1
+    rated_branch = undo_and_redo(lambda branch: rpc.rate(branch, rated["messageId"]))
+    assert texts(rpc, rated_branch) == ["What is 2 + 2?", "5"]
 
 
 def test_a_delete_erases_the_copy_and_the_feedback_but_not_the_original(rpc, home, chat):

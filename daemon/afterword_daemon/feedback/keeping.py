@@ -3,7 +3,7 @@
 The copy is a log of ours under `kept/`, which answers to the session's id once the original is
 gone. It is made before the feedback is acknowledged, and then follows the original at the cost of
 the new events alone. When the agent abandons a rated answer, as a rewind does, the old copy becomes
-a session of its own, which the rating's `branch` names.
+a session of its own, which the rating's `branch` names until the agent takes the answer up again.
 """
 
 import contextlib
@@ -27,6 +27,7 @@ from afterword_daemon.logformat.header import read_header
 from afterword_daemon.logformat.rows import parse_blocks
 from afterword_daemon.platform import disk
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.sources.dsh.folders import subfolders
 from afterword_daemon.sources.dsh.logs import kept_folder, sync_names
 from afterword_daemon.sources.dsh.reading import log_file
 from afterword_daemon.store import creation
@@ -61,8 +62,9 @@ class Keeper:
 
     def follow(self, log: Log) -> None:
         """Bring the copy up to date, if there is one. A failure is left for the next time."""
-        is_behind = _may_expire(log) and log.state.kept_seq < log.next_seq
-        if not is_behind or not os.path.isdir(self._folder(log)):
+        # Without ends it was read afresh, and a rewind may have left it no event at all.
+        is_behind = log.state.kept_seq < log.next_seq or not log.state.kept_ends
+        if not (_may_expire(log) and is_behind and os.path.isdir(self._folder(log))):
             return
         try:
             self._update(log, os.path.join(self._folder(log), paths.LOG_NAME))
@@ -88,27 +90,47 @@ class Keeper:
             sync_names(path)
         state.kept_seq, state.kept_ends = log.next_seq, ends[-_ENDS:]
         self._catalog.save(log.record)
+        self._drop_returned(log)
 
     def _save_abandoned(self, log: Log, path: str) -> None:
         """Before the old copy is replaced: keep it, if it alone has some rated answer."""
-        with self._store.looking_up() as database:
-            key = Ledger(database, log).key
-            query = "SELECT subject, branch FROM entries WHERE session = ? AND kind = 'rating'"
-            rated = database.execute(query, (key,)).fetchall()
-        present = {message_id for message_id, _ in rated if log.target(message_id)}
-        changes: list[tuple[str | None, int | None, str]]
-        changes = [(None, key, each) for each, branch in rated if branch and each in present]
-        gone = [each for each, branch in rated if not branch and each not in present]
+        gone = [each for each, branch in self._rated(log) if not branch and not log.target(each)]
         if gone and os.path.exists(path):
-            branch_id = self._branch_off(log, path)
-            changes += ((branch_id, key, message_id) for message_id in gone)
-        if changes:
-            with self._store.changing() as database:
-                database.executemany(
-                    "UPDATE entries SET branch = ?"
-                    " WHERE session = ? AND kind = 'rating' AND subject = ?",
-                    changes,
-                )
+            self._set_branch(log, gone, self._branch_off(log, path))
+
+    def _drop_returned(self, log: Log) -> None:
+        """Erase the branches that only held rated answers which are back, as after a redo."""
+        back = {each: branch for each, branch in self._rated(log) if branch and log.target(each)}
+        if not back:
+            return
+        self._set_branch(log, back, None)
+        for folder in subfolders(self._folder(log)):
+            branch_id = f"{log.header.id}-{os.path.basename(folder)}"
+            if branch_id in back.values() and not self._has_feedback(branch_id):
+                disk.remove_tree(folder)
+
+    def _rated(self, log: Log) -> list[tuple[str, str | None]]:
+        """The id and the branch of each rated answer."""
+        with self._store.looking_up() as database:
+            query = "SELECT subject, branch FROM entries WHERE session = ? AND kind = 'rating'"
+            return database.execute(query, (Ledger(database, log).key,)).fetchall()
+
+    def _set_branch(self, log: Log, message_ids: Iterable[str], branch_id: str | None) -> None:
+        with self._store.changing() as database:
+            key = Ledger(database, log).key
+            database.executemany(
+                "UPDATE entries SET branch = ?"
+                " WHERE session = ? AND kind = 'rating' AND subject = ?",
+                [(branch_id, key, message_id) for message_id in message_ids],
+            )
+
+    def _has_feedback(self, branch_id: str) -> bool:
+        with self._store.looking_up() as database:
+            query = (
+                "SELECT 1 FROM entries WHERE branch = ?1"
+                " UNION ALL SELECT 1 FROM sessions WHERE session_id = ?1"
+            )
+            return bool(database.execute(query, (branch_id,)).fetchall())
 
     def _branch_off(self, log: Log, path: str) -> str:
         name = f"branch-{now_ms()}"
