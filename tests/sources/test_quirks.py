@@ -70,6 +70,27 @@ class TestCodex:
         assert len({call["callId"] for call in calls}) == 2
         assert [event["type"] for event in events].count("tool/result") == 2
 
+    def test_the_summary_that_a_compaction_asks_for_is_no_answer(self, user_home):
+        writer = agents.Codex(user_home).exchange("q", "a")
+        item = {"type": "message", "role": "assistant", "content": logs.text("so far")}
+        metadata = {"compaction_output": True}
+        writer.write({"type": "response_item", "metadata": metadata, "payload": item})
+        writer.compact("so far")
+        assert texts(follow(writer)) == ["q", "a"]
+
+
+def test_a_pi_session_keeps_the_name_that_it_got_on_an_abandoned_branch(user_home):
+    writer = agents.Pi(user_home).exchange("q", "a").exchange("wrong", "oops")
+    writer.name("Mine")
+    follower = follow(writer)
+    writer.rewind()
+    writer.exchange("right", "fine")
+    follower.catch_up()
+    events = follow(writer.exchange("more", "yes")).events()
+    assert [e["data"]["title"] for e in events if e["type"] == "session/title"] == ["Mine"]
+    assert follower.catch_up().events() == events
+    assert texts(follower) == ["q", "a", "right", "fine", "more", "yes"]
+
 
 def test_of_what_goes_back_to_gemini_with_a_tools_response_only_steering_was_typed(user_home):
     writer = agents.Gemini(user_home).exchange("q", "a")

@@ -146,6 +146,11 @@ def _event(timestamp: object, event: Json) -> list[Part]:
     return []
 
 
+def _is_summary(metadata: Any) -> bool:
+    """The model's reply when asked to compact is no answer. The `compacted` line repeats it."""
+    return isinstance(metadata, dict) and bool(metadata.get("compaction_output"))
+
+
 def _compacted(payload: Json) -> Summary:
     """What replaces the history is the earlier prompts and a summary."""
     items = content.objects_in(payload.get("replacement_history"))
@@ -172,7 +177,8 @@ class _Dialect(Dialect[_Link]):
             case "event_msg", dict():
                 link, parts = "event", _event(timestamp, payload)
             case "response_item", dict():
-                parts = _item(timestamp, payload)
+                if "metadata" not in record or not _is_summary(record["metadata"]):
+                    parts = _item(timestamp, payload)
             case "response_item", _:
                 raise ValueError("it has no item")
             case "turn_context", {"model": str(model)}:
@@ -230,6 +236,16 @@ def _meta(records: Iterator[Json]) -> Json:
     return {}
 
 
+def _meta_of(path: str) -> Json:
+    with open_joined([(path, None)]) as file:
+        return _meta(records_of(file))
+
+
+def _revert_id(address: str) -> str:
+    """Empty for the file with which a thread began."""
+    return os.path.basename(address).partition("_")[2].partition(".")[0]
+
+
 def _parent_thread(source: Any) -> Any:
     match source:
         case {"subagent": {"thread_spawn": {"parent_thread_id": parent}}}:
@@ -241,6 +257,7 @@ class Codex(FileSource):
     agent = "codex"
     looks_for = "Codex's sessions/**/rollout-*.jsonl"
     suffixes = (".jsonl", ".jsonl.zst")
+    leaves_copies = True
 
     def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
         return [environ.get("CODEX_HOME") or os.path.join(user_home, ".codex")]
@@ -256,6 +273,10 @@ class Codex(FileSource):
         depth, name = len(below_root), below_root[-1]
         return (name in _STORES and depth == 1) or (name.isdigit() and depth <= 4)
 
+    def generation(self, address: str) -> str:
+        # Reverts have UUIDv7s, which sort by time. A plain file is its compressed one, resumed.
+        return f"{_revert_id(address)} {int(address.endswith('.jsonl'))}"
+
     def open(self, address: str) -> BinaryIO:
         return open_joined(self._lineage(address)[0])
 
@@ -263,7 +284,10 @@ class Codex(FileSource):
         metas = self._lineage(address)[1]
         if not (thread := metas[-1].get("id")):
             return None
-        # A revert makes a new file for the same thread, which began with the oldest.
+        # A revert makes a new file for the same thread, which began with the oldest. One that keeps
+        # none of the thread's own turns does not name that file, and ratings need its time.
+        if _revert_id(address) and (first := self._rollout(address, thread)):
+            metas.insert(0, _meta_of(first))
         meta = next(each for each in metas if each.get("id") == thread)
         source = meta.get("source")
         spawner = meta.get("parent_thread_id") or _parent_thread(source)
@@ -279,8 +303,7 @@ class Codex(FileSource):
         pieces: list[tuple[str, int | None]] = [(address, None)]
         metas: list[Json] = []
         while len(metas) < len(pieces):
-            with open_joined([(pieces[0][0], None)]) as file:
-                metas.insert(0, _meta(records_of(file)))
+            metas.insert(0, _meta_of(pieces[0][0]))
             match metas[0].get("history_base"):
                 case {"thread_id": str(rollout), "end_byte_offset": int(size)} if size > 0:
                     base = self._rollout(address, rollout)

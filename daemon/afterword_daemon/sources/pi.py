@@ -5,14 +5,14 @@ Opening a file of format 1 gives its entries random ids, so ours are made from t
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 from afterword_daemon.sources.transcripts import content, tree
-from afterword_daemon.sources.transcripts.dialect import Entry, decode_known
+from afterword_daemon.sources.transcripts.dialect import Entry, Plan, decode_known
 from afterword_daemon.sources.transcripts.files import FileSource, new_header
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
@@ -125,6 +125,18 @@ class _Dialect(tree.TreeDialect):
         return Entry(
             time, [Anchor(record.id), *parts], Link(record.id, record.parent_id, tree.LIMB)
         )
+
+    def plan(self, entries: Iterable[tuple[int, Entry[Link | None]]]) -> Plan:
+        """A name is the whole session's, on whichever branch it was given."""
+        names = set()
+
+        def noting_names() -> Iterator[tuple[int, Entry[Link | None]]]:
+            for offset, entry in entries:
+                if entry.parts and isinstance(entry.parts[-1], Title):
+                    names.add(offset)
+                yield offset, entry
+
+        return Plan(super().plan(noting_names()).abandoned - names, {})
 
 
 class Pi(FileSource):

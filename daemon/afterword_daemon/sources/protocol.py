@@ -100,6 +100,8 @@ class Source(Protocol):
     """What `recognise` wants to find, for the message when it finds nothing."""
     keeps_history: bool = False
     """False if the agent may delete or duplicate conversations as a matter of course."""
+    leaves_copies: bool = False
+    """True if a conversation may go on at a new address while the old one stays as it was."""
 
     def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
         """Where the agent would keep its data, whether or not that exists."""
@@ -128,6 +130,13 @@ class Source(Protocol):
     def id_at(self, address: str) -> str | None:
         """The session id that the address alone gives, for a header that cannot be read."""
         return None
+
+    def generation(self, address: str) -> str:
+        """Of a conversation's copies, the greatest is current, and then the one changed last.
+
+        It comes from the address, since copying or compressing an old file makes it look new.
+        """
+        return ""
 
     def agent_at(self, address: str) -> str:
         return self.agent

@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import io
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
@@ -15,6 +16,8 @@ from afterword_daemon.sources.transcripts.dialect import damaged
 from afterword_daemon.sources.transcripts.files import FileSource, new_header, open_bytes
 from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header
+
+_HASHED_PROJECT = re.compile(r"[/\\][0-9a-f]{64}[/\\]chats[/\\]")
 
 
 def _as_lines(address: str) -> bytes:
@@ -46,6 +49,7 @@ class Gemini(FileSource):
     agent = "gemini"
     looks_for = "Gemini CLI's tmp/*/chats/session-*.json[l]"
     suffixes = (".jsonl", ".json")
+    leaves_copies = True
 
     def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
         return [os.path.join(environ.get("GEMINI_CLI_HOME") or user_home, ".gemini")]
@@ -61,6 +65,10 @@ class Gemini(FileSource):
 
     def name_hint(self, session_id: str) -> str:
         return session_id[:8]
+
+    def generation(self, address: str) -> str:
+        # Resuming copies a `.json` file, and an upgrade copies the folders that a hash named.
+        return f"{int(address.endswith('.jsonl'))} {int(not _HASHED_PROJECT.search(address))}"
 
     def open(self, address: str) -> BinaryIO:
         return (
