@@ -30,13 +30,20 @@ def locate(
         discover(root, session_id)
         seen = {each.id for each in known}
         known += _examined(catalog, [r for r in catalog.copies_of(session_id) if r.id not in seen])
-    copies = [each for each in known if each.session_id == session_id]
-    if len(copies) > 1:
-        copies.sort(key=_precedence)
+    copies = _in_order([each for each in known if each.session_id == session_id])
     for record in reversed(copies):
         if record.header is not None:
             _rank(catalog, record, copies[0])
     return copies[0] if copies else None
+
+
+def is_superseded(catalog: Catalog, record: Record, discover: Callable[[Root, str], None]) -> bool:
+    """Whether the agent has gone on in another file, which the row's own stamp cannot show."""
+    if not record.root.source.leaves_copies or record.session_id is None:
+        return False
+    discover(record.root, record.session_id)
+    copies = catalog.copies_of(record.session_id)
+    return len(copies) > 1 and _in_order(copies)[0].id != record.id
 
 
 def inspect(root: Root, folder: str, address: str, stamp: Stamp) -> Record:
@@ -86,13 +93,18 @@ def _examined(catalog: Catalog, records: list[Record]) -> list[Record]:
     return present
 
 
-def _precedence(record: Record) -> tuple[int, bool, int]:
+def _in_order(copies: list[Record]) -> list[Record]:
+    """The winner first."""
+    return sorted(copies, key=_precedence, reverse=True) if len(copies) > 1 else copies
+
+
+def _precedence(record: Record) -> tuple[int, bool, str, int]:
     """An agent that leaves old copies about goes on in the newest. Else the first seen stays."""
-    source = record.root.source
+    source, place = record.root.source, (-record.root.rank, record.header is not None)
     if source.keeps_history:
-        return record.root.rank, record.header is None, record.id
+        return *place, "", -record.id
     stamp = source.stamp(record.address) or record.state.stamp
-    return record.root.rank, record.header is None, -stamp.modified_ns
+    return *place, source.generation(record.address), stamp.modified_ns
 
 
 def _rank(catalog: Catalog, record: Record, winner: Record) -> None:

@@ -13,7 +13,7 @@ from typing import Literal, TypeVar
 
 from afterword_daemon.index.database import IndexLost, retrying
 from afterword_daemon.index.indexer import catch_up
-from afterword_daemon.index.locate import locate
+from afterword_daemon.index.locate import is_superseded, locate
 from afterword_daemon.index.log import Log
 from afterword_daemon.index.record import Record
 from afterword_daemon.index.roots import KEPT, OWN
@@ -75,7 +75,11 @@ class Session:
         self.appender.unindexed_bytes = 0
         if known and roots is self._roots and not everywhere and known.record.root.rank != KEPT:
             log = self._caught_up(known.record, known)
-        self._log, self._roots = log or self._look_up(known), roots
+        log, discover = log or self._look_up(known), self._shared.sweeper.discover
+        # A sweep has just listed the copies for those who look everywhere.
+        if log and not everywhere and is_superseded(self._catalog, log.record, discover):
+            log = self._look_up(log)
+        self._log, self._roots = log, roots
         self._shared.after_lookup(self.id, self._log)
         return self._log
 
