@@ -83,7 +83,9 @@ class Attachments:
         """The catalog's rows for the folder. Detaching one that is not attached does nothing."""
         path = canonical_path(given)
         for root in self.roots:
-            if root.path in (path, given) or root.path == root.source.recognise(path):
+            # The agent may have emptied or removed its folder since.
+            meant = path, given, os.path.realpath(root.source.root_to_be(path))
+            if root.path in meant or root.path == root.source.recognise(path):
                 with self._store.changing() as database:
                     database.execute("DELETE FROM attachments WHERE rank = ?", (root.rank,))
                 self._side_files = {r: f for r, f in self._side_files.items() if r != root}
