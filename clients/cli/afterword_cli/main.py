@@ -90,13 +90,22 @@ def _run(name: str | None, words: list[str]) -> int:
     command = command_table.load(name, parser)
     del words[next(i for i, w in enumerate(words) if w == name and words[i - 1 : i] != ["--home"])]
     # What follows `acp --` is the agent's own, and intermixed parsing would read flags in it.
-    args = parser.parse_args(words) if name == "acp" else parser.parse_intermixed_args(words)
+    args = parser.parse_args(words) if name == "acp" else _parse_intermixed(parser, words)
     if args.home == "":
         parser.error("--home is empty")
     args.home_given, args.home = args.home is not None, resolve_home(args.home)
     code: int | None = command.run(args)
     sys.stdout.flush()
     return code or exits.OK
+
+
+def _parse_intermixed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """argparse's intermixed parsing drops a `--` that no operand precedes."""
+    if "--" in words:
+        args, unparsed = parser.parse_known_args(words)
+        if not unparsed:
+            return args
+    return parser.parse_intermixed_args(words)
 
 
 def _overview() -> argparse.ArgumentParser:
