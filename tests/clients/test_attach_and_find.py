@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 from tests.support import agents, daemons, dsh_writers
@@ -26,6 +27,20 @@ def test_attach_finds_every_agent_and_the_other_commands_name_them(cli, user_hom
     assert cli("detach", codex.store).stdout == f"Detached {codex.folder}.\n"
     assert cli("detach").stdout.count("Detached") == 5
     assert "afterword attach" in cli("find", "ask").stdout
+
+
+def test_words_may_look_like_flags_and_a_removed_folder_can_be_detached(cli, user_home):
+    gemini, pi = (kind(user_home).exchange("push --force", "No") for kind in agents.WRITERS[2:4])
+    agents.Codex(user_home).exchange("q", "a")
+    cli("attach")
+    for words in (["--", "--force"], ["push", "--limit", "5", "--", "--force"]):
+        printed = subprocess.check_output([*daemons.AFTERWORD, "find", "--json", *words])
+        assert json.loads(printed)["total"] == 2
+    assert "with these filters" in cli("find", "push", "--agent", "codex").stdout
+    for writer in (gemini, pi):
+        shutil.rmtree(writer.folder)
+    assert cli("detach", gemini.folder).stdout == f"Detached {gemini.store}.\n"
+    assert str(pi.store) in cli("detach").stderr
 
 
 def test_the_callers_variables_count_and_nothing_is_read_before_it_is_asked(rpc, cli, tmp_path):

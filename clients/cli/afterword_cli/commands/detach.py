@@ -30,3 +30,5 @@ def run(args: argparse.Namespace) -> None:
         return
     for path in detached:
         output.say(f"Detached {path}.")
+    if left and not args.path:
+        output.warn(f"Still attached, until you name them: {', '.join(left)}")

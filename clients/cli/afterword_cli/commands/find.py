@@ -41,7 +41,8 @@ def run(args: argparse.Namespace) -> None:
     if is_empty:
         output.say("No sessions yet. `afterword attach` reads your agents' conversations.")
     elif not page.hits:
-        output.say("No prompt or answer has all of these words.")
+        among = ", with these filters" if any(chosen.values()) else ""
+        output.say(f"No prompt or answer has all of these words{among}.")
     elif has_more:
         output.warn(f"These are {len(page.hits):,} of {page.total:,}. `--limit 0` lists them all.")
 
