@@ -37,6 +37,7 @@ class TestClaudeCode:
         for opening in ("<cross-session-message>", '<channel source="x">', "Stop hook feedback:"):
             writer.user(f"{opening} hello")
         writer.user("a notice", isVisibleInTranscriptOnly=True)
+        writer.user("Run the nightly check", promptSource="system")
         assert texts(follow(writer)) == ["q", "a"]
 
     def test_a_fork_names_its_parent(self, user_home):

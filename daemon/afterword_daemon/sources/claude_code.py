@@ -93,6 +93,7 @@ class _Record(Struct, rename="camel", gc=False):
     message: _Message | None = None
     attachment: _Attachment | None = None
     origin: Any = None
+    prompt_source: Any = None
     error: Any = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
@@ -129,7 +130,8 @@ def _user(record: _Record, message: _Message) -> list[Part]:
     message_id, said = record.uuid or "", content.text_of(blocks).lstrip()
     if record.is_compact_summary:
         return [Summary(message_id, blocks)]
-    if record.is_meta or record.is_visible_in_transcript_only or not _is_human(record.origin):
+    is_automatic = record.prompt_source == "system" or not _is_human(record.origin)
+    if is_automatic or record.is_meta or record.is_visible_in_transcript_only:
         return [*parts, Context(message_id, blocks)]
     parts += _INJECTIONS.sort_out(message_id, blocks)
     if said.startswith("[Request interrupted by user"):
