@@ -1,12 +1,15 @@
 """A conversation that the proxy recorded, whose agent's transcript is attached afterwards."""
 
+import contextlib
 import json
+import shutil
 import time
 
 import pytest
 
 from afterword import Client, events
 from tests.support import agents
+from tests.support.wire import RpcError
 
 
 @pytest.fixture
@@ -61,6 +64,34 @@ def test_a_rated_answer_that_the_transcript_names_otherwise_stays_readable(recor
     assert notes(rpc) == ["also wrong", "slow", "wrong"]
     (entry,) = rpc.search(query="also")
     assert rpc.events(entry["branch"], entry["seq"])[0]["data"]["message"]["id"] == "msg_2"
+
+
+@pytest.mark.parametrize("fault", ["error", "power-cut"])
+def test_a_fault_at_any_point_of_it_loses_nothing(recorded, daemon, zygote, tmp_path, fault):
+    daemon.rpc.rate("s", "msg_2", note="also wrong")
+    daemon.rpc.call("daemon.attach", path=str(recorded.folder))
+    daemon.stop()
+    before = recorded.path.read_bytes()
+    # The calls after these are the keeper's.
+    for calls in range(11):
+        recorded.path.write_bytes(before)
+        home = shutil.copytree(daemon.home, tmp_path / f"home{calls}")
+        with zygote.start(home) as struck:
+            assert listed(struck.rpc) == {"s": "afterword"}
+            disarm = struck.arm(fault, calls)
+            recorded.exchange("in a terminal", "third")
+            with contextlib.suppress(RpcError, EOFError, OSError):
+                listed(struck.rpc)
+            disarm()
+            if fault == "error":
+                assert len(struck.rpc.ratings("s")) == 2
+        with zygote.start(home) as restarted:
+            rpc = restarted.rpc
+            assert listed(rpc)["s"] == "codex"
+            assert len(rpc.message_ids("s")) == 6
+            assert notes(rpc) == ["also wrong", "slow", "wrong"]
+            (entry,) = rpc.search(query="also")
+            assert "msg_2" in rpc.message_ids(entry["branch"])
 
 
 def test_another_conversation_with_the_same_id_takes_nothing_over(recorded, rpc, tmp_path):

@@ -5,14 +5,15 @@ the agent's folder is attached later. This is harmless until the conversation go
 proxy. Then the log becomes the transcript's kept copy, and the feedback moves with the id. The
 keeper does the rest: if the transcript lacks a rated answer, the old log stays as its `branch`.
 
-The feedback moves first. If the daemon dies before the log has, the next look finishes the job.
+The log hides its feedback from when that has moved until it is removed, so whatever needs room on
+the disk is done before. If the daemon dies in between, the next look finishes the job.
 """
 
 import contextlib
 from collections.abc import Generator
 
 from afterword_daemon.common.pacing import pace
-from afterword_daemon.feedback.identity import Identity
+from afterword_daemon.feedback.identity import OWN_AGENT, Identity, find_row
 from afterword_daemon.feedback.keeping import install_copy
 from afterword_daemon.feedback.ledger import Ledger
 from afterword_daemon.feedback.store import FeedbackStore
@@ -43,17 +44,27 @@ def hand_over(shared: Shared, store: FeedbackStore, session: Session) -> None:
         return  # The log may lack answered events.
     header = transcript.header_fields()
     with session.appender.abandoning(log.record.folder):
-        with store.changing() as database:
+        with store.looking_up() as database:
             ours = Ledger(database, log).key
-            if ours and Ledger(database, Identity(header, transcript.agent)).key:
-                return  # Each has feedback, as after a merge, and the two cannot be made one.
-            query = "UPDATE sessions SET created_at = ? WHERE id = ?"
-            database.execute(query, (header.created_at, ours))
+            theirs = find_row(database, Identity(header, transcript.agent))
+        if ours and theirs and theirs.agent != OWN_AGENT:
+            return  # Each has feedback, as after a merge, and the two cannot be made one.
         folder = kept_folder(shared.catalog.kept.path, transcript.agent, header.id)
         with contextlib.closing(log.between(0, log.next_seq)) as events:
             install_copy(shared.catalog.kept, folder, header, events)
         shared.wal.erase(session.id)
+        with store.changing() as database:
+            if theirs is None:
+                query = "UPDATE sessions SET created_at = ? WHERE id = ?"
+                database.execute(query, (header.created_at, ours))
+            else:
+                # An earlier try moved it. Since then the log may have gained some, or given its
+                # remarks again.
+                query = "UPDATE OR REPLACE entries SET session = ? WHERE session = ?"
+                database.execute(query, (theirs.key, ours))
         disk.remove(log.record.address)
+        # Else a power cut could bring it back when the transcript has taken the feedback over.
+        disk.sync_folder(log.record.folder)
     disk.remove_tree(log.record.folder)
     session.find(everywhere=True)
 
