@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from afterword_schemas.messages import message_text
-from tests.support import agents, current_dsh
+from tests.support import agents, current_dsh, needs
 from tests.support.daemons import AFTERWORD
 from tests.support.logs import turn
 from tests.support.wire import PATIENCE, eventually
@@ -183,6 +183,24 @@ def test_untidy_turns_and_a_killed_proxy_leave_a_log_that_dsh_upgrades(rpc, betw
     assert current_dsh.upgraded(home, "s")
 
 
+def test_a_command_that_the_editor_ran_is_recorded_with_its_output(rpc, between):
+    proxy = between()
+    proxy.ask("test it")
+    terminal = {"type": "terminal", "terminalId": "t"}
+    proxy.update("tool_call", toolCallId="c", title="make", content=[terminal])
+    for output in ("1 pa", "1 passed"):
+        # Each side numbers its own requests, so this id is also the prompt's.
+        read = {"sessionId": "s", "terminalId": "t"}
+        proxy.agent.send(id=1, method="terminal/output", params=read)
+        proxy.editor.send(id=proxy.editor.receive()["id"], result={"output": output})
+        assert proxy.agent.receive()["result"] == {"output": output}
+    proxy.update("tool_call_update", toolCallId="c", status="completed")
+    proxy.end_turn()
+    assert proxy.end() == ""
+    (result,) = [e["data"]["message"] for e in rpc.events("s") if e["type"] == "tool/result"]
+    assert result["content"][0]["content"] == [text("1 passed")]
+
+
 def test_without_a_daemon_the_talk_goes_on_and_is_recorded_later(between, home):
     home.write_text("in the way")
     proxy = between("--digest")
@@ -258,6 +276,15 @@ def test_the_agents_words_stderr_and_exit_code_pass_through(rpc):
     assert missing.returncode == 127
     assert "Cannot find the agent 'no-such-agent'" in missing.stderr
     assert acp("--digest").returncode == 2
+
+
+def test_an_agent_that_is_run_to_log_in_has_the_terminal(home):
+    script = "import os, sys; sys.exit(7 if os.isatty(0) and os.isatty(1) else 1)"
+    command = [*AFTERWORD, "acp", "--digest", "--", sys.executable, "-c", script, "--login"]
+    ours, theirs = needs.module("pty").openpty()
+    with open(ours, "rb"), open(theirs, "rb"):
+        assert subprocess.call(command, stdin=theirs, stdout=theirs, timeout=PATIENCE) == 7
+    assert not home.exists()
 
 
 def test_a_remark_is_answered_though_the_editor_has_closed_its_end(rpc):

@@ -89,6 +89,7 @@ def test_deep_nesting_can_be_sent(text):
         ("shell", {"command": ["zsh", "-lc", "git status"]}, "run git status"),
         ("shell", {"command": ["rg", "a b"]}, "run rg 'a b'"),
         ("exec_command", {"cmd": "pwd"}, "run pwd"),
+        ("execute", {"call_id": "c1", "command": ["sh", "-c", "pwd"]}, "run pwd"),
         ("Read", {"file_path": "a.py", "limit": 5}, "read a.py"),
         ("edit", {"path": "a.py", "oldText": "a\nb", "newText": "a\n--c\nd"}, "edit a.py +2 -1"),
         (

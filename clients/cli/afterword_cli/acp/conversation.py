@@ -68,6 +68,9 @@ class Conversation:
             self._underway = True
             self._record(steps)
 
+    def terminal_showed(self, terminal_id: str, output: str) -> None:
+        self._turn.terminal_showed(terminal_id, output)
+
     def answered(self, response: Json, digest: Digest | None, command: str | None) -> None:
         """`command` is the slash command that the prompt was."""
         reason, turn = reason_of(response), self._turn

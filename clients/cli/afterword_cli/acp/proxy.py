@@ -49,6 +49,7 @@ class Proxy:
         self._conversations: dict[str, Conversation] = {}
         self._awaited: dict[str | int, OnResponse] = {}
         self._have_commands: set[str] = set()
+        self._terminal_reads: dict[str | int, Json] = {}
 
     def from_editor(self, line: bytes) -> bytes:
         return self._filtered(line, self._on_editor_message)
@@ -82,6 +83,11 @@ class Proxy:
                 with self._lock:
                     if on_response := self._on_request(method, params):
                         self._awaited[request_id] = on_response
+            case {"id": request_id, "result": {"output": str(output)}}:
+                with self._lock:
+                    if read := self._terminal_reads.pop(request_id, None):
+                        conversation = self._conversation(read["sessionId"], None)
+                        conversation.terminal_showed(read["terminalId"], output)
         return line
 
     def _on_request(self, method: str, params: Json) -> OnResponse | None:
@@ -141,6 +147,8 @@ class Proxy:
                 # For some agents this is the only place that says what a call is.
                 if conversation := self._conversations.get(params["sessionId"]):
                     conversation.updated(params["toolCall"] | {"sessionUpdate": "tool_call_update"})
+            case {"id": request_id, "method": "terminal/output", "params": dict(params)}:
+                self._terminal_reads[request_id] = params
             case {"id": request_id} if "method" not in message and request_id in self._awaited:
                 return line + (self._awaited.pop(request_id)(message) or b"")
         return line

@@ -5,9 +5,11 @@ The agent inherits stderr, and sees either of the editor's streams close. The pr
 """
 
 import contextlib
+import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO
@@ -83,13 +85,8 @@ def relay(
     from_agent: Filter,
 ) -> int:
     """Run the agent to its end, and return its exit code as a shell would give it."""
-    # On Windows `npx` and most agents are .cmd files, which only this lookup finds.
-    program = shutil.which(command[0])
-    if program is None:
-        advice = "An editor's PATH may not be your shell's: give the agent's full path."
-        raise Failure(f"Cannot find the agent {command[0]!r}. {advice}", _NOT_FOUND)
     pipe = subprocess.PIPE
-    agent = subprocess.Popen([program, *command[1:]], stdin=pipe, stdout=pipe, env=environ)
+    agent = subprocess.Popen(_located(command), stdin=pipe, stdout=pipe, env=environ)
     assert agent.stdin is not None and agent.stdout is not None
     _pass_on_signals(agent)
     # Not sys.stdin: Python aborts at exit if a thread is still reading that.
@@ -99,6 +96,26 @@ def relay(
     code = agent.wait()
     answers.drain()
     return code if code >= 0 else 128 - code
+
+
+def step_aside(command: Sequence[str]) -> int:
+    """Give the agent our own streams, and return its exit code."""
+    if sys.platform != "win32":
+        located = _located(command)
+        os.execv(located[0], located)
+    # There `exec` would end this process at once, with a code that says "logged in".
+    agent = subprocess.Popen(_located(command))
+    _pass_on_signals(agent)
+    return agent.wait()
+
+
+def _located(command: Sequence[str]) -> list[str]:
+    # On Windows `npx` and most agents are .cmd files, which only this lookup finds.
+    program = shutil.which(command[0])
+    if program is None:
+        advice = "An editor's PATH may not be your shell's: give the agent's full path."
+        raise Failure(f"Cannot find the agent {command[0]!r}. {advice}", _NOT_FOUND)
+    return [program, *command[1:]]
 
 
 def _pass_on_signals(agent: subprocess.Popen[bytes]) -> None:

@@ -107,6 +107,12 @@ class Turn:
             whole.append(self._steps.popleft())
         return whole
 
+    def terminal_showed(self, terminal_id: str, output: str) -> None:
+        """All that a command has printed so far, where the editor runs it for the agent."""
+        for call in self._calls.values():
+            if any(item.get("terminalId") == terminal_id for item in call.get("content") or ()):
+                call["printed"] = [output]
+
     def end(self, reason: Json) -> list[Piece]:
         return [*self._steps, End(reason)]
 

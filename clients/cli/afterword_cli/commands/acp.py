@@ -5,6 +5,7 @@
 The conversation is recorded under the agent's session id. A prompt that starts with `-1:` or `+1:`
 rates the last answer, and `/feedback TEXT` leaves a remark; neither reaches the agent. All else
 passes through, with the agent's stderr and exit code, whether or not the daemon answers.
+In a terminal, as when an editor has you log in, the agent is simply run.
 """
 
 import argparse
@@ -44,6 +45,9 @@ def run(args: argparse.Namespace) -> int:
     command = args.agent[1:] if args.agent[:1] == ["--"] else args.agent
     if not command:
         raise exits.Failure("Name the agent, as in `afterword acp -- codex-acp`.", exits.USAGE)
+    # To log in, an editor runs this same command in a terminal, with the agent's flags added.
+    if os.isatty(0) and os.isatty(1):
+        return relay.step_aside(command)
     clerk = Clerk(Client(args.home, timeout=_CALL_SECONDS))
     # The daemon starts while the agent does, so that the first prompt finds it ready.
     clerk.submit(Client.info)
