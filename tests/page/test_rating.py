@@ -3,6 +3,7 @@
 import contextlib
 
 from tests.support import logs
+from tests.support.browser import running_ui
 from tests.support.collector import Collector
 from tests.support.daemons import write_config
 from tests.support.logs import turn, turns
@@ -150,6 +151,20 @@ def test_a_remark_is_not_saved_under_sharing_that_was_not_shown(open_tab, daemon
         eventually(lambda: 6 in collector.seqs())
 
 
+def test_a_draft_outlives_the_pages_server(browser, daemon, expect):
+    daemon.rpc.create("s", turn(1))
+    with browser.new_context() as context:
+        page = context.new_page()
+        box = page.get_by_role("textbox", name="Remark")
+        with running_ui(daemon.home) as first, running_ui(daemon.home) as beside_it:
+            assert beside_it.startswith("http")
+            page.goto(first)
+            box.fill("Half a thought")
+        with running_ui(daemon.home) as second:
+            page.goto(second)
+            expect(box).to_have_value("Half a thought")
+
+
 def test_lessons_are_approved_edited_retired_and_restored(open_tab, rpc, expect):
     rpc.create("s", turns(2), cwd=logs.PROJECT)
     for answer in ("a1", "a2"):
@@ -166,8 +181,8 @@ def test_lessons_are_approved_edited_retired_and_restored(open_tab, rpc, expect)
     page.get_by_role("button", name="Edit").click()
     assert stored() == ("Run the tests.", logs.PROJECT, 2, False)
     page.get_by_label("Lesson", exact=True).fill("Run all tests.")
-    page.reload()
     page.locator(".lesson", has_text="Cancel").get_by_label("Where it holds").select_option("")
+    page.reload()
     page.get_by_role("button", name="Save", exact=True).click()
     page.get_by_role("button", name="Retire").click()
     expect(page.locator(".retired")).to_contain_text("Run all tests.")

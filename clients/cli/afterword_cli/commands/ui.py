@@ -4,18 +4,25 @@ Anyone on this machine who has the printed address can read the sessions. It is 
 """
 
 import argparse
+import contextlib
 import importlib.util
+import os
 import secrets
 import socket
 import sys
 import webbrowser
+import zlib
 
 from afterword import link
 from afterword_cli.exits import Failure, missing_extra
 
+# Below the ports that systems give to outgoing connections.
+_USUAL_PORTS = range(20_000, 32_000)
+_TRIES = 10
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=port, default=0, help="default: any free one")
+    parser.add_argument("--port", type=port, help="default: the same as before, if it is free")
     parser.add_argument("--open", action="store_true", help="open the page in a browser")
 
 
@@ -31,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     from afterword_cli.ui import server
 
     try:
-        listener = socket.create_server(("127.0.0.1", args.port))
+        listener = _listen(args.port, args.home)
     except OSError as error:
         raise Failure(f"Cannot listen: {error.strerror}. Try another --port.") from None
     with listener:
@@ -43,3 +50,13 @@ def run(args: argparse.Namespace) -> None:
         if args.open:
             webbrowser.open(address)
         server.serve(listener, args.home, token)
+
+
+def _listen(chosen: int | None, home: str) -> socket.socket:
+    """A browser keeps drafts by port, so a home's page comes back to the same few."""
+    if chosen is None:
+        first = zlib.crc32(os.fsencode(home)) % (len(_USUAL_PORTS) - _TRIES)
+        for usual in _USUAL_PORTS[first : first + _TRIES]:
+            with contextlib.suppress(OSError):
+                return socket.create_server(("127.0.0.1", usual))
+    return socket.create_server(("127.0.0.1", chosen or 0))

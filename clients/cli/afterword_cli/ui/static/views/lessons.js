@@ -13,6 +13,7 @@ import { entryCard } from "./cards.js";
 /** @import { AddLessonParams, Lesson, Suggestion } from "../lib/protocol.js" */
 
 /** @typedef {() => Promise<void>} Refresh */
+/** @typedef {{text: Stored<string>, cwd: Stored<string>}} Drafts */
 
 const said = words.lessons;
 
@@ -49,7 +50,7 @@ async function draw(refresh) {
       .map((each) => lessonCard(each, refresh));
   const active = cards(false);
   const { form } = lessonForm(
-    { label: said.fresh, submit: said.add, draft: new Stored("lesson") },
+    { label: said.fresh, submit: said.add, drafts: draftsOf("lesson") },
     (lesson) => daemon.call("lesson.add", lesson),
     refresh,
   );
@@ -67,19 +68,31 @@ async function draw(refresh) {
 }
 
 /**
- * @param {{label: string, submit: string, draft: Stored<string>, initial?: string,
+ * What has been typed and chosen for a lesson, and not yet saved.
+ * @param {...string} names
+ * @returns {Drafts}
+ */
+function draftsOf(...names) {
+  return { text: new Stored(...names), cwd: new Stored("project of", ...names) };
+}
+
+/**
+ * @param {{label: string, submit: string, drafts: Drafts, initial?: string,
  *   beside?: Node[], cwd?: string}} options
  * @param {(lesson: Pick<AddLessonParams, "text" | "scope" | "cwd">) => Promise<unknown>} store
  * @param {Refresh} refresh
  */
-function lessonForm({ cwd, beside = [], ...options }, store, refresh) {
-  const where = choice("cwd", said.scope, [["", words.any.project], ...projects()], cwd);
+function lessonForm({ cwd, drafts, beside = [], ...options }, store, refresh) {
+  const chosen = drafts.cwd.value ?? cwd;
+  const where = choice("cwd", said.scope, [["", words.any.project], ...projects()], chosen);
+  where.addEventListener("change", () => (drafts.cwd.value = where.value));
   /** @param {string} text */
   async function save(text) {
     await store({ text, scope: where.value ? "project" : "global", cwd: where.value || undefined });
+    drafts.cwd.value = undefined;
     return { saved: true };
   }
-  const made = textForm({ ...options, save, beside: [...beside, where] });
+  const made = textForm({ ...options, draft: drafts.text, save, beside: [...beside, where] });
   made.form.addEventListener("saved", refresh);
   return made;
 }
@@ -89,9 +102,9 @@ function lessonForm({ cwd, beside = [], ...options }, store, refresh) {
  * @param {Refresh} refresh
  */
 function suggestionCard({ text, cwd, count, observations, ratings, entries }, refresh) {
-  const draft = new Stored("suggestion", cwd ?? "", text);
+  const drafts = draftsOf("suggestion", cwd ?? "", text);
   const { form } = lessonForm(
-    { label: said.text, submit: said.approve, draft, initial: text, cwd },
+    { label: said.text, submit: said.approve, drafts, initial: text, cwd },
     (lesson) => daemon.call("lesson.add", { ...lesson, ratings }),
     refresh,
   );
@@ -111,8 +124,7 @@ function suggestionCard({ text, cwd, count, observations, ratings, entries }, re
  */
 function lessonCard(lesson, refresh) {
   const { id: lessonId, text, cwd, before, since, retiredAt } = lesson;
-  /** @type {Stored<string>} */
-  const draft = new Stored("lesson", lessonId);
+  const drafts = draftsOf("lesson", lessonId);
   const body = element("div");
   /** @type {(label: string, change: () => Promise<unknown>) => HTMLElement} */
   const action = (label, change) =>
@@ -143,12 +155,12 @@ function lessonCard(lesson, refresh) {
 
   function edit() {
     const cancel = button(words.cancel, () => {
-      draft.value = undefined;
+      drafts.text.value = drafts.cwd.value = undefined;
       read();
       body.querySelector("button")?.focus();
     });
     const { form, box } = lessonForm(
-      { label: said.text, submit: words.save, draft, initial: text, cwd, beside: [cancel] },
+      { label: said.text, submit: words.save, drafts, initial: text, cwd, beside: [cancel] },
       (changes) => daemon.call("lesson.edit", { lessonId, ...changes }),
       refresh,
     );
@@ -156,7 +168,7 @@ function lessonCard(lesson, refresh) {
     return box;
   }
 
-  if (draft.value === undefined || retiredAt) read();
+  if ((drafts.text.value ?? drafts.cwd.value) === undefined || retiredAt) read();
   else edit();
   return element(
     "div",
