@@ -4,6 +4,7 @@ import pytest
 
 from tests.page import sample
 from tests.support import needs
+from tests.support.logs import turn
 
 WIDE = {"viewport": {"width": 1400, "height": 900}, "locale": "en-GB"}
 NARROW = {"viewport": {"width": 400, "height": 800}, "locale": "zh-CN", "color_scheme": "dark"}
@@ -54,3 +55,13 @@ def test_no_view_has_a_serious_fault_or_overflows(open_tab, address, rpc, expect
     expect(page.get_by_role("link", name=title, exact=True)).to_be_visible()
     page.locator("#top button[lang]").click()
     expect(page.get_by_role("link", name={"Stats": "统计", "统计": "Stats"}[title])).to_be_visible()
+
+
+def test_a_long_model_name_covers_no_control_on_a_narrow_screen(open_tab, rpc, expect):
+    rpc.create("s", turn(1, model="a-vendor/a-model-with-a-long-name-20260101"))
+    rpc.rate("s", "a1")
+    page = open_tab("#/session?id=s", viewport=NARROW["viewport"])
+    link = page.get_by_role("button", name="Add a note")
+    expect(link).to_be_visible()
+    control, byline = link.bounding_box(), page.locator(".byline").bounding_box()
+    assert byline["y"] >= control["y"] + control["height"]
