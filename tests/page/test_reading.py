@@ -1,6 +1,7 @@
 """Reading a conversation in the review page, in Chromium against a real daemon."""
 
 import base64
+import json
 
 from tests.page import sample
 from tests.support import agents, logs
@@ -100,6 +101,37 @@ def test_a_rewritten_transcript_keeps_the_place_and_the_dialog(open_tab, rpc, us
     expect(page.get_by_text("reply 14", exact=True)).to_have_count(0)
     expect(reading.locator(".summary")).to_have_text("under way")
     expect(reading).to_be_in_viewport()
+
+
+def test_a_rewrite_that_no_subscription_saw_still_shows(open_tab, address, rpc, user_home, expect):
+    claude = agents.ClaudeCode(user_home).exchange("one", "first").exchange("two", "reply 0")
+    rpc.call("daemon.attach", path=str(claude.folder))
+    sent, sockets = [], []
+
+    def relay(page_end):
+        """Rewrites the last turn just before each connection's first `session.subscribe`."""
+        daemon_end, start = page_end.connect_to_server(), len(sent)
+        sockets.append(page_end)
+
+        def pass_on(text):
+            sent.append(json.loads(text)["method"])
+            if sent[-1] == "session.subscribe" and sent[start:].count(sent[-1]) == 1:
+                claude.rewind()
+                claude.exchange("two again", f"reply {len(sockets)}")
+                rpc.call("session.get", sessionId=claude.id)
+            daemon_end.send(text)
+
+        page_end.on_message(pass_on)
+
+    page = open_tab("icon.svg")
+    page.route_web_socket("**/rpc", relay)
+    page.goto(address)
+    answers = page.locator("article.answer .prose")
+    expect(answers).to_have_text(["first", "reply 1"])
+    # The ratings are known before the answers show, so `n` opens its dialog before the next key.
+    assert sent.index("messageFeedback.list") < sent.index("session.subscribe")
+    sockets[0].close()
+    expect(answers).to_have_text(["first", "reply 2"])
 
 
 def test_markup_stays_text_everywhere(open_tab, rpc, expect):

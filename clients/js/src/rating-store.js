@@ -63,6 +63,21 @@ export class RatingStore {
   }
 
   /**
+   * For a host with shortcuts, before it shows thumbs. A dialog opens only once the ratings are
+   * known, and until then the letters of a note would be shortcuts. A failure is left to the thumbs.
+   * @param {Transport} transport
+   * @param {string} sessionId
+   * @param {AbortSignal} [signal] Until when they are kept.
+   */
+  static async preload(transport, sessionId, signal) {
+    if (signal?.aborted) return;
+    const store = RatingStore.of(transport, sessionId);
+    const leave = store.listen(() => {});
+    signal?.addEventListener("abort", leave);
+    await store.ready().catch(() => {});
+  }
+
+  /**
    * Returns the function that stops listening.
    * @param {() => void} listener
    */

@@ -59,6 +59,18 @@ export async function rowsFrom(client, sessionId, fromSeq) {
 }
 
 /**
+ * Whether the log still has this row in its place.
+ * @param {Client} client
+ * @param {string} sessionId
+ * @param {Row} row
+ */
+export async function isStored(client, sessionId, { seq, time, message }) {
+  const [event] = await eventsBetween(client, sessionId, seq, seq + 1);
+  if (event?.time !== time) return false;
+  return typeof message?.id !== "string" || messageIn(event)?.id === message.id;
+}
+
+/**
  * @param {Event[]} events
  * @returns {Row[]}
  */
@@ -68,10 +80,16 @@ export function rowsOf(events) {
     ({ type, seq, time, data, surfaceOp }) => {
       const reason = type === "turn/end" && data?.reason;
       if (reason) return reason.kind === "completed" ? [] : { seq, time, reason };
-      const message = (type !== "user/message" && data?.message) || data;
+      const message = messageIn({ type, data });
       return surfaceOp === "append" && message?.content?.length ? { seq, time, message } : [];
     },
   );
+}
+
+/** @param {Pick<Event, "type" | "data">} event */
+function messageIn({ type, data }) {
+  const inner = type !== "user/message" && data?.message;
+  return inner && typeof inner === "object" && !Array.isArray(inner) ? inner : data;
 }
 
 /**

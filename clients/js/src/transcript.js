@@ -4,11 +4,13 @@
 import { AnswerCursor } from "./answer-cursor.js";
 import { element } from "./dom.js";
 import { hasCode } from "./errors.js";
-import { rowsBefore, rowsFrom, rowsOf } from "./transcript-rows.js";
+import { RatingStore } from "./rating-store.js";
+import { isStored, rowsBefore, rowsFrom, rowsOf } from "./transcript-rows.js";
 import { RowViews } from "./transcript-views.js";
 
 /** @import { Client } from "./client.js" */
 /** @import { Event, Rating, Summary } from "./protocol.js" */
+/** @import { Row } from "./transcript-rows.js" */
 /** @import { Render } from "./transcript-views.js" */
 
 /**
@@ -41,6 +43,8 @@ export class Transcript {
   /** The seqs that are shown: from the first, and below the second. */
   #firstSeq = 0;
   #nextSeq = 0;
+  /** @type {Row | undefined} */
+  #lastRow;
   #work = Promise.resolve();
   #following = new AbortController();
 
@@ -118,7 +122,10 @@ export class Transcript {
     const { client, sessionId, signal } = this.#options;
     this.#summary = await client.call("session.get", { sessionId });
     this.#views = new RowViews({ ...this.#options, cwd: this.#summary.header.cwd });
-    const page = await rowsBefore(client, sessionId, place && place.seq + 1);
+    const [page] = await Promise.all([
+      rowsBefore(client, sessionId, place && place.seq + 1),
+      RatingStore.preload(client, sessionId, signal),
+    ]);
     const views = await this.#views.of(page.rows);
     if (signal?.aborted) return;
     this.#following = new AbortController();
@@ -126,6 +133,7 @@ export class Transcript {
     const parts = [this.#earlier, this.#messages, this.#streaming, this.#later, this.#notice];
     this.element.replaceChildren(element("div", { class: "column" }, ...parts));
     this.#firstSeq = page.rows[0]?.seq ?? 0;
+    this.#lastRow = page.rows.at(-1);
     // From the last row on, so that an answer which is being streamed shows from its start.
     this.#nextSeq = (page.rows.at(-1)?.seq ?? -1) + 1;
     this.#earlier.hidden = !page.hasMore;
@@ -199,6 +207,7 @@ export class Transcript {
     const { client, sessionId } = this.#options;
     const { rows, nextSeq, hasMore } = await rowsFrom(client, sessionId, this.#nextSeq);
     this.#messages.append(...(await this.#views.of(rows)));
+    this.#lastRow = rows.at(-1) ?? this.#lastRow;
     this.#later.hidden = !hasMore;
     this.#nextSeq = hasMore ? nextSeq : (rows.at(-1)?.seq ?? this.#nextSeq - 1) + 1;
     if (!hasMore) await this.#follow();
@@ -207,18 +216,26 @@ export class Transcript {
   async #follow() {
     const { client, sessionId } = this.#options;
     const { signal } = this.#following;
+    // A subscription tells of no rewrite that came before it, or while the daemon was away.
+    const check = async () => {
+      const stored = !this.#lastRow || (await isStored(client, sessionId, this.#lastRow));
+      if (!stored && !signal.aborted) this.#reload();
+    };
     const subscription = await client.subscribe(
       { sessionId, fromSeq: this.#nextSeq },
       ({ events }) => this.#inTurn(() => this.#append(events)),
-      { onEnd: (code) => this.#ended(code) },
+      { onEnd: (code) => this.#ended(code), onResume: () => this.#inTurn(check) },
     );
-    if (signal.aborted) subscription.cancel();
-    else signal.addEventListener("abort", () => subscription.cancel());
+    if (signal.aborted) return subscription.cancel();
+    signal.addEventListener("abort", () => subscription.cancel());
+    await check();
   }
 
   /** @param {Event[]} events */
   async #append(events) {
-    const views = await this.#views.of(rowsOf(events));
+    const rows = rowsOf(events);
+    const views = await this.#views.of(rows);
+    this.#lastRow = rows.at(-1) ?? this.#lastRow;
     const atEnd = this.#atEnd;
     for (const { type, data } of events) {
       if (data?.chunk?.type === "text-delta") this.#streaming.append(String(data.chunk.text));

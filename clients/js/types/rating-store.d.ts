@@ -5,6 +5,14 @@ export class RatingStore {
      */
     static of(transport: Transport, sessionId: string): RatingStore;
     /**
+     * For a host with shortcuts, before it shows thumbs. A dialog opens only once the ratings are
+     * known, and until then the letters of a note would be shortcuts. A failure is left to the thumbs.
+     * @param {Transport} transport
+     * @param {string} sessionId
+     * @param {AbortSignal} [signal] Until when they are kept.
+     */
+    static preload(transport: Transport, sessionId: string, signal?: AbortSignal): Promise<void>;
+    /**
      * @param {Transport} transport
      * @param {string} sessionId
      */

@@ -21,6 +21,13 @@ export function rowsFrom(client: Client, sessionId: string, fromSeq: number): Pr
     hasMore: boolean;
 }>;
 /**
+ * Whether the log still has this row in its place.
+ * @param {Client} client
+ * @param {string} sessionId
+ * @param {Row} row
+ */
+export function isStored(client: Client, sessionId: string, { seq, time, message }: Row): Promise<boolean>;
+/**
  * @param {Event[]} events
  * @returns {Row[]}
  */

@@ -20,6 +20,7 @@ import { AnswerCursor } from "../lib/answer-cursor.js";
 import { element } from "../lib/dom.js";
 import { hasCode } from "../lib/errors.js";
 import { isAnswer, speakerOf, textOf } from "../lib/messages.js";
+import { RatingStore } from "../lib/rating-store.js";
 import { RowViews } from "../lib/transcript-views.js";
 import { words } from "../text/words.js";
 
@@ -60,7 +61,8 @@ export async function showQueue(view, { query, shown, place }) {
   );
 
   async function start() {
-    queue = new Queue(catalog.sessions.filter(matcher(chosenIn(form))), (place.seen ??= new Set()));
+    const sessions = catalog.sessions.filter(matcher(chosenIn(form)));
+    queue = new Queue(sessions, (place.seen ??= new Set()), shown);
     body.replaceChildren(queue.element);
     await queue.extend();
   }
@@ -89,6 +91,7 @@ export async function showQueue(view, { query, shown, place }) {
 class Queue {
   #waiting;
   #seen;
+  #shown;
   #cards = element("div", { class: "transcript queue" });
   #end = element("div", { class: "end" }, quiet(said.looking));
   /** @type {Promise<boolean> | undefined} */
@@ -99,10 +102,12 @@ class Queue {
   /**
    * @param {Summary[]} sessions
    * @param {Set<string>} seen The sessions that this visit has shown, and shows again after Back.
+   * @param {AbortSignal} shown
    */
-  constructor(sessions, seen) {
+  constructor(sessions, seen, shown) {
     this.#waiting = sessions.filter(({ header }) => header.origin !== "subagent");
     this.#seen = seen;
+    this.#shown = shown;
   }
 
   /** Adds a few more, and resolves to whether there were any. */
@@ -135,6 +140,7 @@ class Queue {
     const rated = ratings.some(({ messageId }) => messageId === answer.message.id);
     if (rated && !this.#seen.has(sessionId)) return undefined;
     this.#seen.add(sessionId);
+    await RatingStore.preload(daemon, sessionId, this.#shown);
     const views = new RowViews({ client: daemon, render, sessionId, cwd });
     const open = element(
       "a",
