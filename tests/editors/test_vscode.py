@@ -35,7 +35,7 @@ def test_from_the_first_run_to_a_lesson(tmp_path, user_home, home, cli):
     with workbench(tmp_path / "editor", workspace) as editor:
         first_run(editor, user_home, cli)
         a_transcript_that_grows(editor, codex)
-        a_thumbs_down_and_its_undo(editor, stored)
+        a_thumbs_down_and_its_undo(editor, cli, stored)
         a_restart(editor, codex, home, stored)
         two_agents_at_once(editor, codex, user_home, stored)
         search_a_remark_and_a_lesson(editor, cli, stored)
@@ -64,10 +64,15 @@ def a_transcript_that_grows(editor, codex):
     editor.names("down", "Codex.*Free some disk.*Run ")
 
 
-def a_thumbs_down_and_its_undo(editor, stored):
+def a_thumbs_down_and_its_undo(editor, cli, stored):
     editor.status("down").click()
     editor.type("thumbs-down is saved", "é" * 9000)
+    editor.expect(editor.box).to_contain_text("Not saved")
+    (entry,) = stored()
+    cli("rate", "up", "--session", entry["sessionId"], "--note", "meanwhile")
     editor.type("Not saved", "太危险 risky")
+    editor.expect(editor.box).to_contain_text(re.compile("changed elsewhere to 👍.*meanwhile"))
+    editor.page.keyboard.press("Enter")
     editor.choose("Security")
     editor.expect(
         editor.notice("Saved 👎 for “Run").locator("a[href]", has_text="this")

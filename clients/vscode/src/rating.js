@@ -27,6 +27,24 @@ class Change {
     this.old = this.now = old;
   }
 
+  /**
+   * If the rating was changed elsewhere, this says how, and a second try replaces that one.
+   * @param {{note?: string, category?: Category}} reason For a thumbs-down.
+   * @param {string} advice
+   */
+  async amend(reason, advice) {
+    const kept = this.now?.rating === "negative" ? this.now : undefined;
+    try {
+      await this.set({ ...kept, rating: "negative", ...reason });
+    } catch (error) {
+      const { code, data } = /** @type {import("afterword").AfterwordError} */ (error);
+      if (code !== "version-conflict") throw error;
+      this.old = this.now = data.current ?? undefined;
+      const how = this.now ? `changed elsewhere to ${verdictOf(this.now)}` : "withdrawn elsewhere";
+      throw new Error(`The rating was ${how}. ${advice}`, { cause: error });
+    }
+  }
+
   /** @param {Pick<Item, "rating" | "note" | "category" | "better"> | undefined} value */
   async set(value) {
     const ifVersion = this.now?.version;
@@ -68,10 +86,12 @@ export class Rater {
     if (old?.rating !== rating) await change.set({ rating });
     if (change.now !== old) this.#last = change;
     if (rating === "negative") await askWhy(change);
-    const changed = change.now?.version !== old?.version;
-    if (!changed) return tell(`${change.subject} already has a ${THUMBS[rating]}.`);
+    if (change.now?.version === change.old?.version) {
+      const state = change.now ? `already has a ${THUMBS[change.now.rating]}` : "is not rated";
+      return tell(`${change.subject} ${state}.`);
+    }
     this.#last = change;
-    const replaced = old ? ` It replaces ${inert(verdictOf(old))}` : "";
+    const replaced = change.old ? ` It replaces ${inert(verdictOf(change.old))}` : "";
     const saved = `Saved ${THUMBS[rating]} for ${change.subject}.${replaced}`;
     if (await vscode.window.showInformationMessage(saved, "Undo")) await this.undo(change);
   }
@@ -117,8 +137,6 @@ export async function chooseAnswer(conversations, title) {
 
 /** @param {Change} change */
 async function askWhy(change) {
-  /** @param {{note?: string, category?: Category}} reason */
-  const amend = (reason) => change.set({ ...change.now, rating: "negative", ...reason });
   const note = {
     title: `👎 ${change.subject}`,
     placeHolder: "What was wrong?",
@@ -126,7 +144,9 @@ async function askWhy(change) {
     value: change.now?.note,
   };
   const goesOn = await askAndSave(note, async (text) => {
-    if (text !== (change.now?.note ?? "")) await amend({ note: text || undefined });
+    if (change.now?.rating !== "negative" || text !== (change.now.note ?? "")) {
+      await change.amend({ note: text || undefined }, "Press Enter to replace it with yours.");
+    }
     return true;
   });
   if (!goesOn) return;
@@ -140,7 +160,8 @@ async function askWhy(change) {
     }));
   const options = { title: note.title, placeHolder: "What kind of problem was it?" };
   const picked = await vscode.window.showQuickPick(items, options);
-  if (picked && picked.category !== kept) await amend({ category: picked.category });
+  if (!picked || picked.category === kept) return;
+  await change.amend({ category: picked.category }, "The category is not saved.");
 }
 
 /** @param {string} message */
