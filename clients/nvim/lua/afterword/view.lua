@@ -139,8 +139,9 @@ function View:add(entry)
   if kind == "user" then
     self.rows[entry.seq] = self:append("User", "Title", lines)
   elseif message.role == "assistant" then
-    local model = one_line(tostring(field(message.source, "model") or "Assistant"))
-    local first, last = self:append(model, "Statement", lines)
+    local model = one_line(tostring(field(message.source, "model") or "unknown"))
+    local heading = model == "unknown" and "Assistant" or model
+    local first, last = self:append(heading, "Statement", lines)
     self.rows[entry.seq] = first
     table.insert(self.answers, { id = message.id, first = first, last = last, text = has_text })
   end
