@@ -1,6 +1,7 @@
 """Afterword alone, reading what other programs wrote. Each function yields measures."""
 
 import json
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -58,24 +59,27 @@ def claude_home(folder, size, given=None):
     paths = list(source.glob("projects/**/*.jsonl"))
     total = sum(path.stat().st_size for path in paths)
     yield "Claude Code home", "MB", [total / 1e6]
+    server = Afterword(folder / "home")
 
-    def bare_parses():
-        return "bare parse of its every line", "s", [timed(_parse, paths) / 1000 for _ in range(3)]
+    def bare_parse():
+        return "bare parse of its every line", "s", [timed(_parse, paths) / 1000]
 
-    with Afterword(folder / "home") as server:
+    def attach():
+        server.call("daemon.attach", path=str(source))
+        while server.call("session.search", query="the", limit=1).get("indexing"):
+            time.sleep(0.1)
 
-        def attach():
-            server.call("daemon.attach", path=str(source))
-            while server.call("session.search", query="the", limit=1).get("indexing"):
-                time.sleep(0.1)
-
-        yield bare_parses()
-        with memory_samples(server.process) as memory:
+    for _ in range(3):
+        shutil.rmtree(server.home, ignore_errors=True)
+        yield bare_parse()
+        with server, memory_samples(server.process) as memory:
             times, took = pings_during(server.home, attach)
-        yield bare_parses()
+        yield bare_parse()
         yield "attaching it, search index included", "s", [took / 1000]
         yield "peak memory meanwhile", "MiB", [max(memory, default=0)]
         yield "another's append meanwhile", "ms", times
+    with server:
+        yield "a restart, until all is listed", "s", [timed(server.wait_until_indexed) / 1000]
         for name, params in {
             "a rare word": {"query": "needle7"},
             "a common word": {"query": "the"},
@@ -84,8 +88,6 @@ def claude_home(folder, size, given=None):
             yield f"session.search, {name}", "ms", _times(server, "session.search", **params)
     stored = sum(path.stat().st_size for path in server.home.glob("*.db*"))
     yield "its index, of the source's size", "%", [stored / total * 100]
-    with server:
-        yield "a restart, until all is listed", "s", [timed(server.wait_until_indexed) / 1000]
 
 
 def hook(folder, size):
