@@ -69,5 +69,5 @@ def draw(path, results):
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("median, ms")
     panels[0].yaxis.set_major_formatter("{x:,g}")
-    panels[0].legend()
+    plot.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     plot.savefig(path, dpi=110)
