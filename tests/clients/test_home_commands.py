@@ -18,7 +18,8 @@ def test_prune_asks_first_and_keeps_what_is_rated_recent_or_attached(rpc, cli, d
     rpc.create("recent", turn(1))
     rpc.rate("rated", "a1")
     rpc.call("feedback.observe", sessionId="observed", note="seen")
-    assert "write 90d" in cli("prune", "--older-than", "3m", "--yes", code=2).stderr
+    for months in ("3m", "03 M"):
+        assert "write 90d" in cli("prune", "--older-than", months, "--yes", code=2).stderr
     refused = cli("prune", "--older-than", "90d", code=1)
     assert "about plain" in refused.stdout and "2 old sessions" in refused.stdout
     assert "--yes" in refused.stderr and len(rpc.session_ids()) == 5

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _cutoff(text: str) -> int:
     """Elsewhere `m` is minutes. Someone who meant months would here erase nearly everything."""
-    if age := re.fullmatch(r"([1-9][0-9]{0,5}) ?m", text.strip(), re.IGNORECASE):
+    if age := re.fullmatch(r"0*([1-9][0-9]{0,5}) ?m", text.strip(), re.IGNORECASE):
         raise argparse.ArgumentTypeError(
             f"{text!r} could be minutes or months. For months, write {int(age[1]) * 30}d; "
             "for less than a day, write hours such as 1h"
