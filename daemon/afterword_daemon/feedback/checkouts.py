@@ -73,8 +73,9 @@ def _claude_reads(places: list[Path]) -> Iterator[bytes]:
     own.discard(Path(os.path.expanduser("~"), ".claude/CLAUDE.md"))
     has_own = any(map(os.path.exists, own))
     for place in places:
-        yield from (_read(place / name) for name in _CLAUDE_FILES)
-        if not has_own or _IMPORT.search(_read(place / "CLAUDE.md")):
+        documents = {name: _read(place / name) for name in _CLAUDE_FILES}
+        yield from documents.values()
+        if not has_own or _IMPORT.search(documents["CLAUDE.md"]):
             yield _read(place / "AGENTS.md")
 
 

@@ -53,8 +53,9 @@ def holdings_of(home: str) -> Holdings:
         if name not in ("sessions", "kept"):
             space[_PARTS.get(name, "other")] += _size(entry)
     sizes: list[tuple[int, str]] = []
-    for part in ("sessions", "kept"):
-        for folder in Path(home, part).glob("*/*"):
+    folders = {part: list(Path(home, part).glob("*/*")) for part in ("sessions", "kept")}
+    for part, found in folders.items():
+        for folder in found:
             sizes.append((size := folder_bytes(str(folder)), folder.name))
             space[part] += size
     largest = [
@@ -63,13 +64,13 @@ def holdings_of(home: str) -> Holdings:
     ]
     index, feedback = os.path.join(home, "index.db"), os.path.join(home, "feedback.db")
     sessions = _rows(index, "SELECT agent, count(*) FROM logs WHERE listed GROUP BY agent")
-    if not sessions and (own := sum(1 for _ in Path(home, "sessions").glob("*/*"))):
-        sessions = [(OWN_AGENT, own)]
+    if not sessions and folders["sessions"]:
+        sessions = [(OWN_AGENT, len(folders["sessions"]))]
     kinds = Counter(dict(_rows(feedback, "SELECT kind, count(*) FROM entries GROUP BY kind")))
     revisions = _rows(feedback, "SELECT action, max(version) FROM lesson_revisions GROUP BY lesson")
     return Holdings(
         sessions=dict(sessions),
-        kept=sum(1 for _ in Path(home, "kept").glob("*/*")),
+        kept=len(folders["kept"]),
         ratings=kinds["rating"],
         remarks=kinds["remark"],
         observations=kinds["observation"],

@@ -71,19 +71,20 @@ class JsonServer(_JsonPart):
         if (entry := _at(text, self._PATH, dict)) is None:
             text = _with_containers(text, self._KEYS, {}, made)
             return json_text.insert(text, self._PATH, self._run | self._first_settings)
-        if not our_command(entry, "mcp"):
+        if not (words := our_command(entry, "mcp")):
             raise Uneditable("It has another MCP server named afterword.")
         if (new := entry | self._run) == entry:
             return text
-        if is_by_hand(our_command(entry, "mcp")):
+        if is_by_hand(words):
             self._set_aside({key: entry[key] for key in self._run if key in entry}, made)
         return json_text.replace(text, self._PATH, new)
 
     def removed(self, text: str, made: Made) -> str:
-        if (users := self._take_back(made)) and self.found(text):
-            added = {k: v for k, v in _at(text, self._PATH, dict).items() if k not in self._run}
-            return json_text.replace(text, self._PATH, users | added)
-        if self.found(text):
+        users, entry = self._take_back(made), _at(text, self._PATH, dict)
+        if our_command(entry, "mcp"):
+            if users:
+                added = {key: value for key, value in entry.items() if key not in self._run}
+                return json_text.replace(text, self._PATH, users | added)
             text = json_text.delete(text, self._PATH)
         return _without_containers(text, self._KEYS, made)
 

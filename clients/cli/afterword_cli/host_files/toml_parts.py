@@ -24,11 +24,11 @@ class TomlServer(Part):
     def added(self, text: str, made: Made) -> str:
         document, servers = _parsed(text)
         if "afterword" in servers:
-            if not self.found(text):
-                raise Uneditable("It has another MCP server named afterword.")
             entry = servers["afterword"]
+            if not (words := our_command(entry, "mcp")):
+                raise Uneditable("It has another MCP server named afterword.")
             changes = {key: new for key, new in self._run.items() if entry.get(key) != new}
-            if changes and is_by_hand(self.found(text)):
+            if changes and is_by_hand(words):
                 self._set_aside({key: entry.unwrap().get(key) for key in changes}, made)
             entry.update(changes)
         elif isinstance(servers, InlineTable):

@@ -140,13 +140,15 @@ class _Edits:
             old = file.text
             if isinstance(part, OwnFile) and part.is_edited(old, made):
                 return Outcome(part, "kept")
-            was_users = is_by_hand(part.found(old))
+            before = part.found(old)
+            was_users = is_by_hand(before)
             if was_users and not adding:
                 return Outcome(part, "kept")
             new = part.added(old, made) if adding else part.removed(old, made)
-            is_users = is_by_hand(part.found(new))
             # Parsing the result too means that a slip of ours never reaches the user's file.
-            if (part.found(new) is not None and not is_users) != adding:
+            after = part.found(new)
+            is_users = is_by_hand(after)
+            if (after is not None and not is_users) != adding:
                 raise Uneditable("It is laid out in a way that Afterword cannot edit.")
             if new != old:
                 file.check_writable()
@@ -159,7 +161,7 @@ class _Edits:
             return Outcome(part, "restored" if is_users else "removed")
         if was_users:
             return Outcome(part, "replaced")
-        return Outcome(part, "added" if part.found(old) is None else "updated")
+        return Outcome(part, "added" if before is None else "updated")
 
     def write(self) -> None:
         for path, (file, made, ours) in self._files.items():
