@@ -86,22 +86,23 @@ def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
 
 def parse_line(line: bytes) -> StoredEvent | packing.Run:
     """Raises `ValueError`."""
-    content: StoredEvent | packing.Run | None
-    try:
-        if line.startswith(_PACKED_STARTS):
-            row = _decode_packed(line)
-            content = packing.unpack(row) if row.type in packing.ROW_TYPES else None
-        else:
-            event = _decode_event(line)
-            content = event if event.type not in packing.ROW_TYPES else None
-    except msgspec.DecodeError:
-        content = None
-    content = content or _parse_unusual(line)
+    content = _parse_usual(line) or _parse_unusual(line)
     if isinstance(content, packing.Run) or not _has_ranges(content):
         return content
     if sum(map(len, _ranges(content))) > content.seq:
         raise ValueError("sourceEventSeqs names more events than came before")
     return content
+
+
+def _parse_usual(line: bytes) -> StoredEvent | packing.Run | None:
+    try:
+        if line.startswith(_PACKED_STARTS):
+            row = _decode_packed(line)
+            return packing.unpack(row) if row.type in packing.ROW_TYPES else None
+        event = _decode_event(line)
+        return event if event.type not in packing.ROW_TYPES else None
+    except msgspec.DecodeError:
+        return None
 
 
 def _parse_unusual(line: bytes) -> StoredEvent | packing.Run:
