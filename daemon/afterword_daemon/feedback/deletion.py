@@ -16,6 +16,7 @@ import trio
 from afterword_daemon.common.broadcast import Broadcast, Wakeup
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.ledger import add_to_journal
+from afterword_daemon.feedback.presence import has_had_feedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import IndexLost, retrying
@@ -103,9 +104,7 @@ class Deletions:
 
     def _commit(self, session_id: str, relative: str | None, *, has_files: bool) -> None:
         with self._store.changing() as database:
-            query = "SELECT 1 FROM sessions WHERE session_id = ?"
-            is_known = has_files or database.execute(query, (session_id,)).fetchone()
-            if is_known:
+            if has_files or has_had_feedback(database, session_id):
                 erase_feedback(database, session_id)
                 add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
             elif not (self._wal.holds(session_id) or homeless_files(self._wal.folder, session_id)):

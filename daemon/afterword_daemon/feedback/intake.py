@@ -72,7 +72,10 @@ class Intake:
         if log.writable and not state.is_new and not state.has_feedback:
             return
         # Most conversations never had any feedback, and are spared the questions about it.
-        is_known = state.is_new and has_had_feedback(self._store, session_id)
+        is_known = False
+        if state.is_new:
+            with self._store.looking_up() as database:
+                is_known = has_had_feedback(database, session_id)
         if is_known:
             recognise_rewritten(self._store, log)
         with self._store.looking_up() as database:

@@ -17,6 +17,7 @@ import msgspec
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.feedback.ledger import Ledger
+from afterword_daemon.feedback.presence import has_had_feedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.log import Log
@@ -126,11 +127,9 @@ class Keeper:
 
     def _has_feedback(self, branch_id: str) -> bool:
         with self._store.looking_up() as database:
-            query = (
-                "SELECT 1 FROM entries WHERE branch = ?1"
-                " UNION ALL SELECT 1 FROM sessions WHERE session_id = ?1"
-            )
-            return bool(database.execute(query, (branch_id,)).fetchall())
+            query = "SELECT 1 FROM entries WHERE branch = ?"
+            is_named = bool(database.execute(query, (branch_id,)).fetchall())
+            return is_named or has_had_feedback(database, branch_id)
 
     def _branch_off(self, log: Log, path: str) -> str:
         name = f"branch-{now_ms()}"

@@ -3,6 +3,8 @@
 It is hidden, never removed, when that log goes: the log may be on a disk that comes back.
 """
 
+import sqlite3
+
 from afterword_daemon.feedback.identity import OWN_AGENT
 from afterword_daemon.feedback.ledger import Excerpt, Ledger
 from afterword_daemon.feedback.store import FeedbackStore
@@ -12,11 +14,10 @@ from afterword_daemon.index.log import Log
 _WITH_HEADERS = (OWN_AGENT, "dsh")
 
 
-def has_had_feedback(store: FeedbackStore, session_id: str) -> bool:
+def has_had_feedback(database: sqlite3.Connection, session_id: str) -> bool:
     """Whether any session with this id has, shown or not."""
-    with store.looking_up() as database:
-        query = "SELECT 1 FROM sessions WHERE session_id = ?"
-        return database.execute(query, (session_id,)).fetchone() is not None
+    query = "SELECT 1 FROM sessions WHERE session_id = ?"
+    return database.execute(query, (session_id,)).fetchone() is not None
 
 
 def show_only(store: FeedbackStore, session_id: str, log: Log | None) -> None:

@@ -8,7 +8,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from afterword_daemon.platform import system
 
@@ -52,6 +52,17 @@ def sync_folder(path: str) -> None:
 
 def truncate(fd: int, size: int) -> None:
     os.ftruncate(fd, size)
+
+
+@contextmanager
+def cut_on_failure(fd: int, size: int) -> Iterator[None]:
+    """If the block fails, cut the file back to `size`, as far as the disk allows."""
+    try:
+        yield
+    except OSError:
+        with suppress(OSError):
+            truncate(fd, size)
+        raise
 
 
 def rename(source: str, target: str) -> None:

@@ -106,13 +106,13 @@ def _complete(folder: str, base: LogEnd, appends: list[Entry]) -> list[Entry]:
         is_ours = not is_upgraded and comparison.is_all_ours()
         if follows_on and is_ours:
             cut_tail(fd, folder, comparison.end, synced=False)
-            with _cut_on_failure(fd, comparison.end):
+            with disk.cut_on_failure(fd, comparison.end):
                 _write(fd, comparison.end, lacking)
             lacking = []
         # A failed sync may drop any unsynced frame, and the next one would not say so.
         is_covered = bool(appends) and appends[0].first_seq == base.seq
         size = base.size if is_covered else comparison.end
-        with _cut_on_failure(fd, size) if is_ours and not lacking else contextlib.nullcontext():
+        with disk.cut_on_failure(fd, size) if is_ours and not lacking else contextlib.nullcontext():
             disk.sync(fd)
     return lacking
 
@@ -122,16 +122,6 @@ def _write(fd: int, offset: int, appends: list[Entry]) -> None:
         frame = frames.compress(text)
         disk.write(fd, frame, offset)
         offset += len(frame)
-
-
-@contextlib.contextmanager
-def _cut_on_failure(fd: int, size: int) -> Iterator[None]:
-    try:
-        yield
-    except OSError:
-        with contextlib.suppress(OSError):
-            disk.truncate(fd, size)
-        raise
 
 
 class _Comparison:

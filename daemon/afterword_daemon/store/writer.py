@@ -169,12 +169,8 @@ class Writer:
         taken = list(islice(self._pending, count))
         rows = chain.from_iterable(pending.append.rows for pending in taken)
         frame = frames.compress(taken[0].entry.text if count == 1 else packing.to_text(rows))
-        try:
+        with disk.cut_on_failure(fd, self._end.size):
             disk.write(fd, frame, self._end.size)
-        except OSError:
-            with contextlib.suppress(OSError):
-                disk.truncate(fd, self._end.size)
-            raise
         last = taken[-1].entry
         self._end = LogEnd(
             self._end.size + len(frame), last.first_seq + last.count, frame[-SEAL_BYTES:]
