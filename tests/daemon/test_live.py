@@ -3,10 +3,24 @@
 import os
 import shutil
 
-from tests.support import logs, needs
+from tests.support import agents, logs, needs
 from tests.support.daemons import NEVER
 from tests.support.logs import CREATED, item, mark, put_event, turn
 from tests.support.wire import request
+
+# Lets another thread in between any two changes of the index.
+PAUSES = """
+import contextlib, time
+from afterword_daemon.index.database import Index
+
+@contextlib.contextmanager
+def changing(*arguments, real=Index.changing):
+    with real(*arguments) as database:
+        yield database
+    time.sleep(0.03)
+
+Index.changing = changing
+"""
 
 
 def events_until(wire, next_seq):
@@ -118,6 +132,37 @@ def test_all_three_follow_an_attached_home(daemon, dsh):
     shutil.rmtree(path.parent)
     while sidebar.notification("session.changed")["summary"] is not None:
         pass
+
+
+def test_no_rewind_goes_untold_while_a_sweep_looks_at_the_same_files(start, user_home, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(PAUSES)
+    rpc = start(env={"PYTHONPATH": str(tmp_path)}).rpc
+    writers = [agents.ClaudeCode(user_home).exchange("one", "1") for _ in range(20)]
+    for writer in writers:
+        writer.exchange("two", "2")
+    rpc.call("daemon.attach", path=str(writers[0].folder))
+    for writer in writers:
+        end = rpc.call("session.get", sessionId=writer.id)["nextSeq"]
+        rpc.call("session.subscribe", sessionId=writer.id, fromSeq=end)
+    for writer in writers:
+        writer.rewind()
+        writer.exchange("two again", "II")
+        rpc.call("session.get", sessionId=writer.id)
+    assert {rpc.notification("subscription.ended")["code"] for _ in writers} == {"log-replaced"}
+
+
+def test_a_rewrite_that_only_a_read_finds_is_told_too(rpc, user_home):
+    writer = agents.ClaudeCode(user_home).exchange("one", "first")
+    rpc.call("daemon.attach", path=str(writer.folder))
+    rpc.call("session.subscribe", sessionId=writer.id, fromSeq=0)
+    rpc.notification("session.events")
+    before = writer.path.stat()
+    with writer.path.open("r+b") as file:
+        file.seek(file.read().index(b"first"))
+        file.write(b"other")
+    os.utime(writer.path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "other" in str(rpc.call("session.messages", sessionId=writer.id))
+    assert rpc.notification("subscription.ended")["code"] == "log-replaced"
 
 
 def test_subscriptions_in_a_batch_miss_nothing_that_the_batch_does(rpc):

@@ -129,35 +129,19 @@ class Catalog:
         self._check_roots()
         with self.index.changing() as database:
             for record in records:
-                if record.root.rank not in self.roots:
-                    raise IndexLost
-                query = "SELECT 1 FROM logs WHERE session_id = ?"
-                if record.listed and database.execute(query, (record.session_id,)).fetchone():
-                    record.listed = False
-                inserted = database.execute(
-                    "INSERT OR IGNORE INTO logs (root, folder, address, session_id, agent,"
-                    " header, project, parent, subagent, listed, problem, has_problems,"
-                    " updated_at, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (
-                        *(record.root.rank, record.folder, record.address),
-                        *(record.session_id, record.agent),
-                        *self._header_values(record),
-                        *changing_values(record),
-                    ),
-                )
-                if inserted.rowcount and inserted.lastrowid is not None:
-                    record.id, record.epoch = inserted.lastrowid, self.index.epoch
+                self._insert(database, record)
 
     def replace(self, old: Record, new: Record) -> None:
-        """`new` gets its id."""
-        self.remove(old)
-        self.add([new])
+        """`new` gets its id. It is one change, or a sweep could put a row of its own between."""
+        self._empty(old)
+        with self.index.changing(old.epoch) as database:
+            database.execute("DELETE FROM logs WHERE id = ?", (old.id,))
+            self._insert(database, new)
         if not new.id:
             raise IndexLost
 
     def remove(self, record: Record) -> None:
-        if record.state.next_seq > _ROWS:
-            self._empty(record)
+        self._empty(record)
         with self.index.changing(record.epoch) as database:
             database.execute("DELETE FROM logs WHERE id = ?", (record.id,))
 
@@ -217,6 +201,26 @@ class Catalog:
                 family += sorted(children)
         return family
 
+    def _insert(self, database: sqlite3.Connection, record: Record) -> None:
+        if record.root.rank not in self.roots:
+            raise IndexLost
+        query = "SELECT 1 FROM logs WHERE session_id = ?"
+        if record.listed and database.execute(query, (record.session_id,)).fetchone():
+            record.listed = False
+        inserted = database.execute(
+            "INSERT OR IGNORE INTO logs (root, folder, address, session_id, agent,"
+            " header, project, parent, subagent, listed, problem, has_problems,"
+            " updated_at, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(record.root.rank, record.folder, record.address),
+                *(record.session_id, record.agent),
+                *self._header_values(record),
+                *changing_values(record),
+            ),
+        )
+        if inserted.rowcount and inserted.lastrowid is not None:
+            record.id, record.epoch = inserted.lastrowid, self.index.epoch
+
     def _header_values(self, record: Record) -> tuple[Any, ...]:
         if record.header is None:
             return None, None, None, False
@@ -227,6 +231,8 @@ class Catalog:
 
     def _empty(self, record: Record) -> None:
         """Delete a long conversation's places in steps. Should that stop, it is read afresh."""
+        if record.state.next_seq <= _ROWS:
+            return
         with self.index.changing(record.epoch) as database:
             query = "UPDATE logs SET state = ? WHERE id = ?"
             database.execute(query, (encode_state(LogState.unusable()), record.id))

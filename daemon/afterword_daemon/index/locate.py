@@ -1,5 +1,6 @@
 """Finds the conversation that answers to a session id, and keeps the catalog true of every copy."""
 
+import random
 from collections.abc import Callable
 
 from afterword_daemon.index.catalog import Catalog
@@ -49,6 +50,9 @@ def is_superseded(catalog: Catalog, record: Record, discover: Callable[[Root, st
 def inspect(root: Root, folder: str, address: str, stamp: Stamp) -> Record:
     """A new row for a conversation, from its header alone."""
     source, state = root.source, LogState(stamp, updated_at=stamp.modified_ns // 1_000_000)
+    if not source.keeps_history:
+        # It may have been rewritten while it had no row, so it must not pass for an earlier one.
+        state.rewrites = random.getrandbits(48)
     record = Record(0, root, folder, address, state, None, source.agent_at(address))
     try:
         header = source.header(address)

@@ -13,7 +13,7 @@ class LogState(Struct, array_like=True):
     checkpoint: bytes | None = None
     caught_up: bool = False
     rewrites: int = 0
-    """How often it was found to hold other events than before."""
+    """Goes up when it is found to hold other events than before. Only a change means anything."""
     next_seq: int = 0
     damage: Json | None = None
     """The error that hides the events from `next_seq` on."""
