@@ -67,10 +67,20 @@ class Workbench:
         self.notice(words).get_by_role("button", name=button, exact=True).click()
 
     def run(self, command):
-        self.page.locator(".statusbar").click(position={"x": 400, "y": 5})
-        self.page.keyboard.press("F1")
-        self.box.get_by_role("textbox").or_(self.box.get_by_role("combobox")).fill(f">{command}")
-        self.choose(command)
+        """A tab that has just opened may take the focus late, which closes the palette."""
+        field = self.box.get_by_role("textbox").or_(self.box.get_by_role("combobox"))
+        row = self.box.locator(".monaco-list-row", has_text=command).first
+
+        def has_run():
+            self.page.locator(".statusbar").click(position={"x": 400, "y": 5})
+            self.page.keyboard.press("F1")
+            with contextlib.suppress(needs.module("playwright.sync_api").TimeoutError):
+                field.fill(f">{command}", timeout=10_000)
+                row.click(timeout=10_000)
+                return True
+            return False
+
+        eventually(has_run)
 
     def choose(self, words):
         self.box.locator(".monaco-list-row", has_text=words).first.click()
