@@ -5,9 +5,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from afterword_schemas.home import address_file
+from afterword_common.home import address_file
 from tests.support import daemons, needs
-from tests.support.zygote import Zygote
+from tests.support.faulty_daemons import FaultyDaemons
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -17,6 +17,11 @@ settings.load_profile("seeded")
 
 # Whatever moves an agent's folder, or names the conversation of an agent that runs these tests.
 AGENTS_VARIABLES = ("CLAUDE", "CODEX_", "GEMINI_", "PI_", "OPENCODE_", "DSH_", "XDG_")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow"):
+        needs.missing_unless_all("is slow, and runs in .ci/run or with AFTERWORD_TEST_ALL=1")
 
 
 def _move_in(patch, folder):
@@ -33,6 +38,8 @@ def no_real_home(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(AGENTS_VARIABLES) or name == "AFTERWORD_HOME":
                 patch.delenv(name)
+        # Otherwise every command that a test starts would compile the source again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         _move_in(patch, tmp_path_factory.mktemp("user"))
         yield
 
@@ -100,7 +107,6 @@ def cli(home):
 
 
 @pytest.fixture(scope="session")
-def zygote():
+def faulty():
     needs.linux()
-    with contextlib.closing(Zygote()) as running:
-        yield running
+    return FaultyDaemons()

@@ -9,6 +9,7 @@ from msgspec import Meta, field
 
 from afterword_daemon.common.validation import describe
 from afterword_daemon.platform.home import CannotStart
+from afterword_schemas.sharing import SharingMode
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
@@ -56,3 +57,11 @@ def load_config(home: str, flags: dict[str, Any]) -> Config:
         return msgspec.convert(settings | flags, Config)
     except ValueError as error:
         raise CannotStart(f"A flag is wrong: {describe(error, Config, 'key')}") from None
+
+
+def mode_of(config: SharingConfig | None) -> SharingMode:
+    return "not-configured" if config is None else config.mode
+
+
+def uploads(mode: SharingMode) -> bool:
+    return mode in ("full", "feedback-only")

@@ -13,7 +13,7 @@ from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.common.pacing import READ_THREADS, WRITE_THREADS
 from afterword_daemon.config import Config
-from afterword_daemon.maintenance.tenancy import Tenancy
+from afterword_daemon.maintenance.home_monitor import HomeMonitor
 from afterword_daemon.platform import system
 from afterword_daemon.platform.home import Ownership
 from afterword_daemon.platform.transport import HomeListener, Listener, StdioStream, Stream
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 # Standard streams, the lock, the listener, trio's own, the databases, and three for each thread.
 _RESERVED_FILES = 24 + 3 * (READ_THREADS + WRITE_THREADS + 2)
 # How long a stop waits for clients to read their last replies.
-_GOODBYE_SECONDS = 2.0
+_LAST_REPLIES_SECONDS = 2.0
 
 
 async def run_server(
@@ -53,7 +53,7 @@ async def run_server(
             async with trio.open_nursery() as admitting:
                 admitting.start_soon(_stop_on_signal, app, signals)
                 admitting.start_soon(server.accept, listener, lasting)
-                admitting.start_soon(Tenancy(ownership, listener, app.store).keep, app.stop)
+                admitting.start_soon(HomeMonitor(ownership, listener, app.store).keep, app.stop)
                 if stdio:
                     lasting.start_soon(server.serve_parent)
                 if detached is not None:
@@ -65,7 +65,7 @@ async def run_server(
                 admitting.cancel_scope.cancel()
             listener.close()
             await app.workers.close()
-            server.say_goodbye()
+            server.finish_connections()
     if app.shared.left_unwritten:
         logger.error("Stopped with some answered events not in their logs. Run `afterword doctor`")
     else:
@@ -99,8 +99,8 @@ class _Server:
 
     async def stop_when_idle(self) -> None:
         while True:
-            patience = math.inf if self._connections else self._app.config.idle_exit_seconds
-            with trio.move_on_after(patience) as waiting:
+            timeout = math.inf if self._connections else self._app.config.idle_exit_seconds
+            with trio.move_on_after(timeout) as waiting:
                 await self._changed.wait()
             if waiting.cancelled_caught:
                 self._app.stop.set()
@@ -112,9 +112,9 @@ class _Server:
             for connection in self._connections:
                 nursery.start_soon(connection.quiesce)
 
-    def say_goodbye(self) -> None:
+    def finish_connections(self) -> None:
         for connection in self._connections:
-            connection.finish(trio.current_time() + _GOODBYE_SECONDS)
+            connection.finish(trio.current_time() + _LAST_REPLIES_SECONDS)
 
     def _register(self, stream: Stream) -> Connection:
         connection = Connection(stream, self._endpoint)

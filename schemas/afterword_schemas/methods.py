@@ -7,11 +7,11 @@ from afterword_schemas import agents as a
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import lessons as n
+from afterword_schemas import maintenance as u
 from afterword_schemas import recording as r
 from afterword_schemas import search as q
 from afterword_schemas import sessions as s
 from afterword_schemas import sharing as h
-from afterword_schemas import upkeep as u
 from afterword_schemas.base import Absent, Json, Params, Result
 
 P = TypeVar("P", bound=Params)

@@ -12,7 +12,7 @@ from pydoc_data.topics import topics
 
 import msgspec
 
-from afterword_daemon.logformat import packing
+from afterword_daemon.log import packing
 from afterword_schemas.sessions import NewEvent
 from tests.support import logs
 

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from afterword_schemas.home import socket_path
+from afterword_common.home import socket_path
 from tests.bench.conversation import Conversation
 from tests.support import logs, wire
 from tests.support.daemons import AFTERWORD

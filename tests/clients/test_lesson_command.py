@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword_cli import lesson_files
-from afterword_cli.exits import Failure
-from afterword_schemas import lesson_block
+from afterword_cli.lessons import instruction_files
+from afterword_cli.terminal.exits import Failure
+from afterword_common import lesson_block
 from tests.support.logs import turns
 
 
@@ -69,13 +69,13 @@ def test_only_the_block_changes(before, after, first, second):
 
 def test_each_agents_file_is_written_once_and_none_if_one_has_broken_markers(project):
     agents, claude = project / "AGENTS.md", project / "CLAUDE.md"
-    assert lesson_files.targets(project) == [agents]
+    assert instruction_files.targets(project) == [agents]
     agents.write_text("ours\n")
     claude.write_text("@AGENTS.md\n")
-    assert lesson_files.targets(project) == [agents]
+    assert instruction_files.targets(project) == [agents]
     claude.write_text(f"{lesson_block.BEGIN}\nwhat a person wrote\n")
     with pytest.raises(Failure, match="left alone"):
-        lesson_files.write(lesson_files.targets(project), ["Be brief."])
+        instruction_files.write(instruction_files.targets(project), ["Be brief."])
     assert agents.read_text() == "ours\n"
 
 

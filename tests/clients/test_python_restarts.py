@@ -11,7 +11,7 @@ import pytest
 import trio
 
 from afterword import AsyncClient, Client, channel, errors, link
-from afterword_schemas.home import owner_pid, socket_path
+from afterword_common.home import owner_pid, socket_path
 from tests.support import logs
 from tests.support.daemons import KILL, NEVER, end_daemon_of, write_config
 from tests.support.logs import mark, turn

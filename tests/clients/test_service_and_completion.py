@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from afterword_cli.command_table import COMMANDS, GROUPS
-from afterword_cli.service_files import MANAGERS, Wanted
+from afterword_cli.setup.services import MANAGERS, Wanted
 from tests.support import needs
 from tests.support.daemons import is_owned, run
 

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword_daemon.logformat import paths
+from afterword_daemon.log import paths
 from tests.support import logs
 
 IDS = ["abc", "ABC", "Abc", "abc.", "abc..", "CON", "con", "nul.txt", "COM1", "X" * 255, "x" * 255]

@@ -10,7 +10,7 @@ import trio.testing
 from afterword_daemon.api.routes import as_protocol_error, sessions_named
 from afterword_daemon.rpc import memory
 from afterword_daemon.rpc.connection import Connection
-from afterword_daemon.rpc.endpoint import Endpoint
+from afterword_daemon.rpc.dispatch import Endpoint
 from afterword_daemon.rpc.handlers import Handler
 from afterword_schemas.base import Params
 from tests.support.wire import line, request

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword_daemon.config import DigestConfig
-from afterword_daemon.feedback.wording import compose
+from afterword_daemon.feedback.digest_text import compose
 from afterword_daemon.sources.dsh.side_files import SideFiles
 from afterword_schemas.feedback import Entry
 from afterword_schemas.text import CATEGORY_LABELS, trim

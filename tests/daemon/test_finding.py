@@ -9,7 +9,8 @@ import sqlite3
 
 import pytest
 
-from afterword_daemon.feedback import digests, observations, queries
+from afterword_daemon.feedback import observations, queries
+from afterword_daemon.lessons import delivery
 from afterword_schemas.feedback import DigestParams, RecentParams, SearchParams, StatsParams
 from tests.support import logs
 from tests.support.logs import CREATED, answer, item, put_event, question, turn, turns
@@ -183,7 +184,7 @@ def test_no_query_walks_the_ratings_twice_and_one_on_a_session_not_at_all(rpc, h
             params = StatsParams(group_by=group_by, **one, **other)
             assert steps_per_rating(queries.stats, params) < 100, params
     assert (
-        steps_per_rating(digests.pending, digests.Conversation("s0"), ["s0"], DigestParams("s0"))
+        steps_per_rating(delivery.pending, delivery.Conversation("s0"), ["s0"], DigestParams("s0"))
         < 2
     )
     assert steps_per_rating(observations.recent, ["s0"], RecentParams()) < 2

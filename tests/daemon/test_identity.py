@@ -78,6 +78,6 @@ def test_ratings_that_a_power_cut_took_before_their_sync_are_taken_in_again(daem
     with contextlib.closing(sqlite3.connect(home / "feedback.db")) as database:
         database.executescript(
             "PRAGMA foreign_keys = ON; DELETE FROM sessions; DELETE FROM journal;"
-            " DELETE FROM settings WHERE key = 'intakes';"
+            " DELETE FROM settings WHERE key = 'imports';"
         )
     assert len(daemon.restart().search()) == 1

@@ -2,8 +2,8 @@
 
 import pytest
 
-from afterword_daemon.feedback import complaints
-from afterword_schemas import digests, lesson_block
+from afterword_common import digests, lesson_block
+from afterword_daemon.lessons import similarity
 from tests.support import logs
 from tests.support.logs import turn, turns
 from tests.support.wire import next_millisecond
@@ -181,7 +181,7 @@ ALONE = [
 
 def test_notes_that_say_the_same_are_grouped_and_no_others():
     notes = [*ALONE, *(note for group in SAME for note in group)]
-    found = complaints.groups([complaints.gist(note) for note in notes])
+    found = similarity.groups([similarity.keywords(note) for note in notes])
     grouped = [sorted(notes[n] for n in group) for group in found if len(group) > 1]
     assert sorted(grouped) == sorted(map(sorted, SAME))
 

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import afterword
-from afterword_schemas.home import address_file, socket_path
+from afterword_common.home import address_file, socket_path
 from tests.support import logs, needs
 from tests.support.daemons import AFTERWORD, NEVER, end_daemon_of, is_owned, run, write_config
 from tests.support.wire import Wire, eventually, line, request

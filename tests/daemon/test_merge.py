@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword_daemon.common.moves import relocated
+from afterword_daemon.common.projects import relocated
 from tests.support import agents, logs
 from tests.support.logs import CREATED, turn, turns
 from tests.support.needs import ROOT

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from afterword_daemon.chat import formats
+from afterword_common.chat import formats
 from tests.support import current_dsh, daemons, logs
 from tests.support.chats import (
     PIXEL,

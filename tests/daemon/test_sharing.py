@@ -6,8 +6,8 @@ import os
 
 import pytest
 
+from afterword_common.masking import Masker
 from afterword_daemon.sharing.verdicts import judge
-from afterword_schemas.masking import Masker
 from tests.support import logs, needs
 from tests.support.collector import Collector
 from tests.support.daemons import write_config

@@ -77,9 +77,9 @@ def cases(names, with_every_fault):
 
 
 @pytest.mark.parametrize(("operation", "fault"), cases(OPERATIONS, {"create", "append"}))
-def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
+def test_a_fault_at_every_call(faulty, tmp_path, operation, fault):
     method, params, has_pending, done = OPERATIONS[operation]
-    with zygote.start(tmp_path / "template") as daemon:
+    with faulty.start(tmp_path / "template") as daemon:
         daemon.rpc.create("s", STORED)
         version = daemon.rpc.rate("s", "a1")["version"]
         daemon.end(signal.SIGTERM)
@@ -92,7 +92,7 @@ def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
 
     for position in itertools.count():
         home = shutil.copytree(tmp_path / "template", tmp_path / str(position))
-        with zygote.start(home) as daemon:
+        with faulty.start(home) as daemon:
             view(daemon.rpc)
             for batch in PENDING if has_pending else ():
                 daemon.rpc.append("s", batch)
@@ -109,7 +109,7 @@ def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
                 allowed = [*untouched, done]
             hit = disarm()
             daemon.cut_power()
-        with zygote.start(home) as daemon:
+        with faulty.start(home) as daemon:
             assert view(daemon.rpc) in allowed, f"call {position}, a {hit}"
             if method == "session.append":
                 daemon.rpc.call(method, **params)
@@ -129,14 +129,14 @@ def test_a_fault_at_every_call(zygote, tmp_path, operation, fault):
 @pytest.mark.parametrize(
     ("during", "fault"), cases(["stop", "start-after-a-kill", "start-after-a-power-cut"], {"stop"})
 )
-def test_a_fault_at_every_call_of_settling_and_recovery(zygote, tmp_path, during, fault):
+def test_a_fault_at_every_call_of_settling_and_recovery(faulty, tmp_path, during, fault):
     """Flushed frames that are not yet synced, and then an answered append that is in no frame."""
 
     def write(rpc):
         for counter in (1, 2, 3):
             rpc.append("s", turn(counter), writerId="w", counter=counter, flush=counter < 3)
 
-    with zygote.start(tmp_path / "template") as daemon:
+    with faulty.start(tmp_path / "template") as daemon:
         daemon.rpc.create("s")
         if during != "stop":
             write(daemon.rpc)
@@ -146,16 +146,16 @@ def test_a_fault_at_every_call_of_settling_and_recovery(zygote, tmp_path, during
             tmp_path / "template", tmp_path / str(position), ignore=WITHOUT_SOCKET
         )
         if during == "stop":
-            with zygote.start(home) as stopping:
+            with faulty.start(home) as stopping:
                 write(stopping.rpc)
                 disarm = stopping.arm(fault, position)
                 stopping.end(signal.SIGTERM)
         else:
             disarm = arm(home, fault, position)
-            zygote.start_and_stop(home)
+            faulty.start_and_stop(home)
         hit = disarm()
         may_lose = "power" in during or (during == "stop" and fault.endswith("power-cut"))
-        with zygote.start(home) as daemon:
+        with faulty.start(home) as daemon:
             events = logs.unnumbered(daemon.rpc.events("s"))
             assert events in [turns(3), *[turns(2)] * may_lose], f"call {position}, a {hit}"
             write(daemon.rpc)
@@ -167,9 +167,9 @@ def test_a_fault_at_every_call_of_settling_and_recovery(zygote, tmp_path, during
     print(f"{position} faults")
 
 
-def test_a_recovery_whose_sync_fails_writes_the_flushed_frames_again(zygote, tmp_path):
+def test_a_recovery_whose_sync_fails_writes_the_flushed_frames_again(faulty, tmp_path):
     for position in itertools.count():
-        with zygote.start(tmp_path / str(position)) as daemon:
+        with faulty.start(tmp_path / str(position)) as daemon:
             daemon.rpc.create("s")
             daemon.rpc.append("s", turn(1), flush=True)
             disarm = daemon.arm("error-then-at-a-logs-sync", position)
@@ -179,7 +179,7 @@ def test_a_recovery_whose_sync_fails_writes_the_flushed_frames_again(zygote, tmp
             hit = disarm()
             assert logs.unnumbered(daemon.rpc.events("s")) == turns(2)
             daemon.cut_power()
-        with zygote.start(daemon.home) as daemon:
+        with faulty.start(daemon.home) as daemon:
             assert logs.unnumbered(daemon.rpc.events("s")) == turns(2), f"call {position}, a {hit}"
         if hit is None:
             break
@@ -187,14 +187,14 @@ def test_a_recovery_whose_sync_fails_writes_the_flushed_frames_again(zygote, tmp
     print(f"{position} faults")
 
 
-def test_what_a_client_has_read_survives_a_power_cut_after_a_kill(zygote, home):
+def test_what_a_client_has_read_survives_a_power_cut_after_a_kill(faulty, home):
     """Bytes that a killed daemon wrote but did not sync are synced before they are served."""
-    with zygote.start(home) as daemon:
+    with faulty.start(home) as daemon:
         daemon.rpc.create("s", turn(1))
         daemon.end(signal.SIGTERM)
-    with zygote.start(home) as daemon:
+    with faulty.start(home) as daemon:
         logs.add_bytes(logs.log_of(home, "s"), logs.frame(logs.numbered(turn(2), 6)))
         assert daemon.rpc.put("s", "a2")["ok"]
         daemon.cut_power()
-    with zygote.start(home) as daemon:
+    with faulty.start(home) as daemon:
         assert view(daemon.rpc) == state(turns(2), [("a2", "negative")])

@@ -41,8 +41,8 @@ def test_a_delete_erases_the_appends_of_a_session_whose_folder_was_just_removed(
     assert daemon.stop() == 0 and not os.listdir(daemon.home / "wal")
 
 
-def test_a_sync_that_hangs_holds_up_no_other_sessions_stream(zygote, home):
-    with zygote.start(home) as daemon:
+def test_a_sync_that_hangs_holds_up_no_other_sessions_stream(faulty, home):
+    with faulty.start(home) as daemon:
         rpc = daemon.rpc
         rpc.create("durable"), rpc.create("streamed")
         rpc.append("durable", [mark(0)], flush=True)

@@ -38,10 +38,10 @@ class Modelled:
 
 
 class Home(RuleBasedStateMachine):
-    def __init__(self, zygote, folder):
+    def __init__(self, faulty, folder):
         super().__init__()
-        self.zygote, self.home, self.old_index = zygote, folder / "home", folder / "old-index"
-        self.daemon, self.sessions = zygote.start(self.home), {}
+        self.faulty, self.home, self.old_index = faulty, folder / "home", folder / "old-index"
+        self.daemon, self.sessions = faulty.start(self.home), {}
         self.counters = itertools.count()
 
     def teardown(self):
@@ -155,7 +155,7 @@ class Home(RuleBasedStateMachine):
         else:
             self.daemon.end(signal.SIGTERM if how == "stop" else signal.SIGKILL)
         self.swap_index(index)
-        self.daemon = self.zygote.start(self.home)
+        self.daemon = self.faulty.start(self.home)
         for session_id, session in self.sessions.items():
             events = logs.unnumbered(self.rpc.events(session_id))
             assert len(events) >= (session.durable if how == "power-cut" else len(session.events))
@@ -183,9 +183,9 @@ class Home(RuleBasedStateMachine):
             assert self.rpc.ratings(session_id) == list(session.ratings.values())
 
 
-def test_the_daemon_behaves_as_its_model(zygote, tmp_path):
+def test_the_daemon_behaves_as_its_model(faulty, tmp_path):
     runs = itertools.count()
     run_state_machine_as_test(
-        lambda: Home(zygote, tmp_path / str(next(runs))),
+        lambda: Home(faulty, tmp_path / str(next(runs))),
         settings=settings(max_examples=25, stateful_step_count=40),
     )

@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from afterword_schemas.locks import is_locked
+from afterword_common.locks import is_locked
 from tests.support import logs
 from tests.support.daemons import NEVER
 from tests.support.logs import mark, turn

@@ -9,9 +9,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword_cli.host_files import CordisPlugins, JsonHook, JsonServer, TomlServer, json_text
-from afterword_cli.host_files.launcher import our_command, shell_line, words_of
-from afterword_cli.host_files.part import Uneditable
+from afterword_cli.hosts.files import CordisPlugins, JsonHook, JsonServer, TomlServer, json_text
+from afterword_cli.hosts.files.launcher import our_command, shell_line, words_of
+from afterword_cli.hosts.files.part import Uneditable
 from tests.support import needs
 
 MCP = ["/opt/my tools/afterword", "mcp", "--home", "/home/zoë/.afterword"]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword_cli.rendering.markdown import markdown
-from afterword_cli.rendering.requests import answer
-from afterword_cli.rendering.tools import describe
+from afterword_cli.ui.rendering.markdown import markdown
+from afterword_cli.ui.rendering.requests import answer
+from afterword_cli.ui.rendering.tools import describe
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-old\n+new\n*** End Patch"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from afterword_schemas import digests
+from afterword_common import digests
 
 LINES = ['📌 "Use <pnpm>, \\"always\\"."', '👎 "Done." | Other | note: "it was not"']
 DIGEST = (

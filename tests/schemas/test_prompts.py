@@ -1,6 +1,6 @@
 import pytest
 
-from afterword_schemas.prompts import parse_rating
+from afterword_common.prompts import parse_rating
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from afterword_daemon.sources.protocol import Listing, Mark, Portion, Source, Stamp
+from afterword_daemon.log.folders import Stamp
+from afterword_daemon.sources.protocol import Listing, Mark, Portion, Source
 from afterword_schemas.sessions import Event, Header
 
 

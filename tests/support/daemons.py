@@ -9,9 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from afterword_common.home import owner_pid, socket_path
 from afterword_daemon.platform import disk
 from afterword_daemon.platform.system import is_locked
-from afterword_schemas.home import owner_pid, socket_path
+from tests.support import forking
 from tests.support.wire import PATIENCE, Wire, eventually
 
 AFTERWORD = [sys.executable, "-m", "afterword_cli"]
@@ -20,18 +21,28 @@ WINDOWS = sys.platform == "win32"
 KILL = 9 if WINDOWS else signal.SIGKILL
 NEVER = 3_600_000
 """A flush interval that leaves unflushed appends in memory for the whole of a test."""
+_FORK_OPTIONS = {"input", "encoding", "timeout", "env", "cwd"}
 
 
-def run(home, *words, code=0, **options):
-    """Run a command, and check its exit code."""
-    command = [*AFTERWORD, *map(str, words), "--home", str(home)]
+def run(home, *words, code=0, installed=False, **options):
+    """Run a command, and check its exit code. It is a fork, unless `installed` is set."""
+    words = [*map(str, words), "--home", str(home)]
     options = {"encoding": "utf-8", "timeout": PATIENCE, **options}
-    if "input" not in options:
-        options.setdefault("stdin", subprocess.DEVNULL)
-    done = subprocess.run(command, capture_output=True, **options)
+    if _can_fork(options.get("env")) and not installed and options.keys() <= _FORK_OPTIONS:
+        done = forking.run(words, **options)
+    else:
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run([*AFTERWORD, *words], capture_output=True, **options)
     assert done.returncode == code, (done.stdout, done.stderr)
     assert "Traceback" not in str(done.stderr)
     return done
+
+
+def _can_fork(env):
+    """Variables that Python reads as it starts have no effect on a fork."""
+    changed = (name for name, value in (env or {}).items() if os.environ.get(name) != value)
+    return forking.AVAILABLE and not any(n.startswith(("PYTHON", "LC_", "LANG")) for n in changed)
 
 
 def is_owned(home):
@@ -62,9 +73,12 @@ def write_config(home, text):
 
 
 class Daemon:
-    """`afterword serve`. `rpc` is a connection to it. `limits` maps `RLIMIT_*` to values."""
+    """`afterword serve`. `rpc` is a connection to it. `limits` maps `RLIMIT_*` to values.
 
-    def __init__(self, home, *flags, limits=None, env=None, command=AFTERWORD):
+    It is a fork, unless a `command` such as `AFTERWORD` is given.
+    """
+
+    def __init__(self, home, *flags, limits=None, env=None, command=None):
         self.command = command
         self.home = Path(os.path.realpath(home))
         self.flags, self.limits, self.env = [*map(str, flags)], limits or {}, env or {}
@@ -73,13 +87,19 @@ class Daemon:
 
     def start(self):
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
-        self.process = subprocess.Popen(
-            [*self.command, "serve", "--home", str(self.home), *self.flags],
-            stdin=subprocess.DEVNULL,
-            stderr=self._stderr,
-            env=os.environ | self.env,
-            preexec_fn=self._set_limits if self.limits else None,
-        )
+        words, env = ["serve", "--home", str(self.home), *self.flags], os.environ | self.env
+        if self.command is None and _can_fork(env):
+            with open(os.devnull, "r+b") as null:
+                streams = [null.fileno(), null.fileno(), self._stderr.fileno()]
+                self.process = forking.Fork(words, streams, env, limits=self.limits)
+        else:
+            self.process = subprocess.Popen(
+                [*(self.command or AFTERWORD), *words],
+                stdin=subprocess.DEVNULL,
+                stderr=self._stderr,
+                env=env,
+                preexec_fn=self._set_limits if self.limits else None,
+            )
         self.rpc = eventually(lambda: self.try_connect() or self._check_alive())
 
     def connect(self, *, headers=False):

@@ -1,6 +1,6 @@
 """The verbs of `agents.Writer` for DSH's own events: in a DSH home, or appended to the daemon."""
 
-from afterword_daemon.logformat import paths
+from afterword_daemon.log import paths
 from tests.support import logs
 from tests.support.agents import MODEL, PIXEL, Writer
 

@@ -20,6 +20,11 @@ def missing(reason):
     pytest.skip(reason)
 
 
+def missing_unless_all(reason):
+    if os.environ.get("AFTERWORD_TEST_ALL") != "1":
+        pytest.skip(reason)
+
+
 def program(*names):
     return next(filter(None, map(shutil.which, names)), None) or missing(
         f"needs {names[0]} on PATH"

@@ -5,7 +5,7 @@ from itertools import islice
 
 import msgspec
 
-from afterword_daemon.logformat import rules
+from afterword_daemon.log import rules
 from afterword_daemon.sources.agents import SOURCES
 from afterword_daemon.sources.protocol import Mark, Span
 from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of

@@ -5,7 +5,7 @@ import sys
 
 def main() -> int:
     if sys.argv[1:2] == ["hook"]:
-        from afterword_cli.prompt_hook import run_if_plain
+        from afterword_cli.hook.run import run_if_plain
 
         run_if_plain(sys.argv[2:])
     from afterword_cli.main import main as run_command

@@ -8,11 +8,12 @@ import sys
 from collections.abc import Sequence
 
 from afterword import errors
-from afterword_cli import command_table, exits
+from afterword_cli import command_table
 from afterword_cli.command_table import COMMANDS
-from afterword_cli.escaping import harmless
+from afterword_cli.terminal import exits
+from afterword_cli.terminal.escaping import harmless
+from afterword_common.home import resolve_home
 from afterword_schemas import __version__
-from afterword_schemas.home import resolve_home
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -22,9 +22,9 @@ from afterword.errors import (
     ShuttingDown,
 )
 from afterword.writer import MAX_UNANSWERED, Writer
+from afterword_common.home import resolve_home
 from afterword_schemas import __version__, codec, methods
 from afterword_schemas.base import Json, Params
-from afterword_schemas.home import resolve_home
 from afterword_schemas.sessions import Appended, NewEvent, RepeatableParams
 
 P = TypeVar("P", bound=Params)
@@ -120,8 +120,8 @@ class Connection:
 
     def open_channel(self) -> Channel:
         """A separate connection to the same daemon, which the caller closes."""
-        patience = min(self._timeout or link.START_SECONDS, link.START_SECONDS)
-        return Channel(link.connect(self.home, start=self._start, patience=patience), self._timeout)
+        timeout = min(self._timeout or link.START_SECONDS, link.START_SECONDS)
+        return Channel(link.connect(self.home, start=self._start, timeout=timeout), self._timeout)
 
     def _call(self, name: str, params: Any, on_progress: OnProgress | None) -> Any:
         def send(channel: Channel, was_lost: bool) -> Any:

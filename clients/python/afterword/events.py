@@ -2,42 +2,45 @@
 
 import uuid
 
+from afterword_common.events import (
+    APPEND,
+    Turns,
+    assistant_message,
+    user_message,
+)
 from afterword_schemas.base import Json
 from afterword_schemas.errors import InvalidParams
 
 
 def turn_start(turn: int) -> list[Json]:
     """Opens a turn, counted from 1, and its first step."""
-    return [_event("turn/start", turn=turn), _event("step/start", turn=turn, step=1)]
+    return Turns(turn - 1).enter_step()
 
 
 def question(text: str) -> Json:
-    message = {"id": str(uuid.uuid4()), "role": "user", "content": _content("question", text)}
-    return _event("user/message", **message, source={"kind": "user"}) | {"surfaceOp": "append"}
+    message = user_message(str(uuid.uuid4()), _content("question", text))
+    return {"type": "user/message", "data": message} | APPEND
 
 
 def delta(turn: int, text: str) -> Json:
     """A piece of an answer that is still being streamed."""
     chunk = {"type": "text-delta", "index": 0, "text": _text("piece of an answer", text)}
-    return _event("assistant/chunk", turn=turn, step=1, chunk=chunk)
+    return Turns(turn, 1).event("assistant/chunk", chunk=chunk)
 
 
 def answer(
     turn: int, text: str, message_id: str, *, model: str = "unknown", provider: str = "unknown"
 ) -> Json:
     """The whole answer, which can be rated by its `message_id`."""
-    source = {"kind": "model", "provider": provider, "model": model}
-    content = _content("answer", text)
-    message = {"id": message_id, "role": "assistant", "content": content, "source": source}
+    message = assistant_message(message_id, _content("answer", text), provider, model)
     # After deltas, current DSH demands either all of their seqs or an empty list. The seqs are not
     # known here, and the empty list says that the message stands by itself.
     placing = {"surfaceOp": "append", "sourceEventSeqs": []}
-    return _event("assistant/message", turn=turn, step=1, message=message) | placing
+    return Turns(turn, 1).event("assistant/message", message=message) | placing
 
 
 def turn_end(turn: int) -> list[Json]:
-    ended = _event("turn/end", turn=turn, reason={"kind": "completed"})
-    return [_event("step/end", turn=turn, step=1), ended]
+    return Turns(turn, 1, in_turn=True, in_step=True).end_turn()
 
 
 def _content(what: str, text: str) -> list[Json]:
@@ -52,7 +55,3 @@ def _text(what: str, given: object) -> str:
             "`client.record` takes whole messages, with content parts and tool calls."
         )
     return given
-
-
-def _event(kind: str, **data: object) -> Json:
-    return {"type": kind, "data": data}

@@ -9,8 +9,12 @@ import time
 
 from afterword.errors import DaemonUnavailable
 from afterword.platform import Link, spawn_options, try_connect
+from afterword_common.home import EXIT_HOME_IN_USE, LOCK_NAME, is_owned, owner_pid, socket_path
 from afterword_schemas import __version__
-from afterword_schemas.home import EXIT_HOME_IN_USE, LOCK_NAME, is_owned, owner_pid, socket_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
 
 __all__ = ["START_SECONDS", "Link", "connect", "daemon_answers"]
 
@@ -22,13 +26,13 @@ _PAUSE_SECONDS = 0.02
 _MAX_REPLACEMENTS = 3
 
 
-def connect(home: str, *, start: bool = True, patience: float = START_SECONDS) -> Link:
+def connect(home: str, *, start: bool = True, timeout: float = START_SECONDS) -> Link:
     """A link to the daemon of a canonical home. Raises `DaemonUnavailable`.
 
     A home may be owned while nothing listens: its daemon is starting, stopping, or about to
     restore a socket that was removed. That is waited out, also without `start`.
     """
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     replacements = _MAX_REPLACEMENTS if start else 0
     while (left := deadline - time.monotonic()) > 0:
         if link := try_connect(socket_path(home), left):
@@ -46,9 +50,9 @@ def connect(home: str, *, start: bool = True, patience: float = START_SECONDS) -
         else:
             raise DaemonUnavailable(f"No daemon is running on {home}.")
     if not is_owned(home):
-        raise DaemonUnavailable(f"No daemon started on {home} within {patience:g} s.")
+        raise DaemonUnavailable(f"No daemon started on {home} within {timeout:g} s.")
     raise DaemonUnavailable(
-        f"A daemon (pid {owner_pid(home)}) owns {home} but did not answer within {patience:g} s. "
+        f"A daemon (pid {owner_pid(home)}) owns {home} but did not answer within {timeout:g} s. "
         "If it is suspended, resume it or end it."
     )
 
@@ -56,7 +60,7 @@ def connect(home: str, *, start: bool = True, patience: float = START_SECONDS) -
 def daemon_answers(home: str) -> bool:
     """Taking a connection is not enough: a suspended daemon does, and briefly a killed one."""
     try:
-        with connect(home, start=False, patience=_ANSWER_SECONDS) as probe:
+        with connect(home, start=False, timeout=_ANSWER_SECONDS) as probe:
             probe.send(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n', _ANSWER_SECONDS)
             return bool(probe.receive(_ANSWER_SECONDS))
     except (OSError, DaemonUnavailable):
@@ -76,19 +80,25 @@ def _spawn(home: str, timeout: float) -> None:
     """Several clients may do this at once. The lock lets one daemon through."""
     import subprocess
 
-    # -P keeps a file in the caller's folder from standing in for one of our modules.
-    command = [sys.executable, "-P", "-m", "afterword_cli", "serve", "--detach", "--home", home]
     try:
-        starter = subprocess.run(  # type: ignore[call-overload]
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            timeout=timeout,
-            **spawn_options(),
-        )
+        starter = _run_starter(home, timeout)
     except subprocess.TimeoutExpired:
         return
     if starter.returncode not in (0, EXIT_HOME_IN_USE):
         reason = starter.stderr.decode(errors="replace").strip().removeprefix("afterword: ")
         raise DaemonUnavailable(reason or f"The daemon exited with code {starter.returncode}.")
+
+
+def _run_starter(home: str, timeout: float) -> "CompletedProcess[bytes]":
+    import subprocess
+
+    # -P keeps a file in the caller's folder from standing in for one of our modules.
+    command = [sys.executable, "-P", "-m", "afterword_cli", "serve", "--detach", "--home", home]
+    return subprocess.run(  # type: ignore[call-overload,no-any-return]
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        timeout=timeout,
+        **spawn_options(),
+    )

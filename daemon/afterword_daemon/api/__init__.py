@@ -1,31 +1,29 @@
 """The handlers of the method table, a module for each family of methods."""
 
 from afterword_daemon.api import (
-    appends,
     daemon,
     digests,
     feedback,
     lessons,
     live,
+    maintenance,
     sessions,
     sharing,
-    upkeep,
 )
 from afterword_daemon.api.app import App
 from afterword_daemon.api.routes import as_protocol_error, sessions_named
-from afterword_daemon.rpc.endpoint import Endpoint
+from afterword_daemon.rpc.dispatch import Endpoint
 
 ROUTES = {
     route.method.name: route
     for family in (
         daemon,
         sessions,
-        appends,
         live,
         feedback,
         digests,
         lessons,
-        upkeep,
+        maintenance,
         sharing,
     )
     for route in family.routes.all

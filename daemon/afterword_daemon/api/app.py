@@ -3,35 +3,30 @@
 import sqlite3
 import threading
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import trio
 
 from afterword_daemon.api.routes import Caller
-from afterword_daemon.config import Config
-from afterword_daemon.feedback.attachments import Attachments, open_catalog
-from afterword_daemon.feedback.deletion import Deletions
-from afterword_daemon.feedback.handover import hand_over
-from afterword_daemon.feedback.history import Histories
-from afterword_daemon.feedback.keeping import Keeper
+from afterword_daemon.config import Config, mode_of, uploads
+from afterword_daemon.feedback.consent import Consent
+from afterword_daemon.feedback.digest_history import DigestHistoryCache
 from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.index.log import Log
 from afterword_daemon.index.sweep import Sweeper
-from afterword_daemon.sessions.outlines import Outlines
-from afterword_daemon.sessions.scanner import Scanner
-from afterword_daemon.sessions.session import Session
+from afterword_daemon.log import creation
+from afterword_daemon.log.wal import WriteAheadLog
+from afterword_daemon.sessions.recording import OutlineCache
 from afterword_daemon.sessions.shared import Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing import settings
-from afterword_daemon.sharing.consent import Consent
-from afterword_daemon.store import creation
-from afterword_daemon.store.wal import WriteAheadLog
+from afterword_daemon.sync.attachments import open_catalog
+from afterword_daemon.sync.synchronizer import Synchronizer
+from afterword_daemon.sync.watcher import Watcher
 from afterword_schemas import methods
 from afterword_schemas.daemon import LongJobParams, Progress
 from afterword_schemas.errors import InvalidParams
-from afterword_schemas.upkeep import MergeParams, PruneParams
+from afterword_schemas.maintenance import MergeParams, PruneParams
 
 if TYPE_CHECKING:
     from afterword_daemon.sharing.uploader import Uploader
@@ -60,31 +55,17 @@ class App:
         for root in (self.catalog.own, self.catalog.kept):
             creation.prepare_root(root.path)
         wal = WriteAheadLog(home)
-        self.deletions = Deletions(self.store, self.catalog, wal)
-        self.attachments = Attachments(self.store, self.catalog)
-        self.keeper = Keeper(self.store, self.catalog)
-        self.consent = Consent(self.store, settings.mode_of(config.sharing))
-        self.histories = Histories()
-        self.remarks = Remarks(self.store, self.consent.mode, self.consent.on_remark)
-        self.shared = Shared(
-            self.catalog,
-            Sweeper(self.catalog),
-            wal,
-            threading.Semaphore(lock_slots),
-            before_lookup=self.deletions.finish,
-            after_lookup=self._after_lookup,
-            before_appends=self.consent.before_appends,
-        )
+        self.consent = Consent(self.store, mode_of(config.sharing))
+        self.digest_histories = DigestHistoryCache()
+        self.remarks = Remarks(self.store, self.consent)
+        lock_files = threading.Semaphore(lock_slots)
+        self.shared = Shared(self.catalog, Sweeper(self.catalog), wal, lock_files)
         self.workers = Workers(self.shared, config.flush_interval_ms / 1000)
-        self.scanner = Scanner(
-            self.shared,
-            self.workers,
-            self.attachments.out_of_step,
-            partial(hand_over, self.shared, self.store),
-        )
-        self.outlines = Outlines()
+        self.sync = Synchronizer(self.store, self.shared, self.workers)
+        self.watcher = Watcher(self.shared, self.workers, self.sync)
+        self.outlines = OutlineCache()
         self.uploader: Uploader | None = None
-        if config.sharing is not None and settings.uploads(config.sharing.mode):
+        if config.sharing is not None and uploads(config.sharing.mode):
             from afterword_daemon.sharing import uploader
 
             self.uploader = uploader.Uploader(
@@ -94,16 +75,16 @@ class App:
     async def run_background(self) -> None:
         """Work that no request waits for at a stop, and that a later start takes up again."""
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self.scanner.run)
-            nursery.start_soon(self.deletions.keep_scrubbing)
+            nursery.start_soon(self.watcher.run)
+            nursery.start_soon(self.sync.deletions.keep_scrubbing)
             if self.uploader is not None:
                 nursery.start_soon(self.uploader.run)
 
     async def catch_up(self, session_id: str | None) -> bool:
         """Take in what has been written to one session, or to any. True if that is not done yet."""
         if session_id is None:
-            return await self.scanner.refresh()
-        await self.workers.run(session_id, Session.find)
+            return await self.watcher.refresh()
+        await self.sync.synced(session_id)
         return False
 
     async def query(
@@ -120,11 +101,6 @@ class App:
     def close(self) -> None:
         self.shared.close()
         self.store.close()
-
-    def _after_lookup(self, session_id: str, log: Log | None) -> None:
-        self.attachments.intake.catch_up(session_id, log)
-        if log is not None:
-            self.keeper.follow(log)
 
 
 def progress_reporter(

@@ -5,13 +5,14 @@ from functools import partial
 
 import trio
 
+from afterword_common.home import socket_path
 from afterword_daemon.api.app import App, progress_reporter
+from afterword_daemon.api.maintenance import copy_ratings
 from afterword_daemon.api.routes import Caller, Routes
-from afterword_daemon.api.upkeep import copy_ratings
 from afterword_daemon.index.catalog import PAGE_BYTES
+from afterword_daemon.index.database import blocking
 from afterword_daemon.rpc.requests import MAX_BATCH_REQUESTS, MAX_NESTING
-from afterword_daemon.sessions.scanner import blocking
-from afterword_daemon.sessions.shared import Change
+from afterword_daemon.sessions.shared import SessionChange
 from afterword_schemas import PROTOCOL_VERSION, __version__, methods, openrpc
 from afterword_schemas.agents import Agents, AgentsParams
 from afterword_schemas.base import Json, Params, Result
@@ -24,7 +25,6 @@ from afterword_schemas.daemon import (
     PathParams,
 )
 from afterword_schemas.feedback import MAX_OBSERVATION_CHARS, MAX_REMARK_BYTES
-from afterword_schemas.home import socket_path
 
 routes = Routes[App]()
 
@@ -39,7 +39,7 @@ async def info(app: App, caller: Caller, params: Params) -> DaemonInfo:
         home=app.home,
         socket=socket_path(app.home),
         sharing=app.consent.mode,
-        attached=[root.path for root in app.attachments.roots],
+        attached=[root.path for root in app.sync.attachments.roots],
         limits=Limits(
             max_message_bytes=app.config.max_message_bytes,
             max_nesting=MAX_NESTING,
@@ -58,18 +58,18 @@ async def info(app: App, caller: Caller, params: Params) -> DaemonInfo:
 async def agents(app: App, caller: Caller, params: AgentsParams) -> Agents:
     environ = os.environ if params.environ is None else params.environ
     user_home = params.user_home or os.path.expanduser("~")
-    return Agents(await blocking(partial(app.attachments.usual_folders, environ, user_home)))
+    return Agents(await blocking(partial(app.sync.attachments.usual_folders, environ, user_home)))
 
 
 @routes.task(methods.DAEMON_ATTACH, interruptible=True)
 async def attach(app: App, caller: Caller, params: AttachParams) -> Attached:
     async with app.attaching:
-        root = await blocking(partial(app.attachments.attach, params.path, params.agent))
-    await app.scanner.sweep()
+        root = await blocking(partial(app.sync.attachments.attach, params.path, params.agent))
+    await app.watcher.sweep()
     report = progress_reporter(caller, params)
-    await app.scanner.finish(report)
+    await app.watcher.finish(report)
     problems = await copy_ratings(app, root.path, report)
-    attached = await blocking(partial(app.attachments.report, root))
+    attached = await blocking(partial(app.sync.attachments.report, root))
     attached.problems += problems
     return attached
 
@@ -77,13 +77,13 @@ async def attach(app: App, caller: Caller, params: AttachParams) -> Attached:
 @routes.task(methods.DAEMON_DETACH, interruptible=True)
 async def detach(app: App, caller: Caller, params: PathParams) -> Result:
     async with app.attaching:
-        records = await blocking(partial(app.attachments.detach, params.path))
+        records = await blocking(partial(app.sync.attachments.detach, params.path))
     headers = [record.header_fields() for record in records if record.listed]
     for header in headers:
-        app.shared.changes.send(Change("removed", header.id, app.catalog.folder_of(header)))
+        app.shared.changes.send(SessionChange("removed", header.id, app.catalog.folder_of(header)))
     # Another home may hold the same ids, and feedback on the others must drop out of sight.
-    app.scanner.schedule({header.id: 0 for header in headers})
-    await app.scanner.finish(lambda done, total: None)
+    app.watcher.schedule({header.id: 0 for header in headers})
+    await app.watcher.finish(lambda done, total: None)
     return Result()
 
 

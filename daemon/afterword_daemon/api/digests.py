@@ -7,9 +7,11 @@ import trio
 
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
-from afterword_daemon.feedback import digests, observations, regeneration
-from afterword_daemon.feedback.digests import Conversation
-from afterword_daemon.sessions.scanner import blocking
+from afterword_daemon.feedback import observations, regeneration
+from afterword_daemon.feedback.identity import NO_SESSION
+from afterword_daemon.index.database import blocking
+from afterword_daemon.lessons import delivery
+from afterword_daemon.lessons.delivery import Conversation
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import feedback as f
 from afterword_schemas import methods
@@ -31,16 +33,18 @@ async def digest(app: App, caller: Caller, params: f.DigestParams) -> f.Digest:
 
 @routes.job(methods.FEEDBACK_CONSUME, writes=True)
 def consume(app: App, session: Session, params: f.ConsumeParams) -> Result:
-    log = session.find() if params.lessons else None
-    with app.store.changing() as database:
-        digests.consume(database, params, log.next_seq if log else 0)
+    log = app.sync.sync_session(session) if params.lessons else None
+    with app.store.transaction() as database:
+        delivery.consume(database, params, log.next_seq if log else 0)
     return Result()
 
 
 @routes.job(methods.FEEDBACK_OBSERVE, writes=True)
 def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
-    entry = observations.observe(app.store, session, params)
-    app.keeper.keep(session)
+    log = app.sync.sync_session(session)
+    owner = (log or NO_SESSION) if params.scope == "global" else session.require(log)
+    entry = observations.observe(app.store, owner, params)
+    app.sync.kept_copies.keep(session)
     return f.Observed(entry)
 
 
@@ -48,7 +52,7 @@ def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
 async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
     among = None
     if params.session_id is not None and params.scope != "global":
-        await app.workers.run(params.session_id, Session.open)
+        await app.workers.run(params.session_id, app.sync.open)
         among = await _sessions_in(app, params.session_id, params.scope == "task")
     elif params.scope in ("session", "task"):
         raise InvalidParams(f"The scope `{params.scope}` needs a `sessionId`.")
@@ -60,7 +64,7 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
 
 
 async def _digest(app: App, params: f.DigestParams) -> f.Digest:
-    asker = await app.workers.run(params.session_id, partial(_conversation, params))
+    asker = await app.workers.run(params.session_id, partial(_conversation, app, params))
     asker = asker._replace(inherited=await _reasons_for_fork(app, asker))
     among: Sequence[str] | str
     if params.scope != "project":
@@ -71,17 +75,17 @@ async def _digest(app: App, params: f.DigestParams) -> f.Digest:
     else:
         raise InvalidParams("The session has no `cwd`, so the scope `project` needs one.")
     # Not on the connection for searches: a prompt waits for this, and a search may take a while.
-    due = await trio.to_thread.run_sync(app.store.glance, digests.pending, asker, among, params)
+    due = await trio.to_thread.run_sync(app.store.read, delivery.pending, asker, among, params)
     history = frozenset[str]()
     if due.told_before:
-        history = await app.workers.run(asker.id, app.histories.digest_lines)
-    return digests.compose(due, history, params, app.config.digest)
+        history = await app.workers.run(asker.id, app.digest_histories.digest_lines)
+    return delivery.compose(due, history, params, app.config.digest)
 
 
-def _conversation(params: f.DigestParams, session: Session) -> Conversation:
+def _conversation(app: App, params: f.DigestParams, session: Session) -> Conversation:
     """A project's thumbs-downs and lessons can be told without the conversation's own log."""
     needs_log = not params.lessons and not (params.scope == "project" and params.cwd)
-    log = session.open() if needs_log else session.find()
+    log = app.sync.open(session) if needs_log else app.sync.sync_session(session)
     if log is None:
         return Conversation(session.id, params.agent)
     return Conversation(session.id, params.agent or log.agent, log.header, log.compacted_at)
@@ -91,7 +95,7 @@ async def _reasons_for_fork(app: App, asker: Conversation) -> list[int]:
     header = asker.header
     if header is None or (parent := regeneration.parent_of_fork(header, asker.agent)) is None:
         return []
-    reasons = await trio.to_thread.run_sync(app.store.glance, regeneration.possible_reasons, header)
+    reasons = await trio.to_thread.run_sync(app.store.read, regeneration.possible_reasons, header)
     if reasons and header.seed_length is not None:
         narrow = partial(regeneration.in_redone_turn, reasons, header.seed_length)
         reasons = await app.workers.run(parent, narrow)

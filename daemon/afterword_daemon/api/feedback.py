@@ -1,5 +1,7 @@
 """`messageFeedback.*`, remarks, and finding feedback."""
 
+import contextlib
+
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.feedback import queries, ratings
@@ -9,26 +11,29 @@ from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import feedback as f
 from afterword_schemas.base import Params
+from afterword_schemas.errors import AfterwordError
 
 routes = Routes[App]()
 
 
 @routes.job(methods.RATING_LIST, pages=True)
 def list_ratings(app: App, session: Session, params: f.ListRatingsParams) -> f.ListOutcome:
-    return ratings.list_ratings(app.store, session, params)
+    return ratings.list_ratings(app.store, app.sync.sync_session(session), params)
 
 
 @routes.job(methods.RATING_PUT, writes=True)
 def put_rating(app: App, session: Session, params: f.PutParams) -> f.PutOutcome:
-    outcome = ratings.put_rating(app.store, session, params, app.config.max_note_bytes)
+    session.flush()
+    log = app.sync.sync_session(session)
+    outcome = ratings.put_rating(app.store, log, params, app.config.max_note_bytes)
     if outcome.ok:
-        app.keeper.keep(session)
+        app.sync.kept_copies.keep(session)
     return outcome
 
 
 @routes.job(methods.RATING_DELETE, writes=True)
 def delete_rating(app: App, session: Session, params: f.DeleteParams) -> f.DeleteOutcome:
-    return ratings.delete_rating(app.store, session, params)
+    return ratings.delete_rating(app.store, app.sync.sync_session(session), params)
 
 
 @routes.task(methods.COMMAND_LIST)
@@ -38,16 +43,16 @@ async def list_commands(app: App, caller: Caller, params: Params) -> f.Commands:
 
 @routes.job(methods.COMMAND_EXECUTE, writes=True)
 def execute(app: App, session: Session, params: f.ExecuteParams) -> f.Executed:
-    executed = app.remarks.execute(session, params)
+    executed = app.remarks.execute(session, app.sync.open(session), params)
     if executed.result.kind == "success":
-        app.keeper.keep(session)
+        _after_remark(app, session)
     return executed
 
 
 @routes.job(methods.FEEDBACK_RECORD, writes=True)
 def record(app: App, session: Session, params: f.RecordParams) -> f.Recorded:
-    recorded = app.remarks.record(session, params)
-    app.keeper.keep(session)
+    recorded = app.remarks.record(session, app.sync.open(session), params)
+    _after_remark(app, session)
     return recorded
 
 
@@ -76,3 +81,10 @@ async def journal(app: App, caller: Caller, params: f.JournalParams) -> f.Journa
     )
     cursor = queries.journal_cursor(rows[-1][0] if rows else after)
     return f.JournalPage(codec.splice_array([row for _, row in rows]), cursor, has_more)
+
+
+def _after_remark(app: App, session: Session) -> None:
+    """Import a remark that went into the log. It is stored, so no failure here fails the call."""
+    with contextlib.suppress(AfterwordError):
+        session.perform(app.sync.sync_session)
+    app.sync.kept_copies.keep(session)

@@ -12,9 +12,9 @@ from afterword_daemon.common import projects
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.feedback import queries
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.sessions.scanner import blocking
+from afterword_daemon.index.database import blocking
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.shared import Change
+from afterword_daemon.sessions.shared import SessionChange
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Result
@@ -31,9 +31,9 @@ _POLL_SECONDS = 1.0
 
 @routes.task(methods.SESSION_SUBSCRIBE)
 async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.SubscribedToSession:
-    log = await app.workers.run(params.session_id, Session.open)
-    patience = math.inf if log.writable else _POLL_SECONDS
-    feed = partial(_feed_events, app, caller, params, log.lineage, patience)
+    log = await app.workers.run(params.session_id, app.sync.open)
+    timeout = math.inf if log.writable else _POLL_SECONDS
+    feed = partial(_feed_events, app, caller, params, log.lineage, timeout)
     return s.SubscribedToSession(caller.subscribe(feed), log.header.created_at, log.header.version)
 
 
@@ -42,20 +42,20 @@ async def _feed_events(
     caller: Caller,
     params: s.SubscribeParams,
     lineage: tuple[Any, ...],
-    patience: float,
+    timeout: float,
     subscription_id: str,
 ) -> None:
     session_id, cursor = params.session_id, params.from_seq
     changed, removed = Wakeup(), False
 
-    def on_change(change: Change) -> None:
+    def on_change(change: SessionChange) -> None:
         nonlocal removed
         if change.session_id == session_id:
             removed = removed or change.kind == "removed"
             changed.wake()
 
     def next_portion(session: Session) -> list[bytes] | str:
-        log = session.find()
+        log = app.sync.sync_session(session)
         if log is None or removed:
             return "session-deleted"
         if log.lineage != lineage:
@@ -74,14 +74,14 @@ async def _feed_events(
             caller.notify(methods.SESSION_EVENTS, news)
         return len(portion)
 
-    with app.shared.changes.listening(on_change), app.scanner.following():
+    with app.shared.changes.listening(on_change), app.watcher.following():
         while True:
             await caller.wait_for_room()
             if (sent := await send_portion()) is None:
                 return
             cursor += sent
             if not sent:
-                with trio.move_on_after(patience):
+                with trio.move_on_after(timeout):
                     await changed.wait()
 
 
@@ -99,13 +99,13 @@ async def _feed_changes(
     waiting: dict[str, None] = {}
     changed = Wakeup()
 
-    def on_change(change: Change) -> None:
+    def on_change(change: SessionChange) -> None:
         is_wanted = folders is None or projects.is_under(change.cwd, folders)
         if is_wanted and change.kind in ("indexed", "removed"):
             waiting[change.session_id] = None
             changed.wake()
 
-    with app.shared.changes.listening(on_change), app.scanner.following():
+    with app.shared.changes.listening(on_change), app.watcher.following():
         while True:
             await changed.until(lambda: bool(waiting))
             await trio.sleep(_COALESCE_SECONDS)
@@ -138,7 +138,7 @@ async def _feed_journal(
     app: App, caller: Caller, session_id: str | None, position: int, subscription_id: str
 ) -> None:
     committed = Wakeup()
-    with app.store.committed.listening(committed.wake), app.scanner.following():
+    with app.store.committed.listening(committed.wake), app.watcher.following():
         while True:
             await caller.wait_for_room()
             rows, has_more = await app.query(

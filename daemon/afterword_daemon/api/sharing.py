@@ -1,14 +1,16 @@
 """`sharing.*`: what is sent, and how that is going."""
 
+from afterword_common.masking import Masker
 from afterword_daemon.api.app import App
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.common.cursors import make_cursor, read_cursor
-from afterword_daemon.sessions.scanner import blocking
+from afterword_daemon.config import uploads
+from afterword_daemon.feedback.consent import NO_STEP
+from afterword_daemon.index.database import blocking
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sharing import records, settings
 from afterword_schemas import methods
 from afterword_schemas.base import Params
-from afterword_schemas.masking import Masker
 from afterword_schemas.sharing import DISCLOSURES, Preview, PreviewParams, SharingStatus
 
 routes = Routes[App]()
@@ -33,11 +35,11 @@ async def status(app: App, caller: Caller, params: Params) -> SharingStatus:
 
 @routes.job(methods.SHARING_PREVIEW, pages=True)
 def preview(app: App, session: Session, params: PreviewParams) -> Preview:
-    log, config = session.read(), app.config.sharing
-    if config is None or not settings.uploads(config.mode) or not log.writable:
+    log, config = app.sync.read(session), app.config.sharing
+    if config is None or not uploads(config.mode) or not log.writable:
         return Preview(False, {}, [])
     page = Preview(True, records.resource_of(app.store.user_id), [])
-    after, step = 0, records.NO_STEP
+    after, step = 0, NO_STEP
     if params.cursor is not None:
         after, step = read_cursor("p", params.cursor, 2)
     shares = [share for share in app.consent.unsent(log, with_remark=True) if share.until > after]

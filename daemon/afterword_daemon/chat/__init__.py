@@ -1,5 +1,1 @@
-"""Apps' message lists, in the forms of OpenAI's and Anthropic's APIs, to events and back. No I/O.
-
-A list is split into `pieces` by its format's module. `outline` sums up the log so far, `alignment`
-says how the pieces relate to it, and `writing` makes the events. `stored` is one piece in a log.
-"""
+"""Compares an app's message list with its stored log, and plans the events that the log lacks."""

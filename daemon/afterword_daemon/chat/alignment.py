@@ -17,8 +17,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from afterword_common.chat.pieces import Call, Piece, Text
 from afterword_daemon.chat.outline import Node, Outline
-from afterword_daemon.chat.pieces import Call, Piece, Text
 
 # Only for gaps whose shape fits an edit as well as a summary. Either choice loses nothing.
 _SUMMARY_WORDS = re.compile(

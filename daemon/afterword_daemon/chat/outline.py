@@ -6,8 +6,8 @@ An outline holds hashes and ids but no message's text, so it is small enough to 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from afterword_daemon.chat import stored
-from afterword_daemon.chat.pieces import Role
+from afterword_common.chat import stored
+from afterword_common.chat.pieces import Role
 from afterword_schemas.base import Json
 from afterword_schemas.messages import SURFACE_TYPES, blocks_of, message_of, source_of
 

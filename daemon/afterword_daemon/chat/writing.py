@@ -10,10 +10,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from afterword_daemon.chat import stored
+from afterword_common.chat import stored
+from afterword_common.chat.pieces import Piece, no_result
+from afterword_common.events import (
+    Turns,
+)
 from afterword_daemon.chat.alignment import Continuation, Rewrite, is_cut_down
 from afterword_daemon.chat.outline import Node, Position
-from afterword_daemon.chat.pieces import Piece, no_result
 from afterword_schemas.base import Json
 from afterword_schemas.messages import message_of, tool_result_of
 from afterword_schemas.sessions import NewEvent
@@ -92,10 +95,7 @@ class Writing:
             self._end_turn()
         elif piece and piece.role == "assistant" and at.step_has_results and not at.open_calls:
             self._end_step()
-        if at.turn_seq is None:
-            self._emit("turn/start", {"turn": at.turn + 1})
-        if not at.in_step:
-            self._emit("step/start", {"turn": at.turn, "step": at.step + 1})
+        self._emit_all(self._turns().enter_step())
 
     def _asks_anew(self, index: int) -> bool:
         """Words in one message with tool results belong to the turn that made the calls."""
@@ -173,13 +173,20 @@ class Writing:
             filler = no_result(call_id)
             filler.format = self._pieces[0].format if self._pieces else "openai"
             self._result(stored.result(str(uuid.uuid4()), filler, call_id), stored.note_of(filler))
-        if self._at.in_step:
-            self._emit("step/end", self._in_step())
+        self._emit_all(self._turns().end_step())
 
     def _end_turn(self) -> None:
         if self._at.turn_seq is not None:
             self._end_step()
-            self._emit("turn/end", {"turn": self._at.turn, "reason": {"kind": "completed"}})
+            self._emit_all(self._turns().end_turn())
+
+    def _turns(self) -> Turns:
+        at = self._at
+        return Turns(at.turn, at.step, at.turn_seq is not None, at.in_step)
+
+    def _emit_all(self, events: list[Json]) -> None:
+        for event in events:
+            self._emit(event["type"], event["data"])
 
     def _id_for(self, index: int) -> str:
         earlier = self._inherited.get(index)

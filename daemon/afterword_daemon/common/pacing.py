@@ -91,7 +91,7 @@ async def in_thread(
     return await trio.to_thread.run_sync(place.occupy, work, limiter=place)  # type: ignore[arg-type]
 
 
-async def in_any_case(clean_up: Callable[[], None]) -> None:
+async def in_shielded_thread(clean_up: Callable[[], None]) -> None:
     """For a `finally`: it runs in a thread even if the caller has been cancelled."""
     with trio.CancelScope(shield=True):
         await trio.to_thread.run_sync(clean_up)

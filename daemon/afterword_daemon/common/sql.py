@@ -70,9 +70,9 @@ def _with_slots(query: str, rows: int, columns: int) -> str:
 
 def empty_wal(database: sqlite3.Connection) -> bool:
     """Deleted text stays in the write-ahead log until then. False if a reader is in the way."""
-    (patience,) = database.execute("PRAGMA busy_timeout").fetchone()
+    (timeout,) = database.execute("PRAGMA busy_timeout").fetchone()
     database.execute("PRAGMA busy_timeout = 0")
     try:
         return not database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     finally:
-        database.execute(f"PRAGMA busy_timeout = {patience}")
+        database.execute(f"PRAGMA busy_timeout = {timeout}")

@@ -8,7 +8,9 @@ logs never move, and their hosts may choose both id and time, so there the folde
 import sqlite3
 from typing import NamedTuple, Protocol
 
-from afterword_daemon.common.moves import Move
+from afterword_daemon.common.projects import Move
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.log import Log
 from afterword_schemas.sessions import Header
 from afterword_schemas.text import well_formed
 
@@ -62,3 +64,21 @@ def find_row(database: sqlite3.Connection, session: Identified) -> SessionRow | 
         if row.cwd == cwd or not row.agent == session.agent == OWN_AGENT:
             return row
     return None
+
+
+def has_had_feedback(database: sqlite3.Connection, session_id: str) -> bool:
+    """Whether any session with this id has, shown or not."""
+    query = "SELECT 1 FROM sessions WHERE session_id = ?"
+    return database.execute(query, (session_id,)).fetchone() is not None
+
+
+def show_only(store: FeedbackStore, session_id: str, log: Log | None) -> None:
+    """Of the sessions that have had this id, only the one that `log` is."""
+    condition = "session_id = ?1 AND present != (id IS ?2)"
+    with store.lookup() as database:
+        row = find_row(database, log) if log else None
+        values = (session_id, row and row.key)
+        wrong = database.execute(f"SELECT 1 FROM sessions WHERE {condition}", values).fetchone()
+    if wrong:
+        with store.transaction() as database:
+            database.execute(f"UPDATE sessions SET present = id IS ?2 WHERE {condition}", values)

@@ -4,11 +4,10 @@ import sqlite3
 from collections.abc import Sequence
 
 from afterword_daemon.common.clock import now_ms
-from afterword_daemon.feedback.identity import NO_SESSION, Identified
-from afterword_daemon.feedback.ledger import Ledger
+from afterword_daemon.feedback.identity import Identified
 from afterword_daemon.feedback.queries import Where, newest
+from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.sessions.session import Session
 from afterword_schemas import errors
 from afterword_schemas.feedback import MAX_OBSERVATION_CHARS, Entry, ObserveParams, RecentParams
 from afterword_schemas.text import trim
@@ -16,7 +15,7 @@ from afterword_schemas.text import trim
 _RECENT_DEFAULT, _RECENT_MOST = 5, 20
 
 
-def observe(store: FeedbackStore, session: Session, params: ObserveParams) -> Entry:
+def observe(store: FeedbackStore, log: Identified, params: ObserveParams) -> Entry:
     note = trim(params.note)
     if not note:
         raise errors.InvalidParams("`note` is blank. Say what was observed.")
@@ -24,11 +23,10 @@ def observe(store: FeedbackStore, session: Session, params: ObserveParams) -> En
         message = f"An observation may have {MAX_OBSERVATION_CHARS} characters. Shorten it."
         raise errors.TooLarge(message, limit=MAX_OBSERVATION_CHARS)
     time, scope = now_ms(), params.scope or "session"
-    log: Identified = (session.find() or NO_SESSION) if scope == "global" else session.open()
-    with store.changing() as database:
-        ledger = Ledger(database, log)
-        if (first := ledger.first_sent(params, time)) is None:
-            ledger.add_observation(time, note, params.rating, scope)
+    with store.transaction() as database:
+        feedback = SessionFeedback(database, log)
+        if (first := feedback.first_sent(params, time)) is None:
+            feedback.add_observation(time, note, params.rating, scope)
     return Entry(
         "observation",
         log.header.id,

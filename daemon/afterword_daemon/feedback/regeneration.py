@@ -45,7 +45,7 @@ def possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]
 
 def in_redone_turn(reasons: Sequence[Reason], cut: int, parent: Session) -> list[Reason]:
     """A job for the parent's worker."""
-    log = parent.find()
+    log = parent.update_index()
     for number, reason in enumerate(reasons):
         if log is None or _turn_ends_between(log, cut, reason.seq):
             return list(reasons[:number])

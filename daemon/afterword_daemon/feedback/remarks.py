@@ -1,14 +1,14 @@
 """`/feedback` and `feedback.record`: a remark on a session as a whole."""
 
 import uuid
-from collections.abc import Callable
 
 from afterword_daemon.common.clock import now_ms
-from afterword_daemon.feedback.ledger import Ledger
+from afterword_daemon.feedback.consent import Consent
+from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
+from afterword_daemon.log.receipts import origin_of
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.store.receipts import origin_of
 from afterword_schemas import errors
 from afterword_schemas.feedback import (
     MAX_REMARK_BYTES,
@@ -21,7 +21,7 @@ from afterword_schemas.feedback import (
     RemarkParams,
 )
 from afterword_schemas.sessions import NewEvent
-from afterword_schemas.sharing import DISCLOSURES, SharingMode
+from afterword_schemas.sharing import DISCLOSURES
 from afterword_schemas.text import trim
 
 COMMANDS = [Command("feedback", "Record feedback about this session", "<text>")]
@@ -29,22 +29,20 @@ _USAGE = "Feedback text is required. Usage: /feedback <text>"
 
 
 class Remarks:
-    """`on_remark` is told of each remark that a person put into a log, and of its seq."""
+    """Stores remarks. Its methods are jobs for a session's worker, and take its synced log."""
 
-    def __init__(
-        self, store: FeedbackStore, sharing: SharingMode, on_remark: Callable[[Log, int], None]
-    ) -> None:
+    def __init__(self, store: FeedbackStore, consent: Consent) -> None:
         self._store = store
-        self._sharing = sharing
-        self._on_remark = on_remark
+        self._consent = consent
+        self._sharing = consent.mode
 
-    def record(self, session: Session, params: RecordParams) -> Recorded:
+    def record(self, session: Session, log: Log, params: RecordParams) -> Recorded:
         text = _checked(params.text)
         if not text:
             raise errors.InvalidParams("`text` is blank. Say something about the session.")
-        return Recorded(self._keep(session, params, text, [], []))
+        return Recorded(self._keep(session, log, params, text, [], []))
 
-    def execute(self, session: Session, params: ExecuteParams) -> Executed:
+    def execute(self, session: Session, log: Log, params: ExecuteParams) -> Executed:
         line = trim(params.line)
         rest = line.removeprefix("/feedback")
         if rest == line or trim(rest[:1]):
@@ -54,7 +52,7 @@ class Remarks:
             result = CommandResult(
                 "success",
                 f"Feedback recorded for session {session.id}\n"
-                f"User: {self._store.user_id}. {self._disclosure(session.open())}",
+                f"User: {self._store.user_id}. {self._disclosure(log)}",
             )
         else:
             result = CommandResult("error", _USAGE)
@@ -62,7 +60,12 @@ class Remarks:
         run = {"commandId": command_id, "name": "feedback", "source": {"kind": "user"}}
         done = {"commandId": command_id, "kind": result.kind, "text": result.text}
         self._keep(
-            session, params, text, [NewEvent("command/run", run)], [NewEvent("command/done", done)]
+            session,
+            log,
+            params,
+            text,
+            [NewEvent("command/run", run)],
+            [NewEvent("command/done", done)],
         )
         return Executed(command_id, result)
 
@@ -74,6 +77,7 @@ class Remarks:
     def _keep(
         self,
         session: Session,
+        log: Log,
         request: RemarkParams,
         text: str,
         before: list[NewEvent],
@@ -83,21 +87,20 @@ class Remarks:
         if request.if_sharing not in (None, self._sharing):
             message = f"The remark was not saved: sharing has changed. {DISCLOSURES[self._sharing]}"
             raise errors.SharingChanged(message, mode=self._sharing)
-        log = session.open()
         if not log.writable:
             if text:
-                with self._store.changing() as database:
-                    ledger, time = Ledger(database, log), now_ms()
-                    if ledger.first_sent(request, time) is None:
-                        ledger.add_remark(time, text)
+                with self._store.transaction() as database:
+                    feedback, time = SessionFeedback(database, log), now_ms()
+                    if feedback.first_sent(request, time) is None:
+                        feedback.add_remark(time, text)
             return None
         record = [NewEvent("feedback/record", {"text": text})] if text else []
-        appended = session.append([*before, *record, *after], flush=True, origin=origin_of(request))
+        appended = self._consent.append(
+            session, [*before, *record, *after], flush=True, origin=origin_of(request)
+        )
         seq = appended.first_seq + len(before)
         if text:
-            self._on_remark(log, seq)
-        # Indexing is what makes the remark searchable, as it does for any in a log.
-        session.index_quietly()
+            self._consent.on_remark(log, seq)
         return seq
 
 

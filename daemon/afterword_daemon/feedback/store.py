@@ -52,7 +52,7 @@ class FeedbackStore:
             if not os.path.exists(path):
                 _create(path)
             self._writer = _open(path)
-            self._searcher, self._glancer = _Reader(path), _Reader(path)
+            self._searcher, self._short_reader = _Reader(path), _Reader(path)
             self.user_id = self.setting("user_id") or ""
             self._files = _OpenedFiles(path)
         except sqlite3.Error as error:
@@ -62,7 +62,7 @@ class FeedbackStore:
             ) from None
 
     @contextmanager
-    def changing(self, *, synced: bool = True) -> Iterator[sqlite3.Connection]:
+    def transaction(self, *, synced: bool = True) -> Iterator[sqlite3.Connection]:
         """One transaction, which is on disk when the block ends. Raises `StorageFailed`.
 
         One that is not `synced` outlives the process, but a power cut only once a later one is.
@@ -79,7 +79,7 @@ class FeedbackStore:
                 self.committed.send(None)
 
     @contextmanager
-    def looking_up(self) -> Iterator[sqlite3.Connection]:
+    def lookup(self) -> Iterator[sqlite3.Connection]:
         """For reads of a few rows by key."""
         with self._write_lock:
             yield self._writer
@@ -88,15 +88,15 @@ class FeedbackStore:
         """For reads that may take a while. They see one moment."""
         return self._searcher.snapshot()
 
-    def glance(
+    def read(
         self, read: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kw: P.kwargs
     ) -> T:
         """For short reads that someone waits for. They see one moment, and wait for no search."""
-        with self._glancer.snapshot() as database:
+        with self._short_reader.snapshot() as database:
             return read(database, *args, **kw)
 
     def setting(self, key: str) -> str | None:
-        with self.looking_up() as database:
+        with self.lookup() as database:
             row = database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
         return None if row is None else str(row[0])
 
@@ -125,7 +125,7 @@ class FeedbackStore:
     def close(self) -> None:
         """SQLite leaves the log of a file that was replaced, and would apply it to the new one."""
         self._searcher.database.close()
-        self._glancer.database.close()
+        self._short_reader.database.close()
         if not self.is_in_place():
             with suppress(sqlite3.Error):
                 sql.empty_wal(self._writer)

@@ -10,12 +10,20 @@ from typing import Any
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.cursors import make_cursor, read_cursor
-from afterword_daemon.common.moves import Move, moved
 from afterword_daemon.common.pacing import pace
+from afterword_daemon.common.projects import Move, moved
 from afterword_daemon.index.database import Index, IndexLost
-from afterword_daemon.index.record import COLUMNS, Record, changing_values, encode_state, from_row
-from afterword_daemon.index.roots import KEPT, OWN, Root
-from afterword_daemon.index.state import LogState
+from afterword_daemon.index.record import (
+    COLUMNS,
+    KEPT,
+    OWN,
+    LogState,
+    Record,
+    Root,
+    changing_values,
+    encode_state,
+    from_row,
+)
 from afterword_schemas import codec
 from afterword_schemas.sessions import Header, ListParams, Summary
 from afterword_schemas.text import well_formed
@@ -65,7 +73,7 @@ class Catalog:
         self._moves, count = moves, 0
         for root in self.roots.values():
             for record in self.in_root(root):
-                with self.index.changing() as database:
+                with self.index.transaction() as database:
                     query = "UPDATE logs SET project = ?1 WHERE id = ?2 AND project != ?1"
                     changed = database.execute(query, (self._header_values(record)[1], record.id))
                     count += changed.rowcount * record.listed
@@ -127,14 +135,14 @@ class Catalog:
     def add(self, records: Iterable[Record]) -> None:
         """Store the rows that are not known yet. Among namesakes, their worker picks the winner."""
         self._check_roots()
-        with self.index.changing() as database:
+        with self.index.transaction() as database:
             for record in records:
                 self._insert(database, record)
 
     def replace(self, old: Record, new: Record) -> None:
         """`new` gets its id. It is one change, or a sweep could put a row of its own between."""
         self._empty(old)
-        with self.index.changing(old.epoch) as database:
+        with self.index.transaction(old.epoch) as database:
             database.execute("DELETE FROM logs WHERE id = ?", (old.id,))
             self._insert(database, new)
         if not new.id:
@@ -142,11 +150,11 @@ class Catalog:
 
     def remove(self, record: Record) -> None:
         self._empty(record)
-        with self.index.changing(record.epoch) as database:
+        with self.index.transaction(record.epoch) as database:
             database.execute("DELETE FROM logs WHERE id = ?", (record.id,))
 
     def save(self, record: Record) -> None:
-        with self.index.changing(record.epoch) as database:
+        with self.index.transaction(record.epoch) as database:
             self.save_within(database, record)
 
     def save_within(
@@ -233,7 +241,7 @@ class Catalog:
         """Delete a long conversation's places in steps. Should that stop, it is read afresh."""
         if record.state.next_seq <= _ROWS:
             return
-        with self.index.changing(record.epoch) as database:
+        with self.index.transaction(record.epoch) as database:
             query = "UPDATE logs SET state = ? WHERE id = ?"
             database.execute(query, (encode_state(LogState.unusable()), record.id))
         for table, column in (("nodes", "position"), ("marks", "seq"), ("passages", "seq")):
@@ -242,7 +250,7 @@ class Catalog:
             limit = f"SELECT {column} FROM {table} WHERE log = ?1 ORDER BY 1 LIMIT 1 OFFSET {rows}"
             deleted = True
             while deleted:
-                with self.index.changing(record.epoch) as database:
+                with self.index.transaction(record.epoch) as database:
                     query = f"DELETE FROM {table} WHERE log = ?1 AND {column} <= ({limit})"
                     deleted = bool(database.execute(query, (record.id,)).rowcount)
                 pace()
@@ -251,7 +259,7 @@ class Catalog:
         """Drop the rows of roots that have moved, or whose detach was interrupted."""
         if self._roots_checked == self.index.epoch:
             return
-        with self.index.changing() as database:
+        with self.index.transaction() as database:
             wanted = {(rank, root.path) for rank, root in self.roots.items()}
             stored = set(database.execute("SELECT rank, path FROM roots"))
             for rank, _ in stored - wanted:

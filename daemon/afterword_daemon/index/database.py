@@ -14,12 +14,13 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 
 from afterword_daemon.common import sql
-from afterword_daemon.common.pacing import pace
+from afterword_daemon.common.pacing import in_thread, pace
 from afterword_daemon.index import fulltext
 from afterword_daemon.platform import disk
 from afterword_schemas.errors import StorageFailed
@@ -35,9 +36,9 @@ _BUSY_MS = 500
 _GROUP_SECONDS = 0.25
 _grouping = contextvars.ContextVar("grouping", default=False)
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 2.0, 600.0
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
-CREATE TABLE meta (owner TEXT NOT NULL, intakes INTEGER NOT NULL);
+CREATE TABLE meta (owner TEXT NOT NULL, imports INTEGER NOT NULL);
 
 -- The path that each rank had when its rows were made.
 CREATE TABLE roots (rank INTEGER PRIMARY KEY, path TEXT NOT NULL);
@@ -82,12 +83,6 @@ CREATE TABLE nodes (
 CREATE INDEX targets ON nodes (log, key) WHERE key IS NOT NULL;
 CREATE INDEX replacements ON nodes (log, seq) WHERE position != seq;
 
--- Feedback found in a log, until it has been taken in.
-CREATE TABLE logged_feedback (
-    log INTEGER REFERENCES logs ON DELETE CASCADE,
-    seq INTEGER, feedback BLOB,
-    PRIMARY KEY (log, seq)
-) WITHOUT ROWID;
 """
 
 
@@ -99,13 +94,13 @@ class Index:
     """Thread-safe. `epoch` changes whenever the content is thrown away.
 
     `owner` names the feedback database. The index records which feedback has been taken in,
-    so it is worthless beside another one, or beside one with fewer `intakes` than it knows of.
+    so it is worthless beside another one, or beside one with fewer `imports` than it knows of.
     """
 
-    def __init__(self, path: str, owner: str, intakes: float = 0) -> None:
+    def __init__(self, path: str, owner: str, imports: float = 0) -> None:
         self._path = path
         self._owner = owner
-        self._intakes = intakes
+        self._imports = imports
         self._lock = threading.Lock()
         self._commit_at = 0.0
         self._retry_at, self._retry_seconds = math.inf, _FIRST_RETRY_SECONDS
@@ -146,7 +141,7 @@ class Index:
                 raise
 
     @contextlib.contextmanager
-    def changing(self, epoch: int | None = None) -> Iterator[sqlite3.Connection]:
+    def transaction(self, epoch: int | None = None) -> Iterator[sqlite3.Connection]:
         with self.reading(epoch) as database:
             if not database.in_transaction:
                 database.execute("BEGIN IMMEDIATE")
@@ -166,20 +161,24 @@ class Index:
     def grouping(self) -> Iterator[None]:
         """This thread's changes in the block share commits, which cost more than most changes.
 
-        Readers see each change at once. A kill loses the last few, as a power cut may anyway.
+        Readers see each change at once. A kill loses the last few, as a power cut may anyway. Call
+        `commit` after the last such block.
         """
         token = _grouping.set(True)
         try:
             yield
         finally:
             _grouping.reset(token)
-            with contextlib.suppress(IndexLost), self.reading() as database:
-                _commit(database)
+
+    def commit(self) -> None:
+        """Commit the changes that were made in `grouping` blocks."""
+        with contextlib.suppress(IndexLost), self.reading() as database:
+            _commit(database)
 
     def erase_deleted(self) -> bool:
         """Leave no deleted text in the index's files. False if another reader is in the way."""
         for step in itertools.count():
-            with self.changing() as database:
+            with self.transaction() as database:
                 if not fulltext.purge(database, first=not step):
                     break
             pace()
@@ -199,7 +198,7 @@ class Index:
         self.epoch, self._retry_at = self.epoch + 1, math.inf
         try:
             self._database = self._open(self._path)
-            self._intakes = math.inf  # While the daemon runs, none can be lost.
+            self._imports = math.inf  # While the daemon runs, none can be lost.
         except sqlite3.Error as error:
             self._replace(error)
 
@@ -240,7 +239,7 @@ class Index:
                 raise sqlite3.DatabaseError("another release wrote it")
             elif database.execute("SELECT owner FROM meta").fetchall() != [(self._owner,)]:
                 raise sqlite3.DatabaseError("it belongs to another feedback.db")
-            elif database.execute("SELECT intakes FROM meta").fetchone()[0] > self._intakes:
+            elif database.execute("SELECT imports FROM meta").fetchone()[0] > self._imports:
                 raise sqlite3.DatabaseError("it is ahead of feedback.db")
         except sqlite3.Error:
             database.close()
@@ -272,3 +271,8 @@ def _is_refusal(error: Exception) -> bool:
     name = getattr(error, "sqlite_errorname", "")
     causes = ("FULL", "IOERR", "CANTOPEN", "READONLY", "BUSY", "LOCKED", "PERM", "NOMEM")
     return name.removeprefix("SQLITE_").startswith(causes)
+
+
+async def blocking(work: Callable[[], T]) -> T:
+    """Run a query that belongs to no one session, in a thread."""
+    return await in_thread(partial(retrying, work))

@@ -14,9 +14,9 @@ from afterword_daemon.index import fulltext
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import IndexLost
 from afterword_daemon.index.locate import start_again
-from afterword_daemon.index.logged_feedback import FEEDBACK_TYPES, feedback_in
 from afterword_daemon.index.record import Record
-from afterword_daemon.sources.protocol import Moved, Portion, Stamp
+from afterword_daemon.log.folders import Stamp
+from afterword_daemon.sources.protocol import Moved, Portion
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
 from afterword_schemas.errors import FormatUnsupported, LogCorrupt
@@ -29,28 +29,48 @@ _FALLBACK_TITLE_CHARS = 80
 _MAX_SKIPPED = 10
 
 
+FEEDBACK_TYPES = frozenset(
+    {
+        "feedback/record",
+        "feedback/message-put",
+        "feedback/message-delete",
+        "command/run",
+        "command/done",
+    }
+)
+
+_IMPORTED_TYPES = FEEDBACK_TYPES | {"user/message", "assistant/message"}
+
+
 def message_key(message_id: str) -> int:
     """Short, since whoever finds a node by it goes on to compare the id in the log."""
     return zlib.crc32(message_id.encode(errors="surrogatepass")) - 2**31
 
 
-def catch_up(catalog: Catalog, record: Record, stamp: Stamp) -> Record:
-    """The row that is up to date with `stamp`, which is a new one if it had to start again.
+def catch_up(catalog: Catalog, record: Record, stamp: Stamp) -> tuple[Record, dict[int, Event]]:
+    """Index up to `stamp`, and return the row, which is a new one if indexing had to restart.
+
+    Also return, by seq, the parsed events that importing feedback will ask for: all feedback
+    events, and the messages of the last portion.
 
     After an error `record` must not be used again.
     """
+    parsed: dict[int, Event] = {}
     if not record.state.can_resume:
         record = _started_again(catalog, record, stamp)
     try:
         with closing(record.root.source.read(record.address, record.state.checkpoint)) as portions:
             for portion in portions:
                 if portion.replaced:
-                    record = _started_again(catalog, record, stamp)
+                    record, parsed = _started_again(catalog, record, stamp), {}
                 if portion.is_last:
                     record.state.stamp, record.state.caught_up = stamp, True
                 _PortionIndexer(record, portion).store(catalog)
+                if record.state.feedback_seqs or record.state.is_new:
+                    wanted = _IMPORTED_TYPES if portion.is_last else FEEDBACK_TYPES
+                    parsed |= {each.seq: each for each in portion.events if each.type in wanted}
                 if portion.is_last:
-                    return record
+                    return record, parsed
                 pace()
     except (FileNotFoundError, Moved):
         raise IndexLost from None
@@ -58,7 +78,7 @@ def catch_up(catalog: Catalog, record: Record, stamp: Stamp) -> Record:
         record.state.damage = error.to_json()
     record.state.stamp, record.state.caught_up = stamp, True
     catalog.save(record)
-    return record
+    return record, parsed
 
 
 def _started_again(catalog: Catalog, old: Record, stamp: Stamp) -> Record:
@@ -77,8 +97,6 @@ class _PortionIndexer:
         self._state = state = record.state
         self._nodes: list[tuple[tuple[int, int] | None, list[Any]]] = []
         self._requests: list[tuple[int, int]] = []
-        self._feedback: list[tuple[Any, ...]] = []
-        self._seed_end: int | None = None
         self._words = fulltext.Additions(record.id)
         header = None if portion.header is None else codec.encode(portion.header)
         self._has_new_header = header not in (None, record.header)
@@ -97,17 +115,13 @@ class _PortionIndexer:
 
     def store(self, catalog: Catalog) -> None:
         log = self._record.id
-        with catalog.index.changing(self._record.epoch) as database:
+        with catalog.index.transaction(self._record.epoch) as database:
             catalog.save_within(database, self._record, header_too=self._has_new_header)
             marks = [(log, *mark) for mark in self._portion.marks]
             insert_rows(database, "REPLACE INTO marks VALUES {}", marks)
             self._store_nodes(database)
             self._words.store(database)
             insert_rows(database, "INSERT INTO requests VALUES {}", self._requests)
-            insert_rows(database, "INSERT INTO logged_feedback VALUES {}", self._feedback)
-            if self._seed_end is not None:
-                query = "DELETE FROM logged_feedback WHERE log = ? AND seq < ?"
-                database.execute(query, (log, self._seed_end))
 
     def _follow(self, event: Event) -> None:
         state, data = self._state, event.data if isinstance(event.data, dict) else {}
@@ -118,11 +132,10 @@ class _PortionIndexer:
             self._follow_message(event)
         elif is_again:
             return
-        elif event.type not in FEEDBACK_TYPES:
+        elif event.type in FEEDBACK_TYPES:
+            state.feedback_seqs.append(event.seq)
+        else:
             self._follow_structure(event, data)
-        elif feedback := feedback_in(event, data, self._header, state):
-            self._feedback.append((self._record.id, event.seq, codec.encode(feedback)))
-            state.has_feedback = True
 
     def _follow_structure(self, event: Event, data: Json) -> None:
         state = self._state
@@ -140,7 +153,7 @@ class _PortionIndexer:
         elif event.type == "session/title" and isinstance(data.get("title"), str):
             state.title = well_formed(data["title"][:_TITLE_CHARS])
         elif event.type == "session/end-seed" and data.get("inherited") is True:
-            state.seed_ended, self._seed_end = True, event.seq
+            state.seed_end = event.seq
 
     def _follow_message(self, event: Event) -> None:
         state, op = self._state, event.surface_op

@@ -4,10 +4,9 @@ import random
 from collections.abc import Callable
 
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.index.record import Record
-from afterword_daemon.index.roots import Root
-from afterword_daemon.index.state import LogState
-from afterword_daemon.sources.protocol import Stamp, Stray
+from afterword_daemon.index.record import LogState, Record, Root
+from afterword_daemon.log.folders import Stamp
+from afterword_daemon.sources.protocol import Stray
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.errors import FormatUnsupported, LogCorrupt, StorageFailed

@@ -8,19 +8,16 @@ from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
-import msgspec
-
 from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.catalog import PAGE_BYTES, Catalog
 from afterword_daemon.index.indexer import message_key
-from afterword_daemon.index.logged_feedback import LoggedFeedback
 from afterword_daemon.index.record import Record
 from afterword_daemon.sources.protocol import Mark, Moved, Span
 from afterword_schemas import codec, errors
 from afterword_schemas.base import Json
 from afterword_schemas.messages import message_of
-from afterword_schemas.sessions import Message, MessagePage, MessagesParams, Summary
+from afterword_schemas.sessions import Event, Message, MessagePage, MessagesParams, Summary
 
 _MAX_MESSAGES = 10_000
 # How many marks are fetched at a time: few at first, since most reads are short.
@@ -37,8 +34,12 @@ class Target(NamedTuple):
 
 
 class Log:
-    def __init__(self, catalog: Catalog, record: Record) -> None:
+    def __init__(
+        self, catalog: Catalog, record: Record, parsed: dict[int, Event] | None = None
+    ) -> None:
         assert record.header is not None
+        self.parsed = parsed or {}
+        """Events that indexing has just parsed, by seq. `sync_session` uses and then drops them."""
         self._catalog = catalog
         self.record = record
         self.state = record.state
@@ -113,10 +114,7 @@ class Log:
         for start in range(0, len(nodes), _MOST_MARKS):
             some = nodes[start : start + _MOST_MARKS]
             seqs = sorted({seq for node in some for seq in node if seq is not None})
-            read = [_message(event).message for event in self._events_at(seqs)]
-            if len(read) != len(seqs):
-                raise Moved
-            messages = dict(zip(seqs, read, strict=True))
+            messages = {each.seq: message_of(each.type, each.data) for each in self.events_at(seqs)}
             for seq, prompt in some:
                 message_id = messages[seq].get("id")
                 if isinstance(message_id, str) and message_id in wanted:
@@ -162,19 +160,26 @@ class Log:
         )
         return int(rows[0][0]) if rows else None
 
-    def logged_feedback(self) -> list[LoggedFeedback]:
-        rows = self._query("SELECT feedback FROM logged_feedback WHERE log = ? ORDER BY seq")
-        return [msgspec.convert(codec.decode(row), LoggedFeedback) for (row,) in rows]
+    def events_at(self, seqs: Sequence[int]) -> list[Event]:
+        """Return the events at these ascending seqs."""
+        found = {seq: self.parsed[seq] for seq in seqs if seq in self.parsed}
+        if unread := [seq for seq in seqs if seq not in found]:
+            for event in map(codec.decode, self._encoded_at(unread)):
+                found[event["seq"]] = Event(
+                    event["type"], event["seq"], event["time"], event.get("data")
+                )
+        if found.keys() != set(seqs):
+            raise Moved
+        return [found[seq] for seq in seqs]
 
-    def mark_taken_in(self, intake: int) -> None:
-        """The feedback store knows this log and the feedback in it, if it has had that intake."""
-        had_feedback = self.state.has_feedback
-        self.state.is_new = self.state.has_feedback = False
-        with self._catalog.index.changing(self.record.epoch) as database:
-            if intake:
-                database.execute("UPDATE meta SET intakes = ?1 WHERE intakes < ?1", (intake,))
-            if had_feedback:
-                database.execute("DELETE FROM logged_feedback WHERE log = ?", (self.record.id,))
+    def mark_synced(self, import_number: int) -> None:
+        """Record that the log's feedback is imported, as of that import of the feedback store."""
+        self.state.is_new, self.state.feedback_seqs = False, []
+        with self._catalog.index.transaction(self.record.epoch) as database:
+            if import_number:
+                database.execute(
+                    "UPDATE meta SET imports = ?1 WHERE imports < ?1", (import_number,)
+                )
             self._catalog.save_within(database, self.record)
 
     def _page_of(self, seqs: list[int]) -> list[Message]:
@@ -185,7 +190,7 @@ class Log:
             ordered = sorted(wanted)
             found: dict[int, bytes] = {}
             size = 0
-            with closing(self._events_at(ordered)) as events:
+            with closing(self._encoded_at(ordered)) as events:
                 for seq, event in zip(ordered, events, strict=False):
                     found[seq], size = event, size + len(event)
                     if size > 2 * PAGE_BYTES and len(found) < len(ordered):
@@ -211,7 +216,7 @@ class Log:
             return data.get("header") if isinstance(data, dict) else None
         return None
 
-    def _events_at(self, seqs: Sequence[int]) -> Generator[bytes, None, None]:
+    def _encoded_at(self, seqs: Sequence[int]) -> Generator[bytes, None, None]:
         """`seqs` are in order."""
         with self._catalog.index.reading(self.record.epoch) as database:
             marks = [database.execute(_MARK_AT, (self.record.id, seq)).fetchone() for seq in seqs]

@@ -1,17 +1,92 @@
-"""What the catalog knows of one conversation, and its form as a row. No I/O."""
+"""What the catalog stores about one conversation, and the folders that it lists. No I/O."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
-from afterword_daemon.index.roots import KEPT, OWN, Root
-from afterword_daemon.index.state import LogState
-from afterword_daemon.logformat.paths import LOG_NAME
+from afterword_daemon.log.folders import Stamp
+from afterword_daemon.log.paths import LOG_NAME
+from afterword_daemon.sources.dsh.logs import KeptCopies, OwnLogs
+from afterword_daemon.sources.protocol import Source
 from afterword_schemas import codec
 from afterword_schemas.base import Json, Problem
-from afterword_schemas.sessions import Header, Summary
+from afterword_schemas.sessions import Header, OpenTurn, Summary
+
+OWN = 0
+KEPT = 2**31
+"""Last, so that a kept copy answers to its id only once the original is gone."""
+
+
+@dataclass(frozen=True, order=True)
+class Root:
+    """When roots hold the same id the lowest `rank` wins. Attached ones rank in order of age."""
+
+    rank: int
+    path: str
+    source: Source = field(compare=False)
+
+    @property
+    def is_attached(self) -> bool:
+        return self.rank not in (OWN, KEPT)
+
+
+def roots_of(home: str) -> list[Root]:
+    """The two that every home has."""
+    return [
+        Root(OWN, os.path.join(home, "sessions"), OwnLogs()),
+        Root(KEPT, os.path.join(home, "kept"), KeptCopies()),
+    ]
+
+
+class LogState(Struct, array_like=True):
+    stamp: Stamp
+    """The conversation as it was when it was last looked at."""
+    checkpoint: bytes | None = None
+    caught_up: bool = False
+    rewrites: int = 0
+    """Goes up when it is found to hold other events than before. Only a change means anything."""
+    next_seq: int = 0
+    damage: Json | None = None
+    """The error that hides the events from `next_seq` on."""
+    skipped: list[Problem] = []
+    """The first few records that could not be read."""
+
+    updated_at: int = 0
+    title: str | None = None
+    model: str | None = None
+    open_turn: OpenTurn | None = None
+    last_turn: int | None = None
+    last_prompt: int | None = None
+    compacted_at: int = -1
+
+    remarks_seen: int = 0
+    seed_end: int | None = None
+    """The seq at which the events that a fork inherited end, if the log marks that."""
+    open_command: tuple[str, str] | None = None
+    """The id and text of a `/feedback` of the oldest kind that has not been answered yet."""
+
+    is_new: bool = True
+    """Indexed from the start since the last `sync_session`."""
+    feedback_seqs: list[int] = []
+    """The feedback events that `sync_session` has not imported yet."""
+    kept_ends: list[tuple[int, int]] = []
+    """The seq and offset at which the last few frames of its kept copy end."""
+    kept_seq: int = 0
+    """The kept copy's events below this seq are still right."""
+
+    @classmethod
+    def unusable(cls) -> "LogState":
+        """For a row whose places are being deleted. No source ever gives its stamp."""
+        return cls(Stamp(-1, 0))
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether a change may be read from `checkpoint` on, rather than from the start."""
+        return self.damage is None and self.stamp.size >= 0
+
 
 encode_state = msgspec.msgpack.Encoder().encode
 _decode_state = msgspec.msgpack.Decoder(LogState).decode

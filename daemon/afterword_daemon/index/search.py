@@ -25,7 +25,7 @@ def search(catalog: Catalog, params: SessionSearchParams) -> HitPage:
     if (expression := words.match_expression(wanted)) is None:
         return HitPage([], 0)
     limit = params.limit or _DEFAULT_LIMIT
-    with catalog.index.changing() as database:
+    with catalog.index.transaction() as database:
         fulltext.index_new_words(database)
         epoch = catalog.index.epoch
     with catalog.index.searching(epoch) as database:

@@ -13,13 +13,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.locate import inspect
-from afterword_daemon.index.record import Record
-from afterword_daemon.index.roots import Root
+from afterword_daemon.index.record import Record, Root
+from afterword_daemon.log.folders import Stamp
 from afterword_daemon.platform.watching import FolderWatch
-from afterword_daemon.sources.protocol import Stamp
 from afterword_schemas.errors import StorageFailed
 from afterword_schemas.text import is_well_formed
 
@@ -61,9 +61,10 @@ class Sweeper:
         self._uncollected: Stale = {}
         self._losses = 0
         """How often changes were missed."""
-        self.on_news: Callable[[], None] = lambda: None
-        """Called when `discover` took changes that `changed` has yet to give."""
-        self.on_slow_search: Callable[[], None] = lambda: None
+        self.changes_found: Broadcast[None] = Broadcast()
+        """Sent when `discover` has read changes that `changed` has yet to return."""
+        self.sweep_needed: Broadcast[None] = Broadcast()
+        """Sent when `discover` was slow, which a full sweep would prevent."""
 
     @property
     def has_swept(self) -> bool:
@@ -115,7 +116,7 @@ class Sweeper:
         if is_watched and self.seconds_to_next_sweep > 0:
             is_current = self._follow_changes() and self.has_swept
             if self._uncollected or not is_current:
-                self.on_news()
+                self.changes_found.send(None)
             if is_current:
                 return
         started = time.monotonic()
@@ -123,7 +124,7 @@ class Sweeper:
             self._register(root, folder, address)
             pace()
         if is_watched and time.monotonic() - started > _SLOW_SEARCH_SECONDS:
-            self.on_slow_search()
+            self.sweep_needed.send(None)
 
     def _register(self, root: Root, folder: str, address: str) -> None:
         """Give one conversation its row, if it has none."""
@@ -241,4 +242,4 @@ def _has_work(record: Record) -> bool:
     # What kept a file from being opened can pass without changing its stamp.
     if record.problem is not None and record.problem["data"]["code"] == StorageFailed.code:
         return True
-    return record.listed and (not state.caught_up or state.is_new or state.has_feedback)
+    return record.listed and (not state.caught_up or state.is_new or bool(state.feedback_seqs))

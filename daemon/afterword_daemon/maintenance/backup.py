@@ -14,18 +14,17 @@ from functools import partial
 import trio
 
 from afterword_daemon.common import sql
-from afterword_daemon.common.pacing import in_any_case
-from afterword_daemon.feedback import queries
-from afterword_daemon.feedback.deletion import erase_feedback
+from afterword_daemon.common.pacing import in_shielded_thread
+from afterword_daemon.feedback import consent, queries
 from afterword_daemon.feedback.store import FILE_NAME, FeedbackStore
-from afterword_daemon.index.roots import roots_of
-from afterword_daemon.logformat import paths
+from afterword_daemon.index.record import roots_of
+from afterword_daemon.log import paths
+from afterword_daemon.log.folders import newest_log, subfolders
 from afterword_daemon.maintenance.long_jobs import Report
 from afterword_daemon.platform import disk
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.workers import Workers
-from afterword_daemon.sharing import consent
-from afterword_daemon.sources.dsh.folders import newest_log, subfolders
+from afterword_daemon.sync.deletion import erase_feedback
 from afterword_schemas.daemon import BackedUp
 from afterword_schemas.errors import InvalidParams
 
@@ -47,7 +46,7 @@ async def back_up(
             report(done, len(folders))
         return await trio.to_thread.run_sync(backup.finish)
     finally:
-        await in_any_case(backup.clean_up)
+        await in_shielded_thread(backup.clean_up)
 
 
 class _Backup:

@@ -1,4 +1,4 @@
-"""Reads one log from its first byte to its last, and says what is wrong with it."""
+"""Checks one log from its first byte to its last, and defines what `afterword doctor` reports."""
 
 import glob
 import os
@@ -6,16 +6,36 @@ import uuid
 from collections.abc import Collection, Mapping
 
 from afterword_daemon.index.locate import DUPLICATE
-from afterword_daemon.index.record import Record
-from afterword_daemon.index.roots import OWN
-from afterword_daemon.logformat import paths
-from afterword_daemon.maintenance.findings import REPAIR, Finding, Report
+from afterword_daemon.index.record import OWN, Record
+from afterword_daemon.log import paths
+from afterword_daemon.log.folders import newest_log
+from afterword_daemon.log.recovery import UNWRITTEN
 from afterword_daemon.platform import system
-from afterword_daemon.sources.dsh.folders import newest_log
 from afterword_daemon.sources.dsh.reading import end_of_frames
-from afterword_daemon.store.recovery import UNWRITTEN
+from afterword_schemas.base import Result
 from afterword_schemas.errors import FormatUnsupported, LogCorrupt
 from afterword_schemas.messages import message_of
+
+REPAIR = "`afterword doctor --repair`"
+
+
+class Finding(Result):
+    """What is wrong, where, and what to do. One that is no problem is only worth knowing."""
+
+    code: str
+    path: str
+    message: str
+    remedy: str
+    is_problem: bool
+    session_id: str | None = None
+
+
+class Report(Result):
+    logs: int
+    events: int
+    ratings: int
+    findings: list[Finding]
+
 
 TORN_TAIL, LOG_CORRUPT, LOG_BEHIND = "torn-tail", "log-corrupt", "log-behind"
 _RESTORE = "Restore it from a backup, or move its folder out of the home, which hides its feedback."

@@ -18,28 +18,27 @@ import msgspec
 import trio
 
 from afterword_daemon.common.clock import now_ms
-from afterword_daemon.common.moves import moved, relocated
 from afterword_daemon.common.pacing import in_thread
-from afterword_daemon.feedback import identity, merging
-from afterword_daemon.feedback.identity import Identified, Identity
-from afterword_daemon.feedback.keeping import Keeper
-from afterword_daemon.feedback.ledger import Ledger
-from afterword_daemon.feedback.presence import show_only
+from afterword_daemon.common.projects import moved, relocated
+from afterword_daemon.feedback import identity
+from afterword_daemon.feedback.consent import Consent
+from afterword_daemon.feedback.identity import Identified, Identity, show_only
+from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.log import Log
-from afterword_daemon.maintenance import kept_copies
+from afterword_daemon.log import creation
+from afterword_daemon.maintenance import feedback_merge, kept_merge
 from afterword_daemon.maintenance.long_jobs import OF_ONE_SESSION, Report
 from afterword_daemon.maintenance.other_home import Found, StoredLog, compare, logs_in
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.workers import Workers
-from afterword_daemon.sharing.consent import Consent
-from afterword_daemon.store import creation
+from afterword_daemon.sync.synchronizer import Synchronizer
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
 from afterword_schemas.errors import SessionExists
+from afterword_schemas.maintenance import Merged, Move, SetApart
 from afterword_schemas.sessions import Header, NewEvent
-from afterword_schemas.upkeep import Merged, Move, SetApart
 
 _BATCH_EVENTS = 1000
 _MAX_ID_CHARS = 20
@@ -68,31 +67,33 @@ class Merge:
         moves: Sequence[Move],
         store: FeedbackStore,
         catalog: Catalog,
+        sync: Synchronizer,
         consent: Consent,
         *,
         copying: bool,
     ) -> None:
         self.path, self._moves = path, moves
         self._store, self._catalog, self._consent = store, catalog, consent
+        self._sync = sync
         self._copying = copying
         self.tally = Merged()
         self.arrivals: dict[str, Arrival] = defaultdict(Arrival)
-        self._words_before = store.glance(_words)
+        self._words_before = store.read(_words)
         # Before the logs are listed: those only grow, so each rating will find its answer.
-        self._theirs = merging.open_copy(path)
+        self._theirs = feedback_merge.open_copy(path)
         self._their_moves = identity.stored_moves(self._theirs)
-        for session in merging.sessions_in(self._theirs):
+        for session in feedback_merge.sessions_in(self._theirs):
             self.arrivals[session.header.id].with_feedback.append(session)
         for found in logs_in(path, self.tally.problems) if copying else ():
             if found.kept_in is None:
                 self.arrivals[found.log.header.id].own = found.log
             else:
-                self.arrivals[kept_copies.owner_of(found)].kept.append(found)
+                self.arrivals[kept_merge.owner_of(found)].kept.append(found)
 
     def store_log(self, theirs: StoredLog, header: Header, session: Session) -> Header | None:
         """Make `session` hold their log, or else return the header under which to try again."""
         session.flush()
-        ours = session.find(everywhere=True)
+        ours = self._sync.sync_session(session, all_copies=True)
         common, next_event = 0, None
         if ours is None:
             self._create(theirs, header, session)
@@ -131,25 +132,27 @@ class Merge:
         arrival = self.arrivals[session.id]
         for found in arrival.kept:
             header = self.header_for(found.log.header)
-            self.tally.sessions += kept_copies.take_in(self._catalog, found, header, session)
-        log = session.find(everywhere=True) if session.id else None
+            self.tally.sessions += kept_merge.take_in(self._catalog, found, header, session)
+        log = self._sync.sync_session(session, all_copies=True) if session.id else None
         for theirs in arrival.with_feedback:
             is_of_log = arrival.own and arrival.own.header.created_at == theirs.header.created_at
             if log is not None or self._copying:
                 self._merge_feedback(theirs, log, apart if is_of_log else None)
         show_only(self._store, session.id, log)
         if log is not None and arrival.kept:
-            kept_copies.save_lacking(self._store, self._catalog, arrival.kept, log)
+            kept_merge.save_lacking(self._store, self._catalog, arrival.kept, log)
         return log is not None and bool(arrival.with_feedback)
 
     def finish(self) -> Merged:
         """This commit also makes the earlier ones durable."""
-        with self._store.changing() as database:
+        with self._store.transaction() as database:
             if self._copying:
-                self.tally.lessons = merging.merge_lessons(self._theirs, database, self._mapped)
-            merging.note_merged(database, self.path, now_ms())
+                self.tally.lessons = feedback_merge.merge_lessons(
+                    self._theirs, database, self._mapped
+                )
+            feedback_merge.note_merged(database, self.path, now_ms())
         # Counted so, because a remark that is in a log is taken in when that log is indexed.
-        words = self._store.glance(_words) - self._words_before
+        words = self._store.read(_words) - self._words_before
         self.tally.remarks, self.tally.observations = words["remark"], words["observation"]
         logs = (arrival.own for arrival in self.arrivals.values())
         self.tally.problems += (log.problem for log in logs if log and log.problem)
@@ -164,7 +167,7 @@ class Merge:
         return next(filter(None, places), folder)
 
     def _create(self, theirs: StoredLog, header: Header, session: Session) -> None:
-        staged = creation.stage(self._catalog.own, header, theirs.lines())
+        staged = creation.stage(self._catalog.own.path, header, theirs.lines())
         try:
             self._consent.before_import(header)
             session.create(header, staged)
@@ -175,7 +178,8 @@ class Merge:
     def _extend(self, theirs: StoredLog, from_seq: int, session: Session) -> None:
         with contextlib.closing(theirs.events(from_seq)) as events:
             while batch := [codec.decode(event) for event in islice(events, _BATCH_EVENTS)]:
-                session.append(msgspec.convert(batch, list[NewEvent]), flush=True, history=True)
+                new = msgspec.convert(batch, list[NewEvent])
+                self._consent.append(session, new, flush=True, history=True)
         self.tally.sessions += 1
 
     def _merge_feedback(self, theirs: Identity, log: Log | None, apart: Log | None) -> None:
@@ -183,29 +187,29 @@ class Merge:
         absent = Identity(self.header_for(theirs.header), theirs.agent)
         same: Identified = log if log and is_here else absent
         before = self.tally.ratings
-        with self._store.changing(synced=False) as database:
-            source = Ledger(self._theirs, theirs)
-            shared = Ledger(database, same)
-            own = Ledger(database, apart) if apart else shared
+        with self._store.transaction(synced=False) as database:
+            source = SessionFeedback(self._theirs, theirs)
+            shared = SessionFeedback(database, same)
+            own = SessionFeedback(database, apart) if apart else shared
             # What is on the events that both logs have goes to ours, and the rest goes with theirs.
             cut = (apart.header.seed_length or 0) if apart and is_here else 0
 
-            def ledger_at(seq: int | None) -> Ledger:
+            def feedback_at(seq: int | None) -> SessionFeedback:
                 return own if not is_here or (seq is not None and seq >= cut) else shared
 
-            merging.merge_session(self._theirs, source, ledger_at, database, self.tally)
+            feedback_merge.merge_session(self._theirs, source, feedback_at, database, self.tally)
         if not is_here and apart is None:
             self.tally.waiting += self.tally.ratings - before
 
 
-async def run(job: Merge, workers: Workers, keeper: Keeper, report: Report) -> Merged:
+async def run(job: Merge, workers: Workers, sync: Synchronizer, report: Report) -> Merged:
     """Closes `job`, whatever happens."""
     try:
         for done, session_id in enumerate(list(job.arrivals), 1):
             try:
                 # The other home's database is closed below, so no job may be left running.
                 with trio.CancelScope(shield=True):
-                    await _take_in_session(job, workers, keeper, session_id)
+                    await _take_in_session(job, workers, sync, session_id)
             except OF_ONE_SESSION as error:
                 job.tally.problems.append(Problem(job.path, error.code, error.message))
             await trio.lowlevel.checkpoint()
@@ -215,7 +219,9 @@ async def run(job: Merge, workers: Workers, keeper: Keeper, report: Report) -> M
         job.close()
 
 
-async def _take_in_session(job: Merge, workers: Workers, keeper: Keeper, session_id: str) -> None:
+async def _take_in_session(
+    job: Merge, workers: Workers, sync: Synchronizer, session_id: str
+) -> None:
     theirs = job.arrivals[session_id].own
     apart: Log | None = None
     if theirs is not None:
@@ -226,12 +232,12 @@ async def _take_in_session(job: Merge, workers: Workers, keeper: Keeper, session
         except SessionExists as error:
             job.tally.problems.append(Problem(theirs.path, error.code, error.message))
         if header.id != session_id:
-            apart = await workers.run(header.id, Session.open)
+            apart = await workers.run(header.id, sync.open)
             job.tally.set_apart.append(SetApart(session_id, header.id))
 
     def store_feedback(session: Session) -> None:
         if job.store_feedback(apart, session):
-            keeper.keep(session)
+            sync.kept_copies.keep(session)
 
     await workers.run(session_id, store_feedback)
 

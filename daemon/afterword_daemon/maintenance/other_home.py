@@ -12,14 +12,14 @@ from typing import NamedTuple
 import msgspec
 
 from afterword_daemon.common.pacing import pace
-from afterword_daemon.index.roots import KEPT, Root, roots_of
-from afterword_daemon.logformat.frames import Block, Damage, Place
-from afterword_daemon.logformat.header import read_header
-from afterword_daemon.logformat.rows import Row, encoded_events, parse_block, parse_blocks
+from afterword_daemon.index.record import KEPT, Root, roots_of
+from afterword_daemon.log import recovery, wal
+from afterword_daemon.log.frames import Block, Damage, Place
+from afterword_daemon.log.header import read_header
+from afterword_daemon.log.rows import Row, encoded_events, parse_block, parse_blocks
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.dsh.reading import corruption, log_file
 from afterword_daemon.sources.protocol import Stray
-from afterword_daemon.store import recovery, wal
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
 from afterword_schemas.errors import AfterwordError, FormatUnsupported

@@ -10,16 +10,16 @@ from collections import Counter
 from functools import partial
 
 from afterword_daemon.common import projects
-from afterword_daemon.feedback.deletion import Deletions
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.record import Record
-from afterword_daemon.maintenance.holdings import folder_bytes
 from afterword_daemon.maintenance.long_jobs import OF_ONE_SESSION, Report
+from afterword_daemon.maintenance.usage import folder_bytes
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.workers import Workers
+from afterword_daemon.sync.synchronizer import Synchronizer
 from afterword_schemas.base import Problem
-from afterword_schemas.upkeep import Prunable, Pruned, PruneParams
+from afterword_schemas.maintenance import Prunable, Pruned, PruneParams
 
 
 def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
@@ -52,11 +52,11 @@ async def carry_out(
     params: PruneParams,
     workers: Workers,
     store: FeedbackStore,
-    deletions: Deletions,
+    sync: Synchronizer,
     report: Report,
 ) -> Pruned:
     result = Pruned([], planned.spared, [])
-    erase = partial(_erase_if_due, store, deletions, params)
+    erase = partial(_erase_if_due, store, sync, params)
     for done, each in enumerate(planned.sessions, 1):
         try:
             if await workers.run(each.session_id, erase):
@@ -68,15 +68,15 @@ async def carry_out(
 
 
 def _erase_if_due(
-    store: FeedbackStore, deletions: Deletions, params: PruneParams, session: Session
+    store: FeedbackStore, sync: Synchronizer, params: PruneParams, session: Session
 ) -> bool:
     session.flush()
-    log = session.find()
+    log = sync.sync_session(session)
     if log is None or not _is_old(log.record, params.until):
         return False
-    if not params.include_rated and store.glance(_feedback, session.id)[session.id]:
+    if not params.include_rated and store.read(_feedback, session.id)[session.id]:
         return False
-    deletions.delete(session)
+    sync.deletions.delete(session)
     return True
 
 

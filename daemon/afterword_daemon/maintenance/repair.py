@@ -2,26 +2,36 @@
 
 import contextlib
 import os
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import trio
 
-from afterword_daemon.feedback.attachments import open_catalog
-from afterword_daemon.feedback.recovery import copy_feedback
+from afterword_daemon.feedback.identity import Identity
+from afterword_daemon.feedback.session_feedback import OURS, Excerpt, SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index import database as index
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.index.roots import roots_of
+from afterword_daemon.index.log import Log
+from afterword_daemon.index.record import roots_of
 from afterword_daemon.index.sweep import Sweeper
-from afterword_daemon.maintenance.findings import Finding
-from afterword_daemon.maintenance.log_check import LOG_BEHIND, LOG_CORRUPT, TORN_TAIL, recovered_id
+from afterword_daemon.log import creation
+from afterword_daemon.log.wal import WriteAheadLog
+from afterword_daemon.maintenance.log_check import (
+    LOG_BEHIND,
+    LOG_CORRUPT,
+    TORN_TAIL,
+    Finding,
+    recovered_id,
+)
 from afterword_daemon.platform import home as homes
+from afterword_daemon.sessions.forking import seed_rows
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared
-from afterword_daemon.store import creation
-from afterword_daemon.store.wal import WriteAheadLog
+from afterword_daemon.sync.attachments import open_catalog
 from afterword_schemas.errors import AfterwordError, SessionExists
+from afterword_schemas.sessions import Header
 
 Progress = Callable[[int, int], None]
 
@@ -80,15 +90,15 @@ def _cut_tail(session_id: str, shared: Shared) -> Iterator[str]:
 
 def _save_prefix(session_id: str, shared: Shared, store: FeedbackStore | None) -> Iterator[str]:
     """As a fork, but one that keeps its feedback."""
-    log = Session(session_id, shared).perform(Session.open)
+    log = _open(session_id, shared)
     if not log.writable or not log.next_seq:
         return
     new_id = recovered_id(session_id)
     header = creation.fork_header(log.header, new_id, log.next_seq)
 
     def create(session: Session) -> None:
-        rows = creation.seed_rows(log, log.next_seq, between_turns=False)
-        staged = creation.stage(shared.catalog.own, header, rows)
+        rows = seed_rows(log, log.next_seq, between_turns=False)
+        staged = creation.stage(shared.catalog.own.path, header, rows)
         try:
             session.create(header, staged)
         finally:
@@ -97,10 +107,14 @@ def _save_prefix(session_id: str, shared: Shared, store: FeedbackStore | None) -
     with contextlib.suppress(SessionExists):
         Session(new_id, shared).perform(create)
         yield f"The first {log.next_seq} events of session {session_id} are saved as {new_id}."
-    copy = Session(new_id, shared).perform(Session.open).header
+    copy = _open(new_id, shared).header
     if store is not None and copy.parent_session == session_id:
-        with store.changing() as database:
+        with store.transaction() as database:
             copy_feedback(database, log.header, copy, copy.seed_length or 0)
+
+
+def _open(session_id: str, shared: Shared) -> Log:
+    return Session(session_id, shared).perform(lambda each: each.require(each.update_index()))
 
 
 def _index_everything(shared: Shared, progress: Progress) -> str:
@@ -109,3 +123,26 @@ def _index_everything(shared: Shared, progress: Progress) -> str:
         Session(session_id, shared).index_quietly()
         progress(done, len(stale))
     return "The index is rebuilt."
+
+
+def copy_feedback(database: sqlite3.Connection, damaged: Header, copy: Header, end: int) -> None:
+    """Feedback on the events below `end`. A copy that has any already is left alone."""
+    source, target = (
+        SessionFeedback(database, Identity(damaged)),
+        SessionFeedback(database, Identity(copy)),
+    )
+    if target.key is not None:
+        return
+    items = {item.message_id: item for item in source.items()}
+    rows = database.execute(
+        "SELECT kind, subject, ts, note, rating, category, scope, seq, model, prompt, answer"
+        " FROM entries WHERE session = ? AND ifnull(seq, 0) < ? ORDER BY id",
+        (source.key, end),
+    )
+    for kind, subject, time, note, rating, category, scope, *excerpt in rows.fetchall():
+        if kind == "rating":
+            target.put(items[subject], Excerpt(*excerpt), OURS)
+        elif kind == "remark":
+            target.add_remark(time, note, category, seq=excerpt[0], subject=subject)
+        else:
+            target.add_observation(time, note, rating, scope)

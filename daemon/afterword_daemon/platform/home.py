@@ -10,15 +10,9 @@ import stat
 import time
 from collections.abc import Iterator
 
+from afterword_common.home import EXIT_HOME_IN_USE, LOCK_NAME, address_file, owner_pid, socket_path
 from afterword_daemon.platform import system
 from afterword_schemas import __version__
-from afterword_schemas.home import (
-    EXIT_HOME_IN_USE,
-    LOCK_NAME,
-    address_file,
-    owner_pid,
-    socket_path,
-)
 
 # A client that asks whether the lock is taken holds it for an instant.
 _LOCK_TRIES = 5

@@ -16,10 +16,10 @@ import stat
 
 import trio
 
+from afterword_common.home import socket_path
 from afterword_daemon.platform import system
 from afterword_daemon.platform.home import check_private, remove_socket
 from afterword_daemon.platform.streams import READ_BYTES, Listener, Stream
-from afterword_schemas.home import socket_path
 
 _BACKLOG = 1024
 # What a pipe usually holds. More would need a thread in the end anyway.

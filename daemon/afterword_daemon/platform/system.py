@@ -6,7 +6,7 @@ It does not import trio, so that a daemon that loses the race for a home exits q
 import os
 import sys
 
-from afterword_schemas.locks import is_locked, try_lock
+from afterword_common.locks import is_locked, try_lock
 
 if sys.platform == "win32":
     from afterword_daemon.platform import windows as _chosen

@@ -15,8 +15,8 @@ from collections.abc import Callable
 from ctypes import byref
 from ctypes.wintypes import DWORD, HANDLE, LPCWSTR, LPVOID
 
-from afterword_schemas import win32
-from afterword_schemas.win32 import declare, kernel32
+from afterword_common import win32
+from afterword_common.win32 import declare, kernel32
 
 _read_file = declare(kernel32.ReadFile, HANDLE, LPVOID, DWORD, LPVOID, LPVOID)
 _write_file = declare(kernel32.WriteFile, HANDLE, LPVOID, DWORD, LPVOID, LPVOID)

@@ -18,10 +18,10 @@ from ctypes.wintypes import HANDLE, LPVOID
 
 import trio
 
+from afterword_common import win32
+from afterword_common.home import address_file, socket_path
 from afterword_daemon.platform.home import CannotStart
 from afterword_daemon.platform.streams import READ_BYTES, Listener, Stream
-from afterword_schemas import win32
-from afterword_schemas.home import address_file, socket_path
 
 _connect_pipe = win32.declare(win32.kernel32.ConnectNamedPipe, HANDLE, LPVOID)
 
@@ -115,7 +115,7 @@ class PipeListener(Listener):
     def _first_instance(self) -> int:
         """An instance has the owner and the access list of whoever made the name.
 
-        It cannot insist on being the first: the name lives on for as long as an idle client holds
+        It cannot retry on being the first: the name lives on for as long as an idle client holds
         its end of a connection to an earlier daemon.
         """
         with contextlib.suppress(PermissionError):

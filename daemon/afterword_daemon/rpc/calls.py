@@ -12,8 +12,7 @@ import trio
 from msgspec import Struct
 
 from afterword_daemon.common.broadcast import Wakeup
-from afterword_daemon.rpc.dispatch import error_response
-from afterword_daemon.rpc.endpoint import Endpoint
+from afterword_daemon.rpc.dispatch import Endpoint, error_response
 from afterword_daemon.rpc.handlers import Feed, Handler
 from afterword_daemon.rpc.memory import Share
 from afterword_daemon.rpc.ordering import Lines

@@ -11,8 +11,7 @@ import trio
 
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.rpc.calls import Calls
-from afterword_daemon.rpc.dispatch import error_response
-from afterword_daemon.rpc.endpoint import Endpoint
+from afterword_daemon.rpc.dispatch import Endpoint, error_response
 from afterword_daemon.rpc.framing import Framed, Framer, Part
 from afterword_daemon.rpc.memory import Kept, Share, Spool
 from afterword_daemon.rpc.outbox import Outbox

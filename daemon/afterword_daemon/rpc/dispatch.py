@@ -8,7 +8,7 @@ beside the task and the dispatch that it would otherwise need: docs/performance.
 """
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from typing import Any
 
 import jsonrpcserver
@@ -18,6 +18,7 @@ from jsonrpcserver.request import Request as LibraryRequest
 from jsonrpcserver.response import to_serializable
 
 from afterword_daemon.rpc.handlers import Caller, Explain, Handler
+from afterword_daemon.rpc.memory import Budget
 from afterword_daemon.rpc.requests import NOTIFICATION, Request, decode_params
 from afterword_schemas import __version__, codec, errors
 
@@ -92,3 +93,24 @@ def _no_such_method(name: str) -> errors.MethodNotFound:
 def _id(request_id: Any) -> Any:
     """A notification is answered like any request, and the connection drops the response."""
     return None if request_id is NOTIFICATION else request_id
+
+
+class Endpoint:
+    """`subjects` says what a request is about, from its unchecked params: see `ordering`."""
+
+    def __init__(
+        self,
+        handlers: Mapping[str, Handler],
+        *,
+        subjects: Callable[[Any], Collection[str]],
+        explain: Explain,
+        max_message_bytes: int,
+        private_folder: str,
+    ) -> None:
+        self.handlers = handlers
+        self.subjects = subjects
+        self.explain = explain
+        self.max_message_bytes = max_message_bytes
+        self.dispatcher = Dispatcher(handlers, explain)
+        self.budget = Budget(private_folder)
+        self.stopping = False

@@ -8,7 +8,7 @@
     IDLE     → WRITING    an append
     WRITING  → IDLE       `rest`, some time after the last append
     WRITING  → STRANDED   a write or a sync fails, or another program changes the log
-    STRANDED → IDLE       `recover`, which every flush, lookup and append tries first
+    STRANDED → IDLE       `recover`, which every flush, index update and append tries first
 
 A session that a killed daemon was writing starts out STRANDED. Only the session's worker calls
 these methods, one at a time. They block, unless they say otherwise.
@@ -18,17 +18,19 @@ import contextlib
 import enum
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
 from afterword_daemon.index.database import IndexLost
 from afterword_daemon.index.log import Log
-from afterword_daemon.sessions.shared import Change, Shared
+from afterword_daemon.log import creation, recovery
+from afterword_daemon.log.receipts import Origin, Receipts
+from afterword_daemon.log.wal import Entry, Written
+from afterword_daemon.log.writer import FileChanged, Writer
+from afterword_daemon.sessions import admission
+from afterword_daemon.sessions.shared import SessionChange, Shared
 from afterword_daemon.sources.dsh.logs import OwnLogs
-from afterword_daemon.store import admission, creation, recovery
-from afterword_daemon.store.receipts import Origin, Receipts
-from afterword_daemon.store.wal import Entry, Written
-from afterword_daemon.store.writer import FileChanged, Writer
+from afterword_daemon.sources.dsh.reading import end_of_frames
 from afterword_schemas import errors
 from afterword_schemas.sessions import Appended, NewEvent
 
@@ -50,18 +52,15 @@ class _Stranded(NamedTuple):
 
 
 class Appender:
-    """`open_log` gives the session's log as it is on disk now, or raises."""
-
-    def __init__(self, session_id: str, shared: Shared, open_log: Callable[[], Log]) -> None:
+    def __init__(self, session_id: str, shared: Shared) -> None:
         self._id = session_id
         self._shared = shared
-        self._open_log = open_log
-        self._vouched_for = cast(OwnLogs, shared.catalog.own.source).durable
+        self._synced_logs = cast(OwnLogs, shared.catalog.own.source).durable
         self.writer: Writer | None = None
         left_over = shared.wal.left_over.pop(session_id, None)
         self._stranded = _Stranded(left_over, None) if left_over else None
         self._lock = -1
-        self._has_slot = self._announced = False
+        self._has_slot = self._takes_direct_appends = False
         self.loss: errors.AfterwordError | None = None
         """Answered events had to be saved aside. The next append or flush says so."""
         self.unindexed_bytes = 0
@@ -82,7 +81,7 @@ class Appender:
         return (
             writer is not None
             and self._has_slot
-            and self._announced
+            and self._takes_direct_appends
             and writer.pending_bytes < _MAX_PENDING_BYTES
             and not admission.needs_log(events, writer.next_seq)
             and (writer.newest is not None or not writer.file_has_changed())
@@ -90,7 +89,7 @@ class Appender:
 
     def add(self, events: Sequence[NewEvent], origin: Origin | None) -> int:
         """Append once `is_ready_for` has agreed, and return the first seq. It does not block."""
-        return self._add(events, origin, None, history=False)
+        return self._add(events, origin, None)
 
     def add_together(self, appends: list[tuple[list[NewEvent], Origin | None]]) -> list[Appended]:
         """Successive appends in one write, if they can all be made now. It does not block."""
@@ -117,15 +116,24 @@ class Appender:
         return Appended(first_seq, writer.next_seq, writer.durable_seq, writer.created_at)
 
     def append(
-        self, events: Sequence[NewEvent], origin: Origin | None, *, flush: bool, history: bool
+        self,
+        events: Sequence[NewEvent],
+        origin: Origin | None,
+        log: Log | None,
+        *,
+        flush: bool,
+        history: bool,
     ) -> Appended:
-        """`history` marks events that happened elsewhere, such as imported ones."""
-        self._announced &= not history
-        log = None if self.is_ready_for(events) else self._prepare()
+        """Append after `start_writing(log)`, or with no `log` once `is_ready_for` has agreed.
+
+        After `history`, the next append is not direct either, so that its consent is recorded.
+        """
         assert self.writer is not None
         before = self.writer.next_seq
         try:
-            first = self._add(events, origin, log, history)
+            first = self._add(events, origin, log)
+            if events:
+                self._takes_direct_appends = not history
             # Without a slot the lock goes at once, and so all must be in the log by then.
             if flush or not self._has_slot:
                 with self._stranding(own=before) as writer:
@@ -202,9 +210,7 @@ class Appender:
         self._shared.left_unwritten |= self.has_unflushed
         self._unlock()
 
-    def _add(
-        self, events: Sequence[NewEvent], origin: Origin | None, log: Log | None, history: bool
-    ) -> int:
+    def _add(self, events: Sequence[NewEvent], origin: Origin | None, log: Log | None) -> int:
         writer = self.writer
         assert writer is not None
         if origin and (first := writer.receipts.first_seq_of(origin, writer.next_seq)) is not None:
@@ -212,19 +218,18 @@ class Appender:
             return first if not events or events[0].seq is None else min(first, events[0].seq)
         first, append = admission.admit(events, writer.next_seq, log)
         if append.events:
-            if not self._announced and log is not None:
-                self._shared.before_appends(log, history)
-                self._announced = not history
             writer.add(append, [(origin, writer.next_seq)] if origin else [])
         return first
 
-    def _prepare(self) -> Log:
-        """Get to WRITING with nothing pending, and return the log that the writer goes on from."""
+    def write_pending(self) -> None:
+        """Write every answered event to the log, or raise. Call it before `start_writing`."""
         if self.writer is not None and self.writer.file_has_changed():
             self.rest()
         self.flush()
         self.report_loss()
-        log = self._open_log()
+
+    def start_writing(self, log: Log) -> None:
+        """Enter the state WRITING at the end of `log`, which must be up to date."""
         if not log.writable:
             why = "in an attached home" if log.record.root.rank else "not a zstd log in format v0"
             raise errors.SessionReadOnly(
@@ -237,13 +242,15 @@ class Appender:
                 # DSH may have written a newer generation before we had the lock.
                 if log.record.root.source.stamp(log.record.address) != log.state.stamp:
                     raise IndexLost
-                self.writer, self._lock = Writer(self._shared.wal, log), lock
+                assert log.state.checkpoint is not None
+                end = log.state.stamp, end_of_frames(log.state.checkpoint), log.next_seq
+                self.writer = Writer(self._shared.wal, log.record.address, log.header, *end)
+                self._lock = lock
             except BaseException:
                 os.close(lock)
                 raise
-            self._vouched_for.add(self.writer.path)
+            self._synced_logs.add(self.writer.path)
         self._has_slot = self._has_slot or self._shared.lock_slots.acquire(blocking=False)
-        return log
 
     @contextlib.contextmanager
     def _stranding(self, own: int | None = None) -> Iterator[Writer]:
@@ -267,13 +274,13 @@ class Appender:
 
     def _note_written(self, size: int) -> None:
         self.unindexed_bytes += size
-        self._shared.changes.send(Change("written", self._id, None))
+        self._shared.changes.send(SessionChange("written", self._id, None))
 
     def _unlock(self) -> None:
         if self.writer is not None:
-            self._vouched_for.discard(self.writer.path)
+            self._synced_logs.discard(self.writer.path)
             os.close(self._lock)
         if self._has_slot:
             self._shared.lock_slots.release()
         self.writer = None
-        self._has_slot = self._announced = False
+        self._has_slot = self._takes_direct_appends = False

@@ -1,30 +1,25 @@
-"""A fork is staged in its parent's worker and published in its own, so it appears whole or not."""
+"""Copies the start of a log into a new one."""
 
-from functools import partial
+import contextlib
+from collections.abc import Iterator
+from itertools import groupby, islice
 
-from afterword_daemon.common.pacing import in_any_case
-from afterword_daemon.index.roots import Root
-from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.workers import Workers
-from afterword_daemon.store import creation
-from afterword_schemas import errors
-from afterword_schemas.sessions import Forked, ForkParams, Header
+import msgspec
 
+from afterword_daemon.index.log import Log
+from afterword_daemon.index.record import Root
+from afterword_daemon.log import creation, packing
+from afterword_schemas import codec, errors
+from afterword_schemas.errors import InvalidParams
+from afterword_schemas.sessions import ForkParams, Header, NewEvent
 
-async def fork(workers: Workers, params: ForkParams) -> Forked:
-    header, staged = await workers.run(
-        params.session_id, partial(_stage, workers.shared.catalog.own, params)
-    )
-    try:
-        await workers.run(header.id, lambda session: session.create(header, staged))
-    finally:
-        await in_any_case(partial(creation.discard, staged))
-    return Forked(header, params.before_seq)
+_PACKED_AT_ONCE = 128
+
+_CHUNK_START = b'{"type":"assistant/chunk",'
 
 
-def _stage(own: Root, params: ForkParams, session: Session) -> tuple[Header, str]:
-    session.flush()
-    log = session.open()
+def stage(own: Root, params: ForkParams, log: Log) -> tuple[Header, str]:
+    """Write the fork's log under a temporary name, and return its header and that path."""
     source = log.header
     if source.version != 0:
         raise errors.FormatUnsupported(
@@ -35,5 +30,37 @@ def _stage(own: Root, params: ForkParams, session: Session) -> tuple[Header, str
     if params.before_seq > log.next_seq:
         raise errors.InvalidParams(f"`beforeSeq` is past the end, which is {log.next_seq}.")
     header = creation.fork_header(source, params.new_session_id, params.before_seq)
-    rows = creation.seed_rows(log, params.before_seq)
-    return header, creation.stage(own, header, rows)
+    rows = seed_rows(log, params.before_seq)
+    return header, creation.stage(own.path, header, rows)
+
+
+def seed_rows(
+    source: Log, before_seq: int, *, between_turns: bool = True
+) -> Iterator[bytes | packing.Run]:
+    """The source's events below `before_seq`, for a fork. Stream chunks are packed again."""
+    open_turn = None
+    with contextlib.closing(source.between(0, before_seq)) as stored:
+        for is_chunk, group in groupby(stored, lambda line: line.startswith(_CHUNK_START)):
+            if is_chunk:
+                yield from _packed(group)
+                continue
+            for line in group:
+                event = codec.decode(line)
+                if event["type"] in ("turn/start", "turn/end"):
+                    open_turn = event["seq"] if event["type"] == "turn/start" else None
+                yield line
+    if between_turns and open_turn is not None:
+        raise InvalidParams(
+            f"beforeSeq {before_seq} lies inside the turn that starts at seq {open_turn}. "
+            "A fork must be cut between turns."
+        )
+
+
+def _packed(chunks: Iterator[bytes]) -> Iterator[bytes | packing.Run]:
+    while lines := list(islice(chunks, _PACKED_AT_ONCE)):
+        try:
+            events = msgspec.convert(codec.decode(b"[%b]" % b",".join(lines)), list[NewEvent])
+        except msgspec.ValidationError:
+            yield from lines  # They have keys that only another program knows.
+        else:
+            yield from packing.to_rows(events, events[0].seq or 0, 0)

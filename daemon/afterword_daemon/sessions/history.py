@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from afterword_daemon.chat import formats, stored
-from afterword_daemon.chat.pieces import Piece, with_every_result
+from afterword_common.chat import formats, stored
+from afterword_common.chat.pieces import Piece, with_every_result
 from afterword_daemon.index.log import Log
 from afterword_schemas import codec
 from afterword_schemas.agents import OWN_AGENT

@@ -1,28 +1,58 @@
 """`session.record`: an app's message list goes into its session, or into a fork of it."""
 
-import contextlib
+import threading
 import uuid
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import NamedTuple
+from contextlib import closing
+from typing import Any, NamedTuple
 
-from afterword_daemon.chat import formats
+from afterword_common.chat import formats
+from afterword_common.chat.pieces import Piece
 from afterword_daemon.chat.alignment import Departure, align
 from afterword_daemon.chat.outline import Node, Outline
-from afterword_daemon.chat.pieces import Piece
 from afterword_daemon.chat.writing import Settings, Writing
-from afterword_daemon.common.pacing import in_thread, pace
-from afterword_daemon.sessions import forking
-from afterword_daemon.sessions.outlines import Outlines
-from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.workers import Workers
-from afterword_daemon.store import creation
-from afterword_schemas import errors
+from afterword_daemon.common.pacing import pace
+from afterword_daemon.index.log import Log
+from afterword_schemas import codec, errors
 from afterword_schemas.recording import ChatParams, RecordedChat
-from afterword_schemas.sessions import CreateParams, ForkParams
+from afterword_schemas.sessions import ForkParams, NewEvent
+
+# A message takes about 400 bytes. An outline that was dropped costs one read of its log.
+_MAX_MESSAGES = 100_000
+
+_MAX_SESSIONS = 256
 
 
-class _Given(NamedTuple):
+class OutlineCache:
+    """Thread-safe, given that only a session's worker asks for that session's outline."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[Any, ...], Outline] = {}
+        """By the log's lineage, least recently used first."""
+        self._lock = threading.Lock()
+
+    def of(self, log: Log) -> Outline:
+        """Blocks. The caller must not change it."""
+        with self._lock:
+            outline = self._kept.pop((log.header.id, log.lineage), None)
+        if outline is None or outline.position.next_seq > log.next_seq:
+            outline = Outline()
+        log.check_intact()
+        with closing(log.between(outline.position.next_seq, log.next_seq)) as events:
+            for event in events:
+                outline.add(codec.decode(event))
+        with self._lock:
+            room = _MAX_MESSAGES - len(outline.transcript)
+            while self._kept and (len(self._kept) >= _MAX_SESSIONS or self._messages() > room):
+                del self._kept[next(iter(self._kept))]
+            self._kept[log.header.id, log.lineage] = outline
+        return outline
+
+    def _messages(self) -> int:
+        return sum(len(outline.transcript) for outline in self._kept.values())
+
+
+class MessageList(NamedTuple):
     pieces: list[Piece]
     settings: Settings
     cwd: str | None
@@ -30,49 +60,34 @@ class _Given(NamedTuple):
     """For a first message that was taken off `pieces`, since the request's header holds it."""
 
 
-class _Fork(NamedTuple):
+class Fork(NamedTuple):
     params: ForkParams
-    given: _Given
+    given: MessageList
     inherited: dict[int, Node]
     """The messages of the turn that it is cut before, which keep their ids when written again."""
 
 
-async def record(workers: Workers, outlines: Outlines, params: ChatParams) -> RecordedChat:
-    """A fork's id follows from where and how the list departs, so a repeat finds the same fork."""
-    given = await in_thread(partial(_read, params), writes=True)
-    session_id, fork = params.session_id, None
-    while True:
-        outcome = await workers.run(session_id, partial(_store, outlines, given, fork), writes=True)
-        if isinstance(outcome, RecordedChat):
-            return outcome
-        fork, given = outcome, outcome.given
-        assert fork.params.new_session_id is not None
-        session_id = fork.params.new_session_id
-        if await workers.run(session_id, Session.find) is None:
-            with contextlib.suppress(errors.SessionExists):
-                await forking.fork(workers, fork.params)
-
-
-def _read(params: ChatParams) -> _Given:
+def parse(params: ChatParams) -> MessageList:
+    """Validate the app's messages and settings. Raises `InvalidParams`."""
     pieces: list[Piece] = []
     for index, message in enumerate(params.messages):
         pieces += formats.split_given(index, message, params.format or "openai")
         pace()
     system = None if params.system is None else formats.system_text(params.system)
     tools = None if params.tools is None else formats.tool_schemas(params.tools)
-    return _Given(pieces, Settings(params.model, system, tools), params.cwd)
+    return MessageList(pieces, Settings(params.model, system, tools), params.cwd)
 
 
-def _store(
-    outlines: Outlines, given: _Given, fork: _Fork | None, session: Session
-) -> RecordedChat | _Fork:
-    session.flush()
-    if session.find() is None:
-        session.create(creation.new_header(CreateParams(session_id=session.id, cwd=given.cwd)))
-    log = session.open()
+def plan_events(
+    outlines: OutlineCache, given: MessageList, fork: Fork | None, log: Log
+) -> tuple[list[NewEvent], RecordedChat] | Fork:
+    """Return the events that `log` lacks with the reply, or the fork to record into instead.
+
+    A fork's id follows from where and how the list departs, so a repeat finds the same fork.
+    """
     if not log.writable:
         raise errors.SessionReadOnly(
-            f"Session {session.id!r} can be read and rated, but not added to. Choose another id."
+            f"Session {log.header.id!r} can be read and rated, but not added to. Choose another id."
         )
     outline = outlines.of(log)
     if fork is None and _opens_with_header_system(outline, given.pieces):
@@ -80,19 +95,18 @@ def _store(
     pieces = given.pieces
     plan = align(outline, pieces)
     if isinstance(plan, Departure):
-        name = ascii([session.id, log.header.created_at, plan.name])
+        name = ascii([log.header.id, log.header.created_at, plan.name])
         fork_id = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
         inherited = {index: node for index, node in plan.known.items() if node.seq >= plan.cut}
         given = given._replace(settings=given.settings.or_those_of(outline.position.request))
-        return _Fork(ForkParams(session.id, plan.cut, fork_id), given, inherited)
+        return Fork(ForkParams(log.header.id, plan.cut, fork_id), given, inherited)
     is_fresh_fork = fork is not None and log.next_seq == fork.params.before_seq
     inherited = fork.inherited if fork and is_fresh_fork else {}
     pace()
     writing = Writing(outline.position, pieces, inherited, log.event)
     writing.write(plan, given.settings)
-    if writing.events:
-        session.append(writing.events, flush=True)
-    return RecordedChat(session.id, [*given.ids_in_header, *_message_ids(pieces, writing.ids)])
+    ids = [*given.ids_in_header, *_message_ids(pieces, writing.ids)]
+    return writing.events, RecordedChat(log.header.id, ids)
 
 
 def _opens_with_header_system(outline: Outline, pieces: Sequence[Piece]) -> bool:

@@ -1,27 +1,25 @@
 """One session id: the conversation that answers to it, whatever its source, and writing to it.
 
-Only the session's worker calls these methods, one at a time, and they all block. Finding the log
-has three named steps: recover what a failure left unwritten, bring the index up to date, and tell
-`after_lookup`. Only `read` and `flush` also flush.
+Only the session's worker calls these methods, one at a time, and they all block. `lookup` only
+reads what the index knows. `update_index` is the one step that compares the index with the disk.
 """
 
 import contextlib
 import os
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 from afterword_daemon.index.database import IndexLost, retrying
 from afterword_daemon.index.indexer import catch_up
 from afterword_daemon.index.locate import is_superseded, locate
 from afterword_daemon.index.log import Log
-from afterword_daemon.index.record import Record
-from afterword_daemon.index.roots import KEPT, OWN
+from afterword_daemon.index.record import KEPT, OWN, Record
+from afterword_daemon.log import creation
+from afterword_daemon.log.receipts import Origin
 from afterword_daemon.sessions.appender import Appender
-from afterword_daemon.sessions.shared import Change, Shared, storage_failure
+from afterword_daemon.sessions.shared import SessionChange, Shared, storage_failure
 from afterword_daemon.sources.protocol import Moved
-from afterword_daemon.store import creation
-from afterword_daemon.store.receipts import Origin
 from afterword_schemas import codec, errors
 from afterword_schemas.sessions import Appended, Header, NewEvent
 
@@ -34,16 +32,11 @@ _MAX_ID_CHARS = 1024
 class Session:
     def __init__(self, session_id: str, shared: Shared) -> None:
         self.id = session_id
-        self.appender = Appender(session_id, shared, self.open)
+        self.appender = Appender(session_id, shared)
         self._shared = shared
         self._catalog = shared.catalog
         self._log: Log | None = None
         self._roots = shared.catalog.roots
-
-    @property
-    def known_log(self) -> Log | None:
-        """As the last `find` left it."""
-        return self._log
 
     def perform(self, job: Callable[["Session"], T]) -> T:
         """Run a job. It may be run again, so it must use the index before it changes anything."""
@@ -65,26 +58,35 @@ class Session:
         except (OSError, sqlite3.Error) as error:
             raise storage_failure(error) from None
 
-    def find(self, *, everywhere: bool = False) -> Log | None:
-        """The log as it is on disk now. `everywhere` looks at other copies of it too."""
+    def lookup(self) -> Log | None:
+        """Return the log as it was last indexed. This reads no conversation and writes nothing."""
+        if self._log is not None or self.id in self._shared.deleting:
+            return self._log
+        record = self._catalog.listed(self.id) if len(self.id) <= _MAX_ID_CHARS else None
+        return Log(self._catalog, record) if record else None
+
+    def update_index(self, *, all_copies: bool = False) -> Log | None:
+        """Index what the conversation has gained, and return its log.
+
+        `all_copies` also checks whether another file with this id should now be read instead.
+        """
         # If that fails, the log is what was written before the failure.
         with contextlib.suppress(OSError, errors.SessionLocked):
             self.appender.recover()
         known, self._log = self._log, None
         roots, log = self._catalog.roots, None
         self.appender.unindexed_bytes = 0
-        if known and roots is self._roots and not everywhere and known.record.root.rank != KEPT:
+        if known and roots is self._roots and not all_copies and known.record.root.rank != KEPT:
             log = self._caught_up(known.record, known)
-        log, discover = log or self._look_up(known), self._shared.sweeper.discover
-        # A sweep has just listed the copies for those who look everywhere.
-        if log and not everywhere and is_superseded(self._catalog, log.record, discover):
-            log = self._look_up(log)
+        log, discover = log or self._choose_copy(known), self._shared.sweeper.discover
+        # A sweep has just listed the copies if `all_copies` is set.
+        if log and not all_copies and is_superseded(self._catalog, log.record, discover):
+            log = self._choose_copy(log)
         self._log, self._roots = log, roots
-        self._shared.after_lookup(self.id, self._log)
         return self._log
 
-    def open(self) -> Log:
-        log = self.find()
+    def require(self, log: Log | None) -> Log:
+        """Return `log`, or raise `SessionNotFound` if there is none."""
         if log is None:
             raise errors.SessionNotFound(
                 f"There is no session {self.id[:300]!r}. `session.list` shows the stored ones.",
@@ -92,10 +94,12 @@ class Session:
             )
         return log
 
-    def read(self) -> Log:
-        """`open` after a flush. If that fails, the log is its durable prefix."""
-        self.flush_quietly()
-        return self.open()
+    def prepare_append(self) -> Log:
+        """Open the log for writing, and return it with every answered event indexed."""
+        self.appender.write_pending()
+        log = self.require(self._index_own_writes())
+        self.appender.start_writing(log)
+        return log
 
     def append(
         self,
@@ -105,8 +109,10 @@ class Session:
         origin: Origin | None = None,
         history: bool = False,
     ) -> Appended:
-        """`history` marks events that happened elsewhere, such as imported ones."""
-        return self.appender.append(events, origin, flush=flush, history=history)
+        """Append events. Handlers call `Consent.append`, which explains `history`."""
+        is_ready = not history and self.appender.is_ready_for(events)
+        log = None if is_ready else self.prepare_append()
+        return self.appender.append(events, origin, log, flush=flush, history=history)
 
     def flush(self) -> None:
         self.appender.flush()
@@ -120,11 +126,16 @@ class Session:
     def index_quietly(self) -> None:
         """Bring the index up to date after a write, whose success must not depend on it."""
         with contextlib.suppress(errors.AfterwordError):
-            self.perform(Session.find)
+            self.perform(Session._index_own_writes)
 
     def create(self, header: Header, staged: str | None = None) -> None:
         """Store a new log: an empty one, or one from `creation.stage`."""
-        existing = self.find(everywhere=True)
+        if self.id in self._shared.deleting:
+            raise errors.StorageFailed(
+                f"Session {self.id!r} is deleted, but its files are not erased yet. "
+                "Delete it again, and then create it."
+            )
+        existing = self.update_index(all_copies=True)
         if existing is not None:
             raise errors.SessionExists(
                 f"Session {self.id!r} already exists. Append to it, or choose another id.",
@@ -136,7 +147,7 @@ class Session:
         self.appender.loss = None
         root = self._catalog.own
         lookalikes = [record.folder for record in self._catalog.lookalikes_of(self.id)]
-        staged = staged or creation.stage(root, header)
+        staged = staged or creation.stage(root.path, header)
         try:
             path = creation.publish(root.path, header, staged, lookalikes)
         finally:
@@ -145,30 +156,27 @@ class Session:
             self._shared.sweeper.expect(root, os.path.dirname(path), path)
         self.index_quietly()
 
-    def remove(self, commit: Callable[[Record | None], None]) -> None:
-        """`commit` decides on deleting the copy that answers to the id, locked if it is ours.
-
-        From then on `before_lookup` erases it.
-        """
+    @contextlib.contextmanager
+    def removing(self) -> Iterator[Record | None]:
+        """Yield the copy that has this id, locked if it is ours, so that it can be deleted."""
         found = self._locate()
         is_ours = found is not None and found.root.rank == OWN
         with self.appender.abandoning(found.folder if found and is_ours else None):
-            commit(found)
+            yield found
         self._log = None
-        try:
-            self._shared.before_lookup(self.id)
-        finally:
-            # Only now, since those who hear of it go on to ask the catalog.
-            if found is not None and not found.root.is_attached:
-                self._announce("removed", found)
+
+    def _index_own_writes(self) -> Log | None:
+        log = self.update_index()
+        if log is not None and log.state.feedback_seqs:
+            self.announce("unsynced", log.record)
+        return log
 
     def _locate(self) -> Record | None:
-        if len(self.id) > _MAX_ID_CHARS:
+        if len(self.id) > _MAX_ID_CHARS or self.id in self._shared.deleting:
             return None
-        self._shared.before_lookup(self.id)
         return locate(self._catalog, self.id, self._shared.sweeper.discover)
 
-    def _look_up(self, known: Log | None) -> Log | None:
+    def _choose_copy(self, known: Log | None) -> Log | None:
         listed = self._catalog.listed(self.id)
         record = self._locate()
         if record is not None and record.header is not None:
@@ -176,10 +184,10 @@ class Session:
             if log is None:
                 raise IndexLost
             if listed is None or listed.id != record.id:
-                self._announce("indexed", record)
+                self.announce("indexed", record)
             return log
         if gone := (known.record if known else listed):
-            self._announce("removed", gone)
+            self.announce("removed", gone)
         if record is not None and record.problem is not None:
             raise errors.from_json(record.problem)
         return None
@@ -191,10 +199,11 @@ class Session:
             return None
         if stamp == record.state.stamp and record.state.caught_up:
             return log or Log(self._catalog, record)
-        record = catch_up(self._catalog, record, stamp)
-        self._announce("indexed", record)
-        return Log(self._catalog, record)
+        record, parsed = catch_up(self._catalog, record, stamp)
+        self.announce("indexed", record)
+        return Log(self._catalog, record, parsed)
 
-    def _announce(self, kind: Literal["indexed", "removed"], record: Record) -> None:
+    def announce(self, kind: Literal["indexed", "unsynced", "removed"], record: Record) -> None:
+        """Broadcast a change to this session."""
         cwd = self._catalog.folder_of(record.header_fields()) if record.header else None
-        self._shared.changes.send(Change(kind, self.id, cwd))
+        self._shared.changes.send(SessionChange(kind, self.id, cwd))

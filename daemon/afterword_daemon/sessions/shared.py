@@ -1,26 +1,31 @@
-"""What all sessions share, and how the layers above hear of what happens to them."""
+"""The state that all sessions share, and the notifications that they broadcast."""
 
 import logging
 import sqlite3
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.index.log import Log
 from afterword_daemon.index.sweep import Sweeper
-from afterword_daemon.store.wal import WriteAheadLog
+from afterword_daemon.log.wal import WriteAheadLog
 from afterword_schemas.errors import StorageFailed
 
 logger = logging.getLogger(__name__)
 
 
-class Change(NamedTuple):
-    """`written`: we added events. `noticed`: a file changed. `indexed`: a new summary is listed."""
+class SessionChange(NamedTuple):
+    """A notification about one session.
 
-    kind: Literal["written", "noticed", "indexed", "removed"]
+    written   the daemon appended events
+    noticed   another program changed the file
+    indexed   the index has a new summary
+    unsynced  indexing found feedback events, which `sync_session` has yet to import
+    removed   the session is gone
+    """
+
+    kind: Literal["written", "noticed", "indexed", "unsynced", "removed"]
     session_id: str
     cwd: str | None
 
@@ -32,13 +37,9 @@ class Shared:
     wal: WriteAheadLog
     lock_slots: threading.Semaphore
     """Bounds the lock files that stay open between jobs."""
-    changes: Broadcast[Change] = field(default_factory=Broadcast)
-    before_lookup: Callable[[str], None] = lambda session_id: None
-    """May raise, to keep a session id from being found or created."""
-    after_lookup: Callable[[str, Log | None], None] = lambda session_id, log: None
-    """Told of the up-to-date log behind an id, or that there is none."""
-    before_appends: Callable[[Log, bool], None] = lambda log, history: None
-    """Called before a host's first append to an opened log, and before any history. May raise."""
+    changes: Broadcast[SessionChange] = field(default_factory=Broadcast)
+    deleting: dict[str, str | None] = field(default_factory=dict)
+    """Deleted sessions whose files are not erased yet, each with the folder of its own log."""
     left_unwritten: bool = False
     """Some answered events are not in their log, but in the write-ahead log or a side file."""
 

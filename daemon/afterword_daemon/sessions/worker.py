@@ -1,7 +1,7 @@
 """A worker owns one session, and runs its jobs in order.
 
 A worker never waits for a socket or for another worker, so a stuck client or a damaged session
-holds up nobody else. Between jobs it does the session's chores, each when its time has come:
+holds up nobody else. Between jobs it runs these background tasks, each when it is due:
 
     flush    `flush_interval_ms` after an append; and again and again while STRANDED
     index    once writing pauses, or has got far ahead of the index
@@ -23,12 +23,12 @@ import trio
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.common.pacing import in_thread
+from afterword_daemon.log.receipts import origin_of
+from afterword_daemon.log.wal import Written
+from afterword_daemon.log.writer import FileChanged
 from afterword_daemon.sessions.appender import State
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared, storage_failure
-from afterword_daemon.store.receipts import origin_of
-from afterword_daemon.store.wal import Written
-from afterword_daemon.store.writer import FileChanged
 from afterword_schemas.errors import AfterwordError, ShuttingDown
 from afterword_schemas.sessions import Appended, AppendParams
 
@@ -77,6 +77,8 @@ class Worker:
         self._was_ahead_of_index: bool | None = None
         """While a thread has the session: how things stood when that began."""
         self._used_at = self._appended_at = trio.current_time()
+        self.lingers = False
+        """Whether to wait for more jobs before retiring. Background jobs alone do not set it."""
         self._next_seq = -1
         self._flush_at = self._used_at if self._appender.has_unflushed else math.inf
 
@@ -88,15 +90,18 @@ class Worker:
         return self._appender.has_unflushed or self._appender.unindexed_bytes > 0
 
     def append_now(self, appends: list[AppendParams]) -> list[Appended]:
-        """Lend the session to the caller's task, which spares a token two task switches."""
+        """Append on the caller's task if the worker is idle.
+
+        This saves two task switches per streamed token.
+        """
         if self._jobs or not self._is_waiting:
             return []
         answers = self._appender.add_together([(each.events, origin_of(each)) for each in appends])
         self._note_use()
         return answers
 
-    async def append(self, params: AppendParams) -> Appended:
-        """For jobs. Most appends need no thread of their own, even to be flushed."""
+    async def append_directly(self, params: AppendParams) -> Appended | None:
+        """Append without a thread if the log is open for writing, else return None. For jobs."""
         appender, events, origin = self._appender, params.events, origin_of(params)
         if len(events) <= _MAX_INLINE_EVENTS and appender.is_ready_for(events):
             assert appender.writer is not None
@@ -111,10 +116,7 @@ class Worker:
                 pass  # It was withdrawn, and may still fit after the other program's events.
             except OSError as error:
                 raise storage_failure(error) from None
-        flush = bool(params.flush)
-        return await self.blocking(
-            lambda session: session.append(events, flush=flush, origin=origin), writes=True
-        )
+        return None
 
     async def flush(self) -> int:
         """For jobs: `Session.flush`, which needs no thread of its own either. The next seq."""
@@ -125,7 +127,7 @@ class Worker:
 
         def flush(session: Session) -> int:
             session.flush()
-            return session.open().next_seq
+            return session.require(session.update_index()).next_seq
 
         return await self.blocking(flush, writes=True)
 
@@ -149,9 +151,9 @@ class Worker:
 
     async def run(self) -> None:
         while True:
-            due_at, chore = self._next_chore()
-            if due_at <= trio.current_time() and chore is not None:
-                await self._guarded(chore)
+            due_at, task = self._next_task()
+            if due_at <= trio.current_time() and task is not None:
+                await self._guarded(task)
             elif self._jobs:
                 await self._take_job()
             elif self._pool.closing:
@@ -173,7 +175,7 @@ class Worker:
         await self._guarded(job)
         self._note_use()
 
-    def _next_chore(self) -> tuple[float, Job | None]:
+    def _next_task(self) -> tuple[float, Job | None]:
         """When it is due, and what it is. None is for retiring."""
         appender, writer = self._appender, self._appender.writer
         if writer and writer.oldest and self._pool.shared.wal.is_overdue(writer.oldest):
@@ -186,7 +188,7 @@ class Worker:
             return self._appended_at + _INDEX_PAUSE_SECONDS, _index
         if writer is not None:
             return self._appended_at + _IDLE_SECONDS, _rest
-        return math.inf if appender.loss else self._used_at + _IDLE_SECONDS, None
+        return math.inf if appender.loss else self._used_at + _IDLE_SECONDS * self.lingers, None
 
     def _note_use(self) -> None:
         now = self._used_at = trio.current_time()

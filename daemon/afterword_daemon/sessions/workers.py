@@ -1,7 +1,5 @@
 """One worker for each session in use, all in one nursery. No session ever has two owners."""
 
-import contextlib
-import threading
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -9,7 +7,6 @@ import outcome
 import trio
 
 from afterword_daemon.common.broadcast import Wakeup
-from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared, storage_failure
 from afterword_daemon.sessions.worker import Worker
@@ -30,9 +27,6 @@ class Workers:
         """Woken when a worker has turned slow."""
         self._workers: dict[str, Worker] = {}
         self._retired = Wakeup()
-        self._lent: set[str] = set()
-        """The sessions that `run_on_idle` has now."""
-        self._lending, self._returned = threading.Lock(), Wakeup()
         self._segment_number = 0
 
     def __len__(self) -> int:
@@ -68,7 +62,9 @@ class Workers:
         """The sessions with answered events that the catalog does not show yet."""
         return [each for each, worker in self._workers.items() if worker.is_ahead_of_index]
 
-    async def in_turn(self, session_id: str, job: Callable[[Worker], Awaitable[T]]) -> T:
+    async def in_turn(
+        self, session_id: str, job: Callable[[Worker], Awaitable[T]], *, background: bool = False
+    ) -> T:
         """Queue a job and wait for it. Once queued, it runs even if the caller goes away.
 
         Never call it from a job.
@@ -83,6 +79,7 @@ class Workers:
         while not self.closing:
             worker = self._worker_for(session_id)
             if worker.has_room():
+                worker.lingers |= not background
                 worker.enqueue(captured)
                 await done.wait()
                 return results.pop().unwrap()
@@ -90,40 +87,17 @@ class Workers:
         raise ShuttingDown("The daemon is stopping. Connect again.")
 
     async def run(
-        self, session_id: str, work: Callable[[Session], T], *, writes: bool = False
+        self,
+        session_id: str,
+        work: Callable[[Session], T],
+        *,
+        writes: bool = False,
+        background: bool = False,
     ) -> T:
         """`in_turn`, for blocking code."""
-        return await self.in_turn(session_id, lambda worker: worker.blocking(work, writes=writes))
-
-    async def run_on_idle(self, session_ids: list[str], work: Callable[[Session], None]) -> int:
-        """Run `work` on these in turn, in one thread, which spares each the cost of a worker.
-
-        It stops at a session that has a worker, and says how many it did. A worker that is wanted
-        meanwhile starts once its session is free. `work` must not append.
-        """
-        soon = trio.lowlevel.current_trio_token().run_sync_soon
-
-        def run_some() -> int:
-            for done, session_id in enumerate(session_ids):
-                with self._lending:
-                    if session_id in self._workers:
-                        return done
-                    self._lent.add(session_id)
-                try:
-                    session = Session(session_id, self.shared)
-                    with contextlib.closing(session.appender):
-                        work(session)
-                finally:
-                    self._lent.discard(session_id)
-                    if session_id in self._workers:
-                        soon(self._returned.wake)
-            return len(session_ids)
-
-        def grouped() -> int:
-            with self.shared.catalog.index.grouping():
-                return run_some()
-
-        return await in_thread(grouped, on_turn=lambda _: self.progress.wake())
+        return await self.in_turn(
+            session_id, lambda worker: worker.blocking(work, writes=writes), background=background
+        )
 
     async def close(self) -> None:
         self.closing = True
@@ -136,14 +110,12 @@ class Workers:
         worker = self._workers.get(session_id)
         if worker is None:
             worker = Worker(Session(session_id, self.shared), self)
-            with self._lending:
-                self._workers[session_id] = worker
-            self._nursery.start_soon(self._employ, worker)
+            self._workers[session_id] = worker
+            self._nursery.start_soon(self._run_worker, worker)
         return worker
 
-    async def _employ(self, worker: Worker) -> None:
+    async def _run_worker(self, worker: Worker) -> None:
         try:
-            await self._returned.until(lambda: worker.session.id not in self._lent)
             await worker.run()
         finally:
             del self._workers[worker.session.id]

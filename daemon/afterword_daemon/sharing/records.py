@@ -5,13 +5,13 @@ import zlib
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from afterword_common.masking import Masker
+from afterword_daemon.feedback.consent import NO_STEP
 from afterword_daemon.index.log import Log
 from afterword_schemas import __version__, codec
-from afterword_schemas.masking import Masker
 from afterword_schemas.sessions import Header
 from afterword_schemas.sharing import LogRecord
 
-NO_STEP = -1
 BATCH_BYTES = 512 * 1024
 # Bounds the work for a batch, since most chunks are read only to be left out.
 _BATCH_EVENTS = 20_000

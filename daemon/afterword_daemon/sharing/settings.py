@@ -4,20 +4,11 @@ import importlib.util
 import re
 from urllib.parse import urlsplit
 
-from afterword_daemon.config import SharingConfig
+from afterword_daemon.config import SharingConfig, uploads
 from afterword_daemon.platform.home import CannotStart
-from afterword_schemas.sharing import SharingMode
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?|")
-
-
-def mode_of(config: SharingConfig | None) -> SharingMode:
-    return "not-configured" if config is None else config.mode
-
-
-def uploads(mode: SharingMode) -> bool:
-    return mode in ("full", "feedback-only")
 
 
 def shown_endpoint(endpoint: str) -> str:

@@ -13,20 +13,20 @@ from functools import partial
 
 import trio
 
+from afterword_common.masking import Masker
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.diagnostics import log_bug
 from afterword_daemon.config import SharingConfig
-from afterword_daemon.sessions.scanner import blocking
+from afterword_daemon.feedback.consent import Consent, Share
+from afterword_daemon.index.database import blocking
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.shared import Change, Shared
+from afterword_daemon.sessions.shared import SessionChange, Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sharing import records
 from afterword_daemon.sharing.collector import Collector, encode_request
-from afterword_daemon.sharing.consent import Consent, Share
 from afterword_daemon.sharing.verdicts import Verdict
 from afterword_schemas import errors
-from afterword_schemas.masking import Masker
 
 logger = logging.getLogger(__name__)
 
@@ -116,7 +116,8 @@ class Uploader:
         elif verdict.split:
             self._room = min(self._room, sum(map(len, batch.events))) // 2
         else:
-            await trio.to_thread.run_sync(self._consent.advance, share, batch, verdict.refused)
+            sent = share, batch.cursor, batch.step, verdict.refused
+            await trio.to_thread.run_sync(self._consent.advance, *sent)
             self._failures = 0
         self._want(session_id)
 
@@ -132,13 +133,13 @@ class Uploader:
         return session_id
 
     def _next_batch(self, session: Session) -> tuple[Share, records.Batch] | None:
-        log = session.find()
+        log = session.update_index()
         if log is None or not (unsent := self._consent.unsent(log)):
             return None
         share = unsent[0]
         return share, records.read_batch(log, share.cursor, share.until, share.step, self._room)
 
-    def _on_change(self, change: Change) -> None:
+    def _on_change(self, change: SessionChange) -> None:
         if change.kind == "written" and self._consent.mode == "full":
             self._want(change.session_id)
 

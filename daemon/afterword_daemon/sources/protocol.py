@@ -13,18 +13,9 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from afterword_daemon.log.folders import Stamp as Stamp
 from afterword_schemas.base import Json, Problem
 from afterword_schemas.sessions import Event, Header
-
-
-class Stamp(NamedTuple):
-    """Changes whenever the conversation may have. Taking one reads no content."""
-
-    size: int
-    """Bytes, or a guess at them."""
-    modified_ns: int
-    file: str = ""
-    """Whatever else tells this copy from its replacement, such as an inode."""
 
 
 class Listing(NamedTuple):

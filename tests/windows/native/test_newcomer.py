@@ -12,7 +12,7 @@ import pytest
 from websockets.sync.client import connect as open_websocket
 
 from afterword import Client
-from afterword_schemas.home import owner_pid
+from afterword_common.home import owner_pid
 from tests.support import agents, logs, needs
 from tests.support.daemons import NEVER, end_daemon_of, is_owned, write_config
 from tests.support.wire import PATIENCE, eventually, line, request

@@ -12,8 +12,8 @@ import win32pipe
 import win32security
 
 from afterword import Client, errors, link
-from afterword_schemas import win32
-from afterword_schemas.home import resolve_home, socket_path
+from afterword_common import win32
+from afterword_common.home import resolve_home, socket_path
 from tests.support import needs
 from tests.support.daemons import write_config
 from tests.support.wire import PATIENCE, line, request

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from afterword import AfterwordError, Client
-from afterword_cli import prompt_rating
 from afterword_cli.acp import content
 from afterword_cli.acp.recorder import Recorder
+from afterword_cli.hook import rating
+from afterword_common.prompts import parse_rating
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import Rating
-from afterword_schemas.prompts import parse_rating
 
 _OFFERED = {
     "-1": ("Rate the last answer down (or start a prompt with -1:)", "what was wrong"),
@@ -30,10 +30,10 @@ class Rate:
 
     def run(self, client: Client, recorder: Recorder) -> str:
         recorder.store(client)
-        return prompt_rating.rate_last_answer(client, recorder.session_id, self.rating, self.note)
+        return rating.rate_last_answer(client, recorder.session_id, self.rating, self.note)
 
     def failure(self, reason: str) -> str:
-        return prompt_rating.not_saved(reason, self.note)
+        return rating.not_saved(reason, self.note)
 
 
 @dataclass

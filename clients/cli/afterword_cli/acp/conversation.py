@@ -5,7 +5,7 @@ import functools
 from collections.abc import Sequence
 
 from afterword import AfterwordError, Client
-from afterword_cli.acp.clerk import Clerk
+from afterword_cli.acp.daemon_queue import DaemonQueue
 from afterword_cli.acp.recorder import Recorder
 from afterword_cli.acp.turns import (
     INTERRUPTED,
@@ -16,10 +16,10 @@ from afterword_cli.acp.turns import (
     Turn,
     reason_of,
 )
+from afterword_common.projects import project_of
 from afterword_schemas import methods
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import ConsumeParams, Digest, DigestParams, DigestScope
-from afterword_schemas.projects import project_of
 
 # The longest that a prompt is held back, as in the hook.
 _DIGEST_SECONDS = 2.0
@@ -30,12 +30,12 @@ _AGENTS = {"codex": "codex", "claude": "claude-code", "gemini": "gemini"}
 class Conversation:
     """The caller keeps its threads from using this at the same time, except for `digest`."""
 
-    def __init__(self, recorder: Recorder, clerk: Clerk) -> None:
+    def __init__(self, recorder: Recorder, queue: DaemonQueue) -> None:
         self.recorder = recorder
         self.replay: History | None = None
         """Set while the agent replays the history."""
         self.model = UNKNOWN_MODEL
-        self._clerk = clerk
+        self._queue = queue
         self._turn = Turn()
         self._unanswered = 0
         self._digest_in_flight = False
@@ -47,7 +47,7 @@ class Conversation:
         """What goes with the next prompt. None if the agent has one, or the daemon is slow."""
         with contextlib.suppress(AfterwordError, TimeoutError):
             if not self._digest_in_flight:
-                digest = self._clerk.ask(functools.partial(self._fetch, scope), _DIGEST_SECONDS)
+                digest = self._queue.ask(functools.partial(self._fetch, scope), _DIGEST_SECONDS)
                 self._digest_in_flight = digest.text is not None
                 return digest if digest.text is not None else None
         return None
@@ -85,7 +85,7 @@ class Conversation:
         if digest is not None:
             if succeeded and turn.answered:
                 self._compacted = False
-                self._clerk.insist(functools.partial(self._consume, digest))
+                self._queue.retry(functools.partial(self._consume, digest))
             self._digest_in_flight = False
 
     def loaded(self, *, succeeded: bool) -> None:
@@ -110,7 +110,7 @@ class Conversation:
     def _record(self, pieces: Sequence[Piece | History]) -> None:
         self.recorder.add(pieces)
         if self._underway and not self.recorder.is_idle:
-            self._clerk.insist(self.recorder.store)
+            self._queue.retry(self.recorder.store)
 
     def _fetch(self, scope: DigestScope, client: Client) -> Digest:
         cwd, name = self.recorder.cwd, self.recorder.provider.lower()

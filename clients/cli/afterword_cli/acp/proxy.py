@@ -16,13 +16,13 @@ from collections.abc import Callable
 from typing import Any
 
 from afterword_cli.acp import commands
-from afterword_cli.acp.clerk import Clerk
 from afterword_cli.acp.conversation import Conversation
+from afterword_cli.acp.daemon_queue import DaemonQueue
 from afterword_cli.acp.recorder import Recorder
 from afterword_cli.acp.relay import Outlet
 from afterword_cli.acp.turns import History
+from afterword_common.digests import without_digests
 from afterword_schemas.base import Json
-from afterword_schemas.digests import without_digests
 from afterword_schemas.feedback import DigestScope
 
 _VERSION = 1
@@ -39,9 +39,9 @@ class Proxy:
     """`scope` is the digest's, or None to give none."""
 
     def __init__(
-        self, clerk: Clerk, editor: Outlet, agent_name: str, scope: DigestScope | None
+        self, queue: DaemonQueue, editor: Outlet, agent_name: str, scope: DigestScope | None
     ) -> None:
-        self._clerk, self._editor, self._agent_name, self._scope = clerk, editor, agent_name, scope
+        self._queue, self._editor, self._agent_name, self._scope = queue, editor, agent_name, scope
         self._understood = True
         self._answering: list[threading.Thread] = []
         # Guards what follows. It is never held while waiting for the daemon or for a pipe.
@@ -72,7 +72,7 @@ class Proxy:
         except (json.JSONDecodeError, UnicodeDecodeError):
             return line
         except Exception as error:
-            self._clerk.complain(f"A message was passed on without being understood: {error!r}")
+            self._queue.complain(f"A message was passed on without being understood: {error!r}")
             return line
 
     def _on_editor_message(self, message: Any, line: bytes) -> bytes:
@@ -127,7 +127,7 @@ class Proxy:
         self, request: Json, command: commands.Rate | commands.Remark, recorder: Recorder
     ) -> None:
         try:
-            reply = self._clerk.ask(lambda client: command.run(client, recorder), _COMMAND_SECONDS)
+            reply = self._queue.ask(lambda client: command.run(client, recorder), _COMMAND_SECONDS)
         except TimeoutError:
             reply = command.failure("The daemon did not answer in time. It may yet save it.")
         except Exception as error:
@@ -175,7 +175,7 @@ class Proxy:
         self._agent_name = (result.get("agentInfo") or {}).get("name") or self._agent_name
         if (version := result.get("protocolVersion", _VERSION)) != _VERSION:
             self._understood = False
-            self._clerk.complain(f"ACP version {version} is passed on, but not recorded or rated.")
+            self._queue.complain(f"ACP version {version} is passed on, but not recorded or rated.")
 
     def _on_opened(self, method: str, params: Json, response: Json) -> bytes | None:
         if method == "session/load":
@@ -200,7 +200,7 @@ class Proxy:
     def _conversation(self, session_id: str, cwd: str | None) -> Conversation:
         if session_id not in self._conversations:
             recorder = Recorder(session_id, cwd, self._agent_name)
-            self._conversations[session_id] = Conversation(recorder, self._clerk)
+            self._conversations[session_id] = Conversation(recorder, self._queue)
         return self._conversations[session_id]
 
 

@@ -1,4 +1,4 @@
-"""One conversation's log in the daemon. `add` is for any thread, and the rest for the clerk's.
+"""One conversation's log in the daemon. `add` is for any thread, and the rest for the queue's.
 
 Where the daemon reads the agent's own transcript, that is the record, and nothing is written: it
 also has what is said outside the proxy.

@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO
 
-from afterword_cli.exits import Failure
+from afterword_cli.terminal.exits import Failure
 
 Filter = Callable[[bytes], bytes]
 """Takes a line, and returns what is sent on in its place."""

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import get_args
 
 from afterword import Client
-from afterword_cli import exits
 from afterword_cli.acp import relay
-from afterword_cli.acp.clerk import Clerk
+from afterword_cli.acp.daemon_queue import DaemonQueue
 from afterword_cli.acp.proxy import Proxy
+from afterword_cli.terminal import exits
 from afterword_schemas.feedback import DigestScope
 
 _CALL_SECONDS = 30.0
@@ -48,14 +48,14 @@ def run(args: argparse.Namespace) -> int:
     # To log in, an editor runs this same command in a terminal, with the agent's flags added.
     if os.isatty(0) and os.isatty(1):
         return relay.step_aside(command)
-    clerk = Clerk(Client(args.home, timeout=_CALL_SECONDS))
+    queue = DaemonQueue(Client(args.home, timeout=_CALL_SECONDS))
     # The daemon starts while the agent does, so that the first prompt finds it ready.
-    clerk.submit(Client.info)
+    queue.submit(Client.info)
     editor = relay.editor_outlet()
-    proxy = Proxy(clerk, editor, Path(command[0]).stem, args.scope if args.digest else None)
+    proxy = Proxy(queue, editor, Path(command[0]).stem, args.scope if args.digest else None)
     # Our hook, if the agent runs it, then keeps quiet and does not give the same digest again.
     environ = os.environ | ({"AFTERWORD_PROXY": "1"} if args.digest else {})
     code = relay.relay(command, environ, editor, proxy.from_editor, proxy.from_agent)
     proxy.close()
-    clerk.finish(_LAST_WRITE_SECONDS)
+    queue.finish(_LAST_WRITE_SECONDS)
     return code

@@ -7,8 +7,8 @@ Nothing in them is ever changed. Feedback given here is kept in Afterword's own 
 import argparse
 
 from afterword import Client, errors
-from afterword_cli import output
-from afterword_cli.exits import NOT_FOUND, Failure
+from afterword_cli.terminal import output
+from afterword_cli.terminal.exits import NOT_FOUND, Failure
 from afterword_schemas.agents import AGENT_NAMES
 from afterword_schemas.daemon import Attached
 

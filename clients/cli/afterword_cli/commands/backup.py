@@ -8,7 +8,7 @@ import argparse
 from rich.filesize import decimal
 
 from afterword import Client
-from afterword_cli import output
+from afterword_cli.terminal import output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,8 +14,8 @@ import sys
 from typing import Any
 
 from afterword import AfterwordError, Client
-from afterword_cli import exits
-from afterword_cli.output import print_json
+from afterword_cli.terminal import exits
+from afterword_cli.terminal.output import print_json
 from afterword_schemas import codec, methods
 
 

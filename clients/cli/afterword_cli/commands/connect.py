@@ -11,7 +11,7 @@ import select
 import threading
 
 from afterword import errors, link
-from afterword_schemas.home import address_file
+from afterword_common.home import address_file
 
 _CHUNK_BYTES = 65536
 

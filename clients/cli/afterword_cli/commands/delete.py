@@ -8,9 +8,9 @@ import argparse
 from collections import Counter
 
 from afterword import Client, errors
-from afterword_cli import choosing, confirming, output
-from afterword_cli.escaping import one_line
-from afterword_cli.exits import Failure
+from afterword_cli.terminal import output, questions, selection
+from afterword_cli.terminal.escaping import one_line
+from afterword_cli.terminal.exits import Failure
 from afterword_schemas import methods
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.sessions import SessionParams
@@ -18,17 +18,17 @@ from afterword_schemas.sessions import SessionParams
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sessions", nargs="+", metavar="SESSION", help="an id or a unique prefix")
-    confirming.add_yes_flag(parser)
+    questions.add_yes_flag(parser)
     output.add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     tell = output.warn if args.json else output.say
     with Client(args.home) as client:
-        chosen = list(dict.fromkeys(choosing.session_id(client, given) for given in args.sessions))
+        chosen = list(dict.fromkeys(selection.session_id(client, given) for given in args.sessions))
         for session_id in chosen:
             tell(_what_goes(client, session_id))
-        confirming.confirm(args, "Erase it?" if len(chosen) == 1 else "Erase them?")
+        questions.confirm(args, "Erase it?" if len(chosen) == 1 else "Erase them?")
         for session_id in chosen:
             client.request(methods.SESSION_DELETE, SessionParams(session_id))
     if args.json:

@@ -3,8 +3,8 @@
 import argparse
 
 from afterword import Client
-from afterword_cli import output
-from afterword_cli.exits import NOT_FOUND, Failure
+from afterword_cli.terminal import output
+from afterword_cli.terminal.exits import NOT_FOUND, Failure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

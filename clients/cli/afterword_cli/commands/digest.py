@@ -7,17 +7,17 @@ import msgspec
 
 from afterword import Client
 from afterword.paths import folder_filter
-from afterword_cli import choosing, output
+from afterword_cli.terminal import output, selection
+from afterword_common.projects import project_of
 from afterword_schemas import methods
 from afterword_schemas.feedback import DigestParams, DigestScope
-from afterword_schemas.projects import project_of
 
 # A project's digest is previewed for a session that has been given none of it.
 _NEW_SESSION = "afterword-digest-preview"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    choosing.add_session_argument(parser)
+    selection.add_session_argument(parser)
     parser.add_argument(
         "--scope",
         choices=typing.get_args(DigestScope),
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
             session_id, cwd = _NEW_SESSION, args.cwd or "."
             cwd = project_of(folder_filter(cwd) or "") or cwd
         else:
-            session_id, cwd = choosing.session_id(client, args.session), args.cwd
+            session_id, cwd = selection.session_id(client, args.session), args.cwd
         params = DigestParams(session_id, args.scope, folder_filter(cwd), lessons=True)
         digest = client.request(methods.FEEDBACK_DIGEST, params)
     if args.json:

@@ -9,13 +9,13 @@ import argparse
 import os
 
 from afterword import link
-from afterword_cli import exits, output
-from afterword_cli.host_files import Launcher
+from afterword_cli.commands.stop import stop_daemon
 from afterword_cli.hosts import HOSTS
+from afterword_cli.hosts.files import Launcher
 from afterword_cli.setup import checking
-from afterword_cli.stopping import stop_daemon
-from afterword_daemon.maintenance.checkup import check_home
-from afterword_daemon.maintenance.findings import Finding, Report
+from afterword_cli.terminal import exits, output
+from afterword_daemon.maintenance.doctor import check_home
+from afterword_daemon.maintenance.log_check import Finding, Report
 from afterword_daemon.maintenance.repair import repair_home
 from afterword_daemon.platform.home import CannotStart
 

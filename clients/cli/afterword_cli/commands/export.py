@@ -20,13 +20,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from afterword import Client, paths
-from afterword_cli import exits, filters, output
 from afterword_cli.export.formats import FORMATS
 from afterword_cli.export.reading import Export
-from afterword_cli.files import replacing
+from afterword_cli.terminal import exits, filters, output
+from afterword_common.files import replacing
+from afterword_common.masking import Masker
 from afterword_schemas import methods
 from afterword_schemas.base import Params
-from afterword_schemas.masking import Masker
 
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 

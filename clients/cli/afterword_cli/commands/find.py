@@ -9,8 +9,8 @@ import argparse
 from rich.text import Text
 
 from afterword import Client
-from afterword_cli import filters, output
-from afterword_cli.escaping import harmless, one_line
+from afterword_cli.terminal import filters, output
+from afterword_cli.terminal.escaping import harmless, one_line
 from afterword_schemas.search import Hit
 
 

@@ -9,8 +9,8 @@ the rest is the note. Only such a prompt is ever kept from the model.
 
 import argparse
 
+from afterword_cli.hook.run import SCOPES, Hook
 from afterword_cli.hosts import HOSTS
-from afterword_cli.prompt_hook import SCOPES, Hook
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ import argparse
 import os
 
 from afterword import Client
-from afterword_cli import output
-from afterword_cli.exits import Failure
+from afterword_cli.terminal import output
+from afterword_cli.terminal.exits import Failure
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

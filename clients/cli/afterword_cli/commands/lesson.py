@@ -17,12 +17,13 @@ from pathlib import Path
 
 from afterword import Client, errors
 from afterword.paths import folder_filter
-from afterword_cli import choosing, lesson_files, lesson_output, output
-from afterword_cli.exits import NOT_FOUND, USAGE, Failure
+from afterword_cli.lessons import instruction_files, listing
+from afterword_cli.terminal import output, selection
+from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
+from afterword_common.projects import project_of
 from afterword_schemas import lessons as wire
 from afterword_schemas import methods
 from afterword_schemas.feedback import Entry
-from afterword_schemas.projects import project_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -105,7 +106,7 @@ def _list(client: Client, args: argparse.Namespace) -> None:
     if args.json:
         output.print_json(found)
     else:
-        lesson_output.print_list(found.lessons)
+        listing.print_list(found.lessons)
 
 
 def _show(client: Client, args: argparse.Namespace) -> None:
@@ -118,7 +119,7 @@ def _show(client: Client, args: argparse.Namespace) -> None:
         if args.json:
             output.print_json({"lesson": lesson})
         else:
-            lesson_output.print_whole(lesson)
+            listing.print_whole(lesson)
 
 
 def _edit(client: Client, args: argparse.Namespace) -> None:
@@ -144,8 +145,10 @@ def _write(client: Client, args: argparse.Namespace) -> None:
     project = _required_project(args, "")
     holding = client.request(methods.LESSON_LIST, wire.ListLessonsParams(project)).lessons
     texts = list(dict.fromkeys(each.text for each in holding if each.cwd or args.everywhere))
-    paths = [Path(word).absolute() for word in args.words] or lesson_files.targets(Path(project))
-    changed = lesson_files.write(paths, texts)
+    paths = [Path(word).absolute() for word in args.words] or instruction_files.targets(
+        Path(project)
+    )
+    changed = instruction_files.write(paths, texts)
     if args.json:
         files = [{"path": str(path), "changed": path in changed} for path in paths]
         output.print_json({"lessons": texts, "files": files})
@@ -169,7 +172,7 @@ def _suggest(client: Client, args: argparse.Namespace) -> None:
         return
     asking = sys.stdin.isatty() and output.out.is_terminal
     for number, suggestion in enumerate(found, 1):
-        lesson_output.print_suggestion(number, suggestion)
+        listing.print_suggestion(number, suggestion)
         if asking and (accepted := _offer(suggestion)):
             _report(args, "Kept", client.request(methods.LESSON_ADD, accepted).lesson)
     if not found:
@@ -203,7 +206,7 @@ def _suggestions(client: Client, args: argparse.Namespace) -> list[wire.Suggesti
 
 def _rating(client: Client, args: argparse.Namespace) -> Entry:
     client.wait_until_indexed()
-    session = None if args.session is None else choosing.session_id(client, args.session)
+    session = None if args.session is None else selection.session_id(client, args.session)
     cwd = None if session or args.from_rating else _project(args)
     ratings = client.search(kind="rating", session_id=session, cwd=cwd)
     if not args.from_rating:
@@ -230,7 +233,9 @@ def _report(args: argparse.Namespace, verb: str, lesson: wire.Lesson) -> None:
     if lesson.retired_at is None:
         outdated.remove(lesson.text)
     if outdated and (project := lesson.cwd or _project(args)):
-        for path in {p for text in outdated for p in lesson_files.holding(Path(project), text)}:
+        for path in {
+            p for text in outdated for p in instruction_files.holding(Path(project), text)
+        }:
             output.warn(f"{path} still has it as it was. `afterword lesson write` updates that.")
 
 

@@ -10,10 +10,10 @@ import argparse
 
 from afterword import Client
 from afterword.paths import folder_filter, real
-from afterword_cli import exits, output
-from afterword_cli.escaping import one_line
+from afterword_cli.terminal import exits, output
+from afterword_cli.terminal.escaping import one_line
 from afterword_schemas import methods
-from afterword_schemas.upkeep import Disagreement, Merged, MergeParams, Move
+from afterword_schemas.maintenance import Disagreement, Merged, MergeParams, Move
 
 _SHOWN = 20
 

@@ -14,9 +14,9 @@ from rich.table import Column
 
 from afterword import Client
 from afterword.paths import folder_filter
-from afterword_cli import confirming, exits, filters, output
+from afterword_cli.terminal import exits, filters, output, questions
 from afterword_schemas import methods
-from afterword_schemas.upkeep import Pruned, PruneParams
+from afterword_schemas.maintenance import Pruned, PruneParams
 
 _SHOWN = 20
 
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--cwd", metavar="DIR", help="only in this folder or under it")
     parser.add_argument("--dry-run", action="store_true", help="only list all that would go")
-    confirming.add_yes_flag(parser)
+    questions.add_yes_flag(parser)
     output.add_json_flag(parser)
 
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         if not args.json:
             _print_plan(plan, None if args.dry_run else _SHOWN)
         if plan.sessions and not args.dry_run:
-            confirming.confirm(args, f"Erase {_amount(plan)}?")
+            questions.confirm(args, f"Erase {_amount(plan)}?")
             params.dry_run, params.only = None, [each.session_id for each in plan.sessions]
             params.progress_token = "progress"
             with output.progress_bar("Erasing sessions") as report:

@@ -12,10 +12,11 @@ Giving the same thumb again keeps the note, category and better answer that are 
 import argparse
 
 from afterword import Client
-from afterword_cli import choosing, filters, output, rating_changes
-from afterword_cli.escaping import one_line
-from afterword_cli.exits import USAGE, Failure
-from afterword_cli.rating_changes import Change
+from afterword_cli.hook import rating_changes
+from afterword_cli.hook.rating_changes import Change
+from afterword_cli.terminal import filters, output, selection
+from afterword_cli.terminal.escaping import one_line
+from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_schemas.feedback import Item
 from afterword_schemas.messages import message_text
 from afterword_schemas.sessions import Message, Summary
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="ANSWER",
         help="an answer's id or a unique prefix (default: the last answer with text)",
     )
-    choosing.add_target_arguments(parser)
+    selection.add_target_arguments(parser)
     parser.add_argument("-m", "--note", metavar="TEXT", help="what was good, or wrong")
     parser.add_argument(
         "--category", choices=filters.CATEGORIES, metavar="NAME", help=", ".join(filters.CATEGORIES)
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
             messages = client.messages(change.session_id, order="desc")
             answer = next((m for m in messages if m.message.get("id") == change.message_id), None)
         else:
-            summary, answer = choosing.answer(client, args.session, args.agent, args.answer)
+            summary, answer = selection.answer(client, args.session, args.agent, args.answer)
             change = _change(client, summary.header.id, answer.message["id"], args)
     if args.json:
         ids = {"sessionId": change.session_id, "messageId": change.message_id}

@@ -6,7 +6,7 @@ It answers each line of JSON on stdin with one on stdout, and needs no daemon.
 import argparse
 import sys
 
-from afterword_cli.rendering.requests import answer
+from afterword_cli.ui.rendering.requests import answer
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from afterword import Client
 from afterword.paths import folder_filter
-from afterword_cli import filters, output
-from afterword_cli.escaping import one_line
+from afterword_cli.terminal import filters, output
+from afterword_cli.terminal.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.feedback import Entry, SearchParams
 

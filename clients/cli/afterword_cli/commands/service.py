@@ -12,11 +12,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from afterword_cli.exits import USAGE, Failure
-from afterword_cli.output import say
-from afterword_cli.service_files import MANAGERS, Service, Wanted
-from afterword_cli.stopping import stop_daemon
-from afterword_schemas.home import DEFAULT_HOME, resolve_home
+from afterword_cli.commands.stop import stop_daemon
+from afterword_cli.setup.services import MANAGERS, Service, Wanted
+from afterword_cli.terminal.exits import USAGE, Failure
+from afterword_cli.terminal.output import say
+from afterword_common.home import DEFAULT_HOME, resolve_home
 
 _THIS_SYSTEM = {"win32": "windows", "darwin": "launchd"}.get(sys.platform, "systemd")
 

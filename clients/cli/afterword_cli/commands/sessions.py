@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 from rich.table import Column
 
 from afterword import Client
-from afterword_cli import filters, output
+from afterword_cli.terminal import filters, output
 from afterword_schemas import methods
 from afterword_schemas.sessions import ListParams, Summary
 

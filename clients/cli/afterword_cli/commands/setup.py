@@ -14,11 +14,11 @@ import textwrap
 from typing import NamedTuple
 
 from afterword import Client
-from afterword_cli import exits, output
-from afterword_cli.host_files import Launcher, shell_line
 from afterword_cli.hosts import HOSTS, Host
+from afterword_cli.hosts.files import Launcher, shell_line
 from afterword_cli.setup import checking, history, installing
 from afterword_cli.setup.installing import Outcome, Receipt
+from afterword_cli.terminal import exits, output
 from afterword_schemas.base import Json
 
 _ACTIONS = {

@@ -7,20 +7,20 @@ itself, and the `command/run` event of /feedback, would follow them.
 import argparse
 
 from afterword import Client
-from afterword_cli import choosing, output
+from afterword_cli.terminal import output, selection
 from afterword_schemas import methods
 from afterword_schemas.sharing import PreviewParams
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=["preview"])
-    choosing.add_session_argument(parser)
+    selection.add_session_argument(parser)
     parser.add_argument("--json", action="store_true", help="the output is JSON in any case")
 
 
 def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
-        params = PreviewParams(choosing.session_id(client, args.session))
+        params = PreviewParams(selection.session_id(client, args.session))
         page, count = client.request(methods.SHARING_PREVIEW, params), 0
         if not page.sends:
             output.warn("A remark on this session would send nothing. It stays on this machine.")

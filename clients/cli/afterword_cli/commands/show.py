@@ -7,14 +7,14 @@ import argparse
 import itertools
 
 from afterword import Client, errors
-from afterword_cli import choosing, filters, output
-from afterword_cli.escaping import one_line
-from afterword_cli.message_output import print_message
+from afterword_cli.terminal import filters, output, selection
+from afterword_cli.terminal.escaping import one_line
+from afterword_cli.terminal.messages import print_message
 from afterword_schemas.sessions import Message
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    choosing.add_session_argument(parser)
+    selection.add_session_argument(parser)
     filters.add_agent(parser)
     parser.add_argument("--last", type=filters.count, metavar="N", help="only the last N messages")
     parser.add_argument(
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
-        session_id = choosing.session_id(client, args.session, args.agent)
+        session_id = selection.session_id(client, args.session, args.agent)
         try:
             summary, damage = client.session(session_id), None
         except errors.LogCorrupt as error:

@@ -11,8 +11,8 @@ from rich.table import Column
 from rich.text import Text
 
 from afterword import Client
-from afterword_cli import filters, output
-from afterword_cli.exits import USAGE, Failure
+from afterword_cli.terminal import filters, output
+from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_schemas.feedback import Group, GroupBy
 
 _BAR_CELLS = 24

@@ -11,10 +11,10 @@ import msgspec
 from rich.filesize import decimal
 
 from afterword import Client, errors
-from afterword_cli import exits
-from afterword_cli.escaping import one_line
-from afterword_cli.output import add_json_flag, counted, local_time, print_json, say
-from afterword_daemon.maintenance.holdings import Holdings, holdings_of
+from afterword_cli.terminal import exits
+from afterword_cli.terminal.escaping import one_line
+from afterword_cli.terminal.output import add_json_flag, counted, local_time, print_json, say
+from afterword_daemon.maintenance.usage import Usage, usage_of
 from afterword_schemas import __version__, methods
 from afterword_schemas.base import Params
 from afterword_schemas.daemon import DaemonInfo
@@ -33,23 +33,23 @@ configure = add_json_flag
 
 
 def run(args: argparse.Namespace) -> int:
-    holdings = holdings_of(args.home) if os.path.isdir(args.home) else None
+    usage = usage_of(args.home) if os.path.isdir(args.home) else None
     try:
         with Client(args.home, start=False, timeout=5) as client:
             info, sharing = client.info(), client.request(methods.SHARING_STATUS, Params())
     except errors.DaemonUnavailable as error:
         if args.json:
             stopped = {"running": False, "home": args.home, "message": error.message}
-            print_json({**stopped, "holdings": holdings})
+            print_json({**stopped, "holdings": usage})
         else:
             say(error.message)
-            _print(_held(holdings))
+            _print(_held(usage))
         return exits.NO_DAEMON
     if args.json:
-        more = {"sharingStatus": sharing, "holdings": holdings}
+        more = {"sharingStatus": sharing, "holdings": usage}
         print_json({"running": True, **msgspec.to_builtins(info), **more})
     else:
-        _print(_lines(info, sharing) + _held(holdings))
+        _print(_lines(info, sharing) + _held(usage))
     return exits.OK
 
 
@@ -58,22 +58,22 @@ def _print(lines: list[tuple[str, str]]) -> None:
         say(f"{label:<12}{value}")
 
 
-def _held(holdings: Holdings | None) -> list[tuple[str, str]]:
-    if holdings is None:
+def _held(usage: Usage | None) -> list[tuple[str, str]]:
+    if usage is None:
         return []
-    agents = sorted(holdings.sessions.items(), key=lambda each: -each[1])
+    agents = sorted(usage.sessions.items(), key=lambda each: -each[1])
     by_agent = ", ".join(f"{count:,} {agent}" for agent, count in agents)
     nouns = ("rating", "remark", "observation", "lesson")
     lines = [
-        ("Sessions", f"{sum(holdings.sessions.values()):,}" + f" ({by_agent})" * bool(agents)),
-        ("Kept copies", f"{holdings.kept:,}"),
-        ("Feedback", ", ".join(counted(getattr(holdings, f"{noun}s"), noun) for noun in nouns)),
-        ("Space", decimal(holdings.bytes)),
+        ("Sessions", f"{sum(usage.sessions.values()):,}" + f" ({by_agent})" * bool(agents)),
+        ("Kept copies", f"{usage.kept:,}"),
+        ("Feedback", ", ".join(counted(getattr(usage, f"{noun}s"), noun) for noun in nouns)),
+        ("Space", decimal(usage.bytes)),
     ]
-    for part, size in sorted(holdings.space.items(), key=lambda each: -each[1]):
+    for part, size in sorted(usage.space.items(), key=lambda each: -each[1]):
         if size:
             lines.append(("", f"{decimal(size):>10}  {_PARTS[part]}"))
-    for number, each in enumerate(holdings.largest):
+    for number, each in enumerate(usage.largest):
         label = "" if number else "Largest"
         lines.append((label, f"{decimal(each.bytes):>10}  {one_line(each.session_id)}"))
     return lines

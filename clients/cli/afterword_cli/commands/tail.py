@@ -6,9 +6,9 @@ import threading
 from collections.abc import Iterable
 
 from afterword import Client, errors
-from afterword_cli import choosing, filters, output
-from afterword_cli.escaping import one_line
-from afterword_cli.message_output import print_message
+from afterword_cli.terminal import filters, output, selection
+from afterword_cli.terminal.escaping import one_line
+from afterword_cli.terminal.messages import print_message
 from afterword_schemas import methods
 from afterword_schemas.feedback import FeedbackChanged
 from afterword_schemas.messages import SURFACE_TYPES, message_of
@@ -18,7 +18,7 @@ _News = Event | FeedbackChanged | Exception
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    choosing.add_session_argument(parser)
+    selection.add_session_argument(parser)
     filters.add_agent(parser)
     parser.add_argument(
         "-n", "--last", type=int, default=10, metavar="N", help="start with N messages (10)"
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     news: queue.Queue[_News] = queue.Queue(1000)
     with Client(args.home) as client:
-        session_id = choosing.session_id(client, args.session, args.agent)
+        session_id = selection.session_id(client, args.session, args.agent)
         start = _start(client, session_id, args.last) if args.from_seq is None else args.from_seq
         _forward(client.subscribe(session_id, start), news)
         if not args.json:

@@ -14,7 +14,7 @@ import webbrowser
 import zlib
 
 from afterword import link
-from afterword_cli.exits import Failure, missing_extra
+from afterword_cli.terminal.exits import Failure, missing_extra
 
 # Below the ports that systems give to outgoing connections.
 _USUAL_PORTS = range(20_000, 32_000)

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from afterword_cli.output import json_line
+from afterword_cli.terminal.output import json_line
 
 _SAMPLE_BYTES = 10 * 2**20
 _ANY = "any"

@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from afterword_cli.export import chat
+from afterword_common.chat import templates
+from afterword_common.digests import find_digests
 from afterword_schemas import codec
 from afterword_schemas.base import Json
-from afterword_schemas.digests import find_digests
 from afterword_schemas.messages import blocks_of, speaker_of
 
 _WEEKDAY = r"\b(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?,? "
@@ -25,7 +25,7 @@ _WRAPPING = re.compile(r"<([\w-]+)>[^<\0]{0,80}\0\s*</\1>|\0")
 
 def without_digest(request: Json | None, messages: Iterable[Json]) -> list[Json]:
     """The conversation as it would have been had the model not been given our digest."""
-    return chat.conversation(_cleared_request(request), filter(None, map(_cleared, messages)))
+    return templates.conversation(_cleared_request(request), filter(None, map(_cleared, messages)))
 
 
 def context_key(request: Json | None, messages: Iterable[Json]) -> bytes:
@@ -33,7 +33,7 @@ def context_key(request: Json | None, messages: Iterable[Json]) -> bytes:
     system = (_cleared_request(request) or {}).get("system")
     timeless = {"system": _TIME.sub("", system)} if isinstance(system, str) else None
     kept = filter(None, map(_cleared, messages))
-    return answer_key(chat.conversation(timeless, map(_timeless, kept)))
+    return answer_key(templates.conversation(timeless, map(_timeless, kept)))
 
 
 def answer_key(turns: list[Json]) -> bytes:
@@ -58,7 +58,7 @@ def _cleared(message: Json) -> Json | None:
     """None if it held nothing else."""
     if speaker_of(message) in ("assistant", "tool"):
         return message
-    text = chat.content_of(message)
+    text = templates.content_of(message)
     rest = _cleared_text(text)
     if rest == text:
         return message
@@ -78,7 +78,7 @@ def _cleared_text(text: str) -> str:
 def _timeless(message: Json) -> Json:
     if speaker_of(message) in ("user", "assistant") or blocks_of(message, "tool-call"):
         return message
-    return _saying(message, _TIME.sub("", chat.content_of(message)))
+    return _saying(message, _TIME.sub("", templates.content_of(message)))
 
 
 def _saying(message: Json, text: str) -> Json:

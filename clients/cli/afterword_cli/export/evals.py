@@ -9,9 +9,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from afterword_cli.escaping import one_line
-from afterword_cli.export import chat
 from afterword_cli.export.reading import Example, Export
+from afterword_cli.terminal.escaping import one_line
+from afterword_common.chat import templates
 from afterword_schemas.base import Json
 from afterword_schemas.text import CATEGORY_LABELS
 
@@ -39,7 +39,7 @@ def evals(export: Export) -> Iterator[Json]:
             metadata |= {"sessionId": entry.session_id, "messageId": entry.message_id or ""}
         variables = {"messages": _variable(list(map(_for_api, prompt)))}
         if export.with_tools:
-            variables["tools"] = _variable(export.masked(chat.tool_schemas(example.request)))
+            variables["tools"] = _variable(export.masked(templates.tool_schemas(example.request)))
         rubric = _TEMPLATE_MARK.sub(r'{{ "\g<0>" }}', _rubric(example, metadata))
         yield {
             "description": _shown("👎 " + one_line(note or export.masked(entry.prompt or ""), 80)),

@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
-from afterword_cli.escaping import cell
-from afterword_cli.exits import USAGE, Failure
-from afterword_cli.export import chat, training
+from afterword_cli.export import training
 from afterword_cli.export.columns import lines_with_types_first
 from afterword_cli.export.evals import evals
 from afterword_cli.export.markdown import markdown
 from afterword_cli.export.reading import Export
-from afterword_cli.output import json_line, local_time
+from afterword_cli.terminal.escaping import cell
+from afterword_cli.terminal.exits import USAGE, Failure
+from afterword_cli.terminal.output import json_line, local_time
+from afterword_common.chat import templates
 from afterword_schemas.base import Json
 
 _CSV_COLUMNS = [
@@ -44,7 +45,7 @@ def _dataset(rows: Callable[[Export], Iterator[Json]]) -> Format:
 def _jsonl(export: Export) -> Iterator[Json]:
     for entry in export.entries():
         request, messages = export.transcript(entry) or (None, None)
-        system = chat.system_prompt(request, messages or [])
+        system = templates.system_prompt(request, messages or [])
         yield {**msgspec.to_builtins(entry), "system": system, "conversation": messages}
 
 

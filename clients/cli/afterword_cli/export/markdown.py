@@ -7,11 +7,11 @@ fetch or a mention.
 import re
 from collections.abc import Iterator
 
-from afterword_cli.escaping import harmless, one_line
-from afterword_cli.exits import USAGE, Failure
-from afterword_cli.export import chat
 from afterword_cli.export.reading import Export
-from afterword_cli.output import THUMBS, local_time
+from afterword_cli.terminal.escaping import harmless, one_line
+from afterword_cli.terminal.exits import USAGE, Failure
+from afterword_cli.terminal.output import THUMBS, local_time
+from afterword_common.chat import templates
 from afterword_schemas import codec
 from afterword_schemas.feedback import Entry
 from afterword_schemas.messages import blocks_of, source_of, speaker_of, tool_result_of
@@ -40,7 +40,7 @@ class _Report:
         placed = [entry for entry in entries if entry.seq is not None and not entry.branch]
         apart = [entry for entry in entries if entry.seq is None or entry.branch]
         yield from self._heading()
-        if system := chat.system_prompt(request, []):
+        if system := templates.system_prompt(request, []):
             yield self._folded("System prompt", system)
         for message in messages:
             while placed and (placed[0].seq or 0) < message.seq:
@@ -70,7 +70,7 @@ class _Report:
 
     def _message(self, found: Message) -> Iterator[str]:
         message, speaker = found.message, speaker_of(found.message)
-        text = chat.content_of(message)
+        text = templates.content_of(message)
         if speaker in _FOLDED:
             failed = tool_result_of(message).get("isError")
             yield self._folded("Tool error" if failed else _FOLDED[speaker], text)

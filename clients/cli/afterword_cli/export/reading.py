@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from afterword import Client, errors
 from afterword.client import Filters
-from afterword_cli.exits import USAGE, Failure
-from afterword_cli.export import chat
+from afterword_cli.terminal.exits import USAGE, Failure
+from afterword_common.chat import templates
+from afterword_common.masking import Masker
 from afterword_schemas import methods
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import Entry
-from afterword_schemas.masking import Masker
 from afterword_schemas.messages import SURFACE_TYPES, blocks_of, message_of, speaker_of
 from afterword_schemas.sessions import Message, MessagesParams
 
@@ -31,7 +31,7 @@ class Example(NamedTuple):
 
     @property
     def prompt(self) -> list[Json]:
-        return chat.conversation(self.request, self.context)
+        return templates.conversation(self.request, self.context)
 
     @property
     def correction(self) -> list[Json] | None:
@@ -118,7 +118,7 @@ class Export:
         if not any(speaker_of(each) not in ("system", "developer") for each in context):
             self.warn(f"An answer in session {entry.session_id} has no prompt, and is left out.")
             return None
-        return Example(entry, request, context, chat.agents_work(done))
+        return Example(entry, request, context, templates.agents_work(done))
 
     def _last_of_each_turn(self, entries: Iterator[Entry]) -> Iterator[Entry]:
         """A whole turn is one example, and the rating of its last rated answer speaks for it."""
@@ -167,7 +167,7 @@ def _pop_answer(messages: list[Json]) -> list[Json]:
     while (
         messages
         and speaker_of(messages[-1]) == "assistant"
-        and len(chat.agents_work([messages[-1], *answer])) == 1
+        and len(templates.agents_work([messages[-1], *answer])) == 1
     ):
         answer.insert(0, messages.pop())
     return answer

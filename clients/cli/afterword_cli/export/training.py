@@ -4,9 +4,9 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
-from afterword_cli.export import chat
 from afterword_cli.export.contexts import answer_key, context_key, without_digest
 from afterword_cli.export.reading import Example, Export
+from afterword_common.chat import templates
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import Entry
 
@@ -58,7 +58,7 @@ def _pair(export: Export, chosen: Example, rejected: Example) -> Json:
 
 
 def _tools(export: Export, example: Example) -> Json:
-    return {"tools": chat.tool_schemas(example.request)} if export.with_tools else {}
+    return {"tools": templates.tool_schemas(example.request)} if export.with_tools else {}
 
 
 def _ids(export: Export, entry: Entry, side: str = "") -> Json:

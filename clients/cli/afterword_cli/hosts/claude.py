@@ -9,7 +9,7 @@ from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from afterword_cli.host_files import Launcher, Part
+    from afterword_cli.hosts.files import Launcher, Part
     from afterword_schemas.base import Json
 
 
@@ -24,22 +24,20 @@ class Claude(Host):
         return os.path.join(self.folder(), "projects")
 
     def parts(self, launcher: Launcher) -> list[Part]:
-        from afterword_cli import host_files
+        from afterword_cli.hosts import files
 
         words = launcher.hook(self.name)
-        run: Json = {"command": host_files.shell_line(words)}
+        run: Json = {"command": files.shell_line(words)}
         if sys.platform == "win32":
             # A line would go to Git Bash or else to PowerShell, and no quoting suits both.
-            run = host_files.command_and_args(words)
+            run = files.command_and_args(words)
         hook = {"type": "command", **run, "timeout": HOOK_TIMEOUT_SECONDS}
         # A user's MCP servers are not among the settings, but beside the default folder.
         servers = os.path.join(folder_from("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
         return [
-            host_files.JsonHook(
-                os.path.join(self.folder(), "settings.json"), self.prompt_event, hook
-            ),
-            host_files.JsonServer(servers, launcher.mcp(self.name)),
-            host_files.skill(self.folder()),
+            files.JsonHook(os.path.join(self.folder(), "settings.json"), self.prompt_event, hook),
+            files.JsonServer(servers, launcher.mcp(self.name)),
+            files.skill(self.folder()),
         ]
 
     def typed(self, payload: Json) -> str:

@@ -8,7 +8,7 @@ from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from afterword_cli.host_files import Launcher, Part
+    from afterword_cli.hosts.files import Launcher, Part
     from afterword_schemas.base import Json
 
 # Codex cuts a hook's context at 2,500 tokens of four bytes each, which 3,400 Chinese characters
@@ -24,18 +24,18 @@ class Codex(Host):
         return folder_from("CODEX_HOME", "~/.codex")
 
     def parts(self, launcher: Launcher) -> list[Part]:
-        from afterword_cli import host_files
+        from afterword_cli.hosts import files
 
         hook = {
             "type": "command",
-            "command": host_files.shell_line(launcher.hook(self.name)),
+            "command": files.shell_line(launcher.hook(self.name)),
             "timeout": HOOK_TIMEOUT_SECONDS,
             "additionalContextLimit": _CONTEXT_TOKENS,
         }
         return [
-            host_files.JsonHook(self._file("hooks.json"), self.prompt_event, hook),
-            host_files.TomlServer(self._file("config.toml"), launcher.mcp(self.name)),
-            host_files.skill(self.folder()),
+            files.JsonHook(self._file("hooks.json"), self.prompt_event, hook),
+            files.TomlServer(self._file("config.toml"), launcher.mcp(self.name)),
+            files.skill(self.folder()),
         ]
 
     def left_to_do(self) -> str:

@@ -8,7 +8,7 @@ from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from afterword_cli.host_files import Launcher, Part
+    from afterword_cli.hosts.files import Launcher, Part
     from afterword_schemas.base import Json
 
 _BRIDGE = "@deepseek-ai/dsh-hooks-claude-code"
@@ -23,29 +23,27 @@ class Dsh(Host):
         return folder_from("DSH_HOME", "~/.dsh")
 
     def parts(self, launcher: Launcher) -> list[Part]:
-        from afterword_cli import host_files
+        from afterword_cli.hosts import files
 
         # The bridge drops a blocked prompt's reason, so a note that could not be saved would be
         # lost without a word. DSH has thumbs of its own.
-        line = host_files.shell_line(launcher.hook(self.name, scope="task", rate=False))
+        line = files.shell_line(launcher.hook(self.name, scope="task", rate=False))
         hook = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
         hooks = os.path.join(self.folder(), "afterword-hooks.json")
         bridge: Json = {"id": "afterword-hook", "name": _BRIDGE, "config": {"configPath": hooks}}
         if not self._has_bridge():
             # This patch applies to every profile, and none must be sent to load a missing package.
             bridge["disabled"] = True
-        server = host_files.command_and_args(launcher.mcp(self.name))
+        server = files.command_and_args(launcher.mcp(self.name))
         client = {
             "id": "afterword-mcp",
             "name": "@deepseek-ai/dsh-mcp-client",
             "config": {"serverName": "afterword", "transport": "stdio", **server},
         }
         return [
-            host_files.JsonHook(hooks, self.prompt_event, hook),
-            host_files.CordisPlugins(
-                os.path.join(self.folder(), "cordis.patch.yml"), [bridge, client]
-            ),
-            host_files.skill(self.folder()),
+            files.JsonHook(hooks, self.prompt_event, hook),
+            files.CordisPlugins(os.path.join(self.folder(), "cordis.patch.yml"), [bridge, client]),
+            files.skill(self.folder()),
         ]
 
     def left_to_do(self) -> str | None:

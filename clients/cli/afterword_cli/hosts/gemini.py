@@ -8,7 +8,7 @@ from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from afterword_cli.host_files import Launcher, Part
+    from afterword_cli.hosts.files import Launcher, Part
     from afterword_schemas.base import Json
 
 
@@ -25,19 +25,19 @@ class Gemini(Host):
         return os.path.join(self.folder(), "tmp")
 
     def parts(self, launcher: Launcher) -> list[Part]:
-        from afterword_cli import host_files
+        from afterword_cli.hosts import files
 
         hook = {
             "name": "afterword",
             "type": "command",
-            "command": host_files.shell_line(launcher.hook(self.name)),
+            "command": files.shell_line(launcher.hook(self.name)),
             "timeout": HOOK_TIMEOUT_SECONDS * 1000,
         }
         settings = os.path.join(self.folder(), "settings.json")
         return [
-            host_files.JsonHook(settings, self.prompt_event, hook),
-            host_files.JsonServer(settings, launcher.mcp(self.name)),
-            host_files.skill(self.folder()),
+            files.JsonHook(settings, self.prompt_event, hook),
+            files.JsonServer(settings, launcher.mcp(self.name)),
+            files.skill(self.folder()),
         ]
 
     def typed(self, payload: Json) -> str:

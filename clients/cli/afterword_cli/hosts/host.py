@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from afterword_cli.host_files import Launcher, Part
+    from afterword_cli.hosts.files import Launcher, Part
     from afterword_schemas.base import Json
 
 HOOK_TIMEOUT_SECONDS = 30

@@ -8,7 +8,7 @@ from afterword_cli.hosts.host import Host, folder_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from afterword_cli.host_files import Launcher, Part
+    from afterword_cli.hosts.files import Launcher, Part
 
 
 class Pi(Host):
@@ -22,15 +22,15 @@ class Pi(Host):
         return folder_from("PI_CODING_AGENT_SESSION_DIR", os.path.join(self.folder(), "sessions"))
 
     def parts(self, launcher: Launcher) -> list[Part]:
-        from afterword_cli import host_files
+        from afterword_cli.hosts import files
 
         extension = os.path.join(self.folder(), "extensions", "afterword.js")
         source = os.path.join(os.path.dirname(__file__), "pi.js")
         servers = os.path.join(self.folder(), "mcp.json")
         return [
-            host_files.Script("The extension", extension, source, launcher.hook(self.name)),
+            files.Script("The extension", extension, source, launcher.hook(self.name)),
             # By default pi offers a server's tools only inside scripts, where the extension
             # could not tell them their conversation.
-            host_files.JsonServer(servers, launcher.mcp(self.name), exposure="direct"),
-            host_files.skill(self.folder()),
+            files.JsonServer(servers, launcher.mcp(self.name), exposure="direct"),
+            files.skill(self.folder()),
         ]

@@ -8,9 +8,9 @@ import time
 from typing import NamedTuple
 
 from afterword import Client, errors
-from afterword_cli import choosing
-from afterword_cli.exits import NOT_FOUND, Failure
 from afterword_cli.hosts import Host, enclosing_hosts
+from afterword_cli.terminal import selection
+from afterword_cli.terminal.exits import NOT_FOUND, Failure
 from afterword_schemas.base import Json
 from afterword_schemas.messages import blocks_of
 from afterword_schemas.sessions import Summary
@@ -30,11 +30,11 @@ class Caller(NamedTuple):
     def session(self, client: Client, named: str | None) -> str:
         """The id of a stored session. Raises `Failure`."""
         if named:
-            return choosing.session_id(client, named)
+            return selection.session_id(client, named)
         if isinstance(thread := self.meta.get("threadId"), str) and thread:
             return _stored(client, thread)
         if self.default_session:
-            return choosing.session_id(client, self.default_session)
+            return selection.session_id(client, self.default_session)
         # The environment is as old as this process: after /clear it names the last conversation.
         if call_id := self.meta.get("claudecode/toolUseId"):
             for summary in self._open_sessions(client):
@@ -49,7 +49,7 @@ class Caller(NamedTuple):
                 f"Several conversations are open in this project ({ids}), and the host did not "
                 "say which is calling. Give `sessionId`, or use the scope `global`."
             )
-        return next(choosing.project_sessions(client, self._agent)).header.id
+        return next(selection.project_sessions(client, self._agent)).header.id
 
     @property
     def _agent(self) -> str | None:
@@ -58,7 +58,7 @@ class Caller(NamedTuple):
     def _open_sessions(self, client: Client) -> list[Summary]:
         since = time.time() * 1000 - _OPEN_MS
         try:
-            sessions = choosing.project_sessions(client, self._agent)
+            sessions = selection.project_sessions(client, self._agent)
         except Failure:
             return []
         return list(itertools.takewhile(lambda summary: summary.updated_at >= since, sessions))

@@ -10,9 +10,9 @@ import msgspec
 from msgspec import Meta
 
 from afterword import AfterwordError, Client
-from afterword_cli.exits import Failure
 from afterword_cli.mcp.caller import Caller
 from afterword_cli.mcp.server import ToolFailed
+from afterword_cli.terminal.exits import Failure
 from afterword_schemas.base import Json
 from afterword_schemas.feedback import MAX_OBSERVATION_CHARS, ObservationScope, Rating, RecentScope
 

@@ -3,9 +3,9 @@
 import os
 import shutil
 
-from afterword_cli.host_files.launcher import Launcher
-from afterword_cli.host_files.part import Part, Uneditable
 from afterword_cli.hosts import HOSTS, Host
+from afterword_cli.hosts.files.launcher import Launcher
+from afterword_cli.hosts.files.part import Part, Uneditable
 from afterword_cli.setup.installing import ConfigFile, Receipt
 from afterword_schemas.base import Result
 

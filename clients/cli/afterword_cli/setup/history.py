@@ -4,9 +4,9 @@ from pathlib import Path
 
 from afterword import Client
 from afterword.paths import real
-from afterword_cli import output
 from afterword_cli.hosts import Host
 from afterword_cli.setup.installing import Receipt
+from afterword_cli.terminal import output
 from afterword_schemas import methods
 from afterword_schemas.daemon import AttachParams
 

@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from afterword_cli.exits import Failure
-from afterword_cli.files import replace_file
-from afterword_cli.host_files.launcher import is_by_hand
-from afterword_cli.host_files.own_files import OwnFile
-from afterword_cli.host_files.part import Made, Part, Uneditable
+from afterword_cli.hosts.files.launcher import is_by_hand
+from afterword_cli.hosts.files.own_files import OwnFile
+from afterword_cli.hosts.files.part import Made, Part, Uneditable
+from afterword_cli.terminal.exits import Failure
+from afterword_common.files import replace_file
 
 _BOM = "\ufeff"
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from afterword import Client
-from afterword_cli.host_files.launcher import Launcher, shell_line
+from afterword_cli.hosts.files.launcher import Launcher, shell_line
 
 
 def describe(home: str) -> dict[str, Any]:

@@ -21,9 +21,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from afterword import errors
-from afterword_cli.rendering.requests import answer
 from afterword_cli.ui import machine
 from afterword_cli.ui.relay import Relay
+from afterword_cli.ui.rendering.requests import answer
 
 _STATIC = Path(__file__).with_name("static")
 _MAX_REQUEST_BYTES = 4 * 2**20

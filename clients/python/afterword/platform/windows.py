@@ -14,7 +14,7 @@ import os
 from ctypes.wintypes import BOOL, HANDLE, LPVOID
 
 from afterword.errors import DaemonUnavailable
-from afterword_schemas import win32
+from afterword_common import win32
 
 _create_event = win32.declare(
     win32.kernel32.CreateEventW, LPVOID, BOOL, BOOL, LPVOID, result=HANDLE

@@ -9,13 +9,13 @@ import re
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping
 
-from afterword_daemon.logformat import paths
-from afterword_daemon.logformat.frames import Damage
-from afterword_daemon.logformat.header import StoredHeader, check_version, read_header
+from afterword_daemon.log import paths
+from afterword_daemon.log.folders import Stamp, has_exact_name, newest_log, subfolders, sync_names
+from afterword_daemon.log.frames import Damage
+from afterword_daemon.log.header import StoredHeader, check_version, read_header
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.dsh import reading
-from afterword_daemon.sources.dsh.folders import has_exact_name, newest_log, subfolders
-from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp, Stray
+from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stray
 from afterword_schemas import codec
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.base import Json
@@ -169,12 +169,6 @@ def kept_folders(root: str, session_id: str) -> list[str]:
     if branch := _BRANCH.fullmatch(session_id):
         folders += (os.path.join(kept_folder(root, each, branch[1]), branch[2]) for each in agents)
     return list(filter(os.path.isdir, folders))
-
-
-def sync_names(log: str) -> None:
-    """Make the path from the root down to a log durable."""
-    for _ in range(3):
-        disk.sync_folder(log := os.path.dirname(log))
 
 
 def _stored_header(address: str) -> StoredHeader:

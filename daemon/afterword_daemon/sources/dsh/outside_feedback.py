@@ -53,7 +53,7 @@ class SidecarRow(NamedTuple):
     time: int
 
 
-Change = Put | Delete | Remark | Observation | Consumed | SidecarRow
+FeedbackChange = Put | Delete | Remark | Observation | Consumed | SidecarRow
 
 
 @dataclass
@@ -61,8 +61,8 @@ class SideFeedback:
     """One session's changes from files beside the logs. `mark` changes when they do."""
 
     mark: str
-    before_log: list[Change] = field(default_factory=list)
-    after_log: list[Change] = field(default_factory=list)
+    before_log: list[FeedbackChange] = field(default_factory=list)
+    after_log: list[FeedbackChange] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 

@@ -8,9 +8,9 @@ import msgspec
 
 from afterword_daemon.sources.dsh.outside_feedback import (
     PLUGIN,
-    Change,
     Consumed,
     Delete,
+    FeedbackChange,
     Observation,
     Put,
     read_item,
@@ -36,9 +36,9 @@ class _Row(msgspec.Struct, rename="camel"):
     delivered_to: Id | None = None
 
 
-def parse(content: bytes, path: str) -> tuple[dict[str, list[Change]], list[Problem]]:
+def parse(content: bytes, path: str) -> tuple[dict[str, list[FeedbackChange]], list[Problem]]:
     """Each session's changes in the file's order, and the lines that were skipped."""
-    sessions: dict[str, list[Change]] = {}
+    sessions: dict[str, list[FeedbackChange]] = {}
     problems: list[Problem] = []
     for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).split(b"\n"), 1):
         if not line.strip() or line.lstrip().startswith(b"#"):
@@ -54,7 +54,7 @@ def parse(content: bytes, path: str) -> tuple[dict[str, list[Change]], list[Prob
     return sessions, problems
 
 
-def _change(row: _Row, value: dict[str, Any], path: str) -> Change:
+def _change(row: _Row, value: dict[str, Any], path: str) -> FeedbackChange:
     ids = (row.session_id, row.message_id, row.version, row.delivered_to)
     if not is_well_formed("".join(filter(None, ids))):
         raise ValueError("an id holds half of a surrogate pair")

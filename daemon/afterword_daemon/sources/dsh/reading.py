@@ -15,13 +15,13 @@ from typing import NamedTuple, cast
 import msgspec
 import zstandard
 
-from afterword_daemon.logformat import frames
-from afterword_daemon.logformat.frames import Block, Damage, LogFile, Place
-from afterword_daemon.logformat.header import read_header
-from afterword_daemon.logformat.rows import Row, StoredEvent, events_in_line, parse_block
+from afterword_daemon.log import frames
+from afterword_daemon.log.folders import Stamp, stamp_of
+from afterword_daemon.log.frames import Block, Damage, LogFile, Place
+from afterword_daemon.log.header import read_header
+from afterword_daemon.log.rows import Row, StoredEvent, events_in_line, parse_block
 from afterword_daemon.platform import disk
-from afterword_daemon.sources.dsh.folders import stamp_of
-from afterword_daemon.sources.protocol import Mark, Moved, Portion, Span, Stamp
+from afterword_daemon.sources.protocol import Mark, Moved, Portion, Span
 from afterword_schemas.errors import FormatUnsupported, LogCorrupt
 from afterword_schemas.messages import SURFACE_TYPES
 from afterword_schemas.sessions import Event

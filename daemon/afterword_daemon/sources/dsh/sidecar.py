@@ -5,7 +5,7 @@ from typing import Any
 
 from afterword_daemon.sources.dsh.outside_feedback import (
     SIDECAR,
-    Change,
+    FeedbackChange,
     Put,
     SidecarRow,
     read_item,
@@ -29,7 +29,9 @@ def parse(content: bytes, path: str) -> tuple[dict[str, Any], list[Problem]]:
     return {}, [Problem(path, "bad-sidecar", f"No rating was read from {path}: {reason}.")]
 
 
-def changes(row: Any, header: Header, path: str, mtime: int) -> tuple[list[Change], list[Problem]]:
+def changes(
+    row: Any, header: Header, path: str, mtime: int
+) -> tuple[list[FeedbackChange], list[Problem]]:
     """A row counts only for the session whose `createdAt` and, in v0, `cwd` it names."""
     if not (
         isinstance(row, dict)

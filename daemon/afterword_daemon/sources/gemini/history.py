@@ -86,7 +86,7 @@ class History(Dialect[_Link]):
         if link.rewind_to is not None or link.removed or (link.snapshot and not link.replayed):
             return link.snapshot
         key, recent = zlib.crc32(link.messages[-1][0].encode()), memory.get("recent", [])
-        # The narrator can replace only the latest answer.
+        # The assembler can replace only the latest answer.
         return key not in recent or (key == recent[-1] and not link.snapshot and _is_answer(entry))
 
     def follow(self, entry: Entry[_Link], memory: Memory) -> Sequence[Part | None]:

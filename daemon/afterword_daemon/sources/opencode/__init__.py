@@ -8,11 +8,12 @@ import re
 import sqlite3
 from collections.abc import Generator, Iterable, Iterator, Mapping
 
+from afterword_daemon.log.folders import Stamp
 from afterword_daemon.sources.opencode.database import query
 from afterword_daemon.sources.opencode.reader import SessionReader, next_portion
 from afterword_daemon.sources.opencode.stamps import Stamps, has_sessions
 from afterword_daemon.sources.opencode.tables import tables_of
-from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp
+from afterword_daemon.sources.protocol import Listing, Portion, Source, Span
 from afterword_daemon.sources.transcripts import content, drafts
 from afterword_daemon.sources.transcripts.files import file_stamp, new_header
 from afterword_schemas.errors import LogCorrupt

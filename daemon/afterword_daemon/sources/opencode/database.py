@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from afterword_daemon.common import sql
-from afterword_daemon.sources.protocol import Stamp
+from afterword_daemon.log.folders import Stamp
 from afterword_daemon.sources.transcripts.dialect import damaged
 from afterword_daemon.sources.transcripts.files import file_stamp
 

@@ -15,9 +15,9 @@ from msgspec import Struct
 from afterword_daemon.sources.opencode.tables import Message, Undone, object_in, tables_of
 from afterword_daemon.sources.protocol import Moved, Portion
 from afterword_daemon.sources.transcripts import content
+from afterword_daemon.sources.transcripts.assembler import AssemblyState, EventAssembler
 from afterword_daemon.sources.transcripts.dialect import skipped
 from afterword_daemon.sources.transcripts.drafts import Record
-from afterword_daemon.sources.transcripts.narrator import Narrator, Story
 from afterword_daemon.sources.transcripts.parts import Part, Title
 from afterword_schemas.sessions import Header
 
@@ -28,7 +28,7 @@ _UNTITLED = ("New session - ", "Child session - ")
 class Progress(Struct, array_like=True):
     """A checkpoint. `touched` sums up the rows of the `told` messages, and `digest` their parts."""
 
-    story: Story
+    state: AssemblyState
     told: int = 0
     touched: int = 0
     digest: int = 0
@@ -62,7 +62,7 @@ class SessionReader:
         return digest == progress.digest
 
     def portion(self, progress: Progress, path: str, agent: str) -> Portion:
-        narrator, order = Narrator(progress.story, agent, self.load), self._order()
+        assembler, order = EventAssembler(progress.state, agent, self.load), self._order()
         problems, last = [], progress.told + _PORTION_MESSAGES >= len(order)
         for message_id, time in order[progress.told : progress.told + _PORTION_MESSAGES]:
             message = self._message(message_id)
@@ -70,16 +70,16 @@ class SessionReader:
                 last = True
                 break
             checksum = message.checksum
-            narrator.tell(
+            assembler.add_record(
                 (message_id, checksum), content.moment(time), message.parts, message.parts
             )
             progress.told += 1
             progress.digest = zlib.crc32(checksum.to_bytes(4), progress.digest)
             problems += [skipped(f"A row of {message_id}", path, each) for each in message.faults]
         if last and isinstance(self._title, str) and not self._title.startswith(_UNTITLED):
-            narrator.tell(("", 0), None, [], [Title(self._title)])
+            assembler.add_record(("", 0), None, [], [Title(self._title)])
         progress.touched = self._touched(order[: progress.told])
-        portion = narrator.portion(msgspec.msgpack.encode(progress))
+        portion = assembler.portion(msgspec.msgpack.encode(progress))
         portion.problems, portion.is_last = problems, last
         return portion
 
@@ -113,7 +113,9 @@ def next_portion(
     progress = msgspec.msgpack.decode(checkpoint, type=Progress) if checkpoint else None
     replaced = progress is not None and not reader.has_only_grown(progress)
     if progress is None or replaced:
-        progress = Progress(Story.beginning(header.created_at, delegated=bool(header.origin)))
+        progress = Progress(
+            AssemblyState.beginning(header.created_at, delegated=bool(header.origin))
+        )
     portion = reader.portion(progress, path, agent)
     portion.replaced = replaced
     return portion

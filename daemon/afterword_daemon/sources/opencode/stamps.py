@@ -5,9 +5,9 @@ import time
 import zlib
 from typing import Any
 
+from afterword_daemon.log.folders import Stamp
 from afterword_daemon.sources.opencode.database import database_stamp, query
 from afterword_daemon.sources.opencode.tables import all_tables
-from afterword_daemon.sources.protocol import Stamp
 from afterword_daemon.sources.transcripts import content
 
 _GUESSED_PART_BYTES = 1000

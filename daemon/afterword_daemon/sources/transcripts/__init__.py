@@ -1,5 +1,5 @@
 """What the coding agents' sources share.
 
-An agent's module turns each record into `parts`. The `narrator` numbers them as `drafts` of our
+An agent's module turns each record into `parts`. The `assembler` numbers them as `drafts` of our
 events, which are also the locators. `lines` does that for a growing file, on its current branch.
 """

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from afterword_common import digests
 from afterword_daemon.sources.transcripts.parts import Context, Part, Prompt
-from afterword_schemas import codec, digests
+from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
 from afterword_schemas.text import well_formed_json
 

@@ -46,7 +46,7 @@ class Dialect(Generic[L]):
         raise NotImplementedError
 
     def follow(self, entry: Entry[L], memory: Memory) -> Sequence[Part | None]:
-        """Remember a line of the current branch, and choose its parts for `Narrator.tell`."""
+        """Remember a line of the current branch, and choose its parts for `EventAssembler.tell`."""
         raise NotImplementedError
 
     def plan(self, entries: Iterable[tuple[int, Entry[L]]]) -> Plan:

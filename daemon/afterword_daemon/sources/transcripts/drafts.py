@@ -10,9 +10,15 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from afterword_common.events import (
+    assistant_message,
+    tool_message,
+    turn_data,
+    user_message,
+)
 from afterword_daemon.sources.protocol import Mark, Span
 from afterword_daemon.sources.transcripts import content
-from afterword_daemon.sources.transcripts.parts import Part, Result
+from afterword_daemon.sources.transcripts.parts import Part
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.sessions import Event
@@ -84,32 +90,24 @@ def render(run: Run, seq: int, load: Loader, agent: str, *, outputs: bool) -> Ev
     parts: list[Any] = [load(ref[:2])[ref[2]] for ref in draft.refs]
     if kind == ANSWER:
         message_id, provider, model = detail
-        data["message"] = {
-            "id": message_id,
-            "role": "assistant",
-            "content": [block for part in parts for block in part.blocks],
-            "source": {"kind": "model", "provider": provider, "model": model},
-        }
+        blocks = [block for part in parts for block in part.blocks]
+        data["message"] = assistant_message(message_id, blocks, provider, model)
         event.surface_op = "append"
     elif kind == CALL:
         block = parts[0].blocks[detail]
         data.update(callId=block["id"], name=block["name"], arguments=block["arguments"])
     elif kind == RESULT:
-        data["message"] = _tool_message(parts[0], seq, outputs)
+        result = parts[0]
+        printed = _printed(result.output) if outputs else []
+        data["message"] = tool_message(f"message-{seq}", result.call_id, printed, result.failed)
         event.surface_op = "append"
-    elif kind == TURN_START:
-        event.data = {"turn": draft.turn}
-    elif kind == TURN_END:
-        event.data = {"turn": draft.turn, "reason": detail}
+    elif kind in (TURN_START, TURN_END):
+        event.data = turn_data(draft.turn, detail)
     elif kind == TITLE:
         event.data = {"title": detail, "messageSeqs": [], "source": {"kind": "user"}}
     else:
-        event.data = {
-            "id": parts[0].id or f"message-{seq}",
-            "role": "user",
-            "content": parts[0].blocks,
-            "source": {"kind": "user"} if kind == PROMPT else {"kind": "plugin", "plugin": agent},
-        }
+        plugin = None if kind == PROMPT else agent
+        event.data = user_message(parts[0].id or f"message-{seq}", parts[0].blocks, plugin)
         event.surface_op = "append"
         if detail is not None:
             start, end, oldest = detail
@@ -118,17 +116,6 @@ def render(run: Run, seq: int, load: Loader, agent: str, *, outputs: bool) -> Ev
             others = () if start == end else range(oldest, end + 1)
             event.source_event_seqs = sorted({start, *others})
     return event
-
-
-def _tool_message(result: Result, seq: int, outputs: bool) -> Json:
-    block = {
-        "type": "tool-result",
-        "toolCallId": result.call_id,
-        "content": _printed(result.output) if outputs else [],
-        "isError": result.failed,
-    }
-    source = {"kind": "tool", "callId": result.call_id}
-    return {"id": f"message-{seq}", "role": "user", "content": [block], "source": source}
 
 
 def _printed(output: Any) -> list[Json]:

@@ -13,11 +13,12 @@ import stat
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, BinaryIO
 
+from afterword_daemon.log.folders import Stamp
 from afterword_daemon.platform import disk
-from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stamp
+from afterword_daemon.sources.protocol import Listing, Portion, Source, Span
 from afterword_daemon.sources.transcripts import content, drafts, lines
+from afterword_daemon.sources.transcripts.assembler import AssemblyState
 from afterword_daemon.sources.transcripts.dialect import Dialect, damaged
-from afterword_daemon.sources.transcripts.narrator import Story
 from afterword_schemas.base import Json
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.sessions import Header
@@ -141,8 +142,10 @@ class FileSource(Source):
                 if progress is None:
                     if (header := self.header_from(address, records_of(file))) is None:
                         return
-                    story = Story.beginning(header.created_at, delegated=bool(header.origin))
-                    progress = reader.beginning(story)
+                    state = AssemblyState.beginning(
+                        header.created_at, delegated=bool(header.origin)
+                    )
+                    progress = reader.beginning(state)
                 progress.stamp = stamp
                 if (portion := reader.portion(progress)) is None:
                     progress = None

@@ -14,10 +14,11 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import Struct
 
-from afterword_daemon.sources.protocol import Moved, Portion, Stamp
+from afterword_daemon.log.folders import Stamp
+from afterword_daemon.sources.protocol import Moved, Portion
+from afterword_daemon.sources.transcripts.assembler import AssemblyState, EventAssembler
 from afterword_daemon.sources.transcripts.dialect import Dialect, Entry, Memory, Plan, skipped
 from afterword_daemon.sources.transcripts.drafts import Record
-from afterword_daemon.sources.transcripts.narrator import Narrator, Story
 from afterword_daemon.sources.transcripts.parts import Part
 from afterword_schemas.base import Problem
 
@@ -30,7 +31,7 @@ _BLANK = b" \t\r\n\0"
 class Progress(Struct, array_like=True):
     """A checkpoint."""
 
-    story: Story
+    state: AssemblyState
     memory: Memory = {}
     offset: int = 0
     line: int = 0
@@ -115,8 +116,8 @@ class LineReader:
         self._parsed: dict[int, Entry[Any]] = {}
         """The first portion's entries, since a rewind makes most files be read three times."""
 
-    def beginning(self, story: Story) -> Progress:
-        progress = Progress(story)
+    def beginning(self, state: AssemblyState) -> Progress:
+        progress = Progress(state)
         if self._plan is not None:
             self._adopt(self._plan, progress)
         return progress
@@ -124,7 +125,7 @@ class LineReader:
     def portion(self, progress: Progress) -> Portion | None:
         """The next. None if the conversation must be told again from its `beginning`."""
         dialect, first = self._dialect, progress.offset
-        narrator = Narrator(progress.story, self._agent, partial(load, self._file, dialect))
+        assembler = EventAssembler(progress.state, self._agent, partial(load, self._file, dialect))
         problems: list[Problem] = []
         is_last = True
         for start, stop, line in lines_of(self._file, first):
@@ -139,7 +140,7 @@ class LineReader:
                 entry = None
                 problems.append(skipped(f"Line {progress.line + 1}", self._path, error))
             checksum = zlib.crc32(line)
-            if entry and not self._tell(narrator, progress, (start, checksum), entry):
+            if entry and not self._tell(assembler, progress, (start, checksum), entry):
                 return None
             progress.digest = _folded(progress.digest, checksum)
             progress.offset = stop
@@ -148,7 +149,7 @@ class LineReader:
             # The rest of this line, if only its newline, will be counted again.
             progress.line -= 1
         progress.ending = _ending(self._file, progress.offset)
-        portion = narrator.portion(msgspec.msgpack.encode(progress))
+        portion = assembler.portion(msgspec.msgpack.encode(progress))
         portion.problems, portion.is_last = problems[:_PROBLEMS], is_last
         return portion
 
@@ -161,7 +162,11 @@ class LineReader:
         return entry
 
     def _tell(
-        self, narrator: Narrator, progress: Progress, record: tuple[int, int], entry: Entry[Any]
+        self,
+        assembler: EventAssembler,
+        progress: Progress,
+        record: tuple[int, int],
+        entry: Entry[Any],
     ) -> bool:
         """False if this line takes back something that has been told."""
         dialect, start = self._dialect, record[0]
@@ -179,7 +184,7 @@ class LineReader:
                 line = _line_at(self._file, later)
                 record, entry = (later, zlib.crc32(line)), dialect.parse(line) or entry
         if chosen := dialect.follow(entry, progress.memory):
-            narrator.tell(record, entry.time, entry.parts, chosen)
+            assembler.add_record(record, entry.time, entry.parts, chosen)
         return True
 
     def _make_plan(self) -> Plan:

@@ -31,8 +31,8 @@ class Link(Struct, gc=False):
     reply: str | None = None
 
 
-class _Limb(Struct, gc=False):
-    parent: "_Limb | None"
+class _Branch(Struct, gc=False):
+    parent: "_Branch | None"
     is_question: bool = False
     current: bool = False
 
@@ -64,9 +64,9 @@ class TreeDialect(Dialect[Link | None]):
         return entry.parts
 
     def plan(self, entries: Iterable[tuple[int, Entry[Link | None]]]) -> Plan:
-        root = tip = _Limb(None)
-        limbs: dict[str | None, _Limb] = {None: root}
-        placed: list[tuple[int, _Limb]] = []
+        root = tip = _Branch(None)
+        limbs: dict[str | None, _Branch] = {None: root}
+        placed: list[tuple[int, _Branch]] = []
         repeats = set()
         reply = None
         for offset, entry in entries:
@@ -78,11 +78,11 @@ class TreeDialect(Dialect[Link | None]):
             limb = tip if link.reply and link.reply == reply else limbs.get(link.parent, tip)
             if link.role != TWIG:
                 starts = link.role != REPLY or limb.is_question
-                tip = limb = _Limb(limb, link.role == QUESTION) if starts else limb
+                tip = limb = _Branch(limb, link.role == QUESTION) if starts else limb
                 reply = link.reply
             limbs[link.key] = limb
             placed.append((offset, limb))
-        grown: _Limb | None = tip
+        grown: _Branch | None = tip
         while grown:
             grown.current, grown = True, grown.parent
         return Plan(repeats | {offset for offset, limb in placed if not limb.current}, {})

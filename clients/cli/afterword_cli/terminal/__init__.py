@@ -1,0 +1,1 @@
+"""What commands share: choosing a session, printing, asking, and exit codes."""

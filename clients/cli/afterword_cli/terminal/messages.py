@@ -1,0 +1,59 @@
+"""Messages as `show` and `tail` print them."""
+
+from rich.padding import Padding
+from rich.text import Text
+
+from afterword_cli.terminal.escaping import harmless, one_line
+from afterword_cli.terminal.output import local_time, out, say, short_id, verdict
+from afterword_schemas.feedback import Item
+from afterword_schemas.messages import (
+    blocks_of,
+    message_text,
+    source_of,
+    speaker_of,
+    tool_result_of,
+)
+from afterword_schemas.sessions import Message
+
+_STYLES = {"user": "bold cyan", "assistant": "bold magenta"}
+_BRIEF_CHARS = 100
+
+
+def print_message(entry: Message, rated: Item | None, *, everything: bool) -> None:
+    """Without `everything`, what is not a person's or the model's own text takes one line."""
+    message, speaker = entry.message, speaker_of(entry.message)
+    text = message_text(tool_result_of(message))
+    if speaker not in _STYLES and not everything:
+        say(f"  {speaker}: {one_line(text, _BRIEF_CHARS)}", "dim")
+        return
+    details = [local_time(entry.time)]
+    if speaker == "assistant":
+        details += [source_of(message, "model") or "", short_id(str(message.get("id", "")))]
+    out.print()
+    heading = one_line(" · ".join(filter(None, details)))
+    out.print(Text.assemble((speaker, _STYLES.get(speaker, "bold")), " ", (heading, "dim")))
+    if everything:
+        for block in blocks_of(message, "reasoning"):
+            _indented(str(block.get("text")), "dim italic")
+    _indented(text, "")
+    for block in blocks_of(message):
+        if block.get("type") in ("image", "file"):
+            say(f"  [{block['type']}]", "dim")
+    for call in blocks_of(message, "tool-call"):
+        line = f"{call.get('name')} {call.get('arguments', '')}"
+        say(f"  calls {line if everything else one_line(line, _BRIEF_CHARS)}", "dim")
+    if rated is not None:
+        style = "green" if rated.rating == "positive" else "red"
+        _indented(verdict(rated.rating, rated.category, rated.note), style)
+        if rated.better:
+            _indented(f"Better: {rated.better}", "green")
+
+
+def _indented(text: str, style: str) -> None:
+    """Indented, so that no line of a message can pass for a heading."""
+    if not text.strip():
+        return
+    if out.is_terminal:
+        out.print(Padding(Text(harmless(text.rstrip()), style), (0, 0, 0, 2), expand=False))
+    else:
+        say("\n".join(f"  {line}" for line in harmless(text.rstrip()).split("\n")))

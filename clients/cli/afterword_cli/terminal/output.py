@@ -1,0 +1,134 @@
+"""What commands print: tables and bars for people, JSON for scripts."""
+
+import argparse
+import contextlib
+import datetime
+import errno
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+from rich import progress
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from afterword_cli.terminal.escaping import harmless, one_line
+from afterword_schemas import codec
+from afterword_schemas.base import Problem
+from afterword_schemas.feedback import Category, Rating
+from afterword_schemas.text import CATEGORY_LABELS
+
+THUMBS: dict[Rating | None, str] = {"positive": "👍", "negative": "👎", None: ""}
+
+_C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
+_ID_TAIL = re.compile(
+    r"(?<=[0-9a-f]{8})(-[0-9a-f]{4}-(?!7)[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12})\Z"
+    r"|(?<=[0-9a-f]{8}-[0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\Z"
+    r"|(?<=\A[0-9a-f]{8})[0-9a-f]{16}\Z"
+)
+_PIPE_COLUMNS = 240
+_SHOWN_PROBLEMS = 20
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        raise BrokenPipeError(errno.EPIPE, "the reader went away")
+
+
+out = _Console(markup=False, emoji=False, highlight=False)
+err = _Console(markup=False, emoji=False, highlight=False, stderr=True)
+if not out.is_terminal:
+    out.width = _PIPE_COLUMNS
+
+
+def add_json_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def json_line(value: Any) -> bytes:
+    """JSON escapes the C0 controls by itself, but some terminals obey C1 too."""
+    line = codec.encode_for_wire(value)
+    return _C1_CONTROL.sub(lambda found: b"\\u%04x" % found[1][0], line) + b"\n"
+
+
+def print_json(value: Any, *, compact: bool = False) -> None:
+    line = json_line(value)
+    if out.is_terminal and not compact:
+        with contextlib.suppress(msgspec.DecodeError):
+            line = msgspec.json.format(line) + b"\n"
+    sys.stdout.flush()
+    sys.stdout.buffer.write(line)
+    sys.stdout.buffer.flush()
+
+
+def say(text: str, style: str = "") -> None:
+    out.print(Text(harmless(text), style), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    """On stderr, so that it never mixes with a result."""
+    err.print(Text(harmless(text), "yellow"), soft_wrap=True)
+
+
+def warn_of(problems: list[Problem]) -> None:
+    for problem in problems[:_SHOWN_PROBLEMS]:
+        named = problem.path in problem.message
+        warn(problem.message if named else f"{problem.path}: {problem.message}")
+    if len(problems) > _SHOWN_PROBLEMS:
+        warn(f"{len(problems) - _SHOWN_PROBLEMS} more problems are listed with --json.")
+
+
+def print_table(columns: Iterable[Column], rows: Iterable[Iterable[str | Text]]) -> None:
+    table = Table(*columns, box=None, pad_edge=False, header_style="bold")
+    for row in rows:
+        table.add_row(
+            *(Text(one_line(value)) if isinstance(value, str) else value for value in row)
+        )
+    for line in out.render_lines(table, pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        out.print(text, soft_wrap=True)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function that takes `(done, total)`. Only a terminal shows the bar."""
+    columns = (
+        progress.TextColumn(label),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(
+        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def local_time(milliseconds: int, form: str = "%Y-%m-%d %H:%M") -> str:
+    try:
+        return datetime.datetime.fromtimestamp(milliseconds / 1000).strftime(form)
+    except (ValueError, OverflowError, OSError):
+        return str(milliseconds)
+
+
+def short_id(full: str) -> str:
+    """A prefix that commands accept: an id that ends in a UUID or a hash keeps 8 digits of it.
+
+    A UUID of version 7 keeps 12, because its first 8 stay the same for a minute.
+    """
+    return _ID_TAIL.sub("", full)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def verdict(rating: Rating | None, category: Category | None, note: str | None) -> str:
+    label = f"[{CATEGORY_LABELS[category]['en']}]" if category else ""
+    return " ".join(filter(None, (THUMBS[rating], label, note)))

@@ -1,0 +1,1 @@
+"""Code that both the daemon and its Python clients need. None of it is a public interface."""

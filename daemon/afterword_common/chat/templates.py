@@ -1,0 +1,119 @@
+"""Any agent's messages in the conversational form that TRL and chat templates take. No I/O.
+
+Templates are strict, so only the first turn is ever `system`, an answer and its calls are one
+turn, `content` is always a string, and `arguments` always an object.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from afterword_common.chat.pieces import Call
+from afterword_common.chat.stored import plain_piece
+from afterword_schemas.base import Json
+from afterword_schemas.messages import (
+    arguments_object,
+    blocks_of,
+    speaker_of,
+    tool_result_of,
+)
+from afterword_schemas.text import well_formed
+
+_INSTRUCTORS = ("system", "developer")
+
+
+def conversation(request: Json | None, messages: Iterable[Json]) -> list[Json]:
+    """Later instructions keep their text and their place, as turns of the user."""
+    messages = list(messages)
+    system = system_prompt(request, messages)
+    head = [{"role": "system", "content": system}] if system else []
+    return _loadable(head + _turns(messages[_head_length(messages) :]))
+
+
+def agents_work(messages: Iterable[Json]) -> list[Json]:
+    """What an agent did. A reminder that its host put after a tool's output joins that output."""
+    turns: list[Json] = []
+    for turn in _turns(messages):
+        if turn["role"] == "user" and turns and turns[-1]["role"] == "tool":
+            turns[-1]["content"] += "\n\n" + turn["content"]
+        else:
+            turns.append(turn)
+    return _loadable(turns)
+
+
+def system_prompt(request: Json | None, messages: list[Json]) -> str:
+    """It may be in the request's header, in messages at the start, or in both."""
+    texts = [(request or {}).get("system"), *map(content_of, messages[: _head_length(messages)])]
+    return "\n\n".join(dict.fromkeys(text for text in texts if text and isinstance(text, str)))
+
+
+def tool_schemas(request: Json | None) -> list[Json]:
+    tools = (request or {}).get("tools")
+    listed = tools if isinstance(tools, list) else []
+    return _loadable([{"type": "function", "function": tool} for tool in listed])
+
+
+def content_of(message: Json) -> str:
+    """Reasoning is left out, and what is not text leaves a mark such as `[image]`."""
+    blocks = blocks_of(tool_result_of(message))
+    said = (block for block in blocks if block.get("type") not in ("reasoning", "tool-call"))
+    return "\n".join(map(_text, said))
+
+
+def _text(block: Mapping[str, Any]) -> str:
+    if block.get("type") != "text":
+        return f"[{block.get('type')}]"
+    # An older client stored whatever it was given as an answer: None, or a list of parts.
+    text = block.get("text")
+    return text if isinstance(text, str) else content_of({"content": text})
+
+
+def _head_length(messages: list[Json]) -> int:
+    others = (n for n, message in enumerate(messages) if speaker_of(message) not in _INSTRUCTORS)
+    return next(others, len(messages))
+
+
+def _turns(messages: Iterable[Json]) -> list[Json]:
+    turns: list[Json] = []
+    tool_names: dict[str, str] = {}
+    for message in messages:
+        turn = _turn(message, tool_names)
+        if turns and _are_one_answer(turns[-1], turn):
+            first = turns.pop()
+            turn["content"] = "\n".join(filter(None, (first["content"], turn["content"])))
+            if "tool_calls" in first:
+                turn["tool_calls"] = first["tool_calls"] + turn.get("tool_calls", [])
+        if turn["content"] or turn["role"] != "user" or speaker_of(message) == "user":
+            turns.append(turn)
+    return turns
+
+
+def _are_one_answer(first: Json, second: Json) -> bool:
+    """Some APIs give an answer's reasoning, text and calls as items of their own."""
+    is_whole = all(turn["content"] and "tool_calls" not in turn for turn in (first, second))
+    return first["role"] == second["role"] == "assistant" and not is_whole
+
+
+def _turn(message: Json, tool_names: dict[str, str]) -> Json:
+    piece = plain_piece(message)
+    role = piece.role if piece.role in ("assistant", "tool") else "user"
+    turn: Json = {"role": role, "content": content_of(message)}
+    if role == "tool":
+        turn |= {"name": tool_names.get(piece.call_id, ""), "tool_call_id": piece.call_id}
+    for call in (block for block in piece.blocks if isinstance(block, Call)):
+        tool_names[call.id] = call.name
+        function = {"name": call.name, "arguments": arguments_object(call.arguments)}
+        turn.setdefault("tool_calls", []).append(
+            {"id": call.id, "type": "function", "function": function}
+        )
+    return turn
+
+
+def _loadable(turns: list[Json]) -> list[Json]:
+    """Dataset loaders refuse lone surrogates, and whole numbers of more than 64 bits."""
+    text = well_formed(json.dumps(turns, ensure_ascii=False))
+    return list(json.loads(text, parse_int=_within_64_bits))
+
+
+def _within_64_bits(digits: str) -> int | str:
+    return int(digits) if abs(int(digits)) < 2**63 else digits

@@ -1,0 +1,134 @@
+"""The text of a digest. Plain functions with no I/O.
+
+A section is a frame line and one line for each thumbs-down or lesson. People's text appears only
+between quotes, on one line, so it cannot pass for a frame or for another item. Lengths are in
+UTF-16 units, which is how the hosts that cut a hook's output count.
+"""
+
+import unicodedata
+from collections.abc import Sequence
+
+from afterword_common.digests import LESSON, TAGS, THUMBS_DOWN
+from afterword_daemon.config import DigestConfig
+from afterword_schemas.feedback import Entry
+from afterword_schemas.text import CATEGORY_LABELS
+
+_RATED = {"en": "The user rated these answers down{}:", "zh": "用户对以下回答给出了差评{}："}
+_LESSONS = {"en": "The user asks you to keep to these lessons{}:", "zh": "用户要求遵守以下经验{}："}
+_MORE = {"en": " ({} more waiting)", "zh": "（另有 {} 条待告知）"}
+_NOTE = {"en": "note: ", "zh": "备注："}
+_ANSWER_CHARS = 80
+# The least of an answer by which a model can still tell which one is meant.
+_SHORT_ANSWER_CHARS = 24
+
+
+def size(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def compose(
+    entries: Sequence[Entry], config: DigestConfig, waiting: int | None = None
+) -> tuple[str | None, int]:
+    """The text for the first entries that fit, and how many those are, of all that are `waiting`.
+
+    A note is cut only if it has the whole digest to itself, since it would else wait for ever.
+    """
+    waiting, locale = waiting or len(entries), config.locale
+    lines = [item_line(entry, config) for entry in entries[: config.max_items]]
+    text, count = _section(_RATED[locale], lines, waiting, config.max_total_chars, locale)
+    if count or not entries:
+        return text, count
+    frame = _frame(_RATED[locale], waiting - 1, locale)
+    return f"{frame}\n{_cut_line(entries[0], config.max_total_chars - size(frame) - 1, locale)}", 1
+
+
+def compose_lessons(lessons: Sequence[str], room: int, locale: str) -> tuple[str | None, int]:
+    """A rule is never cut, since half of one may say the opposite."""
+    lines = [lesson_line(lesson) for lesson in lessons]
+    return _section(_LESSONS[locale], lines, len(lines), room, locale)
+
+
+def lesson_line(text: str) -> str:
+    return f"{LESSON} {_quoted(one_line(text))}"
+
+
+def item_line(entry: Entry, config: DigestConfig) -> str:
+    """With the whole note. To keep within `max_chars_per_item`, the rest gives way."""
+    limit, locale = config.max_chars_per_item, config.locale
+    note = _quoted(one_line(entry.note or ""))
+    for label in (_label(entry, locale), ""):
+        spare = limit - size(_line(entry, 0, label, note, locale))
+        if spare >= 0:
+            return _line(entry, min(_ANSWER_CHARS, spare - len(" | ")), label, note, locale)
+    return _line(entry, _SHORT_ANSWER_CHARS, _label(entry, locale), note, locale)
+
+
+def is_line_of(entry: Entry, line: str, config: DigestConfig) -> bool:
+    """Whether an earlier digest's `line` tells of `entry`, perhaps with its note cut."""
+    whole = item_line(entry, config)
+    return line == whole or (line.endswith('…"') and whole.startswith(line[:-2]) and "|" in line)
+
+
+def one_line(text: str) -> str:
+    """Control characters, line separators and invisible formatting become spaces or go."""
+    if not text.isprintable():
+        text = "".join(
+            " " if category in ("Cc", "Zl", "Zp") else char
+            for char, category in zip(text, map(unicodedata.category, text), strict=True)
+            if category != "Cf" or char == "\u200d"
+        )
+    return " ".join(text.split())
+
+
+def _section(
+    heading: str, lines: Sequence[str], waiting: int, room: int, locale: str
+) -> tuple[str | None, int]:
+    """The frame is shorter when nothing is left over, so all lines may fit where fewer do not."""
+    count = used = 0
+    for number, line in enumerate(lines, 1):
+        used += 1 + size(line)
+        if used > room:
+            break
+        if size(_frame(heading, waiting - number, locale)) + used <= room:
+            count = number
+    if not count:
+        return None, 0
+    return "\n".join([_frame(heading, waiting - count, locale), *lines[:count]]), count
+
+
+def _frame(heading: str, more: int, locale: str) -> str:
+    return f"{TAGS[locale]} {heading.format(_MORE[locale].format(more) if more else '')}"
+
+
+def _cut_line(entry: Entry, limit: int, locale: str) -> str:
+    note = one_line(entry.note or "")
+    label = _label(entry, locale)
+    for kept in (label, ""):
+        spare = limit - size(_line(entry, 0, kept, _quoted(note), locale))
+        if spare >= 0:
+            return _line(entry, spare - len(" | "), kept, _quoted(note), locale)
+    answer_chars, label = (_SHORT_ANSWER_CHARS, label) if limit >= 120 else (0, "")
+    spare = limit - size(_line(entry, answer_chars, label, "", locale) + " | " + _NOTE[locale])
+    return _line(entry, answer_chars, label, _quoted(note, spare), locale)
+
+
+def _line(entry: Entry, answer_chars: int, label: str, quoted_note: str, locale: str) -> str:
+    answer = _quoted(one_line(entry.answer or ""), answer_chars)
+    parts = (answer, label, quoted_note and _NOTE[locale] + quoted_note)
+    return f"{THUMBS_DOWN} {' | '.join(filter(None, parts))}".rstrip()
+
+
+def _label(entry: Entry, locale: str) -> str:
+    return CATEGORY_LABELS[entry.category][locale] if entry.category else ""
+
+
+def _quoted(text: str, limit: int | None = None) -> str:
+    """`text` as a JSON string within `limit`, or nothing if none of it fits."""
+    whole = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    if limit is None or size(whole) <= limit:
+        return whole if text else ""
+    units = ["\\" + char if char in '"\\' else char for char in text[: max(0, limit)]]
+    used = size("".join(units)) + len('"…"')
+    while units and used > limit:
+        used -= size(units.pop())
+    return f'"{"".join(units)}…"' if units else ""

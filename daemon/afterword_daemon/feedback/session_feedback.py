@@ -1,0 +1,287 @@
+"""The feedback of one session, inside a transaction. Every change writes its journal row."""
+
+import sqlite3
+from typing import Any, NamedTuple
+
+from afterword_daemon.common import projects
+from afterword_daemon.common.projects import moved
+from afterword_daemon.common.words import fold
+from afterword_daemon.feedback import identity
+from afterword_daemon.index.log import Target
+from afterword_schemas import codec
+from afterword_schemas.base import Json
+from afterword_schemas.errors import InvalidParams
+from afterword_schemas.feedback import Category, Item, JournalRow, ObservationScope, Rating
+from afterword_schemas.messages import blocks_of, message_text, source_of
+from afterword_schemas.sessions import RepeatableParams
+from afterword_schemas.text import well_formed
+
+OURS = "afterword"
+"""The journal's `source` for ratings made here."""
+
+_EXCERPT_CHARS = 200
+_REQUESTS_OF_A_WRITER, _REQUESTS_OF_A_SESSION = 256, 4096
+_ITEM_COLUMNS = "subject, rating, note, category, better, version, created_at, ts"
+
+
+class Excerpt(NamedTuple):
+    """What searches and digests show of a rated message without opening its log."""
+
+    seq: int
+    model: str | None
+    prompt: str | None
+    answer: str
+
+    @classmethod
+    def of(cls, target: Target) -> "Excerpt":
+        model = source_of(target.message, "model")
+        return cls(
+            target.seq,
+            model and well_formed(model[:_EXCERPT_CHARS]),
+            None if target.prompt is None else _start_of(target.prompt),
+            _start_of(target.message),
+        )
+
+
+def add_to_journal(database: sqlite3.Connection, row: JournalRow) -> None:
+    values = (row.session_id, codec.encode(row).decode())
+    database.execute("INSERT INTO journal (session_id, row) VALUES (?, ?)", values)
+
+
+class SessionFeedback:
+    def __init__(self, database: sqlite3.Connection, session: identity.Identified) -> None:
+        self._database = database
+        self.session_id = session.header.id
+        self._created_at = session.header.created_at
+        self._properties = (identity.folder_of(session), session.agent)
+        row = identity.find_row(database, session)
+        self.key = None if row is None else row.key
+        """None until the session has something to store."""
+        self.side_mark = None if row is None else row.side_mark
+        self.outdated = row is not None and (row.cwd, row.agent) != self._properties
+        """The session has another folder or agent than is stored. `ensure_key` puts that right."""
+
+    def ensure_key(self) -> int:
+        if self.key is not None and not self.outdated:
+            return self.key
+        cwd, agent = self._properties
+        folder = moved(cwd, self._created_at, identity.stored_moves(self._database))
+        values = (cwd, agent, None if folder == cwd else folder, projects.key(folder))
+        if self.key is None:
+            self.key = self._database.execute(
+                "INSERT INTO sessions (session_id, created_at, cwd, agent, moved_to, project,"
+                " present) VALUES (?, ?, ?, ?, ?, ?, 1)",
+                (self.session_id, self._created_at, *values),
+            ).lastrowid
+            assert self.key is not None
+        else:
+            self._database.execute(
+                "UPDATE sessions SET (cwd, agent, moved_to, project) = (?, ?, ?, ?) WHERE id = ?",
+                (*values, self.key),
+            )
+            self.outdated = False
+        return self.key
+
+    def items(self) -> list[Item]:
+        query = f"SELECT {_ITEM_COLUMNS} FROM entries WHERE session = ? AND kind = 'rating'"
+        return [_item(row) for row in self._database.execute(query + " ORDER BY id", (self.key,))]
+
+    def page(self, after: int, limit: int, room: int) -> tuple[list[Item], int | None]:
+        """About `room` bytes of the items that follow the row `after`, and the next `after`."""
+        row_ids = self._database.execute(
+            "SELECT id FROM entries WHERE session = ? AND kind = 'rating' AND id > ?"
+            " ORDER BY id LIMIT ?",
+            (self.key, after, limit + 1),
+        )
+        items: list[Item] = []
+        for (row_id,) in row_ids.fetchall():
+            if len(items) == limit or room <= 0:
+                return items, after
+            query = f"SELECT {_ITEM_COLUMNS} FROM entries WHERE id = ?"
+            item = _item(self._database.execute(query, (row_id,)).fetchone())
+            items.append(item)
+            after, room = row_id, room - len(codec.encode(item))
+        return items, None
+
+    def item(self, message_id: str) -> Item | None:
+        row = self._database.execute(
+            f"SELECT {_ITEM_COLUMNS} FROM entries"
+            " WHERE session = ? AND kind = 'rating' AND subject = ?",
+            (self.key, message_id),
+        ).fetchone()
+        return None if row is None else _item(row)
+
+    def last_change(self, message_id: str) -> tuple[int, int]:
+        """When the message's rating last changed at all, and here. -1 for never."""
+        query = "SELECT changed_at, ours_at FROM changes WHERE session = ? AND message_id = ?"
+        row = self._database.execute(query, (self.key, message_id)).fetchone()
+        return (-1, -1) if row is None else (row[0], row[1])
+
+    def put(
+        self,
+        item: Item,
+        excerpt: Excerpt,
+        source: str,
+        *,
+        apply: bool = True,
+        branch: str | None = None,
+    ) -> None:
+        """Journal a rating and, with `apply`, make it the message's current one."""
+        if apply:
+            self._run(
+                "INSERT INTO entries (session, kind, subject, ts, rating, category, version,"
+                " created_at, note, folded, better, seq, model, prompt, answer, branch)"
+                " VALUES (?, 'rating', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (session, kind, subject) DO UPDATE SET"
+                " (ts, rating, category, version, created_at, note, folded, better) ="
+                " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+                *(item.message_id, item.updated_at, item.rating, item.category, item.version),
+                *(item.created_at, item.note, item.note and fold(item.note), item.better),
+                *(*excerpt, branch),
+            )
+            self._note_change(item.message_id, item.updated_at, source)
+        self._journal(
+            "rating",
+            item.updated_at,
+            message_id=item.message_id,
+            rating=item.rating,
+            category=item.category,
+            note=item.note,
+            better=item.better,
+            version=item.version,
+            source=source,
+            scope="session",
+            created_at=item.created_at,
+            updated_at=item.updated_at,
+        )
+
+    def delete(self, message_id: str, time: int, source: str, *, apply: bool = True) -> None:
+        if apply:
+            query = "DELETE FROM entries WHERE session = ? AND kind = 'rating' AND subject = ?"
+            self._run(query, message_id)
+            self._note_change(message_id, time, source)
+        self._journal("deleted", time, message_id=message_id, source=source)
+
+    def move_target(self, message_id: str, seq: int) -> None:
+        """A format upgrade renumbers a log's events."""
+        self._run(
+            "UPDATE entries SET seq = ?3"
+            " WHERE session = ?1 AND kind = 'rating' AND subject = ?2 AND seq != ?3",
+            message_id,
+            seq,
+        )
+
+    def add_remark(
+        self,
+        time: int,
+        text: str | None,
+        category: Category | None = None,
+        *,
+        seq: int | None = None,
+        subject: str | None = None,
+    ) -> None:
+        """A remark with a known `subject` is the same one, and only takes the new `seq`."""
+        query = "SELECT id FROM entries WHERE session = ? AND kind = 'remark' AND subject = ?"
+        if known := self._run(query, subject).fetchone():
+            query = "UPDATE entries SET seq = ?1 WHERE id = ?2 AND seq != ?1"
+            self._database.execute(query, (seq, known[0]))
+            return
+        self._run(
+            "INSERT INTO entries (session, kind, subject, ts, seq, category, note, folded)"
+            " VALUES (?, 'remark', ?, ?, ?, ?, ?, ?)",
+            *(subject, time, seq, category, text, text and fold(text)),
+        )
+        self._journal("remark", time, seq=seq)
+
+    def add_observation(
+        self, time: int, note: str, rating: Rating | None, scope: ObservationScope
+    ) -> None:
+        self._run(
+            "INSERT INTO entries (session, kind, ts, rating, scope, note, folded)"
+            " VALUES (?, 'observation', ?, ?, ?, ?, ?)",
+            *(time, rating, scope, note, fold(note)),
+        )
+        self._journal("recorded", time, note=note, rating=rating, scope=scope)
+
+    def consume(
+        self, time: int, message_id: str, version: str | None, delivered_to: str | None
+    ) -> None:
+        """Keep a version, or with None every version, from one session's digests, or from all."""
+        query = "INSERT OR IGNORE INTO consumed VALUES (?, ?, ?, ?)"
+        if self._run(query, message_id, version or "", delivered_to or "").rowcount:
+            self._journal(
+                "consumed",
+                time,
+                message_id=message_id,
+                rating="negative",
+                version=version,
+                delivered_to=delivered_to,
+            )
+
+    def first_sent(self, request: RepeatableParams, time: int) -> int | None:
+        """When a numbered request came before. If it is new, None, and `time` is remembered."""
+        if (request.writer_id is None) != (request.counter is None):
+            raise InvalidParams("Give both `writerId` and `counter`, or neither.")
+        if request.writer_id is None:
+            return None
+        query = "SELECT ts FROM requests WHERE session = ? AND writer = ? AND counter = ?"
+        if known := self._run(query, request.writer_id, request.counter).fetchone():
+            return int(known[0])
+        query = "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?)"
+        self._run(query, request.writer_id, request.counter, time)
+        self._run(
+            "DELETE FROM requests WHERE id IN (SELECT id FROM requests"
+            " WHERE session = ?1 AND writer = ?2 ORDER BY id DESC LIMIT -1 OFFSET ?3) OR id IN"
+            " (SELECT id FROM requests WHERE session = ?1 ORDER BY id DESC LIMIT -1 OFFSET ?4)",
+            *(request.writer_id, _REQUESTS_OF_A_WRITER, _REQUESTS_OF_A_SESSION),
+        )
+        return None
+
+    def import_once(self, kind: str, subject: str, mark: str, source: str) -> bool:
+        """True the first time that this change of DSH's is seen."""
+        query = "INSERT OR IGNORE INTO taken VALUES (?, ?, ?, ?, ?)"
+        return bool(self._run(query, kind, subject, mark, source).rowcount)
+
+    def imported_puts(self) -> dict[tuple[str, str], str]:
+        """The source of each `(message id, version)` that has been taken in."""
+        query = "SELECT subject, mark, source FROM taken WHERE session = ? AND kind = 'put'"
+        rows = self._database.execute(query, (self.key,))
+        return {(message_id, version): source for message_id, version, source in rows}
+
+    def set_side_mark(self, mark: str) -> None:
+        self._run("UPDATE sessions SET side_mark = ?2 WHERE id = ?1", mark)
+
+    def _note_change(self, message_id: str, time: int, source: str) -> None:
+        self._run(
+            "INSERT INTO changes VALUES (?1, ?2, ?3, ?4) ON CONFLICT (session, message_id)"
+            " DO UPDATE SET changed_at = ?3, ours_at = max(ours_at, ?4)",
+            *(message_id, time, time if source == OURS else -1),
+        )
+
+    def _journal(self, kind: str, time: int, **fields: Any) -> None:
+        add_to_journal(self._database, JournalRow(kind, time, self.session_id, **fields))
+
+    def _run(self, query: str, *values: Any) -> sqlite3.Cursor:
+        return self._database.execute(query, (self.ensure_key(), *values))
+
+
+def _item(row: tuple[Any, ...]) -> Item:
+    message_id, rating, note, category, better, version, created_at, updated_at = row
+    return Item(
+        message_id=message_id,
+        rating=rating,
+        note=note,
+        category=category,
+        better=better,
+        version=version,
+        created_at=created_at,
+        updated_at=updated_at,
+    )
+
+
+def _start_of(message: Json) -> str:
+    text = message_text(message)
+    if not text:
+        tools = [str(block.get("name")) for block in blocks_of(message, "tool-call")]
+        text = f"[tool call: {', '.join(tools)}]" if tools else ""
+    return well_formed(text[:_EXCERPT_CHARS])

@@ -1,0 +1,1 @@
+"""Lessons, their checks, suggestions for new ones, and delivery to agents."""

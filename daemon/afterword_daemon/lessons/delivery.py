@@ -1,0 +1,164 @@
+"""What a conversation has not been told: the thumbs-downs in its scope, and its project's lessons.
+
+Making a digest changes nothing; `consume` records that one arrived. A thumbs-down is told to each
+conversation once. So is a lesson, until the conversation is compacted. Neither is told to a fork
+whose history already has it.
+"""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from afterword_daemon.common import projects
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.config import DigestConfig
+from afterword_daemon.feedback import digest_text
+from afterword_daemon.feedback.identity import Identity
+from afterword_daemon.feedback.queries import Where, count, newest
+from afterword_daemon.feedback.session_feedback import SessionFeedback
+from afterword_daemon.lessons import checkouts, revisions
+from afterword_daemon.lessons.revisions import LessonRevision
+from afterword_schemas import errors
+from afterword_schemas.base import MAX_SAFE_INTEGER
+from afterword_schemas.feedback import (
+    ConsumeParams,
+    Digest,
+    DigestItem,
+    DigestLesson,
+    DigestParams,
+    Entry,
+)
+from afterword_schemas.sessions import Header
+from afterword_schemas.text import is_well_formed
+
+_PROJECT_MS = 7 * 24 * 3600 * 1000
+# Thumbs-downs beyond these are only counted.
+_CANDIDATES = 200
+_CONSUMED = (
+    "EXISTS (SELECT 1 FROM consumed c"
+    " WHERE c.session = entries.session AND c.message_id = entries.subject"
+    " AND c.version IN ('', entries.version) AND {})"
+)
+
+
+class Conversation(NamedTuple):
+    """Who asks, as far as is known: a hook may run before its transcript is written."""
+
+    id: str
+    agent: str | None = None
+    header: Header | None = None
+    compacted_at: int = -1
+    inherited: Sequence[int] = ()
+    """The rows of another session's thumbs-downs that count as its own."""
+
+
+class Pending(NamedTuple):
+    """What the database has no record of this conversation being told."""
+
+    entries: list[Entry]
+    waiting: int
+    rules: list[LessonRevision]
+    told_before: bool
+    """Some of it was in an earlier digest, which this conversation's history may hold."""
+
+
+def pending(
+    database: sqlite3.Connection,
+    asker: Conversation,
+    among: Sequence[str] | str,
+    params: DigestParams,
+) -> Pending:
+    """`among` is session ids, or the folder of a project."""
+    where = Where(database)
+    where.add("kind = 'rating' AND rating = 'negative'")
+    if isinstance(among, str):
+        # An agent may change its folder midway, and must still hear of its own answers.
+        where.add_folder(among, or_session=asker.id, or_rows=asker.inherited)
+        where.add("ts >= ?", now_ms() - _PROJECT_MS)
+    else:
+        where.add_sessions(among, or_rows=asker.inherited)
+    where.add("NOT " + _CONSUMED.format("c.delivered_to IN ('', ?)"), asker.id)
+    found = dict(newest(database, where, _CANDIDATES))
+    waiting = len(found) if len(found) < _CANDIDATES else count(database, where)
+    told = database.execute(
+        "SELECT 1 FROM entries WHERE id IN (SELECT value FROM json_each(?))"
+        f" AND {_CONSUMED.format('1')} LIMIT 1",
+        (json.dumps(list(found)),),
+    ).fetchone()
+    rules = _lessons_due(database, asker, params) if params.lessons else []
+    if not told and not params.compacted:
+        query = "SELECT 1 FROM lessons_given WHERE lesson = ? LIMIT 1"
+        told = any(database.execute(query, (rule.id,)).fetchone() for rule in rules)
+    return Pending(list(found.values()), waiting, rules, bool(told))
+
+
+def compose(
+    due: Pending, history: frozenset[str], params: DigestParams, config: DigestConfig
+) -> Digest:
+    """`history` is the lines of earlier digests. Thumbs-downs have the first claim on the room."""
+    entries = [
+        entry
+        for entry in due.entries
+        if not any(digest_text.is_line_of(entry, line, config) for line in history)
+    ]
+    waiting = due.waiting - (len(due.entries) - len(entries))
+    rules = [
+        r for r in due.rules if params.compacted or digest_text.lesson_line(r.text) not in history
+    ]
+    room = params.max_chars or MAX_SAFE_INTEGER
+    config = msgspec.structs.replace(config, max_total_chars=min(config.max_total_chars, room))
+    rated, told = digest_text.compose(entries, config, waiting)
+    room = min(config.max_lesson_chars, room - (digest_text.size(rated) + 1 if rated else 0))
+    taught, given = digest_text.compose_lessons([rule.text for rule in rules], room, config.locale)
+    return Digest(
+        "\n".join(filter(None, (rated, taught))) or None,
+        [DigestItem(e.session_id, e.message_id or "", e.version or "") for e in entries[:told]],
+        [DigestLesson(rule.id, rule.version) for rule in rules[:given]] or None,
+        waiting - told + len(rules) - given or None,
+    )
+
+
+def consume(database: sqlite3.Connection, params: ConsumeParams, next_seq: int) -> None:
+    """What names no lesson, or no message that was ever rated, is ignored."""
+    ids = [item.session_id + item.message_id + item.version for item in params.items]
+    if not all(map(is_well_formed, [*ids, *(lesson.id for lesson in params.lessons or ())])):
+        raise errors.InvalidParams("An id in `items` or `lessons` holds half of a surrogate pair.")
+    for item in params.items:
+        query = "SELECT created_at, cwd, agent FROM sessions WHERE session_id = ? AND present"
+        for created_at, cwd, agent in database.execute(query, (item.session_id,)).fetchall():
+            feedback = SessionFeedback(
+                database, Identity(Header(0, item.session_id, created_at, cwd), agent)
+            )
+            if feedback.last_change(item.message_id)[0] >= 0:
+                feedback.consume(now_ms(), item.message_id, item.version, params.session_id)
+    database.executemany(
+        "REPLACE INTO lessons_given SELECT ?, lesson, version, ? FROM lesson_revisions"
+        " WHERE lesson = ? AND version = ?",
+        [(params.session_id, next_seq, each.id, each.version) for each in params.lessons or ()],
+    )
+
+
+def _lessons_due(
+    database: sqlite3.Connection, asker: Conversation, params: DigestParams
+) -> list[LessonRevision]:
+    """The project's own come first."""
+    query = "SELECT lesson, version FROM lessons_given WHERE session_id = ? AND seq > ?"
+    had = set(database.execute(query, (asker.id, asker.compacted_at)))
+    rules = [
+        rule
+        for rule in revisions.current(database)
+        if not rule.retired and (params.compacted or (rule.id, rule.version) not in had)
+    ]
+    if not rules:
+        return []
+    folders = {params.cwd, asker.header and asker.header.cwd}
+    stems = [stem for folder in folders if folder for stem in projects.spellings(folder)]
+    rules = [rule for rule in rules if rule.holds_in(stems)]
+    for folder in folders:
+        if folder and rules:
+            written = checkouts.written_lessons(folder, asker.agent)
+            rules = [rule for rule in rules if rule.text not in written]
+    return sorted(rules, key=lambda rule: rule.cwd is None)

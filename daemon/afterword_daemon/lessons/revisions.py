@@ -1,0 +1,181 @@
+"""Lessons: short rules that a person wrote or approved. Only `lesson.add` ever makes one.
+
+A lesson is never changed in place or removed. Each change is a further revision, and nothing in
+these tables depends on a session, so a lesson outlives the ratings behind it.
+"""
+
+import secrets
+import sqlite3
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from afterword_daemon.common import projects
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.feedback.digest_text import one_line
+from afterword_daemon.lessons import checkouts
+from afterword_schemas import errors
+from afterword_schemas.lessons import (
+    MAX_LESSON_CHARS,
+    AddLessonParams,
+    EditLessonParams,
+    LessonAction,
+    LessonScope,
+    RatingLink,
+)
+from afterword_schemas.text import is_well_formed
+
+
+class LessonRevision(NamedTuple):
+    """A lesson's latest revision."""
+
+    id: str
+    version: int
+    ts: int
+    action: LessonAction
+    text: str
+    cwd: str | None
+
+    @property
+    def retired(self) -> bool:
+        return self.action == "retired"
+
+    def holds_in(self, stems: list[str]) -> bool:
+        """`stems` are a folder's `projects.spellings`."""
+        return self.cwd is None or checkouts.covers(self.cwd, stems)
+
+
+class _Rated(NamedTuple):
+    link: RatingLink
+    created_at: int
+    note: str | None
+    cwd: str
+
+
+def current(database: sqlite3.Connection) -> list[LessonRevision]:
+    """Retired ones too, in the order in which they were added."""
+    rows = database.execute(
+        "SELECT lesson, max(version), ts, action, text, cwd FROM lesson_revisions r GROUP BY lesson"
+        " ORDER BY (SELECT ts FROM lesson_revisions WHERE lesson = r.lesson AND version = 1), 1"
+    )
+    return [LessonRevision(*row) for row in rows]
+
+
+def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision:
+    """The same text for the same project is the same lesson, which gains the new links."""
+    rated = [_rated(database, link) for link in params.ratings or ()]
+    text = params.text if params.text is not None else next((r.note for r in rated if r.note), None)
+    if text is None:
+        advice = "The rating has no note, so give" if rated else "Give"
+        raise errors.InvalidParams(f"{advice} the lesson's `text`.")
+    text = _checked(text)
+    cwd = _project(params.scope, params.cwd, rated[0].cwd if rated else None)
+    rules = current(database)
+    rule = next((r for r in rules if r.text == text and _same_project(r.cwd, cwd)), None)
+    if rule is None:
+        # Random, so that lessons from two homes can be merged. Never all digits, which a shell
+        # script or a spreadsheet would take for a number.
+        lesson_id = secrets.choice("abcdef") + secrets.token_hex(4)[1:]
+        rule = store(database, LessonRevision(lesson_id, 1, now_ms(), "added", text, cwd))
+    elif rule.retired:
+        rule = revise(database, rule, "restored", text, cwd)
+    database.executemany(
+        "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)",
+        [(rule.id, r.link.session_id, r.link.message_id, r.created_at) for r in rated],
+    )
+    return rule
+
+
+def edit(database: sqlite3.Connection, params: EditLessonParams) -> LessonRevision:
+    rule = _named(database, params.lesson_id)
+    if rule.retired and not params.restore:
+        raise errors.InvalidParams(f"Lesson {rule.id} is retired. Restore it to change it.")
+    text = rule.text if params.text is None else _checked(params.text)
+    moved = params.scope is not None or params.cwd is not None
+    cwd = _project(params.scope, params.cwd, rule.cwd) if moved else rule.cwd
+    if rule.retired:
+        return revise(database, rule, "restored", text, cwd)
+    if (text, cwd) == (rule.text, rule.cwd):
+        return rule
+    return revise(database, rule, "edited", text, cwd)
+
+
+def retire(database: sqlite3.Connection, lesson_id: str) -> LessonRevision:
+    rule = _named(database, lesson_id)
+    return rule if rule.retired else revise(database, rule, "retired", rule.text, rule.cwd)
+
+
+def revise(
+    database: sqlite3.Connection,
+    rule: LessonRevision,
+    action: LessonAction,
+    text: str,
+    cwd: str | None,
+) -> LessonRevision:
+    """Its time is after the last one's, whatever the clock says: a merge orders them by it."""
+    time = max(now_ms(), rule.ts + 1)
+    return store(database, LessonRevision(rule.id, rule.version + 1, time, action, text, cwd))
+
+
+def store(database: sqlite3.Connection, rule: LessonRevision) -> LessonRevision:
+    database.execute("INSERT INTO lesson_revisions VALUES (?, ?, ?, ?, ?, ?)", rule)
+    return rule
+
+
+def history(database: sqlite3.Connection, lesson_id: str) -> list[LessonRevision]:
+    query = "SELECT * FROM lesson_revisions WHERE lesson = ? ORDER BY version"
+    return [LessonRevision(*row) for row in database.execute(query, (lesson_id,))]
+
+
+def _named(database: sqlite3.Connection, start: str) -> LessonRevision:
+    matches: Sequence[LessonRevision] = [
+        r for r in current(database) if r.id.startswith(start.lower())
+    ]
+    if not matches:
+        message = f"No lesson's id starts with {start!r}. `afterword lesson list --all` lists them."
+        raise errors.LessonNotFound(message, lessonId=start)
+    if len(matches) > 1:
+        raise errors.InvalidParams(f"{len(matches)} lessons' ids start with {start!r}. Give more.")
+    return matches[0]
+
+
+def _rated(database: sqlite3.Connection, link: RatingLink) -> _Rated:
+    row = (
+        is_well_formed(link.session_id + link.message_id)
+        and database.execute(
+            "SELECT e.created_at, e.note, ifnull(s.moved_to, s.cwd)"
+            " FROM sessions s JOIN entries e ON e.session = s.id"
+            " WHERE s.session_id = ? AND s.present AND e.kind = 'rating' AND e.subject = ?",
+            (link.session_id, link.message_id),
+        ).fetchone()
+    )
+    if not row:
+        message = f"Answer {link.message_id!r} of session {link.session_id!r} has no rating."
+        raise errors.InvalidParams(message)
+    return _Rated(link, *row)
+
+
+def _checked(text: str) -> str:
+    text = one_line(text) if len(text) <= 20 * MAX_LESSON_CHARS else text
+    if not text:
+        raise errors.InvalidParams("The lesson is blank. Say what the agent should do.")
+    if len(text) > MAX_LESSON_CHARS:
+        message = f"A lesson may have {MAX_LESSON_CHARS} characters. Shorten it, or make it two."
+        raise errors.TooLarge(message, limit=MAX_LESSON_CHARS)
+    return text
+
+
+def _project(scope: LessonScope | None, cwd: str | None, otherwise: str | None) -> str | None:
+    """A lesson is for every project only when that is asked for by name."""
+    if scope == "global":
+        if cwd is not None:
+            raise errors.InvalidParams("A lesson is either `global` or for one `cwd`, not both.")
+        return None
+    if not (folder := cwd or otherwise):
+        raise errors.InvalidParams("Give the project's `cwd`, or the scope `global` for all.")
+    return checkouts.root_of(folder)
+
+
+def _same_project(one: str | None, other: str | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return not set(projects.spellings(one)).isdisjoint(projects.spellings(other))

@@ -1,0 +1,1 @@
+"""Afterword's own logs: their format, the write-ahead log, and recovery."""

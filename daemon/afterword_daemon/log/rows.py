@@ -1,0 +1,161 @@
+"""The lines of a log as events, for formats v0 to v4. No I/O.
+
+Every event type passes through: DSH adds types without changing the version. What is checked
+is that each line is an event or a packed row, and that seqs run on without a gap.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+
+from afterword_daemon.log import packing
+from afterword_daemon.log.frames import Block, Damage, Place
+from afterword_schemas import codec
+from afterword_schemas.base import MAX_SAFE_INTEGER
+
+
+class StoredEvent(msgspec.Struct, rename="camel", gc=False):
+    type: str
+    seq: int
+    time: Annotated[int, msgspec.Meta(ge=-MAX_SAFE_INTEGER, le=MAX_SAFE_INTEGER)]
+    data: Any = None
+    surface_op: Any = None
+    source_event_seqs: list[int | tuple[int, int]] | None = None
+
+
+class _UsualEvent(StoredEvent, forbid_unknown_fields=True):
+    """A decoder would pass over any other field without checking it."""
+
+    ignorable: Any = None
+
+
+class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
+    """Fits a line that needs no expanding. A packed row has no `seq`."""
+
+    seq: int = -1
+    source_event_seqs: list[int] | None = None
+
+
+_decode_event = msgspec.json.Decoder(_UsualEvent).decode
+_decode_plain = msgspec.json.Decoder(_PlainEvent).decode
+_decode_packed = msgspec.json.Decoder(packing.PackedRow).decode
+_NOWHERE = Place(0)
+# How DSH and we begin a packed row. One that is spelt otherwise is only slower to read.
+_PACKED_STARTS = tuple(b'{"type":"%b",' % kind.encode() for kind in packing.ROW_TYPES)
+
+
+class Row(NamedTuple):
+    """One line, which holds the events from seq `first` up to `stop`."""
+
+    place: Place
+    line: bytes
+    first: int
+    stop: int
+    content: StoredEvent | packing.Run
+
+
+def parse_block(block: Block, seq: int) -> Iterator[Row]:
+    """The rows of a block whose first event must be `seq`. Raises `Damage`."""
+    offset, at = block.place
+    for line in block.text.split(b"\n"):
+        start, at = at, at + len(line) + 1
+        if not line or line.isspace():
+            continue
+        try:
+            content = parse_line(line)
+        except (ValueError, RecursionError) as error:
+            # In an uncompressed log, a last line without its newline is still being written.
+            unfinished = block.plain and at - 1 == block.end
+            reason = f"the line after event {seq - 1} is not an event: {error}"
+            raise Damage(start if block.plain else offset, reason, tail=unfinished) from None
+        first, stop = seqs_of(content)
+        if first != seq:
+            reason = f"seq {first} stands where seq {seq} is due"
+            raise Damage(start if block.plain else offset, reason)
+        seq = stop
+        yield Row(Place(offset, start), line, first, seq, content)
+
+
+def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
+    for block in blocks:
+        for row in parse_block(block, seq):
+            seq = row.stop
+            yield row
+
+
+def parse_line(line: bytes) -> StoredEvent | packing.Run:
+    """Raises `ValueError`."""
+    content = _parse_usual(line) or _parse_unusual(line)
+    if isinstance(content, packing.Run) or not _has_ranges(content):
+        return content
+    if sum(map(len, _ranges(content))) > content.seq:
+        raise ValueError("sourceEventSeqs names more events than came before")
+    return content
+
+
+def _parse_usual(line: bytes) -> StoredEvent | packing.Run | None:
+    try:
+        if line.startswith(_PACKED_STARTS):
+            row = _decode_packed(line)
+            return packing.unpack(row) if row.type in packing.ROW_TYPES else None
+        event = _decode_event(line)
+        return event if event.type not in packing.ROW_TYPES else None
+    except msgspec.DecodeError:
+        return None
+
+
+def _parse_unusual(line: bytes) -> StoredEvent | packing.Run:
+    """A line with a lone surrogate, with keys that are new or in another order, or with a fault."""
+    value = codec.decode(line)
+    if isinstance(value, dict) and "seq0" in value:
+        row = msgspec.convert(value, packing.PackedRow)
+        if row.type in packing.ROW_TYPES:
+            return packing.unpack(row)
+    return msgspec.convert(value, StoredEvent)
+
+
+def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:
+    """The row's events from `from_seq` on as JSON, with packed rows and ranges expanded."""
+    if isinstance(row.content, packing.Run):
+        return packing.expand(row.content, max(0, from_seq - row.first))
+    if not _has_ranges(row.content):
+        return iter([row.line.strip()])
+    event = codec.decode(row.line)
+    event["sourceEventSeqs"] = [seq for span in _ranges(row.content) for seq in span]
+    return iter([codec.encode(event)])
+
+
+def events_in_line(line: bytes, seq: int, from_seq: int) -> tuple[int, Iterator[bytes]]:
+    """`encoded_events` of a line that was checked before, and how many events it holds in all.
+
+    Raises `ValueError` unless it starts at `seq`. Most lines are passed on with their data unread.
+    """
+    try:
+        if not line.startswith(_PACKED_STARTS) and _decode_plain(line).seq == seq:
+            return 1, iter((line,))
+    except msgspec.DecodeError:
+        pass  # It has ranges or a lone surrogate.
+    content = parse_line(line)
+    first, stop = seqs_of(content)
+    if first != seq:
+        raise ValueError(f"seq {first} stands where seq {seq} is due")
+    return stop - first, encoded_events(Row(_NOWHERE, line, first, stop, content), from_seq)
+
+
+def seqs_of(content: StoredEvent | packing.Run) -> tuple[int, int]:
+    if isinstance(content, StoredEvent):
+        return content.seq, content.seq + 1
+    return content.first, content.first + len(content.texts)
+
+
+def _has_ranges(event: StoredEvent) -> bool:
+    return event.source_event_seqs is not None and tuple in set(map(type, event.source_event_seqs))
+
+
+def _ranges(event: StoredEvent) -> Iterator[range]:
+    for entry in event.source_event_seqs or ():
+        first, last = entry if isinstance(entry, tuple) else (entry, entry)
+        if not 0 <= first <= last < event.seq:
+            raise ValueError("sourceEventSeqs holds a range that is not of earlier events")
+        yield range(first, last + 1)

@@ -1,0 +1,186 @@
+"""Appending to one log, whose `session.lock` the caller holds.
+
+- An append goes to the write-ahead log first, and into a frame only once that has been synced.
+  So the write-ahead log can make good anything that lies past the log's own last sync.
+- A frame holds whole appends, so a torn frame never leaves half of one.
+- A failed write cuts the file back to its last good length.
+
+After any error but one from `add`, the writer is spent: hand `unsettled` to `recovery.replay`.
+"""
+
+import contextlib
+import os
+from collections import deque
+from itertools import chain, islice
+from typing import NamedTuple
+
+import msgspec
+
+from afterword_daemon.log import frames, packing
+from afterword_daemon.log.folders import Stamp, stamp_of
+from afterword_daemon.log.receipts import Receipt, Receipts
+from afterword_daemon.log.recovery import cut_tail
+from afterword_daemon.log.wal import Entry, LogEnd, WriteAheadLog, Written
+from afterword_daemon.platform import disk
+from afterword_schemas.sessions import Header
+
+SEAL_BYTES = 8
+
+
+class FileChanged(OSError):
+    """The file no longer ends where this writer left it."""
+
+
+class Append(NamedTuple):
+    rows: list[bytes | packing.Run]
+    events: int
+    size: int
+
+
+class _Pending(NamedTuple):
+    append: Append
+    entry: Entry
+    written: Written
+
+
+class Writer:
+    """Holds no file open. Methods raise `OSError`."""
+
+    def __init__(
+        self, wal: WriteAheadLog, path: str, header: Header, stamp: Stamp, size: int, next_seq: int
+    ) -> None:
+        """Continue after `size`, the end of the last whole frame. Save and cut off any tail."""
+        self._wal = wal
+        self._session_id, self.created_at = header.id, header.created_at
+        self.path, folder = path, os.path.dirname(path)
+        self._folder = os.path.basename(os.path.dirname(folder)), os.path.basename(folder)
+        with disk.opened(self.path, os.O_RDWR) as fd:
+            if stamp_of(os.fstat(fd)) != stamp:
+                raise FileChanged("another program is writing to the log")
+            cut_tail(fd, folder, size)
+            self.stamp = stamp_of(os.fstat(fd))
+            seal = disk.read(fd, SEAL_BYTES, size - SEAL_BYTES)
+        self._synced = self._end = LogEnd(size, next_seq, seal)
+        self._pending: deque[_Pending] = deque()
+        self._framed: list[Entry] = []
+        self.pending_bytes = 0
+        self.next_seq = next_seq
+        self.receipts = Receipts(folder, next_seq)
+        self.oldest: Written | None = None
+        """The first record that the write-ahead log still has to keep for this writer."""
+
+    @property
+    def durable_seq(self) -> int:
+        return self._end.seq
+
+    @property
+    def newest(self) -> Written | None:
+        """The record of the last append, while that is not in a frame."""
+        return self._pending[-1].written if self._pending else None
+
+    def file_has_changed(self) -> bool:
+        try:
+            return stamp_of(os.stat(self.path)) != self.stamp
+        except OSError:
+            return True
+
+    def add(self, append: Append, receipts: list[Receipt]) -> None:
+        text = packing.lines_of(append.rows)
+        entry = Entry(
+            self._session_id,
+            self._folder,
+            self._synced,
+            self.next_seq,
+            append.events,
+            text,
+            receipts,
+        )
+        written = self._wal.write(entry)
+        self.oldest = self.oldest or written
+        self._pending.append(_Pending(append, entry, written))
+        for receipt in receipts:
+            self.receipts.add(*receipt)
+        self.next_seq += append.events
+        self.pending_bytes += append.size
+
+    def withdraw(self, first_seq: int) -> None:
+        """Drop the latest append, if it starts there and is not in a frame."""
+        if self._pending and self._pending[-1].entry.first_seq == first_seq:
+            self.next_seq = first_seq
+            self.receipts.cut(first_seq)
+            with contextlib.suppress(OSError):
+                self._wal.withdraw(self._pending.pop().written)
+
+    def flush(self) -> None:
+        if newest := self.newest:
+            self._wal.sync(newest)
+            self.write_frames(newest)
+
+    def write_frames(self, through: Written) -> None:
+        """The appends up to one that has been synced. It writes over no other program's bytes."""
+        if not (self._wal.is_durable(self._pending[0].written) and self._wal.is_durable(through)):
+            raise OSError("the write-ahead log could not be synced")
+        try:
+            fd = disk.open_file(self.path, os.O_WRONLY)
+        except FileNotFoundError:
+            raise FileChanged("the log is gone") from None
+        try:
+            if stamp_of(os.fstat(fd)) != self.stamp:
+                raise FileChanged("another program is writing to the log")
+            while self._pending and self._pending[0].written.number <= through.number:
+                self._write_frame(fd, through)
+        finally:
+            os.close(fd)
+
+    def settle(self) -> None:
+        """Flush and sync the log, so that the write-ahead log no longer needs to cover it."""
+        self.flush()
+        if self.oldest is None:
+            return
+        with disk.opened(self.path, os.O_WRONLY) as fd:
+            try:
+                disk.sync(fd)
+            except OSError:
+                self._forget_frames(fd)
+                raise
+        self._synced, self._framed = self._end, []
+        self.receipts.save()
+        self.oldest = None
+        self._wal.release(self._session_id)
+
+    def unsettled(self, failure: OSError) -> list[Entry]:
+        """What the log may lack. The last entry has the base.
+
+        That is all since its last sync, unless another program has taken the written frames over.
+        """
+        base = self._end if isinstance(failure, FileChanged | FileNotFoundError) else self._synced
+        entries = [Entry(self._session_id, self._folder, base, base.seq)]
+        lacking = [entry for entry in self._framed if entry.first_seq >= base.seq]
+        lacking += (pending.entry for pending in self._pending)
+        return entries + [msgspec.structs.replace(entry, base=base) for entry in lacking]
+
+    def _write_frame(self, fd: int, through: Written) -> None:
+        count = size = 0
+        for pending in self._pending:
+            if size >= frames.FRAME_BYTES or pending.written.number > through.number:
+                break
+            count, size = count + 1, size + pending.append.size
+        taken = list(islice(self._pending, count))
+        rows = chain.from_iterable(pending.append.rows for pending in taken)
+        frame = frames.compress(taken[0].entry.text if count == 1 else packing.to_text(rows))
+        with disk.cut_on_failure(fd, self._end.size):
+            disk.write(fd, frame, self._end.size)
+        last = taken[-1].entry
+        self._end = LogEnd(
+            self._end.size + len(frame), last.first_seq + last.count, frame[-SEAL_BYTES:]
+        )
+        self._framed += (self._pending.popleft().entry for _ in range(count))
+        self.pending_bytes -= size
+        self.stamp = stamp_of(os.fstat(fd))._replace(size=self._end.size)
+
+    def _forget_frames(self, fd: int) -> None:
+        """After a failed sync the kernel may have dropped them, so they are written anew."""
+        self._end = self._synced
+        with contextlib.suppress(OSError):
+            if stamp_of(os.fstat(fd)) == self.stamp:
+                disk.truncate(fd, self._end.size)

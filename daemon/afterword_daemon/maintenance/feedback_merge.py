@@ -1,0 +1,187 @@
+"""Taking in another home's `feedback.db`. Nothing is counted twice, so a merge can be repeated.
+
+Of two ratings of one answer the later change wins, a withdrawal included, and the versions settle
+a tie, so two homes that merge each other agree. Consent to share and the other journal stay behind.
+"""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+
+from afterword_daemon.common import projects, sql
+from afterword_daemon.common.projects import Move, moved, relocated
+from afterword_daemon.feedback import migrations
+from afterword_daemon.feedback.identity import Identity
+from afterword_daemon.feedback.session_feedback import OURS, Excerpt, SessionFeedback
+from afterword_daemon.feedback.store import FILE_NAME
+from afterword_daemon.lessons import revisions
+from afterword_schemas.errors import InvalidParams
+from afterword_schemas.feedback import Item
+from afterword_schemas.maintenance import Disagreement, Merged
+from afterword_schemas.sessions import Header
+
+_MAX_DISAGREEMENTS = 1000
+
+
+def open_copy(home: str) -> sqlite3.Connection:
+    """A private, upgraded copy of a home's database, which SQLite removes when it is closed."""
+    path = os.path.join(home, FILE_NAME)
+    copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+    try:
+        with closing(sql.connect_to_look(path)) as original:
+            original.backup(copy)
+        if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("it is damaged")
+        migrations.upgrade(copy, migrations.check_format(copy))
+    except sqlite3.Error as error:
+        copy.close()
+        raise InvalidParams(f"{path} cannot be read: {error}. Nothing was merged.") from None
+    return copy
+
+
+def sessions_in(theirs: sqlite3.Connection) -> list[Identity]:
+    """Those with feedback, or with a withdrawn rating."""
+    rows = theirs.execute(
+        "SELECT session_id, created_at, cwd, agent FROM sessions"
+        " WHERE id IN (SELECT session FROM entries UNION SELECT session FROM changes)"
+    )
+    return [
+        Identity(Header(0, session_id, created_at, cwd or None), agent)
+        for session_id, created_at, cwd, agent in rows
+    ]
+
+
+def note_merged(database: sqlite3.Connection, home: str, time: int) -> None:
+    database.execute("REPLACE INTO settings VALUES (?, ?)", (f"merged {home}", time))
+
+
+def merge_session(
+    theirs: sqlite3.Connection,
+    source: SessionFeedback,
+    feedback_at: Callable[[int | None], SessionFeedback],
+    ours: sqlite3.Connection,
+    tally: Merged,
+) -> None:
+    """`feedback_at` gives the session here that holds their event of some seq, if any."""
+    excerpts = theirs.execute(
+        "SELECT c.message_id, c.changed_at, e.branch, e.seq, e.model, e.prompt, e.answer"
+        " FROM changes c LEFT JOIN entries e"
+        " ON e.session = c.session AND e.kind = 'rating' AND e.subject = c.message_id"
+        " WHERE c.session = ? ORDER BY e.id",
+        (source.key,),
+    )
+    for message_id, time, branch, *excerpt in excerpts.fetchall():
+        item = source.item(message_id)
+        target = feedback_at(excerpt[0])
+        if _theirs_is_later(target, message_id, item, time, tally):
+            if item is None:
+                target.delete(message_id, time, OURS)
+            else:
+                target.put(item, Excerpt(*excerpt), OURS, branch=branch)
+                tally.ratings += 1
+    _merge_words(theirs, source, feedback_at, ours)
+    for table in ("taken", "consumed"):
+        for _, *row in theirs.execute(f"SELECT * FROM {table} WHERE session = ?", (source.key,)):
+            query = f"INSERT OR IGNORE INTO {table} VALUES (?{', ?' * len(row)})"
+            ours.execute(query, (feedback_at(None).ensure_key(), *row))
+
+
+def merge_lessons(
+    theirs: sqlite3.Connection, ours: sqlite3.Connection, moved: Callable[[str], str]
+) -> int:
+    """The revisions of both homes, in order of time. Returns how many lessons changed.
+
+    The same words for the same project are one lesson, though each home gave it an id of its own.
+    """
+    changed, here = 0, revisions.current(ours)
+    for rule in revisions.current(theirs):
+        arrived = [
+            r._replace(cwd=r.cwd and moved(r.cwd)) for r in revisions.history(theirs, rule.id)
+        ]
+        twin = next((r for r in here if r.id == rule.id), None) or next(
+            (r for r in here if _shares_a_revision(ours, r, arrived)), None
+        )
+        lesson_id = twin.id if twin else rule.id
+        known = revisions.history(ours, lesson_id)
+        history = {(r.ts, r.action, r.text): r for r in (*arrived, *known)}
+        if len(history) > len(known):
+            ours.execute("DELETE FROM lesson_revisions WHERE lesson = ?", (lesson_id,))
+            for version, key in enumerate(sorted(history), 1):
+                revisions.store(ours, history[key]._replace(id=lesson_id, version=version))
+            changed += 1
+        for _, *link in theirs.execute("SELECT * FROM lesson_ratings WHERE lesson = ?", (rule.id,)):
+            ours.execute(
+                "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)", (lesson_id, *link)
+            )
+    return changed
+
+
+def _shares_a_revision(
+    ours: sqlite3.Connection,
+    rule: revisions.LessonRevision,
+    arrived: list[revisions.LessonRevision],
+) -> bool:
+    wordings = {(r.text, r.cwd) for r in revisions.history(ours, rule.id)}
+    return (arrived[-1].text, arrived[-1].cwd) in wordings
+
+
+def _theirs_is_later(
+    target: SessionFeedback, message_id: str, theirs: Item | None, time: int, tally: Merged
+) -> bool:
+    current, (changed_at, _) = target.item(message_id), target.last_change(message_id)
+    their_version, our_version = (item.version if item else "" for item in (theirs, current))
+    if their_version == our_version:
+        # A withdrawal that we did not know of must still beat an older rating from a third home.
+        return theirs is None and time > changed_at
+    # Within a millisecond, a withdrawal is what came after a rating.
+    is_later = (time, not theirs, their_version) > (changed_at, not current, our_version)
+    if changed_at >= 0 and len(tally.disagreements) < _MAX_DISAGREEMENTS:
+        winner = theirs if is_later else current
+        verdict = (winner.rating, winner.note) if winner else (None, None)
+        tally.disagreements.append(Disagreement(target.session_id, message_id, is_later, *verdict))
+    return is_later
+
+
+def _merge_words(
+    theirs: sqlite3.Connection,
+    source: SessionFeedback,
+    feedback_at: Callable[[int | None], SessionFeedback],
+    ours: sqlite3.Connection,
+) -> None:
+    """Remarks and observations have no ids, so each is known by its time and its words."""
+    query = (
+        "SELECT kind, ts, note, rating, scope, category, seq, subject FROM entries"
+        " WHERE session = ? AND kind != 'rating' ORDER BY id"
+    )
+    known: dict[SessionFeedback, Counter[tuple[str, int, str]]] = {}
+    for kind, time, note, rating, scope, category, seq, subject in theirs.execute(
+        query, (source.key,)
+    ):
+        target = feedback_at(seq)
+        if target not in known:
+            known[target] = Counter(row[:3] for row in ours.execute(query, (target.key,)))
+        if known[target][kind, time, note]:
+            known[target][kind, time, note] -= 1
+        elif kind == "remark":
+            target.add_remark(time, note, category, seq=seq, subject=subject)
+        else:
+            target.add_observation(time, note, rating, scope)
+
+
+def move_project(database: sqlite3.Connection, move: Move, tally: Merged) -> None:
+    database.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?)", move)
+    rows = database.execute("SELECT id, ifnull(moved_to, cwd), created_at FROM sessions")
+    for key, folder, created_at in rows.fetchall():
+        if (new := moved(folder, created_at, [move])) != folder:
+            query = "UPDATE sessions SET moved_to = ?, project = ? WHERE id = ?"
+            database.execute(query, (new, projects.key(new), key))
+            query = "SELECT count(*) FROM entries WHERE session = ? AND kind = 'rating'"
+            tally.ratings += database.execute(query, (key,)).fetchone()[0]
+    for rule in revisions.current(database):
+        if cwd := relocated(rule.cwd or "", move.old, move.new):
+            revisions.revise(
+                database, rule, "retired" if rule.retired else "edited", rule.text, cwd
+            )
+            tally.lessons += 1

@@ -1,0 +1,91 @@
+"""Decides what an append adds to a log: its seqs, what is only a repeat, and what is invalid."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.index.log import Log
+from afterword_daemon.log import packing, rules
+from afterword_daemon.log.frames import MAX_LINE_BYTES
+from afterword_daemon.log.writer import Append
+from afterword_schemas import codec
+from afterword_schemas.errors import InvalidEvent, SeqConflict, TooLarge
+from afterword_schemas.sessions import NewEvent
+
+# Leaves room for the appends that share its frame.
+_MAX_APPEND_BYTES = MAX_LINE_BYTES - 4 * 2**20
+
+
+def needs_log(events: Sequence[NewEvent], next_seq: int) -> bool:
+    """Whether judging these events takes the earlier ones: to compare a repeat, or to replace."""
+    if events and events[0].seq is not None and events[0].seq < next_seq:
+        return True
+    return dict in [type(event.surface_op) for event in events]
+
+
+def admit(events: Sequence[NewEvent], next_seq: int, log: Log | None) -> tuple[int, Append]:
+    """The first event's seq, and what is new. `log` ends at `next_seq`, if `needs_log`."""
+    first = events[0].seq if events and events[0].seq is not None else next_seq
+    if first > next_seq:
+        raise _conflict(0, first, next_seq)
+    repeated = 0 if log is None else _count_repeats(events, first, log)
+    new = events[repeated:]
+    for seq, event in enumerate(new, next_seq):
+        if event.seq is not None and event.seq != seq:
+            raise _conflict(seq - first, event.seq, next_seq)
+        try:
+            rules.check_event(event, seq)
+        except ValueError as error:
+            raise _invalid(seq - first, event, error) from None
+    if log is not None and needs_log(new, next_seq):
+        _check_surface(new, repeated, log)
+    rows = packing.to_rows(new, next_seq, now_ms())
+    size = sum(map(packing.row_bytes, rows))
+    if size > _MAX_APPEND_BYTES:
+        message = f"The events take over {_MAX_APPEND_BYTES} bytes once stored. Send fewer."
+        raise TooLarge(message, limit=_MAX_APPEND_BYTES)
+    return first, Append(rows, len(new), size)
+
+
+def _count_repeats(events: Sequence[NewEvent], first: int, log: Log) -> int:
+    count, overlap = 0, min(len(events), log.next_seq - first)
+    while count < overlap:
+        for encoded in log.events(first + count, overlap - count):
+            stored, sent = codec.decode(encoded), msgspec.to_builtins(events[count])
+            if not rules.same_json(
+                stored | {"time": 0}, {"seq": first + count} | sent | {"time": 0}
+            ):
+                raise SeqConflict(
+                    f"Event {count} differs from the one stored at seq {first + count}. "
+                    f"The next free seq is {log.next_seq}.",
+                    nextSeq=log.next_seq,
+                )
+            count += 1
+    return count
+
+
+def _check_surface(events: Sequence[NewEvent], first_index: int, log: Log) -> None:
+    def stored(seq: int) -> tuple[str, Any]:
+        if seq >= log.next_seq:
+            return events[seq - log.next_seq].type, events[seq - log.next_seq].data
+        event = log.event(seq)
+        return event["type"], event["data"]
+
+    surface = log.surface()
+    for number, event in enumerate(events):
+        try:
+            rules.apply_to_surface(surface, event, log.next_seq + number, stored)
+        except ValueError as error:
+            raise _invalid(first_index + number, event, error) from None
+
+
+def _conflict(index: int, given: int, next_seq: int) -> SeqConflict:
+    message = f"Event {index} has seq {given}, which does not follow on: the next is {next_seq}."
+    return SeqConflict(message, nextSeq=next_seq)
+
+
+def _invalid(index: int, event: NewEvent, error: ValueError) -> InvalidEvent:
+    message = f"Event {index} ({event.type[:80]}) is invalid: {error}. Nothing was appended."
+    return InvalidEvent(message, index=index)

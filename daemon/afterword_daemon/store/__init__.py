@@ -1,1 +1,0 @@
-"""What Afterword writes: the write-ahead log, session logs, and their recovery."""

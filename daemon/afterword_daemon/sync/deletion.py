@@ -1,0 +1,175 @@
+"""`session.delete`: erasing a session so that no text of it stays in the home's files.
+
+The intent is committed together with the feedback's removal. From then on the session is gone
+for every client, and the rest is finished by this call, the next use of the id, or the next start.
+Of another agent's conversation it erases what is ours: the kept copy and the feedback.
+"""
+
+import contextlib
+import logging
+import os
+import sqlite3
+from pathlib import PurePath
+
+import trio
+
+from afterword_daemon.common.broadcast import Broadcast, Wakeup
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.feedback.identity import has_had_feedback
+from afterword_daemon.feedback.session_feedback import add_to_journal
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.database import IndexLost, retrying
+from afterword_daemon.index.record import OWN
+from afterword_daemon.log.folders import subfolders
+from afterword_daemon.log.paths import ERASED_NAME
+from afterword_daemon.log.recovery import orphaned_files
+from afterword_daemon.platform import disk, system
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Shared
+from afterword_daemon.sources.dsh.logs import kept_folders
+from afterword_schemas.errors import SessionReadOnly, StorageFailed
+from afterword_schemas.feedback import JournalRow
+
+logger = logging.getLogger(__name__)
+
+_SCRUB_RETRY_SECONDS = 0.5
+
+
+class Deletions:
+    def __init__(self, store: FeedbackStore, shared: Shared) -> None:
+        self._store = store
+        self._catalog = shared.catalog
+        self._wal = shared.wal
+        self._scrub_delayed: Broadcast[None] = Broadcast()
+        self._still_in_index_file: set[str] = set()
+        """Deleted while `index.db` could not be written."""
+        with store.lookup() as database:
+            rows = database.execute("SELECT session_id, folder FROM deletions").fetchall()
+        self._unfinished = shared.deleting
+        self._unfinished.update(rows)
+        for session_id in list(self._unfinished):
+            try:
+                self.finish(session_id)
+            except StorageFailed:
+                logger.error("An earlier session.delete still cannot be finished")
+
+    def delete(self, session: Session) -> None:
+        """Erase a session, in its worker."""
+        self.finish(session.id)
+        with session.removing() as found:
+            is_kept = bool(kept_folders(self._catalog.kept.path, session.id))
+            if found is not None and found.root.is_attached and not is_kept:
+                raise SessionReadOnly(
+                    f"Session {session.id!r} is in an attached home, which Afterword never changes."
+                )
+            own = found if found is not None and found.root.rank == OWN else None
+            relative = "/".join(PurePath(own.folder).parts[-2:]) if own else None
+            self._commit(session.id, relative, has_files=is_kept or own is not None)
+
+        try:
+            self.finish(session.id)
+        finally:
+            # Only now, since listeners go on to query the catalog.
+            if found is not None and not found.root.is_attached:
+                session.announce("removed", found)
+
+    def finish(self, session_id: str) -> None:
+        """Complete a deletion, if one is under way. Until then the id must not be used."""
+        if session_id not in self._unfinished:
+            return
+        try:
+            # First, so that whatever else fails, no recovery writes these events out again.
+            self._wal.erase(session_id)
+            if (relative := self._unfinished[session_id]) is not None:
+                _remove_folder(os.path.join(self._catalog.own.path, *relative.split("/")))
+            retrying(lambda: self._remove_copies(session_id))
+            for path in orphaned_files(self._wal.folder, session_id):
+                disk.remove(path)
+            if self._catalog.index.is_stand_in:
+                self._still_in_index_file.add(session_id)
+            retrying(self._scrub)
+            with self._store.transaction() as database:
+                database.execute("DELETE FROM deletions WHERE session_id = ?", (session_id,))
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise StorageFailed(
+                f"Session {session_id!r} is deleted, but its files could not all be erased: "
+                f"{cause}. Delete it again once that is put right."
+            ) from None
+        del self._unfinished[session_id]
+
+    async def keep_scrubbing(self) -> None:
+        """Runs until cancelled. It begins with whatever an earlier daemon had to leave."""
+        wanted = Wakeup()
+        with self._scrub_delayed.listening(wanted.wake):
+            while True:
+                with contextlib.suppress(OSError, sqlite3.Error, StorageFailed, IndexLost):
+                    await trio.to_thread.run_sync(self._scrub)
+                await wanted.wait()
+                await trio.sleep(_SCRUB_RETRY_SECONDS)
+
+    def _commit(self, session_id: str, relative: str | None, *, has_files: bool) -> None:
+        with self._store.transaction() as database:
+            if has_files or has_had_feedback(database, session_id):
+                erase_feedback(database, session_id)
+                add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
+            elif not (self._wal.holds(session_id) or orphaned_files(self._wal.folder, session_id)):
+                return
+            database.execute("INSERT INTO deletions VALUES (?, ?)", (session_id, relative))
+        self._unfinished[session_id] = relative
+
+    def _remove_copies(self, session_id: str) -> None:
+        """The rows of our own copies, and the kept ones with their branches."""
+        catalog = self._catalog
+        for record in catalog.copies_of(session_id):
+            if not record.root.is_attached:
+                catalog.remove(record)
+        for folder in kept_folders(catalog.kept.path, session_id):
+            for branch in subfolders(folder):
+                for record in catalog.in_folder(catalog.kept, branch):
+                    catalog.remove(record)
+            _remove_folder(folder)
+
+    def _scrub(self) -> None:
+        """Clear deleted text out of both databases' files, waiting for no other program."""
+        catalog = self._catalog
+        for session_id in list(self._still_in_index_file):
+            for record in catalog.copies_of(session_id):
+                if not (catalog.index.is_stand_in or record.root.is_attached):
+                    catalog.remove(record)
+            if not catalog.index.is_stand_in:
+                self._still_in_index_file.discard(session_id)
+        erased = [self._store.erase_deleted(), catalog.index.erase_deleted()]
+        if self._still_in_index_file or not all(erased):
+            self._scrub_delayed.send(None)
+
+
+def erase_feedback(database: sqlite3.Connection, session_id: str) -> None:
+    database.execute("DELETE FROM sessions WHERE session_id = ?", (session_id,))
+    database.execute("DELETE FROM consumed WHERE delivered_to = ?", (session_id,))
+    database.execute("DELETE FROM lessons_given WHERE session_id = ?", (session_id,))
+    database.execute("DELETE FROM journal WHERE session_id = ?", (session_id,))
+
+
+def _remove_folder(path: str) -> None:
+    if os.path.islink(path):
+        disk.remove(path)
+    elif os.path.exists(path):
+        try:
+            disk.remove_tree(path)
+        except OSError as error:
+            if not system.is_in_use(error):
+                raise
+            _truncate_files(path)
+    if os.path.exists(os.path.dirname(path)):
+        disk.sync_folder(os.path.dirname(path))
+
+
+def _truncate_files(folder: str) -> None:
+    """Windows lets another program's open file be emptied, though not removed."""
+    for inside, _, names in os.walk(folder):
+        for name in {ERASED_NAME, *names}:
+            with disk.opened(os.path.join(inside, name), os.O_WRONLY | os.O_CREAT) as fd:
+                disk.truncate(fd, 0)
+                disk.sync(fd)
+        disk.sync_folder(inside)

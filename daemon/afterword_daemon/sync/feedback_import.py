@@ -1,0 +1,274 @@
+"""Imports feedback that was written elsewhere: in a log, or in DSH's files beside the logs.
+
+Each change is imported once, ever, so running this again, or on a rebuilt index, adds nothing.
+
+A log's first import is not synced to disk, which saves a large home one sync for each session.
+Such imports are numbered, and an index that knows of one which a power cut lost is rebuilt.
+"""
+
+import hashlib
+import logging
+import sqlite3
+from collections.abc import Sequence
+
+import msgspec
+
+from afterword_daemon.feedback import ratings
+from afterword_daemon.feedback.identity import OWN_AGENT, has_had_feedback, show_only
+from afterword_daemon.feedback.session_feedback import Excerpt, SessionFeedback
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.log import Log
+from afterword_daemon.index.record import KEPT
+from afterword_daemon.sources.dsh.outside_feedback import (
+    LOG,
+    PLUGIN,
+    SIDECAR,
+    Consumed,
+    Delete,
+    FeedbackChange,
+    Observation,
+    Put,
+    Remark,
+    SidecarRow,
+    read_category,
+    read_item,
+)
+from afterword_daemon.sources.dsh.side_files import SideFiles
+from afterword_schemas.base import Json, Problem
+from afterword_schemas.errors import StorageFailed
+from afterword_schemas.sessions import Event
+from afterword_schemas.text import trim, well_formed
+
+logger = logging.getLogger(__name__)
+
+
+# These keep a session's time of creation in its header, where it never changes.
+_WITH_HEADERS = (OWN_AGENT, "dsh")
+
+
+class FeedbackImporter:
+    def __init__(self, store: FeedbackStore) -> None:
+        self._store = store
+        self.problems: dict[str, list[Problem]] = {}
+        """What had to be skipped, by session id."""
+        self.marks: dict[str, str] = {}
+        """The side feedback that each session has taken in since the start, problems or not."""
+
+    def run(self, session_id: str, log: Log | None, side_files: SideFiles | None) -> None:
+        """Import what is new. A storage failure is logged, and retried by the next run."""
+        try:
+            if log is None:
+                show_only(self._store, session_id, None)
+                self.problems.pop(session_id, None)
+            else:
+                self._import(log, side_files)
+        except (sqlite3.Error, OSError, StorageFailed) as error:
+            logger.error("Feedback could not be taken in, and will be later: %s", error)
+
+    def _import(self, log: Log, side_files: SideFiles | None) -> None:
+        session_id, state = log.header.id, log.state
+        if log.writable and not state.is_new and not state.feedback_seqs:
+            return
+        # Most conversations never had any feedback, and are spared the questions about it.
+        is_known = False
+        if state.is_new:
+            with self._store.lookup() as database:
+                is_known = has_had_feedback(database, session_id)
+        if is_known:
+            recognise_rewritten(self._store, log)
+        with self._store.lookup() as database:
+            feedback = SessionFeedback(database, log)
+            rated = feedback.items() if is_known else []
+        mark = (
+            feedback.side_mark if state.is_new else self.marks.get(session_id, feedback.side_mark)
+        )
+        beside = side_files.for_session(log.header, mark) if side_files else None
+        if beside is None and not state.is_new and not state.feedback_seqs:
+            return
+        problems = list(beside.problems) if beside else []
+        parser = _EventParser(log)
+        changes = parser.changes(problems)
+        if beside is not None:
+            changes = [*beside.before_log, *changes, *beside.after_log]
+
+        puts = [change for change in changes if isinstance(change, Put)]
+        wanted = {item.message_id for item in (*rated, *(put.item for put in puts))}
+        excerpts = {key: Excerpt.of(target) for key, target in log.targets(wanted).items()}
+        problems += [_no_target(put, log) for put in puts if put.item.message_id not in excerpts]
+        if is_known:
+            show_only(self._store, session_id, log)
+        number = 0
+        if changes or rated or beside or feedback.outdated:
+            with self._store.transaction(synced=not state.is_new) as database:
+                number = _count_import(database) if state.is_new else 0
+                feedback = SessionFeedback(database, log)
+                if feedback.outdated:
+                    feedback.ensure_key()
+                for message_id in excerpts.keys() & (item.message_id for item in rated):
+                    feedback.move_target(message_id, excerpts[message_id].seq)
+                _apply(feedback, changes, excerpts)
+                if beside is not None and not problems:
+                    feedback.set_side_mark(beside.mark)
+        if beside is not None:
+            self.marks[session_id] = beside.mark
+        if problems:
+            self.problems[session_id] = problems
+        elif beside is not None:
+            self.problems.pop(session_id, None)
+        if state.is_new or state.feedback_seqs:
+            state.remarks_seen, state.open_command = parser.remarks_seen, parser.open_command
+            log.mark_synced(number)
+
+
+def stored_import_count(store: FeedbackStore) -> int:
+    return int(store.setting("imports") or 0)
+
+
+def _count_import(database: sqlite3.Connection) -> int:
+    database.execute(
+        "INSERT INTO settings VALUES ('imports', 1)"
+        " ON CONFLICT (key) DO UPDATE SET value = value + 1"
+    )
+    return int(database.execute("SELECT value FROM settings WHERE key = 'imports'").fetchone()[0])
+
+
+class _EventParser:
+    """Turns a log's new feedback events into changes. It leaves the log's state as it is."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self.remarks_seen = log.state.remarks_seen
+        """Numbers the remarks. Unlike a seq, that number survives a format upgrade."""
+        self.open_command = log.state.open_command
+
+    def changes(self, problems: list[Problem]) -> list[FeedbackChange]:
+        """Return the changes in order, and add the events that are invalid to `problems`."""
+        log, changes = self._log, list[FeedbackChange | None]()
+        # A kept copy has remarks only if it was once a log of ours, and they were imported then.
+        if log.record.root.rank == KEPT:
+            return []
+        for event in log.events_at(log.state.feedback_seqs):
+            data = event.data if isinstance(event.data, dict) else {}
+            try:
+                if event.type.startswith("feedback/message-"):
+                    changes.append(self._rating(event, data))
+                else:
+                    changes.append(self._remark(event, data))
+            except ValueError as error:
+                message = f"The rating at seq {event.seq} was skipped: {error}."
+                problems.append(Problem(log.record.address, "bad-item", message))
+        return [change for change in changes if change is not None]
+
+    def _rating(self, event: Event, data: Json) -> Put | Delete | None:
+        log = self._log
+        # In a log that we write, ratings are events only if a host appended them as opaque data.
+        is_inherited = event.seq < (log.state.seed_end or 0)
+        if log.writable or is_inherited or data.get("sessionId") != log.header.id:
+            return None
+        if event.type.endswith("put"):
+            return Put(read_item(data.get("item")), LOG, log.record.address)
+        return Delete(well_formed(msgspec.convert(data.get("messageId"), str)), event.time, LOG)
+
+    def _remark(self, event: Event, data: Json) -> Remark | None:
+        """Read a `feedback/record`, or the pair of command events that the oldest logs have."""
+        command_id = well_formed(str(data.get("commandId")))
+        if event.type == "command/run":
+            if data.get("name") == "feedback" and isinstance(data.get("args"), str):
+                self.open_command = (command_id, well_formed(data["args"]))
+            return None
+        if event.type == "command/done":
+            if self.open_command is None or self.open_command[0] != command_id:
+                return None
+            if data.get("kind") != "success":
+                self.open_command = None
+                return None
+            data = {"text": self.open_command[1]}
+        self.open_command = None
+        self.remarks_seen += 1
+        header, seed_end = self._log.header, self._log.state.seed_end
+        if event.seq < max(header.seed_length or 0, seed_end or 0) or (
+            header.is_seeded and seed_end is None
+        ):
+            return None
+        text = well_formed(data["text"]) if isinstance(data.get("text"), str) else None
+        subject = f"{self.remarks_seen}:{event.time}:{_digest(trim(text or ''))}"
+        return Remark(subject, event.time, event.seq, text, read_category(data.get("category")))
+
+
+def _apply(
+    feedback: SessionFeedback, changes: Sequence[FeedbackChange], excerpts: dict[str, Excerpt]
+) -> None:
+    for change in changes:
+        match change:
+            case Put(item, source, _):
+                excerpt = excerpts.get(item.message_id)
+                if excerpt and feedback.import_once("put", item.message_id, item.version, source):
+                    wins = ratings.theirs_wins(
+                        item.updated_at, *feedback.last_change(item.message_id)
+                    )
+                    feedback.put(item, excerpt, source, apply=wins)
+            case Delete(message_id, time, source):
+                if feedback.import_once("delete", message_id, str(time), source):
+                    _delete(feedback, message_id, time, source)
+            case SidecarRow(message_ids, time):
+                gone = {
+                    message_id
+                    for (message_id, version), source in feedback.imported_puts().items()
+                    if source == SIDECAR
+                    and message_id not in message_ids
+                    and feedback.import_once("gone", message_id, version, SIDECAR)
+                }
+                for message_id in sorted(gone):
+                    changed_at, ours_at = feedback.last_change(message_id)
+                    # File times are coarser than DSH's, and may lie just before its own last put.
+                    when = time if ours_at == changed_at else max(time, changed_at)
+                    _delete(feedback, message_id, when, SIDECAR)
+            case Remark(subject, time, seq, text, category):
+                feedback.add_remark(time, text, category, seq=seq, subject=subject)
+            case Observation(time, note, rating, scope):
+                if feedback.import_once("observation", str(time), _digest(note), PLUGIN):
+                    feedback.add_observation(time, note, rating, scope)
+            case Consumed(time, message_id, version, delivered_to):
+                feedback.consume(time, message_id, version, delivered_to)
+
+
+def _delete(feedback: SessionFeedback, message_id: str, time: int, source: str) -> None:
+    wins = ratings.theirs_wins(time, *feedback.last_change(message_id))
+    feedback.delete(message_id, time, source, apply=wins)
+
+
+def _no_target(put: Put, log: Log) -> Problem:
+    message = (
+        f"The rating of message {put.item.message_id!r} in session {log.header.id!r} was "
+        "skipped: the log has no such answer."
+    )
+    return Problem(put.path, "target-not-found", message)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def recognise_rewritten(store: FeedbackStore, log: Log) -> None:
+    """Give a transcript that now starts at another time the feedback that it had.
+
+    Its time is that of its first record, which an agent may drop or rewrite. It is still the same
+    conversation if it has an answer that was rated, with the same id and the same words.
+    """
+    if log.agent in _WITH_HEADERS:
+        return
+    with store.lookup() as database:
+        if SessionFeedback(database, log).key is not None:
+            return
+        rated = database.execute(
+            "SELECT s.id, e.subject, e.answer FROM sessions s JOIN entries e ON e.session = s.id"
+            " WHERE s.session_id = ? AND s.agent = ? AND e.kind = 'rating'",
+            (log.header.id, log.agent),
+        ).fetchall()
+    targets = log.targets([message_id for _, message_id, _ in rated])
+    for key, message_id, answer in rated:
+        if message_id in targets and Excerpt.of(targets[message_id]).answer == answer:
+            with store.transaction() as database:
+                query = "UPDATE sessions SET created_at = ? WHERE id = ?"
+                database.execute(query, (log.header.created_at, key))
+            return

@@ -1,0 +1,51 @@
+"""`sync_session`: the one job that brings what the home stores about a session up to date."""
+
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.log import Log
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Shared
+from afterword_daemon.sessions.workers import Workers
+from afterword_daemon.sync.attachments import Attachments
+from afterword_daemon.sync.deletion import Deletions
+from afterword_daemon.sync.kept_copies import KeptCopyWriter
+from afterword_daemon.sync.takeover import take_over
+
+
+class Synchronizer:
+    """Methods that take a `Session` block, and run as jobs of that session's worker."""
+
+    def __init__(self, store: FeedbackStore, shared: Shared, workers: Workers) -> None:
+        self._store = store
+        self._shared = shared
+        self._workers = workers
+        self.deletions = Deletions(store, shared)
+        self.attachments = Attachments(store, shared.catalog)
+        self.kept_copies = KeptCopyWriter(store, shared.catalog)
+
+    def sync_session(self, session: Session, *, all_copies: bool = False) -> Log | None:
+        """Update the session's index, imported feedback and kept copy, and return its log.
+
+        `all_copies` also checks whether another file with this id should now be read instead.
+        """
+        self.deletions.finish(session.id)
+        log = session.update_index(all_copies=all_copies)
+        if all_copies and log is not None and take_over(self._shared, self._store, session, log):
+            log = session.update_index(all_copies=True)
+        self.attachments.import_feedback(session.id, log)
+        if log is not None:
+            self.kept_copies.follow(log)
+            log.parsed = {}
+        return log
+
+    def open(self, session: Session) -> Log:
+        """Run `sync_session`, and raise `SessionNotFound` if there is no log."""
+        return session.require(self.sync_session(session))
+
+    def read(self, session: Session) -> Log:
+        """Flush, then `open`. If the flush fails, the log ends at its last durable event."""
+        session.flush_quietly()
+        return self.open(session)
+
+    async def synced(self, session_id: str) -> Log | None:
+        """Queue `sync_session` in the session's worker, and wait for it."""
+        return await self._workers.run(session_id, self.sync_session)

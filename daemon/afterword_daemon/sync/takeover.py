@@ -1,0 +1,103 @@
+"""Lets an agent's transcript take over from our own log of the same conversation.
+
+`afterword acp` records a conversation under its agent's id, and that log hides the transcript if
+the agent's folder is attached later. This is harmless until the conversation goes on outside the
+proxy. Then the log becomes the transcript's kept copy, and the feedback moves with the id. If
+the transcript lacks a rated answer, `kept_copies.py` sets the old log aside as a branch.
+
+The log hides its feedback from when that has moved until it is removed, so whatever needs room on
+the disk is done before. If the daemon dies in between, the next look finishes the job.
+"""
+
+import contextlib
+from collections.abc import Generator
+
+from afterword_daemon.common.pacing import pace
+from afterword_daemon.feedback.identity import OWN_AGENT, Identity, find_row
+from afterword_daemon.feedback.session_feedback import SessionFeedback
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.log import Log
+from afterword_daemon.index.record import Record
+from afterword_daemon.platform import disk
+from afterword_daemon.sessions.appender import State
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import Shared
+from afterword_daemon.sources.dsh.logs import kept_folder
+from afterword_daemon.sync.kept_copies import install_copy
+from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of
+from afterword_schemas.sessions import Message, MessagesParams
+
+_COMPARED_MESSAGES = 50
+
+
+def take_over(shared: Shared, store: FeedbackStore, session: Session, log: Log) -> bool:
+    """Replace `log` with the agent's transcript if that has gone further. Return whether it did."""
+    if not log.writable:
+        return False
+    copies = shared.catalog.copies_of(session.id)
+    transcript = next((each for each in copies if _has_gone_on(each, log)), None)
+    if transcript is None:
+        return False
+    session.appender.rest()
+    if session.appender.state is not State.IDLE:
+        return False  # The log may lack answered events.
+    header = transcript.header_fields()
+    with session.appender.abandoning(log.record.folder):
+        with store.lookup() as database:
+            ours = SessionFeedback(database, log).key
+            theirs = find_row(database, Identity(header, transcript.agent))
+        if ours and theirs and theirs.agent != OWN_AGENT:
+            return False  # Each has feedback, as after a merge, and the two cannot be made one.
+        folder = kept_folder(shared.catalog.kept.path, transcript.agent, header.id)
+        with contextlib.closing(log.between(0, log.next_seq)) as events:
+            install_copy(shared.catalog.kept, folder, header, events)
+        shared.wal.erase(session.id)
+        with store.transaction() as database:
+            if theirs is None:
+                query = "UPDATE sessions SET created_at = ? WHERE id = ?"
+                database.execute(query, (header.created_at, ours))
+            else:
+                # An earlier try moved it. Since then the log may have gained some, or given its
+                # remarks again.
+                query = "UPDATE OR REPLACE entries SET session = ? WHERE session = ?"
+                database.execute(query, (theirs.key, ours))
+        disk.remove(log.record.address)
+        # Else a power cut could bring it back when the transcript has taken the feedback over.
+        disk.sync_folder(log.record.folder)
+    disk.remove_tree(log.record.folder)
+    return True
+
+
+def _has_gone_on(other: Record, log: Log) -> bool:
+    """Whether it has one of the log's answers, and a prompt that was typed after the log's end."""
+    source = other.root.source
+    if not other.root.is_attached or source.keeps_history or other.header is None:
+        return False
+    last = log.messages(MessagesParams(log.header.id, order="desc", limit=_COMPARED_MESSAGES))
+    stamp = source.stamp(other.address)
+    if not last.messages or not stamp or stamp.modified_ns <= last.messages[0].time * 1_000_000:
+        return False
+    answers = set(map(_answer_in, last.messages)) - {""}
+    is_same = False
+    with contextlib.closing(_messages_of(other)) as messages:
+        for entry in messages:
+            is_same = is_same or _answer_in(entry) in answers
+            if (
+                is_same
+                and speaker_of(entry.message) == "user"
+                and entry.time > last.messages[0].time
+            ):
+                return True
+    return False
+
+
+def _messages_of(record: Record) -> Generator[Message, None, None]:
+    for portion in record.root.source.read(record.address, None):
+        for event in portion.events:
+            if event.type in SURFACE_TYPES:
+                yield Message(event.seq, event.time, message_of(event.type, event.data))
+        pace()
+
+
+def _answer_in(entry: Message) -> str:
+    return message_text(entry.message).strip() if speaker_of(entry.message) == "assistant" else ""

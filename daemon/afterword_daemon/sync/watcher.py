@@ -1,0 +1,269 @@
+"""Keeps the catalog true of roots that other programs write to, at no cost while nobody asks.
+
+Lists and searches call `refresh`. It learns what changed from the kernel where it can, and by a
+sweep of every folder otherwise. A little work is waited for. A lot goes on in the background, the
+most recent conversations first.
+"""
+
+import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import trio
+
+from afterword_daemon.common.broadcast import Wakeup
+from afterword_daemon.common.diagnostics import log_bug
+from afterword_daemon.index.database import blocking
+from afterword_daemon.index.sweep import Stale
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.shared import SessionChange, Shared
+from afterword_daemon.sessions.workers import Workers
+from afterword_daemon.sync.synchronizer import Synchronizer
+from afterword_schemas.errors import AfterwordError
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+_SMALL_HOME = 2000
+_SMALL_BACKLOG = 500
+# `refresh` waits no longer than this much of the daemon's CPU time, however busy it is.
+_WAIT_CPU_SECONDS = 1.0
+# One look at a time, since two threads lose more to the interpreter's lock than they gain. A look
+# that has turned slow does not count, up to this many.
+_SLOW_AT_ONCE = 8
+# While someone subscribes: the pause between looks, and between sweeps with and without a watch.
+_LOOK_SECONDS = 0.1
+_WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
+
+
+class Watcher:
+    """Schedules `sync_session` for the sessions that have changed. `run` does that work."""
+
+    def __init__(self, shared: Shared, workers: Workers, sync: Synchronizer) -> None:
+        self._shared = shared
+        self._sweeper = shared.sweeper
+        self._workers = workers
+        self._sync = sync
+        self._looking = trio.Lock()
+        self._backlog: dict[str, None] = {}
+        self._running: set[str] = set()
+        self._awaited: list[set[str]] = []
+        self._progress = workers.progress
+        self._sweeps_wanted = self._sweeps_done = 0
+        self._followers = 0
+        self._news = Wakeup()
+
+    @property
+    def remaining(self) -> int:
+        return len(self._backlog) + len(self._running)
+
+    async def run(self) -> None:
+        with (
+            self._sweeper.changes_found.listening(self._news.wake),
+            self._sweeper.sweep_needed.listening(self._on_sweep_needed),
+            self._shared.changes.listening(self._on_change),
+        ):
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._work_off_backlog, nursery)
+                nursery.start_soon(self._sweep_when_wanted)
+                nursery.start_soon(self._look_for_followers)
+
+    async def refresh(self) -> bool:
+        """Catch up with the roots, and with what has been appended. True if that still goes on."""
+        appended = dict.fromkeys(self._workers.ahead_of_index(), 0)
+        swept = await self._look()
+        self.schedule(appended)
+        is_small = self.remaining <= _SMALL_BACKLOG + len(appended)
+        unfinished = await self._wait_for(
+            {*self._backlog, *self._running} if is_small else appended
+        )
+        return unfinished or not swept or not is_small
+
+    async def sweep(self) -> None:
+        """Look at every folder, from now on."""
+        wanted = self._want_sweep(again=True)
+        await self._progress.until(lambda: self._sweeps_done >= wanted)
+
+    async def finish(self, report: Callable[[int, int], None]) -> None:
+        """Wait for the present backlog, reporting `(done, total)` on the way."""
+        with self._awaiting({*self._backlog, *self._running}) as awaited:
+            total = len(awaited)
+            while awaited:
+                report(total - len(awaited), total)
+                with trio.move_on_after(0.1):
+                    await self._progress.until(lambda: not awaited)
+        report(total, total)
+
+    def schedule(self, stale: Stale) -> None:
+        """Have workers look at these sessions, ahead of those that are waiting already."""
+        for session_id in sorted(stale, key=stale.__getitem__):
+            self._backlog.pop(session_id, None)
+            self._backlog[session_id] = None
+        self._progress.wake()
+
+    @contextlib.contextmanager
+    def following(self) -> Iterator[None]:
+        """Keep catching up without being asked, for a subscription."""
+        self._followers += 1
+        self._news.wake()
+        try:
+            yield
+        finally:
+            self._followers -= 1
+
+    async def _wait_for(self, session_ids: Iterable[str]) -> bool:
+        """True if it gave up, because what is left is slow."""
+        deadline = time.process_time() + _WAIT_CPU_SECONDS
+        with self._awaiting(session_ids) as awaited:
+            await self._progress.until(
+                lambda: (
+                    all(map(self._workers.is_slow, awaited))
+                    or self._slow_count() >= _SLOW_AT_ONCE
+                    or time.process_time() > deadline
+                )
+            )
+            return bool(awaited)
+
+    @contextlib.contextmanager
+    def _awaiting(self, session_ids: Iterable[str]) -> Iterator[set[str]]:
+        """A set that each session leaves once it has been looked at."""
+        awaited = set(session_ids)
+        self._awaited.append(awaited)
+        try:
+            yield awaited
+        finally:
+            self._awaited = [each for each in self._awaited if each is not awaited]
+
+    async def _look(self) -> bool:
+        """Put what has changed in the backlog. False if that waits for a sweep of a large home."""
+        sweeper = self._sweeper
+        if sweeper.has_swept and sweeper.watch.complete:
+            if sweeper.seconds_to_next_sweep <= 0:
+                self._want_sweep()
+            async with self._looking:
+                # The changes are gone from the kernel once read, so they must reach the backlog.
+                with trio.CancelScope(shield=True):
+                    self._take(await blocking(partial(self._stale, everything=False)))
+        elif sweeper.has_swept and sweeper.seconds_to_next_sweep <= 0:
+            await self.sweep()
+        # Twice, since a sweep that is under way may have begun too early to count.
+        for _ in range(2):
+            if not sweeper.has_swept and not await self._sweep_while_small():
+                return False
+        return True
+
+    async def _sweep_while_small(self) -> bool:
+        """False once the catalog shows that the sweep is too long to wait for."""
+        wanted = self._want_sweep()
+        while self._sweeps_done < wanted:
+            if await blocking(self._shared.catalog.count) > _SMALL_HOME:
+                return False
+            with trio.move_on_after(_LOOK_SECONDS):
+                await self._progress.until(lambda: self._sweeps_done >= wanted)
+        return True
+
+    def _stale(self, *, everything: bool) -> Stale:
+        stale = self._sweeper.everything() if everything else self._sweeper.changed()
+        return dict.fromkeys(self._sync.attachments.out_of_step(everything), 0) | stale
+
+    def _take(self, stale: Stale) -> None:
+        """A session's subscribers hear at once, whatever the backlog holds."""
+        self.schedule(stale)
+        for session_id in stale:
+            self._shared.changes.send(SessionChange("noticed", session_id, None))
+
+    def _want_sweep(self, *, again: bool = False) -> int:
+        if again or self._sweeps_wanted == self._sweeps_done:
+            self._sweeps_wanted += 1
+            self._progress.wake()
+        return self._sweeps_wanted
+
+    async def _sweep_when_wanted(self) -> None:
+        while True:
+            await self._progress.until(lambda: self._sweeps_wanted > self._sweeps_done)
+            wanted = self._sweeps_wanted
+            with _logged("A sweep of the homes"):
+                self._take(await blocking(partial(self._stale, everything=True)))
+            self._sweeps_done = wanted
+            self._progress.wake()
+
+    def _slow_count(self) -> int:
+        return sum(map(self._workers.is_slow, self._running))
+
+    def _on_sweep_needed(self, _: None) -> None:
+        self._want_sweep()
+
+    def _on_change(self, change: SessionChange) -> None:
+        if change.kind == "unsynced":
+            self.schedule({change.session_id: 0})
+
+    def _next_to_start(self) -> str | None:
+        slow = self._slow_count()
+        if slow >= _SLOW_AT_ONCE or len(self._running) > slow:
+            return None
+        return next((each for each in reversed(self._backlog) if each not in self._running), None)
+
+    async def _work_off_backlog(self, nursery: trio.Nursery) -> None:
+        while True:
+            await self._progress.until(lambda: self._next_to_start() is not None)
+            await nursery.start(self._sync_in_order)
+
+    async def _sync_in_order(self, task_status: trio.TaskStatus[None]) -> None:
+        """Sync one session after another, until none is left or another task has taken over."""
+        task_status.started()
+        while (session_id := self._next_to_start()) is not None:
+            del self._backlog[session_id]
+            self._running.add(session_id)
+            waiting = list(self._awaited)
+            with _logged("Indexing a log"):
+                await self._workers.run(session_id, self._sync_one, background=True)
+            self._running.remove(session_id)
+            # A caller that began to wait meanwhile may want a change that came after this sync.
+            for awaited in waiting if session_id in self._backlog else self._awaited:
+                awaited.discard(session_id)
+            self._progress.wake()
+
+    def _sync_one(self, session: Session) -> None:
+        """Sync a session. While more are waiting, they share the index's commits."""
+        index = self._shared.catalog.index
+        try:
+            with index.grouping():
+                session.flush_quietly()
+                self._sync.sync_session(session, all_copies=True)
+        finally:
+            if not self._backlog:
+                index.commit()
+
+    async def _look_for_followers(self) -> None:
+        watch = self._sweeper.watch
+        while True:
+            await self._news.until(lambda: self._followers > 0)
+            with _logged("Watching the homes"):
+                await self._look()
+            await trio.sleep(_LOOK_SECONDS)
+            is_watched = watch.complete and self._sweeper.has_swept
+            least = _WATCHED_SWEEP_SECONDS if is_watched else _UNWATCHED_SWEEP_SECONDS
+            with trio.move_on_after(max(least, self._sweeper.seconds_to_next_sweep)):
+                async with trio.open_nursery() as nursery:
+                    for wait in (watch.wait, self._news.wait):
+                        nursery.start_soon(_end_after, wait, nursery.cancel_scope)
+
+
+async def _end_after(wait: Callable[[], Awaitable[None]], scope: trio.CancelScope) -> None:
+    await wait()
+    scope.cancel()
+
+
+@contextlib.contextmanager
+def _logged(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except AfterwordError:
+        pass  # The catalog has it as a problem, or it was logged where it arose.
+    except OSError as error:
+        logger.error("%s failed: %s", doing, error.strerror)
+    except Exception as error:
+        log_bug(logger, doing, error)
