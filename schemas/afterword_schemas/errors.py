@@ -141,6 +141,18 @@ class SharingChanged(AfterwordError):
     number, code = 1021, "sharing-changed"
 
 
+class LessonConflict(AfterwordError):
+    """The lesson's version is not `ifVersion`, so nothing changed. Data: the `current` lesson."""
+
+    number, code = 1022, "lesson-conflict"
+
+
+class SuggestionNotFound(AfterwordError):
+    """No suggestion has that id. Data: `suggestionId`."""
+
+    number, code = 1023, "suggestion-not-found"
+
+
 WIRE_ERRORS: tuple[type[AfterwordError], ...] = tuple(AfterwordError.__subclasses__())
 
 

@@ -101,6 +101,39 @@ class DeleteParams(SessionParams):
     if_version: str | None = None
 
 
+class RateParams(SessionParams):
+    """Without `messageId`, the latest turn is rated.
+
+    With the same thumb, a reason that is left out stays, and an empty text removes it. Going back
+    to a thumb restores the reasons that it had. With `ifVersion`, the call fails with
+    `version-conflict` unless that is the rating's version; an empty one stands for no rating.
+    """
+
+    rating: Rating
+    message_id: Id | None = None
+    note: str | None = None
+    category: Category | Literal[""] | None = None
+    better: str | None = None
+    if_version: str | None = None
+
+
+class UndoParams(Params):
+    """Without either field, the latest change of any rating is taken back."""
+
+    session_id: Id | None = None
+    message_id: Id | None = None
+
+
+class RatingChange(Result):
+    """An answer's rating now, and the one that it `replaced`. `answer` is how the answer starts."""
+
+    session_id: str
+    message_id: str
+    answer: str | None = None
+    item: Item | None = None
+    replaced: Item | None = None
+
+
 class Command(Result):
     name: str
     description: str

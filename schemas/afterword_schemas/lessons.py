@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from afterword_schemas.base import Id, PageSize, Params, Positive, Result
+from afterword_schemas.checks import Check, CheckResults
 from afterword_schemas.feedback import Entry
+from afterword_schemas.sessions import Subscribed
 
 MAX_LESSON_CHARS = 500
 
@@ -21,7 +23,7 @@ class RatingLink(Params):
 RatingLinks = Annotated[list[RatingLink], Meta(max_length=1000)]
 
 
-class Revision(Result):
+class Revision(Check, forbid_unknown_fields=False):
     """What a lesson was from `ts` on."""
 
     version: int
@@ -31,10 +33,11 @@ class Revision(Result):
     cwd: str | None = None
 
 
-class Lesson(Result, kw_only=True):
+class Lesson(Check, kw_only=True, forbid_unknown_fields=False):
     """A rule that a person wrote or approved: for the project at `cwd`, or without one for all.
 
-    `before` and `since` count the thumbs-downs with its complaint, on each side of `createdAt`.
+    `before` and `since` count the thumbs-downs that a person linked to it and that still stand, on
+    each side of `createdAt`. `similar` are others that resemble it. Only a check has `results`.
     """
 
     id: str
@@ -49,17 +52,28 @@ class Lesson(Result, kw_only=True):
     history: list[Revision]
     before: int
     since: int
+    results: CheckResults | None = None
+    similar: list[Entry] | None = None
+
+
+class RelatedLesson(Result):
+    id: str
+    text: str
+    relation: Literal["duplicate", "opposite"]
 
 
 class OneLesson(Result):
+    """`related` are lessons in use that a new or reworded one seems to repeat or contradict."""
+
     lesson: Lesson
+    related: list[RelatedLesson] | None = None
 
 
 class Lessons(Result):
     lessons: list[Lesson]
 
 
-class AddLessonParams(Params):
+class AddLessonParams(Check):
     """Without `text` or `cwd`, the note and the project of the first of `ratings` are taken."""
 
     text: str | None = None
@@ -76,18 +90,24 @@ class ListLessonsParams(Params):
 
 
 class LessonParams(Params):
-    """`lessonId` may be the start of an id."""
+    """`lessonId` may be the start of an id. Another version than `ifVersion` is a conflict."""
 
     lesson_id: Id
+    if_version: Positive | None = None
 
 
-class EditLessonParams(LessonParams):
-    """What is left out stays. `restore` brings a retired lesson back."""
+class EditLessonParams(Check):
+    """What is left out stays, and an empty list removes that part of the check.
 
+    `restore` brings a retired lesson back.
+    """
+
+    lesson_id: Id
     text: str | None = None
     scope: LessonScope | None = None
     cwd: str | None = None
     restore: bool | None = None
+    if_version: Positive | None = None
 
 
 class SuggestParams(Params):
@@ -98,12 +118,32 @@ class SuggestParams(Params):
     limit: PageSize | None = None
 
 
-class Suggestion(Result, kw_only=True):
-    """Complaints that say the same thing. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
+class Quote(Result):
+    """Words that a person typed in a conversation, or that stand in the instruction file `path`."""
 
-    `entries` are the newest 20 of all `count`. `observations` of those came from a model.
+    text: str
+    session_id: str | None = None
+    seq: int | None = None
+    time: int | None = None
+    path: str | None = None
+
+
+class Suggestion(Check, kw_only=True, forbid_unknown_fields=False):
+    """A lesson that a person could accept. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
+
+    `entries` are the newest 20 of `count` complaints, of which `observations` came from a model.
+    With `change`, accepting it edits or retires the lesson `lessonId`. Its check has `matches` in
+    history, and `matchesSince` of them came after the rule was first stated.
     """
 
+    id: str
+    source: Literal["ratings", "observations", "learn", "repository"]
+    sessions: int
+    quotes: list[Quote]
+    change: Literal["edit", "retire"] | None = None
+    lesson_id: str | None = None
+    matches: int | None = None
+    matches_since: int | None = None
     text: str
     scope: LessonScope
     cwd: str | None = None
@@ -116,3 +156,33 @@ class Suggestion(Result, kw_only=True):
 class Suggestions(Result):
     suggestions: list[Suggestion]
     indexing: bool | None = None
+
+
+class DismissParams(Params):
+    """`suggestionId` may be the start of an id. `undo` makes it a suggestion again."""
+
+    suggestion_id: Id
+    cwd: str | None = None
+    undo: bool | None = None
+
+
+class AcceptParams(Check):
+    """`text` and the check's fields replace those of the suggestion, as in `lesson.edit`.
+
+    `undo` takes back an earlier acceptance, and makes it a suggestion again.
+    """
+
+    suggestion_id: Id
+    cwd: str | None = None
+    text: str | None = None
+    undo: bool | None = None
+
+
+class LessonChanged(Subscribed):
+    """`kind` says what to load again. For `stopped`, the other fields name the lesson and call."""
+
+    kind: Literal["lessons", "suggestions", "delivered", "matched", "stopped"]
+    lesson_id: str | None = None
+    text: str | None = None
+    session_id: str | None = None
+    cwd: str | None = None

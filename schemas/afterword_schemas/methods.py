@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from afterword_schemas import agents as a
+from afterword_schemas import checks as c
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
+from afterword_schemas import hooks as k
 from afterword_schemas import lessons as n
 from afterword_schemas import maintenance as u
 from afterword_schemas import recording as r
@@ -192,6 +194,19 @@ FEEDBACK_RECORD = Method(
     repeatable=False,
 )
 
+FEEDBACK_RATE = Method(
+    "feedback.rate",
+    f.RateParams,
+    f.RatingChange,
+    "Rate an answer, or the latest turn, as a person means it.",
+)
+FEEDBACK_UNDO = Method(
+    "feedback.undo",
+    f.UndoParams,
+    f.RatingChange,
+    "Take back the latest change of a rating. Each call goes back one more.",
+    repeatable=False,
+)
 FEEDBACK_SEARCH = Method(
     "feedback.search",
     f.SearchParams,
@@ -254,6 +269,68 @@ LESSON_SUGGEST = Method(
     "Complaints that say the same thing and have no lesson, largest group first. Stores nothing.",
 )
 
+LESSON_ACCEPT = Method(
+    "lesson.accept",
+    n.AcceptParams,
+    n.OneLesson,
+    "Turn a suggestion into a lesson.",
+    repeatable=False,
+)
+LESSON_DISMISS = Method("lesson.dismiss", n.DismissParams, Result, "Remove a suggestion for good.")
+LESSON_TRY = Method(
+    "lesson.try",
+    c.TryParams,
+    c.Replay,
+    "The past calls that a check matches, 20 by default. Changes nothing.",
+)
+LESSON_SUBSCRIBE = Method(
+    "lesson.subscribe", Params, s.Subscribed, "Get `lesson.changed` from now on."
+)
+SESSION_ACTIONS = Method(
+    "session.actions",
+    c.ActionsParams,
+    c.SessionActions,
+    "A session's commands and edits, each with the lessons that it broke.",
+)
+
+HOOK_START = Method(
+    "hook.start",
+    k.StartParams,
+    k.HookReply,
+    "A conversation or subagent starts, or was compacted or rewound.",
+    repeatable=False,
+)
+HOOK_PROMPT = Method(
+    "hook.prompt",
+    k.PromptParams,
+    k.HookReply,
+    "A prompt is about to go to the model.",
+    repeatable=False,
+)
+HOOK_TOOL = Method(
+    "hook.tool",
+    k.ToolParams,
+    k.HookReply,
+    "A tool call is about to run. Says whether a lesson stops it.",
+    repeatable=False,
+)
+HOOK_TOOL_RESULT = Method(
+    "hook.toolResult", k.ToolResultParams, k.HookReply, "A tool call has ended.", repeatable=False
+)
+HOOK_STOP = Method(
+    "hook.stop",
+    k.StopParams,
+    k.HookReply,
+    "The agent is about to end its turn. Says whether a lesson sends it back.",
+    repeatable=False,
+)
+HOOK_PREVIEW = Method(
+    "hook.preview",
+    k.PreviewHookParams,
+    k.HookReply,
+    "What `hook.prompt` would answer to an ordinary prompt now. Changes nothing.",
+)
+
 SHARING_STATUS = Method(
     "sharing.status",
     Params,
@@ -272,6 +349,9 @@ SESSION_CHANGED = Notification(
     "session.changed", s.SessionChanged, "A session's new summary, or null if it is gone."
 )
 FEEDBACK_CHANGED = Notification("feedback.changed", f.FeedbackChanged, "A new journal row.")
+LESSON_CHANGED = Notification(
+    "lesson.changed", n.LessonChanged, "Lessons or suggestions changed, or a check matched a call."
+)
 SUBSCRIPTION_ENDED = Notification(
     "subscription.ended", s.SubscriptionEnded, "The daemon ended a subscription."
 )

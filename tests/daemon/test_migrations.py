@@ -28,7 +28,7 @@ async def test_an_upgraded_database_has_the_shape_of_a_new_one(released, tmp_pat
     for home in (released, tmp_path):
         FeedbackStore(str(home)).close()
     assert dump(released)[:2] == dump(tmp_path)[:2]
-    assert dump(released)[0] == migrations.VERSION == 2
+    assert dump(released)[0] == migrations.VERSION == 3
 
 
 async def test_a_step_that_fails_changes_nothing_and_is_taken_again(released, monkeypatch):

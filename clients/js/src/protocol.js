@@ -12,7 +12,14 @@ export const UNREPEATABLE = new Set([
   "session.delete",
   "command.execute",
   "feedback.record",
-  "feedback.observe"
+  "feedback.undo",
+  "feedback.observe",
+  "lesson.accept",
+  "hook.start",
+  "hook.prompt",
+  "hook.tool",
+  "hook.toolResult",
+  "hook.stop"
 ]);
 
 /** Those of them that are safe to repeat with a `writerId` and a `counter`. */
@@ -750,6 +757,41 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * Without `messageId`, the latest turn is rated.  With the same thumb, a reason that is left out
+ * stays, and an empty text removes it. Going back to a thumb restores the reasons that it had. With
+ * `ifVersion`, the call fails with `version-conflict` unless that is the rating's version; an empty
+ * one stands for no rating.
+ * @typedef {{
+ *   sessionId: string,
+ *   rating: Rating,
+ *   messageId?: string | null,
+ *   note?: string | null,
+ *   category?: Category | "" | null,
+ *   better?: string | null,
+ *   ifVersion?: string | null,
+ * }} RateParams
+ */
+
+/**
+ * An answer's rating now, and the one that it `replaced`. `answer` is how the answer starts.
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId: string,
+ *   answer?: string,
+ *   item?: Item,
+ *   replaced?: Item,
+ * }} RatingChange
+ */
+
+/**
+ * Without either field, the latest change of any rating is taken back.
+ * @typedef {{
+ *   sessionId?: string | null,
+ *   messageId?: string | null,
+ * }} UndoParams
+ */
+
+/**
  * `group` keeps only the ratings that `feedback.stats` counts in that row.
  * @typedef {{
  *   query?: string | null,
@@ -984,6 +1026,13 @@ export const AGENT_VARIABLES = [
  *   scope?: "global" | "project" | null,
  *   cwd?: string | null,
  *   ratings?: RatingLink[] | null,
+ *   command?: string[] | null,
+ *   adds?: string[] | null,
+ *   removes?: string[] | null,
+ *   edits?: boolean | null,
+ *   finishWith?: string[] | null,
+ *   path?: string[] | null,
+ *   mode?: "block" | "remind" | "watch" | null,
  * }} AddLessonParams
  */
 
@@ -995,15 +1044,25 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * `related` are lessons in use that a new or reworded one seems to repeat or contradict.
  * @typedef {{
  *   lesson: Lesson,
+ *   related?: RelatedLesson[],
  * }} OneLesson
  */
 
 /**
  * A rule that a person wrote or approved: for the project at `cwd`, or without one for all.
- * `before` and `since` count the thumbs-downs with its complaint, on each side of `createdAt`.
+ * `before` and `since` count the thumbs-downs that a person linked to it and that still stand, on
+ * each side of `createdAt`. `similar` are others that resemble it. Only a check has `results`.
  * @typedef {{
+ *   command?: string[],
+ *   adds?: string[],
+ *   removes?: string[],
+ *   edits?: boolean,
+ *   finishWith?: string[],
+ *   path?: string[],
+ *   mode?: "block" | "remind" | "watch",
  *   id: string,
  *   version: number,
  *   text: string,
@@ -1016,6 +1075,8 @@ export const AGENT_VARIABLES = [
  *   history: Revision[],
  *   before: number,
  *   since: number,
+ *   results?: CheckResults,
+ *   similar?: Entry[],
  * }} Lesson
  */
 
@@ -1027,7 +1088,52 @@ export const AGENT_VARIABLES = [
  *   action: "added" | "edited" | "restored" | "retired",
  *   text: string,
  *   cwd?: string,
+ *   command?: string[],
+ *   adds?: string[],
+ *   removes?: string[],
+ *   edits?: boolean,
+ *   finishWith?: string[],
+ *   path?: string[],
+ *   mode?: "block" | "remind" | "watch",
  * }} Revision
+ */
+
+/**
+ * What a lesson's check matched, `before` and `since` the lesson was added.  `stopped` calls were
+ * not tried again, and `retried` ones were. `days` omits days with no match.
+ * @typedef {{
+ *   before: Matches,
+ *   since: Matches,
+ *   stopped: number,
+ *   retried: number,
+ *   days: Day[],
+ * }} CheckResults
+ */
+
+/**
+ * `calls` matched, in `sessions` of the `ofSessions` that were active in that period.
+ * @typedef {{
+ *   calls?: number,
+ *   sessions?: number,
+ *   ofSessions?: number,
+ * }} Matches
+ */
+
+/**
+ * `start` is the time at which the day begins, in the daemon's time zone.
+ * @typedef {{
+ *   start: number,
+ *   matches: number,
+ *   stopped: number,
+ * }} Day
+ */
+
+/**
+ * @typedef {{
+ *   id: string,
+ *   text: string,
+ *   relation: "duplicate" | "opposite",
+ * }} RelatedLesson
  */
 
 /**
@@ -1045,20 +1151,30 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * What is left out stays. `restore` brings a retired lesson back.
+ * What is left out stays, and an empty list removes that part of the check.  `restore` brings a
+ * retired lesson back.
  * @typedef {{
  *   lessonId: string,
  *   text?: string | null,
  *   scope?: "global" | "project" | null,
  *   cwd?: string | null,
  *   restore?: boolean | null,
+ *   ifVersion?: number | null,
+ *   command?: string[] | null,
+ *   adds?: string[] | null,
+ *   removes?: string[] | null,
+ *   edits?: boolean | null,
+ *   finishWith?: string[] | null,
+ *   path?: string[] | null,
+ *   mode?: "block" | "remind" | "watch" | null,
  * }} EditLessonParams
  */
 
 /**
- * `lessonId` may be the start of an id.
+ * `lessonId` may be the start of an id. Another version than `ifVersion` is a conflict.
  * @typedef {{
  *   lessonId: string,
+ *   ifVersion?: number | null,
  * }} LessonParams
  */
 
@@ -1079,9 +1195,26 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * Complaints that say the same thing. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
- * `entries` are the newest 20 of all `count`. `observations` of those came from a model.
+ * A lesson that a person could accept. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
+ * `entries` are the newest 20 of `count` complaints, of which `observations` came from a model.
+ * With `change`, accepting it edits or retires the lesson `lessonId`. Its check has `matches` in
+ * history, and `matchesSince` of them came after the rule was first stated.
  * @typedef {{
+ *   command?: string[],
+ *   adds?: string[],
+ *   removes?: string[],
+ *   edits?: boolean,
+ *   finishWith?: string[],
+ *   path?: string[],
+ *   mode?: "block" | "remind" | "watch",
+ *   id: string,
+ *   source: "learn" | "observations" | "ratings" | "repository",
+ *   sessions: number,
+ *   quotes: Quote[],
+ *   change?: "edit" | "retire",
+ *   lessonId?: string,
+ *   matches?: number,
+ *   matchesSince?: number,
  *   text: string,
  *   scope: "global" | "project",
  *   cwd?: string,
@@ -1090,6 +1223,247 @@ export const AGENT_VARIABLES = [
  *   ratings: RatingLink[],
  *   entries: Entry[],
  * }} Suggestion
+ */
+
+/**
+ * Words that a person typed in a conversation, or that stand in the instruction file `path`.
+ * @typedef {{
+ *   text: string,
+ *   sessionId?: string,
+ *   seq?: number,
+ *   time?: number,
+ *   path?: string,
+ * }} Quote
+ */
+
+/**
+ * `text` and the check's fields replace those of the suggestion, as in `lesson.edit`.  `undo` takes
+ * back an earlier acceptance, and makes it a suggestion again.
+ * @typedef {{
+ *   suggestionId: string,
+ *   cwd?: string | null,
+ *   text?: string | null,
+ *   undo?: boolean | null,
+ *   command?: string[] | null,
+ *   adds?: string[] | null,
+ *   removes?: string[] | null,
+ *   edits?: boolean | null,
+ *   finishWith?: string[] | null,
+ *   path?: string[] | null,
+ *   mode?: "block" | "remind" | "watch" | null,
+ * }} AcceptParams
+ */
+
+/**
+ * `suggestionId` may be the start of an id. `undo` makes it a suggestion again.
+ * @typedef {{
+ *   suggestionId: string,
+ *   cwd?: string | null,
+ *   undo?: boolean | null,
+ * }} DismissParams
+ */
+
+/**
+ * Give a check's fields, or a `lessonId`, or both to try that lesson with changes.  `cwd` names the
+ * project. Without it, the lesson's project is searched, or else every project.
+ * @typedef {{
+ *   command?: string[] | null,
+ *   adds?: string[] | null,
+ *   removes?: string[] | null,
+ *   edits?: boolean | null,
+ *   finishWith?: string[] | null,
+ *   path?: string[] | null,
+ *   mode?: "block" | "remind" | "watch" | null,
+ *   lessonId?: string | null,
+ *   cwd?: string | null,
+ *   since?: number | null,
+ *   until?: number | null,
+ *   outcome?: "ran" | "retried" | "stopped" | null,
+ *   limit?: number | null,
+ *   cursor?: string | null,
+ * }} TryParams
+ */
+
+/**
+ * `total` calls match, in `sessions` of the `ofSessions` searched. `hits` are newest first.
+ * @typedef {{
+ *   total: number,
+ *   hits: CheckHit[],
+ *   sessions: number,
+ *   ofSessions: number,
+ *   nextCursor?: string,
+ *   indexing?: boolean,
+ * }} Replay
+ */
+
+/**
+ * A call that a check matches. `text` is the command, or the matching line of an edit.
+ * @typedef {{
+ *   sessionId: string,
+ *   agent: string,
+ *   time: number,
+ *   kind: "command" | "edit" | "finish",
+ *   text: string,
+ *   outcome: "ran" | "retried" | "stopped",
+ *   path?: string,
+ *   title?: string,
+ *   seq?: number,
+ *   messageId?: string,
+ *   callId?: string,
+ * }} CheckHit
+ */
+
+/**
+ * With `messageId`, only the actions of that answer's turn.
+ * @typedef {{
+ *   sessionId: string,
+ *   messageId?: string | null,
+ * }} ActionsParams
+ */
+
+/**
+ * @typedef {{
+ *   actions: SessionAction[],
+ * }} SessionActions
+ */
+
+/**
+ * A command or an edit. `check` would match it, and `lessons` are those whose checks do.
+ * @typedef {{
+ *   kind: "command" | "edit",
+ *   text: string,
+ *   seq: number,
+ *   callId: string,
+ *   check: Check,
+ *   lessons: LessonMatch[],
+ *   path?: string,
+ * }} SessionAction
+ */
+
+/**
+ * What a lesson forbids, and the files that it is about. Any one value of a field matches.
+ * `command` and `finishWith` hold command patterns, `adds` and `removes` regular expressions, and
+ * `path` lines of `.gitignore` syntax. `mode` is `remind` by default.
+ * @typedef {{
+ *   command?: string[] | null,
+ *   adds?: string[] | null,
+ *   removes?: string[] | null,
+ *   edits?: boolean | null,
+ *   finishWith?: string[] | null,
+ *   path?: string[] | null,
+ *   mode?: "block" | "remind" | "watch" | null,
+ * }} Check
+ */
+
+/**
+ * @typedef {{
+ *   lessonId: string,
+ *   text: string,
+ *   outcome: "ran" | "retried" | "stopped",
+ * }} LessonMatch
+ */
+
+/**
+ * The model's context is new, or may have lost what it was told.
+ * @typedef {{
+ *   sessionId: string,
+ *   cwd: string,
+ *   agent?: string | null,
+ *   subagentId?: string | null,
+ *   transcriptPath?: string | null,
+ *   scope?: "project" | "session" | "task" | null,
+ *   maxChars?: number | null,
+ *   deadline?: number | null,
+ *   reason?: "clear" | "compact" | "resume" | "rewind" | "startup" | "subagent" | null,
+ * }} StartParams
+ */
+
+/**
+ * What the host should do. An empty reply means "carry on", and never approves a call.  `context`
+ * is for the model, and `message` for the user. With `block`, keep the prompt from the model and
+ * show the user that text; or refuse the call or the stop, and give the model that text.
+ * @typedef {{
+ *   context?: string,
+ *   message?: string,
+ *   block?: string,
+ *   lessonIds?: string[],
+ * }} HookReply
+ */
+
+/**
+ * `prompt` is what a person typed; leave it out if a program wrote the prompt.  With `rate`, a
+ * prompt that starts with `-1:` or `+1:` is a rating. `midTurn` says that the agent is still
+ * working, so the reply's `context` also tells it of that rating at once.
+ * @typedef {{
+ *   sessionId: string,
+ *   cwd: string,
+ *   agent?: string | null,
+ *   subagentId?: string | null,
+ *   transcriptPath?: string | null,
+ *   scope?: "project" | "session" | "task" | null,
+ *   maxChars?: number | null,
+ *   deadline?: number | null,
+ *   prompt?: string | null,
+ *   rate?: boolean | null,
+ *   midTurn?: boolean | null,
+ * }} PromptParams
+ */
+
+/**
+ * `tool` and `input` are the agent's own name for the tool, and the call's arguments.
+ * @typedef {{
+ *   sessionId: string,
+ *   cwd: string,
+ *   agent?: string | null,
+ *   subagentId?: string | null,
+ *   transcriptPath?: string | null,
+ *   scope?: "project" | "session" | "task" | null,
+ *   maxChars?: number | null,
+ *   deadline?: number | null,
+ *   tool: string,
+ *   input: any,
+ *   callId?: string | null,
+ * }} ToolParams
+ */
+
+/**
+ * @typedef {{
+ *   sessionId: string,
+ *   cwd: string,
+ *   agent?: string | null,
+ *   subagentId?: string | null,
+ *   transcriptPath?: string | null,
+ *   scope?: "project" | "session" | "task" | null,
+ *   maxChars?: number | null,
+ *   deadline?: number | null,
+ *   tool: string,
+ *   input: any,
+ *   callId?: string | null,
+ *   failed?: boolean | null,
+ * }} ToolResultParams
+ */
+
+/**
+ * `again` says that a hook has already sent the agent back in this turn.
+ * @typedef {{
+ *   sessionId: string,
+ *   cwd: string,
+ *   agent?: string | null,
+ *   subagentId?: string | null,
+ *   transcriptPath?: string | null,
+ *   scope?: "project" | "session" | "task" | null,
+ *   maxChars?: number | null,
+ *   deadline?: number | null,
+ *   again?: boolean | null,
+ * }} StopParams
+ */
+
+/**
+ * `scope` defaults to the one that this conversation's hook used last.
+ * @typedef {{
+ *   sessionId: string,
+ *   scope?: "project" | "session" | "task" | null,
+ * }} PreviewHookParams
  */
 
 /**
@@ -1171,6 +1545,18 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * `kind` says what to load again. For `stopped`, the other fields name the lesson and call.
+ * @typedef {{
+ *   subscriptionId: string,
+ *   kind: "delivered" | "lessons" | "matched" | "stopped" | "suggestions",
+ *   lessonId?: string,
+ *   text?: string,
+ *   sessionId?: string,
+ *   cwd?: string,
+ * }} LessonChanged
+ */
+
+/**
  * `code` is `session-deleted`, `log-replaced`, or the word of an error.
  * @typedef {{
  *   subscriptionId: string,
@@ -1218,6 +1604,8 @@ export const AGENT_VARIABLES = [
  *   "command.list": {params: Params, result: Commands},
  *   "command.execute": {params: ExecuteParams, result: Executed},
  *   "feedback.record": {params: RecordParams, result: Recorded},
+ *   "feedback.rate": {params: RateParams, result: RatingChange},
+ *   "feedback.undo": {params: UndoParams, result: RatingChange},
  *   "feedback.search": {params: SearchParams, result: EntryPage},
  *   "feedback.stats": {params: StatsParams, result: Stats},
  *   "feedback.journal": {params: JournalParams, result: JournalPage},
@@ -1231,6 +1619,17 @@ export const AGENT_VARIABLES = [
  *   "lesson.edit": {params: EditLessonParams, result: OneLesson},
  *   "lesson.retire": {params: LessonParams, result: OneLesson},
  *   "lesson.suggest": {params: SuggestParams, result: Suggestions},
+ *   "lesson.accept": {params: AcceptParams, result: OneLesson},
+ *   "lesson.dismiss": {params: DismissParams, result: Result},
+ *   "lesson.try": {params: TryParams, result: Replay},
+ *   "lesson.subscribe": {params: Params, result: Subscribed},
+ *   "session.actions": {params: ActionsParams, result: SessionActions},
+ *   "hook.start": {params: StartParams, result: HookReply},
+ *   "hook.prompt": {params: PromptParams, result: HookReply},
+ *   "hook.tool": {params: ToolParams, result: HookReply},
+ *   "hook.toolResult": {params: ToolResultParams, result: HookReply},
+ *   "hook.stop": {params: StopParams, result: HookReply},
+ *   "hook.preview": {params: PreviewHookParams, result: HookReply},
  *   "sharing.status": {params: Params, result: SharingStatus},
  *   "sharing.preview": {params: PreviewParams, result: Preview},
  * }} Methods
@@ -1241,6 +1640,7 @@ export const AGENT_VARIABLES = [
  *   "session.events": SessionEvents,
  *   "session.changed": SessionChanged,
  *   "feedback.changed": FeedbackChanged,
+ *   "lesson.changed": LessonChanged,
  *   "subscription.ended": SubscriptionEnded,
  *   "daemon.progress": Progress,
  * }} Notifications

@@ -582,6 +582,38 @@ export type Recorded = {
     seq?: number;
 };
 /**
+ * Without `messageId`, the latest turn is rated.  With the same thumb, a reason that is left out
+ * stays, and an empty text removes it. Going back to a thumb restores the reasons that it had. With
+ * `ifVersion`, the call fails with `version-conflict` unless that is the rating's version; an empty
+ * one stands for no rating.
+ */
+export type RateParams = {
+    sessionId: string;
+    rating: Rating;
+    messageId?: string | null;
+    note?: string | null;
+    category?: Category | "" | null;
+    better?: string | null;
+    ifVersion?: string | null;
+};
+/**
+ * An answer's rating now, and the one that it `replaced`. `answer` is how the answer starts.
+ */
+export type RatingChange = {
+    sessionId: string;
+    messageId: string;
+    answer?: string;
+    item?: Item;
+    replaced?: Item;
+};
+/**
+ * Without either field, the latest change of any rating is taken back.
+ */
+export type UndoParams = {
+    sessionId?: string | null;
+    messageId?: string | null;
+};
+/**
  * `group` keeps only the ratings that `feedback.stats` counts in that row.
  */
 export type SearchParams = {
@@ -772,19 +804,38 @@ export type AddLessonParams = {
     scope?: "global" | "project" | null;
     cwd?: string | null;
     ratings?: RatingLink[] | null;
+    command?: string[] | null;
+    adds?: string[] | null;
+    removes?: string[] | null;
+    edits?: boolean | null;
+    finishWith?: string[] | null;
+    path?: string[] | null;
+    mode?: "block" | "remind" | "watch" | null;
 };
 export type RatingLink = {
     sessionId: string;
     messageId: string;
 };
+/**
+ * `related` are lessons in use that a new or reworded one seems to repeat or contradict.
+ */
 export type OneLesson = {
     lesson: Lesson;
+    related?: RelatedLesson[];
 };
 /**
  * A rule that a person wrote or approved: for the project at `cwd`, or without one for all.
- * `before` and `since` count the thumbs-downs with its complaint, on each side of `createdAt`.
+ * `before` and `since` count the thumbs-downs that a person linked to it and that still stand, on
+ * each side of `createdAt`. `similar` are others that resemble it. Only a check has `results`.
  */
 export type Lesson = {
+    command?: string[];
+    adds?: string[];
+    removes?: string[];
+    edits?: boolean;
+    finishWith?: string[];
+    path?: string[];
+    mode?: "block" | "remind" | "watch";
     id: string;
     version: number;
     text: string;
@@ -797,6 +848,8 @@ export type Lesson = {
     history: Revision[];
     before: number;
     since: number;
+    results?: CheckResults;
+    similar?: Entry[];
 };
 /**
  * What a lesson was from `ts` on.
@@ -807,6 +860,45 @@ export type Revision = {
     action: "added" | "edited" | "restored" | "retired";
     text: string;
     cwd?: string;
+    command?: string[];
+    adds?: string[];
+    removes?: string[];
+    edits?: boolean;
+    finishWith?: string[];
+    path?: string[];
+    mode?: "block" | "remind" | "watch";
+};
+/**
+ * What a lesson's check matched, `before` and `since` the lesson was added.  `stopped` calls were
+ * not tried again, and `retried` ones were. `days` omits days with no match.
+ */
+export type CheckResults = {
+    before: Matches;
+    since: Matches;
+    stopped: number;
+    retried: number;
+    days: Day[];
+};
+/**
+ * `calls` matched, in `sessions` of the `ofSessions` that were active in that period.
+ */
+export type Matches = {
+    calls?: number;
+    sessions?: number;
+    ofSessions?: number;
+};
+/**
+ * `start` is the time at which the day begins, in the daemon's time zone.
+ */
+export type Day = {
+    start: number;
+    matches: number;
+    stopped: number;
+};
+export type RelatedLesson = {
+    id: string;
+    text: string;
+    relation: "duplicate" | "opposite";
 };
 /**
  * With `cwd`, those that hold there: its project's and the global ones.
@@ -819,20 +911,30 @@ export type Lessons = {
     lessons: Lesson[];
 };
 /**
- * What is left out stays. `restore` brings a retired lesson back.
+ * What is left out stays, and an empty list removes that part of the check.  `restore` brings a
+ * retired lesson back.
  */
 export type EditLessonParams = {
     lessonId: string;
+    ifVersion?: number | null;
     text?: string | null;
     scope?: "global" | "project" | null;
     cwd?: string | null;
     restore?: boolean | null;
+    command?: string[] | null;
+    adds?: string[] | null;
+    removes?: string[] | null;
+    edits?: boolean | null;
+    finishWith?: string[] | null;
+    path?: string[] | null;
+    mode?: "block" | "remind" | "watch" | null;
 };
 /**
- * `lessonId` may be the start of an id.
+ * `lessonId` may be the start of an id. Another version than `ifVersion` is a conflict.
  */
 export type LessonParams = {
     lessonId: string;
+    ifVersion?: number | null;
 };
 /**
  * A group needs `minCount` members, 2 by default.
@@ -847,10 +949,27 @@ export type Suggestions = {
     indexing?: boolean;
 };
 /**
- * Complaints that say the same thing. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
- * `entries` are the newest 20 of all `count`. `observations` of those came from a model.
+ * A lesson that a person could accept. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
+ * `entries` are the newest 20 of `count` complaints, of which `observations` came from a model.
+ * With `change`, accepting it edits or retires the lesson `lessonId`. Its check has `matches` in
+ * history, and `matchesSince` of them came after the rule was first stated.
  */
 export type Suggestion = {
+    command?: string[];
+    adds?: string[];
+    removes?: string[];
+    edits?: boolean;
+    finishWith?: string[];
+    path?: string[];
+    mode?: "block" | "remind" | "watch";
+    id: string;
+    source: "learn" | "observations" | "ratings" | "repository";
+    sessions: number;
+    quotes: Quote[];
+    change?: "edit" | "retire";
+    lessonId?: string;
+    matches?: number;
+    matchesSince?: number;
     text: string;
     scope: "global" | "project";
     cwd?: string;
@@ -858,6 +977,223 @@ export type Suggestion = {
     observations: number;
     ratings: RatingLink[];
     entries: Entry[];
+};
+/**
+ * Words that a person typed in a conversation, or that stand in the instruction file `path`.
+ */
+export type Quote = {
+    text: string;
+    sessionId?: string;
+    seq?: number;
+    time?: number;
+    path?: string;
+};
+/**
+ * `text` and the check's fields replace those of the suggestion, as in `lesson.edit`.  `undo` takes
+ * back an earlier acceptance, and makes it a suggestion again.
+ */
+export type AcceptParams = {
+    suggestionId: string;
+    cwd?: string | null;
+    text?: string | null;
+    undo?: boolean | null;
+    command?: string[] | null;
+    adds?: string[] | null;
+    removes?: string[] | null;
+    edits?: boolean | null;
+    finishWith?: string[] | null;
+    path?: string[] | null;
+    mode?: "block" | "remind" | "watch" | null;
+};
+/**
+ * `suggestionId` may be the start of an id. `undo` makes it a suggestion again.
+ */
+export type DismissParams = {
+    suggestionId: string;
+    cwd?: string | null;
+    undo?: boolean | null;
+};
+/**
+ * Give a check's fields, or a `lessonId`, or both to try that lesson with changes.  `cwd` names the
+ * project. Without it, the lesson's project is searched, or else every project.
+ */
+export type TryParams = {
+    command?: string[] | null;
+    adds?: string[] | null;
+    removes?: string[] | null;
+    edits?: boolean | null;
+    finishWith?: string[] | null;
+    path?: string[] | null;
+    mode?: "block" | "remind" | "watch" | null;
+    lessonId?: string | null;
+    cwd?: string | null;
+    since?: number | null;
+    until?: number | null;
+    outcome?: "ran" | "retried" | "stopped" | null;
+    limit?: number | null;
+    cursor?: string | null;
+};
+/**
+ * `total` calls match, in `sessions` of the `ofSessions` searched. `hits` are newest first.
+ */
+export type Replay = {
+    total: number;
+    hits: CheckHit[];
+    sessions: number;
+    ofSessions: number;
+    nextCursor?: string;
+    indexing?: boolean;
+};
+/**
+ * A call that a check matches. `text` is the command, or the matching line of an edit.
+ */
+export type CheckHit = {
+    sessionId: string;
+    agent: string;
+    time: number;
+    kind: "command" | "edit" | "finish";
+    text: string;
+    outcome: "ran" | "retried" | "stopped";
+    path?: string;
+    title?: string;
+    seq?: number;
+    messageId?: string;
+    callId?: string;
+};
+/**
+ * With `messageId`, only the actions of that answer's turn.
+ */
+export type ActionsParams = {
+    sessionId: string;
+    messageId?: string | null;
+};
+export type SessionActions = {
+    actions: SessionAction[];
+};
+/**
+ * A command or an edit. `check` would match it, and `lessons` are those whose checks do.
+ */
+export type SessionAction = {
+    kind: "command" | "edit";
+    text: string;
+    seq: number;
+    callId: string;
+    check: Check;
+    lessons: LessonMatch[];
+    path?: string;
+};
+/**
+ * What a lesson forbids, and the files that it is about. Any one value of a field matches.
+ * `command` and `finishWith` hold command patterns, `adds` and `removes` regular expressions, and
+ * `path` lines of `.gitignore` syntax. `mode` is `remind` by default.
+ */
+export type Check = {
+    command?: string[] | null;
+    adds?: string[] | null;
+    removes?: string[] | null;
+    edits?: boolean | null;
+    finishWith?: string[] | null;
+    path?: string[] | null;
+    mode?: "block" | "remind" | "watch" | null;
+};
+export type LessonMatch = {
+    lessonId: string;
+    text: string;
+    outcome: "ran" | "retried" | "stopped";
+};
+/**
+ * The model's context is new, or may have lost what it was told.
+ */
+export type StartParams = {
+    sessionId: string;
+    cwd: string;
+    agent?: string | null;
+    subagentId?: string | null;
+    transcriptPath?: string | null;
+    scope?: "project" | "session" | "task" | null;
+    maxChars?: number | null;
+    deadline?: number | null;
+    reason?: "clear" | "compact" | "resume" | "rewind" | "startup" | "subagent" | null;
+};
+/**
+ * What the host should do. An empty reply means "carry on", and never approves a call.  `context`
+ * is for the model, and `message` for the user. With `block`, keep the prompt from the model and
+ * show the user that text; or refuse the call or the stop, and give the model that text.
+ */
+export type HookReply = {
+    context?: string;
+    message?: string;
+    block?: string;
+    lessonIds?: string[];
+};
+/**
+ * `prompt` is what a person typed; leave it out if a program wrote the prompt.  With `rate`, a
+ * prompt that starts with `-1:` or `+1:` is a rating. `midTurn` says that the agent is still
+ * working, so the reply's `context` also tells it of that rating at once.
+ */
+export type PromptParams = {
+    sessionId: string;
+    cwd: string;
+    agent?: string | null;
+    subagentId?: string | null;
+    transcriptPath?: string | null;
+    scope?: "project" | "session" | "task" | null;
+    maxChars?: number | null;
+    deadline?: number | null;
+    prompt?: string | null;
+    rate?: boolean | null;
+    midTurn?: boolean | null;
+};
+/**
+ * `tool` and `input` are the agent's own name for the tool, and the call's arguments.
+ */
+export type ToolParams = {
+    sessionId: string;
+    cwd: string;
+    agent?: string | null;
+    subagentId?: string | null;
+    transcriptPath?: string | null;
+    scope?: "project" | "session" | "task" | null;
+    maxChars?: number | null;
+    deadline?: number | null;
+    tool: string;
+    input: any;
+    callId?: string | null;
+};
+export type ToolResultParams = {
+    sessionId: string;
+    cwd: string;
+    agent?: string | null;
+    subagentId?: string | null;
+    transcriptPath?: string | null;
+    scope?: "project" | "session" | "task" | null;
+    maxChars?: number | null;
+    deadline?: number | null;
+    tool: string;
+    input: any;
+    callId?: string | null;
+    failed?: boolean | null;
+};
+/**
+ * `again` says that a hook has already sent the agent back in this turn.
+ */
+export type StopParams = {
+    sessionId: string;
+    cwd: string;
+    agent?: string | null;
+    subagentId?: string | null;
+    transcriptPath?: string | null;
+    scope?: "project" | "session" | "task" | null;
+    maxChars?: number | null;
+    deadline?: number | null;
+    again?: boolean | null;
+};
+/**
+ * `scope` defaults to the one that this conversation's hook used last.
+ */
+export type PreviewHookParams = {
+    sessionId: string;
+    scope?: "project" | "session" | "task" | null;
 };
 /**
  * `skippedRecords` counts what the collector refused for good, since the home was made.  `redact`
@@ -920,6 +1256,17 @@ export type FeedbackChanged = {
     subscriptionId: string;
     cursor: string;
     row: JournalRow;
+};
+/**
+ * `kind` says what to load again. For `stopped`, the other fields name the lesson and call.
+ */
+export type LessonChanged = {
+    subscriptionId: string;
+    kind: "delivered" | "lessons" | "matched" | "stopped" | "suggestions";
+    lessonId?: string;
+    text?: string;
+    sessionId?: string;
+    cwd?: string;
 };
 /**
  * `code` is `session-deleted`, `log-replaced`, or the word of an error.
@@ -1054,6 +1401,14 @@ export type Methods = {
         params: RecordParams;
         result: Recorded;
     };
+    "feedback.rate": {
+        params: RateParams;
+        result: RatingChange;
+    };
+    "feedback.undo": {
+        params: UndoParams;
+        result: RatingChange;
+    };
     "feedback.search": {
         params: SearchParams;
         result: EntryPage;
@@ -1106,6 +1461,50 @@ export type Methods = {
         params: SuggestParams;
         result: Suggestions;
     };
+    "lesson.accept": {
+        params: AcceptParams;
+        result: OneLesson;
+    };
+    "lesson.dismiss": {
+        params: DismissParams;
+        result: Result;
+    };
+    "lesson.try": {
+        params: TryParams;
+        result: Replay;
+    };
+    "lesson.subscribe": {
+        params: Params;
+        result: Subscribed;
+    };
+    "session.actions": {
+        params: ActionsParams;
+        result: SessionActions;
+    };
+    "hook.start": {
+        params: StartParams;
+        result: HookReply;
+    };
+    "hook.prompt": {
+        params: PromptParams;
+        result: HookReply;
+    };
+    "hook.tool": {
+        params: ToolParams;
+        result: HookReply;
+    };
+    "hook.toolResult": {
+        params: ToolResultParams;
+        result: HookReply;
+    };
+    "hook.stop": {
+        params: StopParams;
+        result: HookReply;
+    };
+    "hook.preview": {
+        params: PreviewHookParams;
+        result: HookReply;
+    };
     "sharing.status": {
         params: Params;
         result: SharingStatus;
@@ -1119,6 +1518,7 @@ export type Notifications = {
     "session.events": SessionEvents;
     "session.changed": SessionChanged;
     "feedback.changed": FeedbackChanged;
+    "lesson.changed": LessonChanged;
     "subscription.ended": SubscriptionEnded;
     "daemon.progress": Progress;
 };

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 import trio
 
 from afterword_daemon.api.routes import Caller
+from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.config import Config, mode_of, uploads
 from afterword_daemon.feedback.consent import Consent
 from afterword_daemon.feedback.digest_history import DigestHistoryCache
@@ -26,6 +27,7 @@ from afterword_daemon.sync.watcher import Watcher
 from afterword_schemas import methods
 from afterword_schemas.daemon import LongJobParams, Progress
 from afterword_schemas.errors import InvalidParams
+from afterword_schemas.lessons import LessonChanged
 from afterword_schemas.maintenance import MergeParams, PruneParams
 
 if TYPE_CHECKING:
@@ -63,6 +65,8 @@ class App:
         self.workers = Workers(self.shared, config.flush_interval_ms / 1000)
         self.sync = Synchronizer(self.store, self.shared, self.workers)
         self.watcher = Watcher(self.shared, self.workers, self.sync)
+        self.lesson_changes: Broadcast[LessonChanged] = Broadcast()
+        """For `lesson.subscribe`, which fills in each `subscription_id`."""
         self.outlines = OutlineCache()
         self.uploader: Uploader | None = None
         if config.sharing is not None and uploads(config.sharing.mode):

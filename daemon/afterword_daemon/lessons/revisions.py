@@ -9,11 +9,14 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.lessons import checkouts
 from afterword_schemas import errors
+from afterword_schemas.checks import Check
 from afterword_schemas.lessons import (
     MAX_LESSON_CHARS,
     AddLessonParams,
@@ -34,6 +37,12 @@ class LessonRevision(NamedTuple):
     action: LessonAction
     text: str
     cwd: str | None
+    check_json: str | None = None
+
+    @property
+    def check(self) -> Check:
+        """Return the check, paths and mode. A lesson with none of them has an empty `Check`."""
+        return msgspec.json.decode(self.check_json or "{}", type=Check)
 
     @property
     def retired(self) -> bool:
@@ -54,10 +63,17 @@ class _Rated(NamedTuple):
 def current(database: sqlite3.Connection) -> list[LessonRevision]:
     """Retired ones too, in the order in which they were added."""
     rows = database.execute(
-        "SELECT lesson, max(version), ts, action, text, cwd FROM lesson_revisions r GROUP BY lesson"
+        "SELECT lesson, max(version), ts, action, text, cwd, check_json FROM lesson_revisions r"
+        " GROUP BY lesson"
         " ORDER BY (SELECT ts FROM lesson_revisions WHERE lesson = r.lesson AND version = 1), 1"
     )
     return [LessonRevision(*row) for row in rows]
+
+
+def in_use(database: sqlite3.Connection, cwd: str) -> list[LessonRevision]:
+    """Return the lessons that apply in a folder: its project's, and the global ones."""
+    stems = projects.spellings(cwd)
+    return [rule for rule in current(database) if not rule.retired and rule.holds_in(stems)]
 
 
 def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision:
@@ -75,9 +91,14 @@ def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision
         # Random, so that lessons from two homes can be merged. Never all digits, which a shell
         # script or a spreadsheet would take for a number.
         lesson_id = secrets.choice("abcdef") + secrets.token_hex(4)[1:]
-        rule = store(database, LessonRevision(lesson_id, 1, now_ms(), "added", text, cwd))
+        rule = store(
+            database,
+            LessonRevision(lesson_id, 1, now_ms(), "added", text, cwd, _merged(None, params)),
+        )
     elif rule.retired:
-        rule = revise(database, rule, "restored", text, cwd)
+        rule = revise(
+            database, rule._replace(check_json=_merged(rule, params)), "restored", text, cwd
+        )
     database.executemany(
         "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)",
         [(rule.id, r.link.session_id, r.link.message_id, r.created_at) for r in rated],
@@ -92,11 +113,10 @@ def edit(database: sqlite3.Connection, params: EditLessonParams) -> LessonRevisi
     text = rule.text if params.text is None else _checked(params.text)
     moved = params.scope is not None or params.cwd is not None
     cwd = _project(params.scope, params.cwd, rule.cwd) if moved else rule.cwd
-    if rule.retired:
-        return revise(database, rule, "restored", text, cwd)
-    if (text, cwd) == (rule.text, rule.cwd):
+    changed = rule._replace(text=text, cwd=cwd, check_json=_merged(rule, params))
+    if changed == rule and not rule.retired:
         return rule
-    return revise(database, rule, "edited", text, cwd)
+    return revise(database, changed, "restored" if rule.retired else "edited", text, cwd)
 
 
 def retire(database: sqlite3.Connection, lesson_id: str) -> LessonRevision:
@@ -113,17 +133,28 @@ def revise(
 ) -> LessonRevision:
     """Its time is after the last one's, whatever the clock says: a merge orders them by it."""
     time = max(now_ms(), rule.ts + 1)
-    return store(database, LessonRevision(rule.id, rule.version + 1, time, action, text, cwd))
+    return store(
+        database,
+        LessonRevision(rule.id, rule.version + 1, time, action, text, cwd, rule.check_json),
+    )
 
 
 def store(database: sqlite3.Connection, rule: LessonRevision) -> LessonRevision:
-    database.execute("INSERT INTO lesson_revisions VALUES (?, ?, ?, ?, ?, ?)", rule)
+    database.execute("INSERT INTO lesson_revisions VALUES (?, ?, ?, ?, ?, ?, ?)", rule)
     return rule
 
 
 def history(database: sqlite3.Connection, lesson_id: str) -> list[LessonRevision]:
     query = "SELECT * FROM lesson_revisions WHERE lesson = ? ORDER BY version"
     return [LessonRevision(*row) for row in database.execute(query, (lesson_id,))]
+
+
+def _merged(rule: LessonRevision | None, given: Check) -> str | None:
+    """Return the lesson's `check_json` after replacing the fields that are given."""
+    fields = msgspec.structs.asdict(rule.check if rule else Check())
+    fields |= {name: value for name in fields if (value := getattr(given, name)) is not None}
+    fields = {name: value for name, value in fields.items() if value}
+    return msgspec.json.encode(Check(**fields)).decode() if fields else None
 
 
 def _named(database: sqlite3.Connection, start: str) -> LessonRevision:

@@ -9,6 +9,8 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from afterword_daemon.common import projects
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.feedback.queries import Where, newest
@@ -53,6 +55,7 @@ def describe(database: sqlite3.Connection, rules: Sequence[LessonRevision]) -> l
         before = sum(time <= created_at for time in times.values())
         described.append(
             Lesson(
+                **asdict(rule.check),
                 id=rule.id,
                 version=rule.version,
                 text=rule.text,
@@ -62,7 +65,7 @@ def describe(database: sqlite3.Connection, rules: Sequence[LessonRevision]) -> l
                 updated_at=rule.ts,
                 retired_at=rule.ts if rule.retired else None,
                 ratings=[RatingLink(*link) for link in links],
-                history=[Revision(*revision[1:]) for revision in history],
+                history=[Revision(*r[1:6], **asdict(r.check)) for r in history],
                 before=before,
                 since=len(times) - before,
             )
@@ -141,6 +144,10 @@ def _suggestion(
     where = Where(database)
     where.add("id IN (SELECT value FROM json_each(?))", json.dumps([c.row_id for c in group]))
     return Suggestion(
+        id=f"r{min(each.row_id for each in group)}",
+        source="ratings" if rated else "observations",
+        sessions=len({each.session_id for each in group}),
+        quotes=[],
         text=text[:MAX_LESSON_CHARS],
         scope="global" if cwd is None else "project",
         cwd=cwd,

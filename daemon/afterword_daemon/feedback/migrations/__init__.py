@@ -1,4 +1,4 @@
-"""The formats of `feedback.db`. The file `N-*.sql` turns format N - 1 into N.
+"""The formats of `feedback.db`. The files `N-*.sql`, in order, turn format N - 1 into N.
 
 A step is one transaction, so a crash leaves the old format or the new. A new database takes every
 step too, so it cannot differ from an upgraded one. A step that has been released never changes.
@@ -10,8 +10,8 @@ from pathlib import Path
 from afterword_daemon.common import projects, words
 from afterword_daemon.platform import disk
 
-_STEPS = {int(path.name.split("-")[0]): path for path in Path(__file__).parent.glob("*.sql")}
-VERSION = max(_STEPS)
+_FILES = sorted(Path(__file__).parent.glob("*.sql"))
+VERSION = max(int(path.name.split("-")[0]) for path in _FILES)
 
 
 class NewerFormat(sqlite3.DatabaseError):
@@ -36,7 +36,8 @@ def upgrade(database: sqlite3.Connection, version: int) -> None:
     database.create_function("fold", 1, lambda text: text and words.fold(text), deterministic=True)
     database.create_function("project_key", 1, projects.key, deterministic=True)
     for step in range(version + 1, VERSION + 1):
-        script = _STEPS[step].read_text("utf-8")
+        files = (path for path in _FILES if path.name.startswith(f"{step}-"))
+        script = "\n".join(path.read_text("utf-8") for path in files)
         try:
             # `executescript` would commit a transaction that was opened before it.
             database.executescript(f"BEGIN IMMEDIATE; {script}\nPRAGMA user_version = {step};")
