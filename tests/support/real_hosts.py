@@ -1,4 +1,4 @@
-"""The real Codex and pi, with no network but a mock model, and their own network features off."""
+"""The real agents, with no network but a mock model, and their own network features off."""
 
 import contextlib
 import json
@@ -11,8 +11,30 @@ from pathlib import Path
 from tests.support import mock_model, needs
 from tests.support.wire import PATIENCE
 
-_INSTALLED = needs.ROOT / ".ci/.tools/hosts/node_modules/.bin"
-_URL = f"http://127.0.0.1:{mock_model.PORT}/v1"
+_TOOLS = needs.ROOT / ".ci/.tools"
+_PROGRAMS = {
+    "codex": "hosts/node_modules/.bin/codex",
+    "pi": "hosts/node_modules/.bin/pi",
+    "gemini": "gemini/node_modules/.bin/gemini",
+    "opencode": "opencode/node_modules/opencode-linux-x64/bin/opencode",
+}
+_ORIGIN = f"http://127.0.0.1:{mock_model.PORT}"
+_URL = f"{_ORIGIN}/v1"
+
+OFFLINE_VARIABLES = {
+    "PI_OFFLINE": "1",
+    "GEMINI_API_KEY": "x",
+    "GOOGLE_GEMINI_BASE_URL": _ORIGIN,
+    "GEMINI_FORCE_FILE_STORAGE": "true",
+    "GEMINI_CLI_NO_RELAUNCH": "1",
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+    "OPENCODE_DISABLE_CLAUDE_CODE": "1",
+    "OPENCODE_DISABLE_EXTERNAL_SKILLS": "1",
+    "npm_config_offline": "true",
+}
 
 CODEX_CONFIG = f"""\
 model = "mock"
@@ -52,10 +74,11 @@ in_app_updates = false
 
 
 def program(name):
-    """The command for `codex` or `pi`."""
-    if not (_INSTALLED / name).exists():
+    """Return the command for `codex`, `pi`, `gemini` or `opencode`."""
+    path = (_TOOLS / _PROGRAMS[name]).resolve()
+    if not path.exists():
         needs.missing(f"needs {name}: run .ci/install/hosts")
-    return [needs.node(22), str((_INSTALLED / name).resolve())]
+    return [str(path)] if name == "opencode" else [needs.node(22), str(path)]
 
 
 def configure_codex(user_home):
@@ -72,6 +95,48 @@ def configure_pi(user_home):
     (folder / "settings.json").write_text(json.dumps(settings))
 
 
+def configure_gemini(user_home):
+    """Also trust every folder in `user_home`: Gemini CLI runs no hook in any other."""
+    (folder := user_home / ".gemini").mkdir(exist_ok=True)
+    settings = {
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "model": {"name": "gemini-2.5-flash"},
+        "ide": {"enabled": False, "hasSeenNudge": True},
+    }
+    (folder / "settings.json").write_text(json.dumps(settings))
+    (folder / "trustedFolders.json").write_text(json.dumps({str(user_home): "TRUST_FOLDER"}))
+
+
+def configure_opencode(user_home):
+    """Also provide ripgrep and the plugin package, which OpenCode would download."""
+    program("opencode")
+    needs.program("rg")
+    (folder := user_home / ".config/opencode").mkdir(parents=True, exist_ok=True)
+    (folder / "node_modules").symlink_to(_TOOLS / "opencode/node_modules")
+    for name in ("package.json", "package-lock.json"):
+        (folder / name).write_bytes((_TOOLS / "opencode" / name).read_bytes())
+    mock = {
+        "npm": "@ai-sdk/openai-compatible",
+        "models": {"mock": {"limit": {"context": 200_000, "output": 1000}}},
+        "options": {"baseURL": _URL, "apiKey": "x"},
+    }
+    settings = {
+        "autoupdate": False,
+        "share": "disabled",
+        "lsp": False,
+        "formatter": False,
+        "enabled_providers": ["mock"],
+        "model": "mock/mock",
+        "small_model": "mock/mock",
+        "permission": {"webfetch": "deny", "websearch": "deny"},
+        "provider": {"mock": mock},
+    }
+    (folder / "opencode.json").write_text(json.dumps(settings))
+
+
 class Model:
     """The mock model, as the test sees it."""
 
@@ -82,6 +147,10 @@ class Model:
     def requests(self):
         """The body of each request so far."""
         return [json.loads(line) for line in self._log.read_bytes().splitlines()]
+
+    def answer_with(self, text):
+        """Make the mock give this answer to every prompt."""
+        Path(f"{self._log}.answer").write_text(text)
 
     def offline(self, *command):
         """The command, wrapped to run in a network namespace where only the mock listens.
@@ -104,7 +173,7 @@ class Model:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=cwd,
-            env={**kept, "PI_OFFLINE": "1", **(env or {})},
+            env={**kept, **OFFLINE_VARIABLES, **(env or {})},
             start_new_session=True,
         ) as process:
             try:
