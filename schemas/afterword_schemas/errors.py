@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, ClassVar
 
+    from afterword_schemas.feedback import Item
+
 
 class AfterwordError(Exception):
     """Any failure of a call. `code` is the stable word, and `data` holds the other fields."""
@@ -151,6 +153,34 @@ class SuggestionNotFound(AfterwordError):
     """No suggestion has that id. Data: `suggestionId`."""
 
     number, code = 1023, "suggestion-not-found"
+
+
+class TargetNotFound(AfterwordError):
+    """There is no such answer to rate, or no change to undo."""
+
+    number, code = 1024, "target-not-found"
+
+
+class NoteTooLarge(AfterwordError):
+    """The note is longer than `max_note_bytes`. Data: `maxBytes`, `actualBytes`."""
+
+    number, code = 1025, "note-too-large"
+
+
+class VersionConflict(AfterwordError):
+    """The rating's version is not `ifVersion`, so nothing changed. Data: the `current` rating."""
+
+    number, code = 1026, "version-conflict"
+
+    @property
+    def current(self) -> Item | None:
+        """Return the rating as it is now."""
+        import msgspec
+
+        from afterword_schemas.feedback import Item
+
+        current: Item | None = msgspec.convert(self.data["current"], Item | None)
+        return current
 
 
 WIRE_ERRORS: tuple[type[AfterwordError], ...] = tuple(AfterwordError.__subclasses__())

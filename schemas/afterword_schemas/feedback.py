@@ -125,13 +125,17 @@ class UndoParams(Params):
 
 
 class RatingChange(Result):
-    """An answer's rating now, and the one that it `replaced`. `answer` is how the answer starts."""
+    """An answer's rating now, and the one that it `replaced`. `answer` is how the answer starts.
+
+    `warning` says that the rating is saved, but its conversation could not be copied yet.
+    """
 
     session_id: str
     message_id: str
     answer: str | None = None
     item: Item | None = None
     replaced: Item | None = None
+    warning: str | None = None
 
 
 class Command(Result):
@@ -255,7 +259,10 @@ class Stats(Result):
 
 
 class JournalRow(Result):
-    """`kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`."""
+    """`kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`.
+
+    A row that `feedback.undo` wrote has the cursor of the row that it `undoes`.
+    """
 
     kind: str
     ts: int
@@ -272,6 +279,7 @@ class JournalRow(Result):
     delivered_to: str | None = None
     seq: int | None = None
     better: str | None = None
+    undoes: str | None = None
 
 
 class FollowParams(Params):

@@ -774,12 +774,14 @@ export const AGENT_VARIABLES = [
 
 /**
  * An answer's rating now, and the one that it `replaced`. `answer` is how the answer starts.
+ * `warning` says that the rating is saved, but its conversation could not be copied yet.
  * @typedef {{
  *   sessionId: string,
  *   messageId: string,
  *   answer?: string,
  *   item?: Item,
  *   replaced?: Item,
+ *   warning?: string,
  * }} RatingChange
  */
 
@@ -902,7 +904,8 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`.
+ * `kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`.  A row that
+ * `feedback.undo` wrote has the cursor of the row that it `undoes`.
  * @typedef {{
  *   kind: string,
  *   ts: number,
@@ -919,6 +922,7 @@ export const AGENT_VARIABLES = [
  *   deliveredTo?: string,
  *   seq?: number,
  *   better?: string,
+ *   undoes?: string,
  * }} JournalRow
  */
 

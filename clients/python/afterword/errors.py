@@ -7,9 +7,11 @@ from afterword_schemas.errors import (
     InvalidEvent,
     InvalidParams,
     InvalidRequest,
+    LessonConflict,
     LessonNotFound,
     LogCorrupt,
     MethodNotFound,
+    NoteTooLarge,
     ParseError,
     SeqConflict,
     SessionExists,
@@ -19,14 +21,17 @@ from afterword_schemas.errors import (
     SharingChanged,
     ShuttingDown,
     StorageFailed,
+    SuggestionNotFound,
+    TargetNotFound,
     TooLarge,
     UnknownCommand,
+    VersionConflict,
 )
 
 # The prompt hook imports this, and `typing` is slow to load.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from afterword_schemas.feedback import Item, Refusal
+    from afterword_schemas.feedback import Refusal
 
 __all__ = [
     "AfterwordError",
@@ -37,6 +42,7 @@ __all__ = [
     "InvalidEvent",
     "InvalidParams",
     "InvalidRequest",
+    "LessonConflict",
     "LessonNotFound",
     "LogCorrupt",
     "MethodNotFound",
@@ -52,6 +58,7 @@ __all__ = [
     "ShuttingDown",
     "StorageFailed",
     "SubscriptionEnded",
+    "SuggestionNotFound",
     "TargetNotFound",
     "TooLarge",
     "TurnOpen",
@@ -86,25 +93,6 @@ class TurnOpen(AfterwordError):
 
 class NoteBlank(AfterwordError):
     code = "note-blank"
-
-
-class NoteTooLarge(AfterwordError):
-    code = "note-too-large"
-
-
-class TargetNotFound(AfterwordError):
-    code = "target-not-found"
-
-
-class VersionConflict(AfterwordError):
-    """The rating is not at the version that was given."""
-
-    code = "version-conflict"
-
-    @property
-    def current(self) -> "Item | None":
-        item: Item | None = self.data["current"]
-        return item
 
 
 def from_refusal(refusal: "Refusal") -> AfterwordError:

@@ -44,7 +44,7 @@ def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
     log = app.sync.sync_session(session)
     owner = (log or NO_SESSION) if params.scope == "global" else session.require(log)
     entry = observations.observe(app.store, owner, params)
-    app.sync.kept_copies.keep(session)
+    app.sync.after_feedback(session)
     return f.Observed(entry)
 
 

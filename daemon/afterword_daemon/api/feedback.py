@@ -1,17 +1,19 @@
 """`messageFeedback.*`, remarks, and finding feedback."""
 
 import contextlib
+from functools import partial
 
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
-from afterword_daemon.feedback import queries, ratings
+from afterword_daemon.common.pacing import in_thread
+from afterword_daemon.feedback import queries, rating_history, ratings
 from afterword_daemon.feedback.remarks import COMMANDS
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import feedback as f
 from afterword_schemas.base import Params
-from afterword_schemas.errors import AfterwordError
+from afterword_schemas.errors import AfterwordError, TargetNotFound
 
 routes = Routes[App]()
 
@@ -27,13 +29,60 @@ def put_rating(app: App, session: Session, params: f.PutParams) -> f.PutOutcome:
     log = app.sync.sync_session(session)
     outcome = ratings.put_rating(app.store, log, params, app.config.max_note_bytes)
     if outcome.ok:
-        app.sync.kept_copies.keep(session)
+        app.sync.after_feedback(session)
     return outcome
 
 
 @routes.job(methods.RATING_DELETE, writes=True)
 def delete_rating(app: App, session: Session, params: f.DeleteParams) -> f.DeleteOutcome:
-    return ratings.delete_rating(app.store, app.sync.sync_session(session), params)
+    outcome = ratings.delete_rating(app.store, app.sync.sync_session(session), params)
+    if outcome.ok:
+        app.sync.after_feedback(session)
+    return outcome
+
+
+@routes.job(methods.FEEDBACK_RATE, writes=True)
+def rate(app: App, session: Session, params: f.RateParams) -> f.RatingChange:
+    return rate_in_session(app, session, params)
+
+
+def rate_in_session(
+    app: App, session: Session, params: f.RateParams, *, add_to_note: bool = False
+) -> f.RatingChange:
+    """Rate an answer, in the session's worker. `add_to_note` keeps the present note too."""
+    session.flush()
+    # Another file may hold later answers, such as a transcript that went on outside the ACP proxy.
+    log = session.require(app.sync.sync_session(session, all_copies=params.message_id is None))
+    limit = app.config.max_note_bytes
+    change = ratings.rate(app.store, log, params, limit, add_to_note=add_to_note)
+    change.warning = app.sync.after_feedback(session)
+    return change
+
+
+@routes.task(methods.FEEDBACK_UNDO)
+async def undo(app: App, caller: Caller, params: f.UndoParams) -> f.RatingChange:
+    session_id = params.session_id or (await in_thread(partial(_next_undo, app, params))).session_id
+
+    def take_back(session: Session) -> f.RatingChange:
+        log = app.sync.open(session)
+        step = _next_undo(app, f.UndoParams(session_id, params.message_id))
+        target, branch = log.target(step.message_id), None
+        if target is None:
+            target, branch = app.sync.kept_copies.find_abandoned(log, step.message_id) or (
+                None,
+                None,
+            )
+        change = ratings.undo(app.store, log, step, target, branch)
+        change.warning = app.sync.after_feedback(session)
+        return change
+
+    return await app.workers.run(session_id, take_back, writes=True)
+
+
+def _next_undo(app: App, params: f.UndoParams) -> rating_history.UndoStep:
+    if (step := app.store.read(rating_history.next_undo, params)) is None:
+        raise TargetNotFound("There is no change to take back.")
+    return step
 
 
 @routes.task(methods.COMMAND_LIST)
@@ -87,4 +136,4 @@ def _after_remark(app: App, session: Session) -> None:
     """Import a remark that went into the log. It is stored, so no failure here fails the call."""
     with contextlib.suppress(AfterwordError):
         session.perform(app.sync.sync_session)
-    app.sync.kept_copies.keep(session)
+    app.sync.after_feedback(session)

@@ -98,7 +98,7 @@ async def list_sessions(app: App, caller: Caller, params: s.ListParams) -> s.Ses
 
     def page() -> s.SessionPage:
         summaries, cursor = app.catalog.page(params)
-        return s.SessionPage(summaries, app.sync.attachments.problems(), cursor, indexing or None)
+        return s.SessionPage(summaries, app.sync.problems(), cursor, indexing or None)
 
     return await blocking(page)
 

@@ -111,6 +111,15 @@ class SessionFeedback:
         ).fetchone()
         return None if row is None else _item(row)
 
+    def excerpt(self, message_id: str) -> Excerpt | None:
+        """Return what was stored of a message when it was rated, if it has a rating now."""
+        row = self._database.execute(
+            "SELECT seq, model, prompt, answer FROM entries"
+            " WHERE session = ? AND kind = 'rating' AND subject = ?",
+            (self.key, message_id),
+        ).fetchone()
+        return None if row is None else Excerpt(*row)
+
     def last_change(self, message_id: str) -> tuple[int, int]:
         """When the message's rating last changed at all, and here. -1 for never."""
         query = "SELECT changed_at, ours_at FROM changes WHERE session = ? AND message_id = ?"
@@ -125,6 +134,7 @@ class SessionFeedback:
         *,
         apply: bool = True,
         branch: str | None = None,
+        undoes: str | None = None,
     ) -> None:
         """Journal a rating and, with `apply`, make it the message's current one."""
         if apply:
@@ -153,20 +163,30 @@ class SessionFeedback:
             scope="session",
             created_at=item.created_at,
             updated_at=item.updated_at,
+            undoes=undoes,
         )
 
-    def delete(self, message_id: str, time: int, source: str, *, apply: bool = True) -> None:
+    def delete(
+        self,
+        message_id: str,
+        time: int,
+        source: str,
+        *,
+        apply: bool = True,
+        undoes: str | None = None,
+    ) -> None:
         if apply:
             query = "DELETE FROM entries WHERE session = ? AND kind = 'rating' AND subject = ?"
             self._run(query, message_id)
             self._note_change(message_id, time, source)
-        self._journal("deleted", time, message_id=message_id, source=source)
+        self._journal("deleted", time, message_id=message_id, source=source, undoes=undoes)
 
     def move_target(self, message_id: str, seq: int) -> None:
         """A format upgrade renumbers a log's events."""
         self._run(
             "UPDATE entries SET seq = ?3"
-            " WHERE session = ?1 AND kind = 'rating' AND subject = ?2 AND seq != ?3",
+            " WHERE session = ?1 AND kind = 'rating' AND subject = ?2 AND seq != ?3"
+            " AND branch IS NULL",
             message_id,
             seq,
         )

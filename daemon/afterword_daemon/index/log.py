@@ -153,6 +153,26 @@ class Log:
         query = "SELECT seq FROM nodes WHERE log = ? AND hidden_at IS NULL ORDER BY position"
         return [seq for (seq,) in self._query(query)]
 
+    def last_turn_answers(self) -> Iterator[Target]:
+        """Yield the answers to the last prompt that has any, newest first."""
+        query = (
+            "SELECT seq, prompt FROM nodes WHERE log = ? AND +key IS NOT NULL AND position < ?"
+            " ORDER BY position DESC LIMIT ?"
+        )
+        rows = self._query(query, self.next_seq, _FIRST_MARKS)
+        prompt_seq = rows[0][1] if rows else None
+        prompt = None if prompt_seq is None else self._message_at(prompt_seq)
+        while rows:
+            for seq, answered in rows:
+                if answered != prompt_seq:
+                    return
+                yield Target(seq, self._message_at(seq), prompt)
+            rows = self._query(query, rows[-1][0], _FIRST_MARKS)
+
+    def _message_at(self, seq: int) -> Json:
+        (event,) = self.events_at([seq])
+        return message_of(event.type, event.data)
+
     def last_answer_seq(self) -> int | None:
         rows = self._query(
             "SELECT seq FROM nodes WHERE log = ? AND +key IS NOT NULL"

@@ -237,7 +237,7 @@ async def _take_in_session(
 
     def store_feedback(session: Session) -> None:
         if job.store_feedback(apart, session):
-            sync.kept_copies.keep(session)
+            sync.after_feedback(session)
 
     await workers.run(session_id, store_feedback)
 

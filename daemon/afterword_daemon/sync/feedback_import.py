@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import msgspec
 
 from afterword_daemon.feedback import ratings
-from afterword_daemon.feedback.identity import OWN_AGENT, has_had_feedback, show_only
+from afterword_daemon.feedback.identity import has_had_feedback, show_only
 from afterword_daemon.feedback.session_feedback import Excerpt, SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
@@ -40,10 +40,6 @@ from afterword_schemas.sessions import Event
 from afterword_schemas.text import trim, well_formed
 
 logger = logging.getLogger(__name__)
-
-
-# These keep a session's time of creation in its header, where it never changes.
-_WITH_HEADERS = (OWN_AGENT, "dsh")
 
 
 class FeedbackImporter:
@@ -74,8 +70,6 @@ class FeedbackImporter:
         if state.is_new:
             with self._store.lookup() as database:
                 is_known = has_had_feedback(database, session_id)
-        if is_known:
-            recognise_rewritten(self._store, log)
         with self._store.lookup() as database:
             feedback = SessionFeedback(database, log)
             rated = feedback.items() if is_known else []
@@ -247,28 +241,3 @@ def _no_target(put: Put, log: Log) -> Problem:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def recognise_rewritten(store: FeedbackStore, log: Log) -> None:
-    """Give a transcript that now starts at another time the feedback that it had.
-
-    Its time is that of its first record, which an agent may drop or rewrite. It is still the same
-    conversation if it has an answer that was rated, with the same id and the same words.
-    """
-    if log.agent in _WITH_HEADERS:
-        return
-    with store.lookup() as database:
-        if SessionFeedback(database, log).key is not None:
-            return
-        rated = database.execute(
-            "SELECT s.id, e.subject, e.answer FROM sessions s JOIN entries e ON e.session = s.id"
-            " WHERE s.session_id = ? AND s.agent = ? AND e.kind = 'rating'",
-            (log.header.id, log.agent),
-        ).fetchall()
-    targets = log.targets([message_id for _, message_id, _ in rated])
-    for key, message_id, answer in rated:
-        if message_id in targets and Excerpt.of(targets[message_id]).answer == answer:
-            with store.transaction() as database:
-                query = "UPDATE sessions SET created_at = ? WHERE id = ?"
-                database.execute(query, (log.header.created_at, key))
-            return

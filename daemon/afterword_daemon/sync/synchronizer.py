@@ -1,5 +1,8 @@
 """`sync_session`: the one job that brings what the home stores about a session up to date."""
 
+import contextlib
+
+from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.sessions.session import Session
@@ -9,6 +12,8 @@ from afterword_daemon.sync.attachments import Attachments
 from afterword_daemon.sync.deletion import Deletions
 from afterword_daemon.sync.kept_copies import KeptCopyWriter
 from afterword_daemon.sync.takeover import take_over
+from afterword_schemas.base import Problem
+from afterword_schemas.errors import AfterwordError
 
 
 class Synchronizer:
@@ -21,6 +26,8 @@ class Synchronizer:
         self.deletions = Deletions(store, shared)
         self.attachments = Attachments(store, shared.catalog)
         self.kept_copies = KeptCopyWriter(store, shared.catalog)
+        self.copies_changed: Broadcast[None] = Broadcast()
+        """Sent when there may be another copy to follow, or one to retry."""
 
     def sync_session(self, session: Session, *, all_copies: bool = False) -> Log | None:
         """Update the session's index, imported feedback and kept copy, and return its log.
@@ -30,12 +37,42 @@ class Synchronizer:
         self.deletions.finish(session.id)
         log = session.update_index(all_copies=all_copies)
         if all_copies and log is not None and take_over(self._shared, self._store, session, log):
+            self.kept_copies.followed.add(session.id)
             log = session.update_index(all_copies=True)
+        is_new = log is not None and log.state.is_new
+        if log is not None and is_new:
+            self.kept_copies.adopt_feedback(log)
         self.attachments.import_feedback(session.id, log)
-        if log is not None:
-            self.kept_copies.follow(log)
+        if log is None:
+            self.kept_copies.failures.pop(session.id, None)
+        else:
+            self._update_copy(log, recheck=is_new and session.id in self.kept_copies.followed)
             log.parsed = {}
         return log
+
+    def after_feedback(self, session: Session) -> str | None:
+        """Write or remove the kept copy after a change of feedback, which nothing here can undo.
+
+        Return a warning for the user if the copy could not be written.
+        """
+
+        def update(session: Session) -> None:
+            if log := session.lookup() or session.update_index():
+                self._update_copy(log, recheck=True)
+
+        with contextlib.suppress(AfterwordError):
+            session.perform(update)
+        failure = self.kept_copies.failures.get(session.id)
+        return failure.message if failure else None
+
+    def problems(self) -> list[Problem]:
+        """Return what could not be read or copied."""
+        return [*self.kept_copies.failures.values(), *self.attachments.problems()]
+
+    def _update_copy(self, log: Log, *, recheck: bool) -> None:
+        self.kept_copies.update(log, recheck=recheck)
+        if recheck or log.header.id in self.kept_copies.failures:
+            self.copies_changed.send(None)
 
     def open(self, session: Session) -> Log:
         """Run `sync_session`, and raise `SessionNotFound` if there is no log."""
