@@ -112,11 +112,11 @@ class TestClaudeCode:
         writer.write({"type": "ai-title", "aiTitle": "Guessed"})
         assert titles(follow(writer)) == ["Ours", "Mine"]
 
-    def test_a_command_with_a_task_gives_the_title_until_there_is_a_better(self, user_home):
+    def test_a_command_with_a_task_is_a_prompt_and_a_setting_is_not(self, user_home):
         writer = agents.ClaudeCode(user_home)
         for name, arguments in [("/model", "opus"), ("/goal", "make it green")]:
             writer.user(f"<command-name>{name}</command-name><command-args>{arguments}")
-        assert titles(follow(writer)) == ["/goal make it green"]
+        assert texts(follow(writer)) == ["/goal make it green"]
 
     def test_a_subagent_is_a_session_whose_prompt_nobody_typed(self, writer):
         parent, writer.tip = writer.path, None

@@ -1,5 +1,7 @@
 """A message of OpenCode 1 and its part rows, as our parts. No I/O."""
 
+import re
+
 from afterword_daemon.sources.transcripts import content
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
@@ -17,6 +19,11 @@ from afterword_daemon.sources.transcripts.parts import (
 from afterword_schemas.base import Json
 
 _INJECTIONS = content.Injections()
+_REFUSAL = re.compile(
+    r"(?:Error: )?The user rejected permission to use this specific tool call"
+    r" with the following feedback: (.*)",
+    re.DOTALL,
+)
 
 
 def is_finished(message: Json, rows: list[Json]) -> bool:
@@ -73,12 +80,19 @@ def _assistant(message_id: str, message: Json, rows: list[Json]) -> list[Part]:
                 blocks.append(content.tool_call(call_id, str(row.get("tool")), state.get("input")))
                 if state.get("status") == "error":
                     results.append(Result(call_id, state.get("error"), True))
+                    results += refusal_reason(call_id, state.get("error"))
                 elif state.get("status") == "completed":
                     files = state.get("attachments")
                     output = [state.get("output"), *(files if isinstance(files, list) else ())]
                     results.append(Result(call_id, output))
     model, provider = (str(message.get(key) or "") for key in ("modelID", "providerID"))
     return [Answer(message_id, blocks, model, provider), *results]
+
+
+def refusal_reason(call_id: str, error: object) -> list[Part]:
+    """Return what the person typed when they refused a call, if that is why it failed."""
+    found = _REFUSAL.match(error) if isinstance(error, str) else None
+    return _INJECTIONS.interjections(f"{call_id}-typed", found[1]) if found else []
 
 
 def _ending(message: Json, rows: list[Json]) -> Ending | None:

@@ -1,5 +1,6 @@
 """A row of OpenCode 2's `session_message`, as our parts. No I/O."""
 
+from afterword_daemon.sources.opencode.messages import refusal_reason
 from afterword_daemon.sources.transcripts import content
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
@@ -62,7 +63,8 @@ def _answer(message_id: str, message: Json) -> list[Part]:
             case {"type": "tool", "id": str(call_id), "state": dict(state)} if call_id:
                 blocks.append(content.tool_call(call_id, str(item.get("name")), state.get("input")))
                 if state.get("status") == "error":
-                    results.append(Result(call_id, _inside(state, "error").get("message"), True))
+                    error = _inside(state, "error").get("message")
+                    results += [Result(call_id, error, True), *refusal_reason(call_id, error)]
                 elif state.get("status") == "completed":
                     results.append(Result(call_id, state.get("content")))
     model, provider = (str(_inside(message, "model").get(k) or "") for k in ("id", "providerID"))

@@ -19,19 +19,23 @@ from afterword_daemon.sources.transcripts.parts import (
     Answer,
     Context,
     Ending,
+    Interjection,
     Model,
     Part,
     Prompt,
+    QueueChange,
     Result,
     Summary,
     Title,
 )
 from afterword_daemon.sources.transcripts.surface import Surface
+from afterword_schemas.base import Json
 
 _STEPS = (drafts.STEP_START, drafts.STEP_END)
 _UNINDEXED = (*_STEPS, drafts.CALL)
 _RUN_LENGTH = 24
 _RECENT_IDS = 32
+_QUEUE_LENGTH = 32
 _TITLE_CHARS = 200
 _BRIEF_CHARS = 80
 
@@ -66,10 +70,20 @@ class AssemblyState(Struct, array_like=True):
     """Results, by call id, that were written before their calls."""
     recent: dict[int, int] = {}
     """How often each of the latest answer ids was used, by checksum."""
+    queue: list[tuple[int, Ref | None]] = []
+    """Queued interjections, each with the checksum of its text. One with no blocks has no ref."""
+    delivered: dict[int, bool] = {}
+    """The checksums of those that left the queue, and whether an answer has begun since."""
+    interjections: list[Ref] = []
+    """Those that wait for the results of the open answer's calls."""
 
     @classmethod
     def beginning(cls, time: int, *, delegated: bool) -> "AssemblyState":
         return cls(time, Surface(), delegated)
+
+
+def _checksum(blocks: list[Json]) -> int:
+    return zlib.crc32(text_of(blocks).strip().encode())
 
 
 class EventAssembler:
@@ -108,6 +122,10 @@ class EventAssembler:
                     self._prompt(part, ref)
                 case Context():
                     self._aside(drafts.CONTEXT, ref)
+                case Interjection():
+                    self._interjection(part, ref)
+                case QueueChange():
+                    self._change_queue(part)
                 case Ending():
                     self._end_turn(part)
                 case Anchor():
@@ -162,12 +180,15 @@ class EventAssembler:
     def _end_turn(self, ending: Ending) -> None:
         if self._state.step:
             self._release_early()
+            self._release_interjections()
             self._add(drafts.STEP_END)
             self._add(drafts.TURN_END, detail=ending.reason)
             self._state.step = 0
 
     def _prompt(self, prompt: Prompt, ref: Ref) -> None:
         state = self._state
+        if (state.queue or state.delivered) and self._was_shown(prompt):
+            return
         if state.asked or state.answered:
             self._end_turn(COMPLETED)
         self._enter_turn()
@@ -178,6 +199,45 @@ class EventAssembler:
         if state.title is None and state.delegated:
             self._title(Title(text_of(prompt.blocks), 0))
         state.title = state.title or (0, 0)
+
+    def _was_shown(self, prompt: Prompt) -> bool:
+        """Take a prompt off the queue, and return whether the queue has already delivered it."""
+        state, checksum = self._state, _checksum(prompt.blocks)
+        state.queue = [each for each in state.queue if each[0] != checksum]
+        answered = state.delivered.pop(checksum, None)
+        has_files = any(block["type"] != "text" for block in prompt.blocks)
+        return answered is not None and (prompt.was_queued or not answered) and not has_files
+
+    def _interjection(self, part: Interjection, ref: Ref) -> None:
+        state = self._state
+        if part.queued:
+            state.queue.append((_checksum(part.blocks), ref if part.blocks else None))
+            del state.queue[:-_QUEUE_LENGTH]
+        else:
+            self._interject(ref)
+
+    def _change_queue(self, change: QueueChange) -> None:
+        state = self._state
+        if change.action == "deliver":
+            for checksum, ref in state.queue:
+                if ref is not None:
+                    state.delivered[checksum] = False
+                    self._interject(ref)
+            state.delivered = dict(list(state.delivered.items())[-_QUEUE_LENGTH:])
+        del state.queue[: 1 if change.action == "drop-first" else None]
+
+    def _interject(self, ref: Ref) -> None:
+        state = self._state
+        state.interjections.append(ref)
+        if not (state.step and state.answer) or all(state.answer.calls.values()):
+            self._release_interjections()
+
+    def _release_interjections(self) -> None:
+        state = self._state
+        for ref in state.interjections:
+            self._aside(drafts.PROMPT, ref)
+            state.title = state.title or (0, 0)
+        state.interjections.clear()
 
     def _aside(self, kind: int, ref: Ref) -> None:
         # Only the first must open a turn. A later one would look like work in progress.
@@ -230,6 +290,8 @@ class EventAssembler:
         reasoning = [held for owner, held in state.pending_reasoning if owner in ("", piece.id)]
         if not reasoning:
             self._release_early()
+        self._release_interjections()
+        state.delivered = dict.fromkeys(state.delivered, True)
         self._enter_turn()
         if state.answered:
             self._add(drafts.STEP_END)
@@ -269,6 +331,8 @@ class EventAssembler:
         elif not calls.get(call_id):
             calls[call_id] = True
             self._aside(drafts.RESULT, ref)
+            if state.interjections and all(calls.values()):
+                self._release_interjections()
 
     def _release_early(self) -> None:
         for ref in self._state.early.values():

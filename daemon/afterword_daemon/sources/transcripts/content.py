@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from afterword_common import digests
-from afterword_daemon.sources.transcripts.parts import Context, Part, Prompt
+from afterword_daemon.sources.transcripts.parts import Context, Interjection, Part, Prompt
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
 from afterword_schemas.text import well_formed_json
@@ -19,6 +19,8 @@ T = TypeVar("T")
 ANYTHING: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 OBJECT: msgspec.json.Decoder[Json] = msgspec.json.Decoder(Json)
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,")
+# Claude Code wraps what is pasted. Both tags have the id.
+_PASTE_TAG = re.compile(r'<pasted_content id="[^"\n]*">\r?\n?|\r?\n?</pasted_content id="[^"\n]*">')
 _NUMBER = (int, float)
 _PICTURE_CHARS = 8_000_000
 
@@ -145,6 +147,8 @@ class Injections(NamedTuple):
             if found := digests.find_digests(said):
                 after += map(text, found)
                 said = digests.without_digests(said)
+            if "<pasted_content" in said:
+                said = _PASTE_TAG.sub("", said).strip()
             if said.strip():
                 typed.append(text(said))
             if tail:
@@ -154,6 +158,11 @@ class Injections(NamedTuple):
         parts: list[Part] = [Context("", before)] if before else []
         parts.append(Prompt(message_id, typed))
         return [*parts, Context("", after)] if after else parts
+
+    def interjections(self, message_id: str, said: str) -> list[Part]:
+        """Return what a person typed in `said` as an interjection, if they typed anything."""
+        parts = self.sort_out(message_id, [text(said)])
+        return [Interjection(each.id, each.blocks) for each in parts if isinstance(each, Prompt)]
 
     def split(self, whole: str) -> tuple[str, str, str]:
         """What the agent put first, what was typed, and what the agent put last."""

@@ -3,7 +3,7 @@
 A record's parts depend on that record alone, so that an event can be made again from its records.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -15,6 +15,26 @@ class Prompt(Struct, gc=False):
 
     id: str
     blocks: list[Json]
+    was_queued: bool = False
+    """It may already have been shown, as a queued `Interjection`."""
+
+
+class Interjection(Struct, gc=False):
+    """What a person typed without beginning a turn, such as the reason for refusing a tool call.
+
+    It is placed after the results of the calls that are running. If it is `queued`, it also waits
+    for a `QueueChange`.
+    """
+
+    id: str
+    blocks: list[Json]
+    queued: bool = False
+
+
+class QueueChange(Struct, gc=False):
+    """The agent gives its queued interjections to the model, or drops the first or all of them."""
+
+    action: Literal["deliver", "drop-first", "drop-all"]
 
 
 class Context(Struct, gc=False):
@@ -79,7 +99,19 @@ class Ending(Struct, gc=False):
     reason: Json
 
 
-Part = Prompt | Context | Answer | Result | Summary | Anchor | Title | Model | Ending
+Part = (
+    Prompt
+    | Interjection
+    | QueueChange
+    | Context
+    | Answer
+    | Result
+    | Summary
+    | Anchor
+    | Title
+    | Model
+    | Ending
+)
 
 COMPLETED = Ending({"kind": "completed"})
 CUT_SHORT = Ending({"kind": "max-tokens"})

@@ -23,7 +23,10 @@ _REMEMBERED = 48
 
 
 class Link(Struct, gc=False):
-    """`parent` is None at the root. The lines of one reply share a `reply` id."""
+    """`parent` is None at the root. The lines of one reply share a `reply` id.
+
+    A record with an empty `key` has no children, and belongs to the limb in which it was written.
+    """
 
     key: str
     parent: str | None
@@ -42,13 +45,18 @@ class TreeDialect(Dialect[Link | None]):
 
     def continues(self, entry: Entry[Link | None], memory: Memory) -> bool:
         link = entry.link
-        if link is None or (link.role == TWIG and not entry.parts) or "limb" not in memory:
+        if (
+            link is None
+            or not link.key
+            or (link.role == TWIG and not entry.parts)
+            or "limb" not in memory
+        ):
             return True
         hangs_on = link.parent == memory["tip"] or _hangs_on(link, memory)
         return hangs_on and zlib.crc32(link.key.encode()) not in memory["limb"]
 
     def follow(self, entry: Entry[Link | None], memory: Memory) -> Sequence[Part | None]:
-        if link := entry.link:
+        if (link := entry.link) and link.key:
             if "limb" not in memory:
                 memory.update(limb=[], tip=link.parent)
             limb, attached = memory["limb"], link.parent == memory["tip"] or _hangs_on(link, memory)
@@ -71,6 +79,9 @@ class TreeDialect(Dialect[Link | None]):
         reply = None
         for offset, entry in entries:
             if (link := entry.link) is None:
+                continue
+            if not link.key:
+                placed.append((offset, tip))
                 continue
             if link.key in limbs:
                 repeats.add(offset)
