@@ -48,7 +48,7 @@ def test_a_lesson_keeps_its_history_and_outlives_the_session_behind_it(daemon):
         ("edited", "Use pnpm.", None),
         ("retired", "Use pnpm.", None),
     ]
-    assert (kept["ratings"], kept["before"], kept["retiredAt"]) == ([link], 1, kept["updatedAt"])
+    assert (kept["ratings"], kept["before"], kept["retiredAt"]) == ([link], 0, kept["updatedAt"])
     rpc.call("lesson.edit", lessonId=first["id"], restore=True)
     assert taught(rpc, "new", cwd="/elsewhere") == ["Use pnpm."]
 
@@ -208,11 +208,12 @@ def test_a_suggestion_becomes_a_lesson_that_counts_its_complaint(rpc, complain):
     assert (suggestion["count"], suggestion["cwd"]) == (3, "/p")
     assert sorted(entry["note"] for entry in suggestion["entries"]) == sorted(SAME[0])
     lesson = add(rpc, "Install with pnpm.", cwd="/p", ratings=suggestion["ratings"][:2])
-    assert (lesson["before"], lesson["since"]) == (3, 0)
+    assert (lesson["before"], lesson["since"]) == (2, 0)
     next_millisecond()
     complain("npm again. pnpm!", cwd="/p/src")
     complain("npm again. pnpm!", cwd="/q")
-    assert [(each["before"], each["since"]) for each in lessons(rpc, cwd="/p")] == [(3, 1)]
+    (listed,) = lessons(rpc, cwd="/p")
+    assert (listed["before"], listed["since"], len(listed["similar"])) == (2, 0, 2)
     assert rpc.call("lesson.suggest")["suggestions"] == []
 
 

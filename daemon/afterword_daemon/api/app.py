@@ -2,7 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import trio
@@ -67,6 +68,8 @@ class App:
         self.watcher = Watcher(self.shared, self.workers, self.sync)
         self.lesson_changes: Broadcast[LessonChanged] = Broadcast()
         """For `lesson.subscribe`, which fills in each `subscription_id`."""
+        self.lessons_version = 0
+        """Rises after every change to lessons. To cache them, read it before loading them."""
         self.outlines = OutlineCache()
         self.uploader: Uploader | None = None
         if config.sharing is not None and uploads(config.sharing.mode):
@@ -101,6 +104,15 @@ class App:
                 return work(database, *args, **kw)
 
         return await trio.to_thread.run_sync(read, limiter=self._queries)
+
+    @contextmanager
+    def changing_lessons(self) -> Iterator[None]:
+        """Announce a change when the block ends, even if it fails after its commit."""
+        try:
+            yield
+        finally:
+            self.lessons_version += 1
+            self.lesson_changes.send(LessonChanged("", "lessons"))
 
     def close(self) -> None:
         self.shared.close()

@@ -2,38 +2,47 @@
 
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 import trio
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.common import projects
-from afterword_daemon.lessons import revisions, suggestions
+from afterword_daemon.common.broadcast import Wakeup
+from afterword_daemon.lessons import details, revisions, suggestions
+from afterword_schemas import codec, errors, methods
 from afterword_schemas import lessons as wire
-from afterword_schemas import methods
+from afterword_schemas.base import Params
+from afterword_schemas.sessions import Subscribed
 
 T = TypeVar("T")
 
 routes = Routes[App]()
+
+# Past this, a client that does not read is told only which kinds of change there were.
+_MAX_WAITING_CHANGES = 1000
 
 
 @routes.task(methods.LESSON_ADD)
 async def add(app: App, caller: Caller, params: wire.AddLessonParams) -> wire.OneLesson:
     check_folder_filter(params.cwd)
     await app.catch_up(None)
-    return await _change(app, revisions.add, params)
+    return await change_lesson(app, revisions.add, params)
 
 
 @routes.task(methods.LESSON_EDIT)
 async def edit(app: App, caller: Caller, params: wire.EditLessonParams) -> wire.OneLesson:
     check_folder_filter(params.cwd)
-    return await _change(app, revisions.edit, params)
+    return await change_lesson(app, revisions.edit, params)
 
 
 @routes.task(methods.LESSON_RETIRE)
 async def retire(app: App, caller: Caller, params: wire.LessonParams) -> wire.OneLesson:
-    return await _change(app, revisions.retire, params.lesson_id)
+    return await change_lesson(app, revisions.retire, params)
 
 
 @routes.task(methods.LESSON_LIST, pages=True, interruptible=True)
@@ -43,7 +52,7 @@ async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams)
         if params.cwd is not None:
             stems = projects.spellings(params.cwd)
             rules = [rule for rule in rules if rule.holds_in(stems)]
-        return suggestions.describe(database, rules)
+        return details.describe(database, rules)
 
     check_folder_filter(params.cwd)
     await app.catch_up(None)
@@ -57,13 +66,45 @@ async def suggest(app: App, caller: Caller, params: wire.SuggestParams) -> wire.
     return wire.Suggestions(await app.query(suggestions.suggest, params), indexing or None)
 
 
-async def _change(
+@routes.task(methods.LESSON_SUBSCRIBE)
+async def subscribe(app: App, caller: Caller, params: Params) -> Subscribed:
+    return Subscribed(caller.subscribe(partial(_forward_changes, app, caller)))
+
+
+async def _forward_changes(app: App, caller: Caller, subscription_id: str) -> None:
+    """Send each change. For a slow client, equal changes that are still waiting become one."""
+    waiting: dict[bytes, wire.LessonChanged] = {}
+    arrived = Wakeup()
+
+    def on_change(change: wire.LessonChanged) -> None:
+        if len(waiting) >= _MAX_WAITING_CHANGES:
+            change = wire.LessonChanged("", change.kind)
+        waiting[codec.encode(change)] = change
+        arrived.wake()
+
+    with app.lesson_changes.listening(on_change):
+        while True:
+            await arrived.until(lambda: bool(waiting))
+            await caller.wait_for_room()
+            change = waiting.pop(next(iter(waiting)))
+            caller.notify(methods.LESSON_CHANGED, replace(change, subscription_id=subscription_id))
+
+
+async def change_lesson(
     app: App, change: Callable[[sqlite3.Connection, T], revisions.LessonRevision], argument: T
 ) -> wire.OneLesson:
+    """Run `change` in one transaction, tell subscribers and hooks, and describe the lesson."""
+
     def commit() -> revisions.LessonRevision:
         with app.store.transaction() as database:
             return change(database, argument)
 
-    rule = await trio.to_thread.run_sync(commit)
-    (lesson,) = await app.query(suggestions.describe, [rule])
+    try:
+        with app.changing_lessons():
+            rule = await trio.to_thread.run_sync(commit)
+    except revisions.VersionMismatch as mismatch:
+        (current,) = await app.query(details.describe, [mismatch.current])
+        message = f"Lesson {current.id} is now at version {current.version}, so nothing changed."
+        raise errors.LessonConflict(message, current=to_builtins(current)) from None
+    (lesson,) = await app.query(details.describe, [rule])
     return wire.OneLesson(lesson)

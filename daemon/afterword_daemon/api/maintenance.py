@@ -12,7 +12,7 @@ from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.feedback import identity, store
 from afterword_daemon.index.database import blocking
-from afterword_daemon.maintenance import backup, feedback_merge, importing, merge, prune
+from afterword_daemon.maintenance import backup, importing, merge, moves, prune
 from afterword_daemon.maintenance.long_jobs import Report
 from afterword_daemon.sync.attachments import canonical_path
 from afterword_schemas import errors, methods
@@ -53,7 +53,8 @@ async def merge_home(app: App, caller: Caller, params: MergeParams) -> Merged:
         if not wanted:
             raise errors.InvalidParams("Give the `path` of a home, or `moves`, or both.")
         await app.catch_up(None)
-        return await blocking(partial(_move_projects, app, wanted))
+        with app.changing_lessons():
+            return await blocking(partial(_move_projects, app, wanted))
     path = canonical_path(params.path)
     if not os.path.isfile(os.path.join(path, store.FILE_NAME)):
         raise errors.InvalidParams(
@@ -64,7 +65,9 @@ async def merge_home(app: App, caller: Caller, params: MergeParams) -> Merged:
         raise errors.InvalidParams(f"{path} is this home. Name another one.")
     if any(root.path == path for root in app.sync.attachments.roots):
         raise errors.InvalidParams(f"{path} is attached. Detach it, and then merge it.")
-    return await _take_in_home(app, path, wanted, progress_reporter(caller, params), copying=True)
+    report = progress_reporter(caller, params)
+    with app.changing_lessons():
+        return await _take_in_home(app, path, wanted, report, copying=True)
 
 
 @routes.task(methods.DAEMON_PRUNE, interruptible=True)
@@ -106,9 +109,7 @@ def _move_projects(app: App, wanted: Sequence[Move]) -> Merged:
     tally = Merged()
     with app.store.transaction() as database:
         for each in wanted:
-            feedback_merge.move_project(
-                database, projects.Move(each.old, each.new, now_ms()), tally
-            )
+            moves.move_project(database, projects.Move(each.old, each.new, now_ms()), tally)
         stored = identity.stored_moves(database)
     tally.sessions = app.catalog.set_moves(stored)
     return tally

@@ -36,7 +36,7 @@ S = TypeVar("S", bound=SessionParams)
 R = TypeVar("R")
 
 # These start from the present, which a later request of their client must not slip in front of.
-_LISTENING = (methods.SESSION_WATCH, methods.FEEDBACK_SUBSCRIBE)
+_LISTENING = (methods.SESSION_WATCH, methods.FEEDBACK_SUBSCRIBE, methods.LESSON_SUBSCRIBE)
 
 
 @dataclass(frozen=True)

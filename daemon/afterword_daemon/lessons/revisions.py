@@ -22,6 +22,7 @@ from afterword_schemas.lessons import (
     AddLessonParams,
     EditLessonParams,
     LessonAction,
+    LessonParams,
     LessonScope,
     RatingLink,
 )
@@ -51,6 +52,13 @@ class LessonRevision(NamedTuple):
     def holds_in(self, stems: list[str]) -> bool:
         """`stems` are a folder's `projects.spellings`."""
         return self.cwd is None or checkouts.covers(self.cwd, stems)
+
+
+class VersionMismatch(Exception):
+    """A lesson's version is not the `ifVersion` of a request."""
+
+    def __init__(self, current: LessonRevision) -> None:
+        self.current = current
 
 
 class _Rated(NamedTuple):
@@ -107,7 +115,7 @@ def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision
 
 
 def edit(database: sqlite3.Connection, params: EditLessonParams) -> LessonRevision:
-    rule = _named(database, params.lesson_id)
+    rule = named(database, params.lesson_id, params.if_version)
     if rule.retired and not params.restore:
         raise errors.InvalidParams(f"Lesson {rule.id} is retired. Restore it to change it.")
     text = rule.text if params.text is None else _checked(params.text)
@@ -119,8 +127,8 @@ def edit(database: sqlite3.Connection, params: EditLessonParams) -> LessonRevisi
     return revise(database, changed, "restored" if rule.retired else "edited", text, cwd)
 
 
-def retire(database: sqlite3.Connection, lesson_id: str) -> LessonRevision:
-    rule = _named(database, lesson_id)
+def retire(database: sqlite3.Connection, params: LessonParams) -> LessonRevision:
+    rule = named(database, params.lesson_id, params.if_version)
     return rule if rule.retired else revise(database, rule, "retired", rule.text, rule.cwd)
 
 
@@ -157,7 +165,10 @@ def _merged(rule: LessonRevision | None, given: Check) -> str | None:
     return msgspec.json.encode(Check(**fields)).decode() if fields else None
 
 
-def _named(database: sqlite3.Connection, start: str) -> LessonRevision:
+def named(
+    database: sqlite3.Connection, start: str, if_version: int | None = None
+) -> LessonRevision:
+    """Return the one lesson whose id begins with `start`. Raises `VersionMismatch`."""
     matches: Sequence[LessonRevision] = [
         r for r in current(database) if r.id.startswith(start.lower())
     ]
@@ -166,6 +177,8 @@ def _named(database: sqlite3.Connection, start: str) -> LessonRevision:
         raise errors.LessonNotFound(message, lessonId=start)
     if len(matches) > 1:
         raise errors.InvalidParams(f"{len(matches)} lessons' ids start with {start!r}. Give more.")
+    if if_version not in (None, matches[0].version):
+        raise VersionMismatch(matches[0])
     return matches[0]
 
 

@@ -9,8 +9,6 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec.structs import asdict
-
 from afterword_daemon.common import projects
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.feedback.queries import Where, newest
@@ -18,9 +16,7 @@ from afterword_daemon.lessons import checkouts, revisions, similarity
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas.lessons import (
     MAX_LESSON_CHARS,
-    Lesson,
     RatingLink,
-    Revision,
     Suggestion,
     SuggestParams,
 )
@@ -39,38 +35,6 @@ class _Complaint(NamedTuple):
     cwd: str
     note: str
     keywords: similarity.Keywords
-
-
-def describe(database: sqlite3.Connection, rules: Sequence[LessonRevision]) -> list[Lesson]:
-    """Return the lessons with their histories and counts. A linked rating counts if erased too."""
-    said = _complaints(database, None, _COUNTED, observations=False) if rules else []
-    described = []
-    for rule in rules:
-        history, links = revisions.history(database, rule.id), _links(database, rule)
-        times = links | {
-            (each.session_id, each.message_id or ""): each.time
-            for each in _answered_by(rule, links, said)
-        }
-        created_at = history[0].ts
-        before = sum(time <= created_at for time in times.values())
-        described.append(
-            Lesson(
-                **asdict(rule.check),
-                id=rule.id,
-                version=rule.version,
-                text=rule.text,
-                scope="global" if rule.cwd is None else "project",
-                cwd=rule.cwd,
-                created_at=created_at,
-                updated_at=rule.ts,
-                retired_at=rule.ts if rule.retired else None,
-                ratings=[RatingLink(*link) for link in links],
-                history=[Revision(*r[1:6], **asdict(r.check)) for r in history],
-                before=before,
-                since=len(times) - before,
-            )
-        )
-    return described
 
 
 def suggest(database: sqlite3.Connection, params: SuggestParams) -> list[Suggestion]:

@@ -10,13 +10,11 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 
-from afterword_daemon.common import projects, sql
-from afterword_daemon.common.projects import Move, moved, relocated
+from afterword_daemon.common import sql
 from afterword_daemon.feedback import migrations
 from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.session_feedback import OURS, Excerpt, SessionFeedback
 from afterword_daemon.feedback.store import FILE_NAME
-from afterword_daemon.lessons import revisions
 from afterword_schemas.errors import InvalidParams
 from afterword_schemas.feedback import Item
 from afterword_schemas.maintenance import Disagreement, Merged
@@ -88,45 +86,6 @@ def merge_session(
             ours.execute(query, (feedback_at(None).ensure_key(), *row))
 
 
-def merge_lessons(
-    theirs: sqlite3.Connection, ours: sqlite3.Connection, moved: Callable[[str], str]
-) -> int:
-    """The revisions of both homes, in order of time. Returns how many lessons changed.
-
-    The same words for the same project are one lesson, though each home gave it an id of its own.
-    """
-    changed, here = 0, revisions.current(ours)
-    for rule in revisions.current(theirs):
-        arrived = [
-            r._replace(cwd=r.cwd and moved(r.cwd)) for r in revisions.history(theirs, rule.id)
-        ]
-        twin = next((r for r in here if r.id == rule.id), None) or next(
-            (r for r in here if _shares_a_revision(ours, r, arrived)), None
-        )
-        lesson_id = twin.id if twin else rule.id
-        known = revisions.history(ours, lesson_id)
-        history = {(r.ts, r.action, r.text): r for r in (*arrived, *known)}
-        if len(history) > len(known):
-            ours.execute("DELETE FROM lesson_revisions WHERE lesson = ?", (lesson_id,))
-            for version, key in enumerate(sorted(history), 1):
-                revisions.store(ours, history[key]._replace(id=lesson_id, version=version))
-            changed += 1
-        for _, *link in theirs.execute("SELECT * FROM lesson_ratings WHERE lesson = ?", (rule.id,)):
-            ours.execute(
-                "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)", (lesson_id, *link)
-            )
-    return changed
-
-
-def _shares_a_revision(
-    ours: sqlite3.Connection,
-    rule: revisions.LessonRevision,
-    arrived: list[revisions.LessonRevision],
-) -> bool:
-    wordings = {(r.text, r.cwd) for r in revisions.history(ours, rule.id)}
-    return (arrived[-1].text, arrived[-1].cwd) in wordings
-
-
 def _theirs_is_later(
     target: SessionFeedback, message_id: str, theirs: Item | None, time: int, tally: Merged
 ) -> bool:
@@ -168,20 +127,3 @@ def _merge_words(
             target.add_remark(time, note, category, seq=seq, subject=subject)
         else:
             target.add_observation(time, note, rating, scope)
-
-
-def move_project(database: sqlite3.Connection, move: Move, tally: Merged) -> None:
-    database.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?)", move)
-    rows = database.execute("SELECT id, ifnull(moved_to, cwd), created_at FROM sessions")
-    for key, folder, created_at in rows.fetchall():
-        if (new := moved(folder, created_at, [move])) != folder:
-            query = "UPDATE sessions SET moved_to = ?, project = ? WHERE id = ?"
-            database.execute(query, (new, projects.key(new), key))
-            query = "SELECT count(*) FROM entries WHERE session = ? AND kind = 'rating'"
-            tally.ratings += database.execute(query, (key,)).fetchone()[0]
-    for rule in revisions.current(database):
-        if cwd := relocated(rule.cwd or "", move.old, move.new):
-            revisions.revise(
-                database, rule, "retired" if rule.retired else "edited", rule.text, cwd
-            )
-            tally.lessons += 1

@@ -28,7 +28,7 @@ from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.log import Log
 from afterword_daemon.log import creation
-from afterword_daemon.maintenance import feedback_merge, kept_merge
+from afterword_daemon.maintenance import feedback_merge, kept_merge, lesson_merge
 from afterword_daemon.maintenance.long_jobs import OF_ONE_SESSION, Report
 from afterword_daemon.maintenance.other_home import Found, StoredLog, compare, logs_in
 from afterword_daemon.sessions.session import Session
@@ -147,7 +147,7 @@ class Merge:
         """This commit also makes the earlier ones durable."""
         with self._store.transaction() as database:
             if self._copying:
-                self.tally.lessons = feedback_merge.merge_lessons(
+                self.tally.lessons = lesson_merge.merge_lessons(
                     self._theirs, database, self._mapped
                 )
             feedback_merge.note_merged(database, self.path, now_ms())
