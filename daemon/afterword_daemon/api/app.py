@@ -13,6 +13,7 @@ from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.config import Config, mode_of, uploads
 from afterword_daemon.feedback.consent import Consent
 from afterword_daemon.feedback.digest_history import DigestHistoryCache
+from afterword_daemon.feedback.known_checkouts import CheckoutSaver
 from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.sweep import Sweeper
@@ -55,6 +56,7 @@ class App:
         self._queries = trio.CapacityLimiter(1)
         self.store = FeedbackStore(home)
         self.catalog = open_catalog(home, self.store)
+        self.checkouts = CheckoutSaver(self.store, self.catalog)
         for root in (self.catalog.own, self.catalog.kept):
             creation.prepare_root(root.path)
         wal = WriteAheadLog(home)
@@ -83,6 +85,7 @@ class App:
         """Work that no request waits for at a stop, and that a later start takes up again."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.watcher.run)
+            nursery.start_soon(self.checkouts.run)
             nursery.start_soon(self.sync.deletions.keep_scrubbing)
             if self.uploader is not None:
                 nursery.start_soon(self.uploader.run)
@@ -116,6 +119,7 @@ class App:
 
     def close(self) -> None:
         self.shared.close()
+        self.checkouts.save()
         self.store.close()
 
 

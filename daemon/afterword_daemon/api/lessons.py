@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
-from afterword_daemon.common import projects
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.lessons import details, revisions, suggestions
 from afterword_schemas import codec, errors, methods
@@ -50,8 +49,7 @@ async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams)
     def chosen(database: sqlite3.Connection) -> list[wire.Lesson]:
         rules = [r for r in revisions.current(database) if params.include_retired or not r.retired]
         if params.cwd is not None:
-            stems = projects.spellings(params.cwd)
-            rules = [rule for rule in rules if rule.holds_in(stems)]
+            rules = revisions.holding_in(params.cwd, rules)
         return details.describe(database, rules)
 
     check_folder_filter(params.cwd)

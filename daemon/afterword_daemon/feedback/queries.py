@@ -95,9 +95,18 @@ class Where:
             self.add(f"+{group.by} IS ?", group.key)
 
     def add_folder(
-        self, cwd: str, *, or_session: str | None = None, or_rows: Sequence[int] = ()
+        self,
+        cwd: str,
+        *,
+        nested: bool = False,
+        or_session: str | None = None,
+        or_rows: Sequence[int] = (),
     ) -> None:
-        inside, values = projects.under_folder("project", cwd)
+        """Keep the sessions in this folder of any checkout of its repository.
+
+        Other repositories below it count only if `nested`, so that no model hears of them.
+        """
+        inside, values = projects.under_folder("project", cwd, nested=nested)
         chosen = f"SELECT id FROM sessions WHERE cwd != '' AND {inside} OR session_id = ?"
         # The plus keeps SQLite on the index that gives the order, however many sessions match.
         if or_rows:
@@ -210,7 +219,7 @@ def _filtered(database: sqlite3.Connection, filters: Filters) -> Where:
     if filters.session_id is not None:
         where.add("session IN (SELECT id FROM sessions WHERE session_id = ?)", filters.session_id)
     if filters.cwd is not None:
-        where.add_folder(filters.cwd)
+        where.add_folder(filters.cwd, nested=True)
     if filters.since is not None:
         where.add("ts >= ?", filters.since)
     if filters.until is not None:

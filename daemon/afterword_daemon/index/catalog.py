@@ -128,6 +128,12 @@ class Catalog:
                 each for (each,) in database.execute("SELECT session_id FROM logs WHERE listed")
             }
 
+    def project_keys(self) -> list[str]:
+        """Return the key of every folder that a session worked in."""
+        with self.index.reading() as database:
+            query = "SELECT DISTINCT project FROM logs WHERE project IS NOT NULL"
+            return [each for (each,) in database.execute(query)]
+
     def count(self) -> int:
         with self.index.reading() as database:
             return int(database.execute("SELECT count(*) FROM logs").fetchone()[0])
@@ -135,16 +141,18 @@ class Catalog:
     def add(self, records: Iterable[Record]) -> None:
         """Store the rows that are not known yet. Among namesakes, their worker picks the winner."""
         self._check_roots()
+        # Before the index is locked, since this reads each new folder's git files.
+        rows = [(record, self._header_values(record)) for record in records]
         with self.index.transaction() as database:
-            for record in records:
-                self._insert(database, record)
+            for record, header_values in rows:
+                self._insert(database, record, header_values)
 
     def replace(self, old: Record, new: Record) -> None:
         """`new` gets its id. It is one change, or a sweep could put a row of its own between."""
         self._empty(old)
         with self.index.transaction(old.epoch) as database:
             database.execute("DELETE FROM logs WHERE id = ?", (old.id,))
-            self._insert(database, new)
+            self._insert(database, new, self._header_values(new))
         if not new.id:
             raise IndexLost
 
@@ -209,7 +217,9 @@ class Catalog:
                 family += sorted(children)
         return family
 
-    def _insert(self, database: sqlite3.Connection, record: Record) -> None:
+    def _insert(
+        self, database: sqlite3.Connection, record: Record, header_values: tuple[Any, ...]
+    ) -> None:
         if record.root.rank not in self.roots:
             raise IndexLost
         query = "SELECT 1 FROM logs WHERE session_id = ?"
@@ -222,7 +232,7 @@ class Catalog:
             (
                 *(record.root.rank, record.folder, record.address),
                 *(record.session_id, record.agent),
-                *self._header_values(record),
+                *header_values,
                 *changing_values(record),
             ),
         )
@@ -233,7 +243,8 @@ class Catalog:
         if record.header is None:
             return None, None, None, False
         header = record.header_fields()
-        folder = self.folder_of(header)
+        if folder := self.folder_of(header):
+            projects.remember(folder)
         parent = header.parent_session and well_formed(header.parent_session)
         return record.header, folder and projects.key(folder), parent, header.origin == "subagent"
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from afterword_common import lesson_block
-from afterword_common.projects import project_of
+from afterword_common.projects import contains_home
 from afterword_daemon.common import projects
 
 _CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
@@ -22,21 +22,18 @@ _IMPORT = re.compile(rb"(?<!\S)@(?:\./)?AGENTS\.md\b")
 _MAX_FILE_BYTES = 2**20
 
 
-def root_of(folder: str) -> str:
-    """The git checkout that `folder` is in, or else `folder`."""
-    root = project_of(folder) if _is_here(folder) else None
-    return folder if root is None or Path(root) == Path(folder) else root
-
-
 def covers(project: str, stems: list[str]) -> bool:
-    """Whether a folder with these `spellings` belongs to `project`.
+    """Tell whether the lessons of `project` apply in the folder that has these `spellings`.
 
     The user's home folder, and any above it, holds many projects and stands only for itself.
     """
-    own = projects.spellings(project)
-    if not any(projects.is_under(stem or "/", own) for stem in stems):
-        return False
-    return not projects.is_under(os.path.expanduser("~"), own) or not set(own).isdisjoint(stems)
+    own = projects.path_spellings(project)
+    if projects.is_local(project) and contains_home(project):
+        return not set(own).isdisjoint(stems)
+    return any(projects.is_under(stem or "/", own) for stem in stems)
+
+
+root_of = projects.checkout_root
 
 
 def written_lessons(folder: str, agent: str | None) -> set[str]:
@@ -84,15 +81,10 @@ def _first(place: Path, *names: str) -> bytes:
 
 
 def _up_to_root(folder: str) -> list[Path]:
-    if not _is_here(folder):
+    if not projects.is_local(folder):
         return []
     start, root = Path(folder), Path(root_of(folder))
     return [place for place in (start, *start.parents) if place.is_relative_to(root)]
-
-
-def _is_here(folder: str) -> bool:
-    """False for a path of another system."""
-    return Path(folder).is_absolute() and "\0" not in folder
 
 
 def _read(path: Path) -> bytes:

@@ -80,8 +80,18 @@ def current(database: sqlite3.Connection) -> list[LessonRevision]:
 
 def in_use(database: sqlite3.Connection, cwd: str) -> list[LessonRevision]:
     """Return the lessons that apply in a folder: its project's, and the global ones."""
-    stems = projects.spellings(cwd)
-    return [rule for rule in current(database) if not rule.retired and rule.holds_in(stems)]
+    return holding_in(cwd, [rule for rule in current(database) if not rule.retired])
+
+
+def holding_in(cwd: str, rules: Sequence[LessonRevision]) -> list[LessonRevision]:
+    """Return those of `rules` that are for this folder's project, or for all."""
+    folders = {rule.cwd for rule in rules if rule.cwd is not None}
+    for folder in folders:
+        # Its checkout may have been given an origin since it was last read.
+        projects.checkout_of(folder)
+    stems = projects.spellings(cwd) if folders else []
+    covering = {None, *(folder for folder in folders if checkouts.covers(folder, stems))}
+    return [rule for rule in rules if rule.cwd in covering]
 
 
 def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision:
@@ -94,7 +104,7 @@ def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision
     text = _checked(text)
     cwd = _project(params.scope, params.cwd, rated[0].cwd if rated else None)
     rules = current(database)
-    rule = next((r for r in rules if r.text == text and _same_project(r.cwd, cwd)), None)
+    rule = next((r for r in rules if r.text == text and same_project(r.cwd, cwd)), None)
     if rule is None:
         # Random, so that lessons from two homes can be merged. Never all digits, which a shell
         # script or a spreadsheet would take for a number.
@@ -216,10 +226,11 @@ def _project(scope: LessonScope | None, cwd: str | None, otherwise: str | None) 
         return None
     if not (folder := cwd or otherwise):
         raise errors.InvalidParams("Give the project's `cwd`, or the scope `global` for all.")
-    return checkouts.root_of(folder)
+    return projects.main_checkout(folder)
 
 
-def _same_project(one: str | None, other: str | None) -> bool:
+def same_project(one: str | None, other: str | None) -> bool:
+    """Compare the `cwd` of two lessons. None stands for every project."""
     if one is None or other is None:
         return one is other
-    return not set(projects.spellings(one)).isdisjoint(projects.spellings(other))
+    return projects.same_project(one, other)

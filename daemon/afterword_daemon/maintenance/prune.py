@@ -30,7 +30,7 @@ def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
         approved = set(params.only)
         old = [record for record in old if record.session_id in approved]
     if params.cwd is not None:
-        stems = projects.spellings(params.cwd)
+        stems = projects.path_spellings(params.cwd)
         old = [r for r in old if projects.is_under(catalog.folder_of(r.header_fields()), stems)]
     with store.searching() as database:
         feedback = _feedback(database, None)

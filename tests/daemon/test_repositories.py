@@ -1,0 +1,119 @@
+"""A project is a repository: its worktrees and clones share lessons, digests and filters."""
+
+import shutil
+import sqlite3
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from afterword_daemon.common import git_files, projects
+from tests.daemon.test_lessons import add, lessons
+from tests.support.logs import turn
+
+ORIGIN = "git@example.com:team/app.git"
+
+
+def clone(root, origin=ORIGIN):
+    (root / ".git").mkdir(parents=True, exist_ok=True)
+    (root / "src").mkdir(exist_ok=True)
+    remote = f'[remote "origin"]\n\turl = {origin}\n' if origin else ""
+    (root / ".git/config").write_text(f'[remote "upstream"]\n\turl = git@other:x\n{remote}')
+    return root
+
+
+def worktree(main, root):
+    git_dir = main / ".git/worktrees" / root.name
+    git_dir.mkdir(parents=True)
+    (git_dir / "commondir").write_text("../..\n")
+    (root / "src").mkdir(parents=True)
+    (root / ".git").write_text(f"gitdir: {git_dir}\n")
+    return root
+
+
+def complain(rpc, session_id, cwd):
+    rpc.create(session_id, turn(1), cwd=str(cwd))
+    rpc.rate(session_id, "a1", note=f"note {session_id}")
+
+
+def sessions(rpc, cwd):
+    listed = {each["header"]["id"] for each in rpc.call("session.list", cwd=str(cwd))["sessions"]}
+    rated = {each["sessionId"] for each in rpc.call("feedback.search", cwd=str(cwd))["entries"]}
+    assert listed == rated
+    return "".join(sorted(listed))
+
+
+def heard(rpc, cwd):
+    digest = rpc.call("feedback.digest", sessionId="new", scope="project", cwd=str(cwd))
+    return "".join(sorted(item["sessionId"] for item in digest["items"]))
+
+
+def texts(rpc, cwd):
+    return sorted(each["text"] for each in lessons(rpc, cwd=str(cwd)))
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        ORIGIN,
+        "https://user:s3cret@Example.com/Team/app",
+        "ssh://git@example.com:2222/team/app.git/",
+        '"example.com:/team/app" # a comment\r',
+    ],
+)
+def test_an_origin_is_compared_without_scheme_credentials_or_suffix(tmp_path, url):
+    first = clone(tmp_path / "a", url)
+    for root in (first, clone(tmp_path / "b", "../a"), clone(tmp_path / "c", first.as_uri())):
+        assert git_files.read_repository(str(root))[1] == "example.com/team/app"
+
+
+def test_worktrees_and_clones_are_one_project_even_when_deleted(daemon, tmp_path):
+    rpc, work = daemon.rpc, tmp_path / "work"
+    main, second = clone(work / "app"), clone(tmp_path / "copy", "https://example.com/team/app")
+    tree, other = worktree(main, tmp_path / "tree"), clone(work / "app-2", "git@example.com:b")
+    for session_id, cwd in zip("abcde", (main, tree / "src", second, other, work), strict=True):
+        complain(rpc, session_id, cwd)
+    assert add(rpc, "from the worktree", cwd=str(tree / "src"))["cwd"] == str(main)
+    assert add(rpc, "from the worktree", cwd=str(second))["cwd"] == str(main)
+    assert texts(rpc, tree) == texts(rpc, second / "src") == ["from the worktree"]
+    assert texts(rpc, other) == texts(rpc, work) == []
+    daemon.stop()
+    shutil.rmtree(tree)
+    (daemon.home / "index.db").unlink()
+    rpc = daemon.restart()
+    assert sessions(rpc, main) == sessions(rpc, second) == heard(rpc, second) == "abc"
+    assert sessions(rpc, main / "src") == "b"
+    assert (sessions(rpc, work), heard(rpc, work)) == ("ade", "e")
+
+
+def test_a_repository_without_an_origin_keeps_its_lessons_when_it_gets_one(rpc, tmp_path):
+    main, unrelated = clone(tmp_path / "app", None), clone(tmp_path / "new", None)
+    add(rpc, "ours", cwd=str(main))
+    assert texts(rpc, worktree(main, tmp_path / "tree")) == ["ours"]
+    assert texts(rpc, clone(tmp_path / "local", "../app")) == ["ours"]
+    assert texts(rpc, unrelated) == []
+    clone(main)
+    assert texts(rpc, clone(tmp_path / "copy")) == texts(rpc, tmp_path / "tree") == ["ours"]
+
+
+def test_a_home_that_stored_only_folders_learns_their_repositories(daemon, tmp_path):
+    main = clone(tmp_path / "app")
+    complain(daemon.rpc, "a", worktree(main, tmp_path / "tree"))
+    daemon.stop()
+    database = sqlite3.connect(daemon.home / "feedback.db", isolation_level=None)
+    assert database.execute("DELETE FROM checkouts").rowcount
+    database.close()
+    assert sessions(daemon.restart(), main) == "a"
+
+
+NAMES = st.lists(st.sampled_from(["/a", "/a0", "/a-b", "/b"]), max_size=3).map("".join)
+
+
+@given(st.dictionaries(NAMES, st.booleans()), NAMES)
+def test_the_nearest_folder_decides_in_sql(included, path):
+    condition, values = projects._binary_search("p || '/'", projects._bounds(included), 0)
+    database = sqlite3.connect(":memory:")
+    (found,) = database.execute(f"SELECT {condition} FROM (SELECT ? AS p)", [*values, path])
+    database.close()
+    above = [stem for stem in included if projects.is_under(path or "/", [stem])]
+    assert found[0] == included.get(max(above, key=len, default=None), False)
