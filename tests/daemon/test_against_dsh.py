@@ -91,7 +91,7 @@ class Side:
         return {key: self.plain(member) for key, member in value.items()}
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [needs.slow(1), 2])
 def test_random_rating_calls_get_dshs_answers(rpc, dsh, seed):
     chance, outcomes, latest = random.Random(seed), set(), {}
     events = [*turns(3), answer([], "empty"), replacing(answer("new", "swap"), 3, 3, [3])]
@@ -239,7 +239,7 @@ def test_dsh_opens_whatever_append_accepts(daemon):
     names, accepted = itertools.count(), []
     with running_peer(daemon.home) as peer:
 
-        @settings(max_examples=250)
+        @settings(max_examples=needs.repeats(25, 250))
         @given(st.lists(nearly_valid_events(), min_size=4, max_size=12))
         def check(batches):
             session_id = f"s{next(names)}"

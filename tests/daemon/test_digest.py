@@ -9,7 +9,7 @@ from afterword_daemon.feedback.digest_text import compose
 from afterword_daemon.sources.dsh.side_files import SideFiles
 from afterword_schemas.feedback import Entry
 from afterword_schemas.text import CATEGORY_LABELS, trim
-from tests.support import logs
+from tests.support import logs, needs
 from tests.support.daemons import write_config
 from tests.support.logs import CREATED, item, put_event, turn, turns
 
@@ -183,7 +183,7 @@ def check_caps(text, count, config):
         assert "\x1b" not in line and "\u202e" not in line
 
 
-@settings(max_examples=300)
+@settings(max_examples=needs.repeats(30, 300))
 @given(
     st.lists(st.tuples(PROSE, PROSE, st.sampled_from([None, *CATEGORY_LABELS])), min_size=1),
     st.builds(

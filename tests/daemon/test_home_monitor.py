@@ -21,6 +21,7 @@ def files_can_be_taken():
     needs.posix()
 
 
+@pytest.mark.slow
 def test_clients_are_served_after_the_socket_and_the_lock_are_removed(daemon, cli, home):
     daemon.rpc.create("s", logs.turn(1))
     os.unlink(home / "daemon.lock")
@@ -32,12 +33,14 @@ def test_clients_are_served_after_the_socket_and_the_lock_are_removed(daemon, cl
     assert daemon.process.wait(PATIENCE) == 0
 
 
+@pytest.mark.slow
 def test_stop_names_a_daemon_that_it_cannot_reach(daemon, cli, home):
     daemon.process.send_signal(signal.SIGSTOP)
     os.unlink(socket_path(str(home)))
     assert f"pid {daemon.process.pid}" in cli("stop", code=5).stderr
 
 
+@pytest.mark.slow
 def test_a_daemon_whose_home_was_moved_leaves_its_successor_alone(daemon, start, home):
     daemon.rpc.create("s", logs.turn(1))
     home.rename(aside := home.with_name("aside"))
@@ -49,6 +52,7 @@ def test_a_daemon_whose_home_was_moved_leaves_its_successor_alone(daemon, start,
     assert len(start(home=aside).rpc.events("s")) == 6
 
 
+@pytest.mark.slow
 def test_a_replaced_database_ends_the_daemon_and_is_what_the_next_one_serves(daemon, start, home):
     daemon.rpc.create("s", logs.turns(2))
     daemon.rpc.rate("s", "a1")
@@ -59,6 +63,7 @@ def test_a_replaced_database_ends_the_daemon_and_is_what_the_next_one_serves(dae
     assert [item["messageId"] for item in start().rpc.ratings("s")] == ["a1"]
 
 
+@pytest.mark.slow
 def test_a_removed_home_is_not_made_again(daemon, home):
     daemon.rpc.create("s", logs.turn(1))
     shutil.rmtree(home)

@@ -101,6 +101,7 @@ os.kill(os.getpid(), 9)
     assert len(start().rpc.events("s")) == 6
 
 
+@pytest.mark.slow
 def test_an_unread_debug_log_neither_blocks_nor_leaks(home):
     command = [*AFTERWORD, "serve", "--stdio", "--home", home, "--log-level", "debug"]
     with subprocess.Popen(command, **PIPES, stderr=subprocess.PIPE) as process:
@@ -138,6 +139,7 @@ def test_connect_fails_if_the_daemon_dies_with_a_request_unanswered(home, has_re
         assert b"The daemon stopped" in relay.stderr.read() and relay.wait() == 5
 
 
+@pytest.mark.slow
 def test_a_huge_event_is_stored_and_a_huger_line_is_skipped(start):
     needs.linux()
     daemon = start()

@@ -3,6 +3,8 @@
 import os
 import shutil
 
+import pytest
+
 from tests.support import agents, logs, needs
 from tests.support.daemons import NEVER
 from tests.support.logs import CREATED, item, mark, put_event, turn
@@ -46,6 +48,7 @@ def test_a_subscriber_gets_each_event_once_it_is_durable(start):
     assert received == daemon.restart(kill=True).events("s", 4)
 
 
+@pytest.mark.slow
 def test_a_subscriber_that_stops_reading_costs_nothing_and_misses_nothing(daemon):
     needs.linux()
     daemon.rpc.create("s")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword_daemon.common.projects import relocated
-from tests.support import agents, logs
+from tests.support import agents, logs, needs
 from tests.support.logs import CREATED, turn, turns
 from tests.support.needs import ROOT
 from tests.support.wire import next_millisecond
@@ -221,7 +221,7 @@ def test_two_homes_that_merge_each_other_agree_and_lose_nothing(daemon, other):
     """Every example adds to the same two homes, so later ones merge a longer past too."""
     sides, names = [daemon, other], itertools.count()
 
-    @settings(max_examples=12)
+    @settings(max_examples=needs.repeats(3, 12))
     @given(STEPS)
     def check(steps):
         name = f"s{next(names)}"

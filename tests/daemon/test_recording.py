@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword_common.chat import formats
-from tests.support import current_dsh, daemons, logs
+from tests.support import current_dsh, daemons, logs, needs
 from tests.support.chats import (
     PIXEL,
     VALID_LISTS,
@@ -71,7 +71,7 @@ def said(messages, format):
 
 @pytest.mark.parametrize("format", VALID_LISTS)
 def test_any_valid_list_comes_back_equal_however_it_was_recorded(shared, format):
-    @settings(max_examples=40)
+    @settings(max_examples=needs.repeats(8, 40))
     @given(VALID_LISTS[format], st.integers(0, 12))
     def check(messages, part):
         chat = Chat(shared, format)
@@ -89,7 +89,7 @@ def test_dsh_opens_whatever_an_app_does_to_its_list(daemon):
     sessions = set()
     current_dsh.libraries()
 
-    @settings(max_examples=25)
+    @settings(max_examples=needs.repeats(3, 25))
     @given(st.sampled_from(list(VALID_LISTS)), st.data())
     def check(format, data):
         chat, messages = Chat(daemon, format), []

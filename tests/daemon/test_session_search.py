@@ -125,6 +125,7 @@ def test_deleting_a_session_removes_its_words_from_the_files(rpc, home, others):
         database.execute("INSERT INTO words (words) VALUES ('integrity-check')")
 
 
+@pytest.mark.slow
 def test_a_large_home_is_read_in_bulk_while_its_sessions_are_used(start, user_home):
     writers = [agents.ClaudeCode(user_home).exchange(f"needle{n}", "same") for n in range(700)]
     daemon = start()

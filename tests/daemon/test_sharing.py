@@ -129,8 +129,8 @@ def test_full_sends_no_earlier_history(configure, start, collector, dsh):
     assert collector.seqs() == collector.seqs("fork") == [6] and len(collector.records) == 2
 
 
-@pytest.mark.parametrize("mode", ["full", "feedback-only"])
-@pytest.mark.parametrize("withdrawal", ["disabled", None, "delete"])
+@pytest.mark.parametrize("mode", ["full", needs.slow("feedback-only")])
+@pytest.mark.parametrize("withdrawal", ["disabled", needs.slow(None), "delete"])
 def test_turning_off_or_deleting_drops_what_was_not_sent(
     configure, start, collector, mode, withdrawal
 ):
@@ -156,7 +156,8 @@ def test_turning_off_or_deleting_drops_what_was_not_sent(
 
 
 @pytest.mark.parametrize(
-    "failure", ["drop", 503, (429, {"Retry-After": "1"}), (307, {"Location": "/x"})]
+    "failure",
+    [503, *map(needs.slow, ["drop", (429, {"Retry-After": "1"}), (307, {"Location": "/x"})])],
 )
 def test_a_passing_failure_is_retried(configure, start, collector, failure):
     configure("full")

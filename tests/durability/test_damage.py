@@ -9,7 +9,7 @@ import sqlite3
 import pytest
 
 from tests.support import logs, needs
-from tests.support.daemons import NEVER
+from tests.support.daemons import AFTERWORD, NEVER
 from tests.support.logs import mark, turn, turns, write_log
 from tests.support.wire import request
 
@@ -22,14 +22,15 @@ def saved_beside(path):
     return b"".join(side.read_bytes() for side in path.parent.glob("*.saved"))
 
 
-@pytest.mark.parametrize("padding", [b"", b"\0" * 4096])
-def test_a_log_cut_at_every_byte_of_its_last_two_frames(start, home, padding):
+@pytest.mark.parametrize("step", [13, needs.slow(1)])
+@pytest.mark.parametrize("padding", [b"", b"\0" * 4096], ids=["cut", "zero-filled"])
+def test_a_log_cut_at_every_byte_of_its_last_two_frames(start, home, padding, step):
     batches = [[mark(0)], [mark(1), mark(2)], [mark(3), mark(4)]]
     sample = write_log(home.with_name("sample"), "s0000", *batches)
     first, second = (offset for offset, _ in logs.frames_of(sample)[2:])
     tails = {}
     rpc = start().rpc
-    for kept in range(sample.stat().st_size - first + 1):
+    for kept in range(0, sample.stat().st_size - first + 1, step):
         path = write_log(home, f"s{kept:04}", *batches)
         whole, ends = path.read_bytes(), [offset for offset, _ in logs.frames_of(path)[2:]]
         data = whole[: ends[0] + kept] + padding
@@ -41,7 +42,7 @@ def test_a_log_cut_at_every_byte_of_its_last_two_frames(start, home, padding):
         rpc.append(path.parent.name, [mark("next")], flush=True)
         assert values(rpc, path.parent.name) == [*prefix, "next"]
         assert len(logs.rows_of(path)) == len(prefix) + 2
-    assert len(tails) > second - first
+    assert len(tails) * step > second - first
     assert all(saved_beside(path) == tail for path, tail in tails.items())
 
 
@@ -151,8 +152,10 @@ def test_creating_needs_no_link_and_never_overwrites(start, home, tmp_path):
     assert unseen.read_bytes() == before
 
 
-def test_a_log_of_115_000_frames_is_read_in_bounded_memory(daemon):
+@pytest.mark.slow
+def test_a_log_of_115_000_frames_is_read_in_bounded_memory(start):
     needs.linux()
+    daemon = start(command=AFTERWORD)
     path = write_log(daemon.home, "s")
     with open(path, "ab") as file:
         for seq in range(115_000):

@@ -5,6 +5,8 @@ import os
 import signal
 import threading
 
+import pytest
+
 from tests.support import daemons, logs
 from tests.support.logs import turn, turns, write_log
 from tests.support.wire import request
@@ -54,6 +56,7 @@ def test_repair_cuts_tails_saves_prefixes_and_destroys_no_byte(daemon, cli, home
     assert "mid-recovered is a copy" in cli("doctor", code=1).stdout
 
 
+@pytest.mark.slow
 def test_permissions_config_a_silent_daemon_and_a_lost_target(daemon, cli, home):
     write_log(home, "s", turns(2))
     daemon.rpc.rate("s", "a2")

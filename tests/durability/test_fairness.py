@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from tests.support import logs
+from tests.support import logs, needs
 from tests.support.logs import mark, turn, write_log
 from tests.support.wire import eventually, request
 
@@ -34,7 +34,10 @@ def has_answer(wire):
 
 @pytest.mark.parametrize(
     ("method", "params"),
-    [("session.readFrom", {"fromSeq": MORE_EVENTS}), ("session.fork", {"beforeSeq": MORE_EVENTS})],
+    [
+        needs.slow("session.readFrom", {"fromSeq": MORE_EVENTS}),
+        ("session.fork", {"beforeSeq": MORE_EVENTS}),
+    ],
 )
 def test_more_long_jobs_than_threads_let_writes_and_lists_through(daemon, method, params):
     daemon.rpc.create("small", turn(1))
@@ -60,6 +63,7 @@ def test_the_end_of_one_long_frame_is_read_from_the_index(rpc, dsh):
     assert rpc.put("s", "a1")["ok"] and len(rpc.events("s", EVENTS - 100)) == 106
 
 
+@pytest.mark.slow
 def test_lists_are_answered_under_fifty_busy_writers(daemon):
     finished = threading.Event()
 

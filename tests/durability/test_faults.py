@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.support import logs
+from tests.support import logs, needs
 from tests.support.faulty_disk import FAULTS, arm
 from tests.support.logs import mark, turn, turns
 from tests.support.wire import RpcError
@@ -68,12 +68,14 @@ OPERATIONS = {
     "delete-rating": ("messageFeedback.delete", {"messageId": "a1"}, False, state(STORED, [])),
     "delete-session": ("session.delete", {}, True, {}),
 }
+QUICK_CASES = {("append", "error"), ("append", "torn-power-cut"), ("stop", "kill")}
 
 
 def cases(names, with_every_fault):
     """The milder forms of a fault are tried where the write-ahead log is most at stake."""
     harshest = ("error", "torn-power-cut")
-    return [(n, f) for n in names for f in (FAULTS if n in with_every_fault else harshest)]
+    pairs = [(n, f) for n in names for f in (FAULTS if n in with_every_fault else harshest)]
+    return [pair if pair in QUICK_CASES else needs.slow(*pair) for pair in pairs]
 
 
 @pytest.mark.parametrize(("operation", "fault"), cases(OPERATIONS, {"create", "append"}))

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from afterword_daemon.rpc.framing import Framer
 from afterword_schemas.methods import METHODS
 from tests.support import chats, logs, needs
+from tests.support.daemons import AFTERWORD
 from tests.support.logs import CREATED, turn, turns
 from tests.support.wire import RpcError, line, request
 
@@ -41,7 +42,7 @@ ODD = [
 @pytest.fixture
 def capped(start):
     needs.linux()
-    return start(limits={resource.RLIMIT_DATA: 512 * 2**20})
+    return start(limits={resource.RLIMIT_DATA: 512 * 2**20}, command=AFTERWORD)
 
 
 def mutated(chance, data):
@@ -79,7 +80,7 @@ def test_framing_does_not_depend_on_how_the_bytes_arrive(data, size):
     )
 
 
-@pytest.mark.parametrize("headers", [False, True])
+@pytest.mark.parametrize("headers", [False, needs.slow(True)])
 def test_mutated_bytes_get_replies_and_end_cleanly(capped, headers):
     chance = random.Random(headers)
     capped.rpc.create("s")
@@ -100,6 +101,7 @@ def test_mutated_bytes_get_replies_and_end_cleanly(capped, headers):
     assert replies > 300 and len(capped.rpc.events("s")) % 6 == 0
 
 
+@pytest.mark.slow
 def test_odd_params_are_never_an_internal_error(capped):
     chance, rpc = random.Random(3), capped.rpc
     sound = {"sessionId": "s", "messageId": "a1", "rating": "negative", "groupBy": "day"}
@@ -136,6 +138,7 @@ def test_odd_params_are_never_an_internal_error(capped):
 
 
 @pytest.mark.parametrize("level", ["frames", "text", "values"])
+@pytest.mark.slow
 def test_mutated_logs_are_read_or_named(capped, dsh, level):
     chance, rpc = random.Random(level), capped.rpc
     data = {"turn": 1, "step": 1, "index": 0, "dt": [1, 1], "texts": [*"abc"]}
@@ -183,6 +186,7 @@ def test_mutated_logs_are_read_or_named(capped, dsh, level):
 
 @pytest.mark.parametrize("filler", [b"x", b"\n"])
 @pytest.mark.parametrize("is_header", [False, True])
+@pytest.mark.slow
 def test_a_zstd_bomb_is_refused(capped, filler, is_header):
     path = logs.write_log(capped.home, "s", turn(1))
     with open(path, "wb" if is_header else "ab") as file:

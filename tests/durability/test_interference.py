@@ -56,6 +56,7 @@ def test_a_sync_that_hangs_holds_up_no_other_sessions_stream(faulty, home):
         assert rpc.receive()["result"]["durableSeq"] == 3
 
 
+@pytest.mark.slow
 def test_a_watcher_hears_of_a_delete_that_takes_long(daemon):
     folder = write_log(daemon.home, "s", turn(1)).parent
     for number in range(5000):

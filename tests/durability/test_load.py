@@ -9,12 +9,13 @@ import pytest
 
 from tests.durability.soak import soak
 from tests.support import logs, needs
+from tests.support.daemons import AFTERWORD
 from tests.support.logs import mark, turn
 from tests.support.wire import eventually, line, request
 
 
 def test_kills_under_load_lose_nothing(home):
-    totals = soak(home, 6)
+    totals = soak(home, needs.repeats(2, 6))
     assert totals["events"] and totals["ratings"]
 
 
@@ -23,9 +24,10 @@ def is_idle(daemon):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_200_connections_on_5000_sessions_with_256_files(start):
     needs.linux()
-    daemon = start(limits={resource.RLIMIT_NOFILE: 256})
+    daemon = start(limits={resource.RLIMIT_NOFILE: 256}, command=AFTERWORD)
     daemon.rpc.session_ids()
     idle_files, idle_memory = daemon.open_files(), daemon.memory("VmRSS")
     wires = [daemon.connect() for _ in range(200)]
@@ -50,8 +52,10 @@ def test_200_connections_on_5000_sessions_with_256_files(start):
     assert daemon.memory("VmRSS") < idle_memory + 60
 
 
-def test_a_client_that_floods_without_reading_is_no_longer_read(daemon):
+@pytest.mark.slow
+def test_a_client_that_floods_without_reading_is_no_longer_read(start):
     needs.linux()
+    daemon = start(command=AFTERWORD)
     daemon.rpc.create("s", [*turn(1), *[mark("x" * 10_000)] * 100])
     idle_memory = daemon.memory("VmRSS")
     flooder = daemon.connect()

@@ -3,17 +3,21 @@
 import pytest
 
 from tests.support import needs
+from tests.support.daemons import AFTERWORD
 from tests.support.logs import mark
 from tests.support.wire import line, request
 
 HUGE = mark("x" * 20_000_000)
 
 
-@pytest.fixture(autouse=True)
-def on_linux():
+@pytest.fixture
+def daemon(start):
+    """Start a fresh process: a fork's resident size grows as it touches its parent's pages."""
     needs.linux()
+    return start(command=AFTERWORD)
 
 
+@pytest.mark.slow
 def test_a_refused_request_is_freed_at_once(daemon):
     daemon.rpc.create("s", [mark(0)])
     idle = daemon.memory("VmRSS")
@@ -29,6 +33,7 @@ def test_a_refused_request_is_freed_at_once(daemon):
         assert daemon.memory("VmRSS") < idle + 100
 
 
+@pytest.mark.slow
 def test_subscribers_that_do_not_read_share_one_bound_and_miss_nothing(daemon):
     daemon.rpc.create("s", [HUGE])
     idle = daemon.memory("VmRSS")

@@ -15,7 +15,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.support import logs
+from tests.support import logs, needs
 
 IDS = st.sampled_from(["a", "a", "b", "一/c"])
 TARGETS = st.sampled_from(["a1", "a2", "a3"])
@@ -187,5 +187,5 @@ def test_the_daemon_behaves_as_its_model(faulty, tmp_path):
     runs = itertools.count()
     run_state_machine_as_test(
         lambda: Home(faulty, tmp_path / str(next(runs))),
-        settings=settings(max_examples=25, stateful_step_count=40),
+        settings=settings(max_examples=needs.repeats(3, 25), stateful_step_count=40),
     )

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 from afterword_common.locks import is_locked
-from tests.support import logs
+from tests.support import logs, needs
 from tests.support.daemons import NEVER
 from tests.support.logs import mark, turn
 from tests.support.wire import RpcError, eventually
@@ -180,6 +180,7 @@ def test_a_backup_holds_what_was_only_in_the_write_ahead_log(daemon, start, tmp_
     assert numbered(rpc, 1, mark(1))["nextSeq"] == 1 and values(rpc) == [1]
 
 
+@pytest.mark.slow
 def test_a_busy_writer_does_not_let_the_write_ahead_log_grow(daemon):
     daemon.rpc.create("idle")
     daemon.rpc.append("idle", [mark("never flushed")])
@@ -202,6 +203,7 @@ def test_appends_are_refused_or_kept_while_the_home_is_away(daemon):
     assert values(daemon.restart(kill=True)) == ["before", "after"]
 
 
+@pytest.mark.slow
 def test_reads_do_not_keep_the_lock(rpc, home):
     rpc.create("s", [mark(1)])
     lock = str(logs.log_of(home, "s").with_name("session.lock"))
@@ -216,7 +218,7 @@ def test_a_subscriber_sees_what_another_program_appends_to_our_log(rpc, home):
     assert rpc.append("s", [mark("ours")])["firstSeq"] == 2
 
 
-@pytest.mark.parametrize("begin", ["BEGIN", "BEGIN IMMEDIATE"])
+@pytest.mark.parametrize("begin", ["BEGIN", needs.slow("BEGIN IMMEDIATE")])
 def test_a_busy_index_is_not_replaced_and_a_delete_gets_past_it(rpc, home, begin):
     rpc.create("kept", turn(1))
     rpc.create("s", turn(1, asked="a secret title"))

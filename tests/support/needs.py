@@ -25,6 +25,16 @@ def missing_unless_all(reason):
         pytest.skip(reason)
 
 
+def slow(*values):
+    """Mark one case of a parametrized test as slow."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def repeats(quick, full):
+    """Return how many random cases to try: `full` where slow tests run, and otherwise `quick`."""
+    return full if os.environ.get("AFTERWORD_TEST_ALL") == "1" else quick
+
+
 def program(*names):
     return next(filter(None, map(shutil.which, names)), None) or missing(
         f"needs {names[0]} on PATH"
