@@ -1,7 +1,8 @@
 """The method table: the one source for dispatch, OpenRPC, the reference page and typings."""
 
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from afterword_schemas import agents as a
 from afterword_schemas import checks as c
@@ -20,8 +21,7 @@ P = TypeVar("P", bound=Params)
 R = TypeVar("R")
 
 
-@dataclass(frozen=True)
-class Method(Generic[P, R]):
+class Method(Struct, Generic[P, R], frozen=True):
     name: str
     params: type[P]
     result: type[R]
@@ -32,8 +32,7 @@ class Method(Generic[P, R]):
     """The result when the params name a `format`."""
 
 
-@dataclass(frozen=True)
-class Notification(Generic[R]):
+class Notification(Struct, Generic[R], frozen=True):
     name: str
     params: type[R]
     summary: str

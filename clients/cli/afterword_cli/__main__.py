@@ -8,9 +8,15 @@ def main() -> int:
         from afterword_cli.hook.run import run_if_plain
 
         run_if_plain(sys.argv[2:])
+    import gc
+
+    # Imports make many objects and no garbage, so collecting meanwhile or at exit only takes time.
+    gc.set_threshold(50_000)
     from afterword_cli.main import main as run_command
 
-    return run_command()
+    code = run_command()
+    gc.freeze()
+    return code
 
 
 if __name__ == "__main__":

@@ -8,27 +8,27 @@ import importlib
 from types import ModuleType
 
 GROUPS = {
-    "get started": {
-        "demo": "tell the whole story in a temporary home",
+    "every day": {
+        "lesson": "list, add and edit lessons: rules that every conversation is given",
+        "rate": "give an answer a thumbs-up or thumbs-down, or take one back",
+        "find": "look for words in conversations: your prompts and the agents' answers",
+        "ui": "review conversations and lessons in your browser",
+    },
+    "set up": {
+        "demo": "show a correction becoming a lesson, in a temporary home",
+        "setup": "attach an agent, and install its hook, MCP server and skill",
         "attach": "read your agents' conversations in place, from now on",
         "detach": "stop reading an attached folder",
-        "setup": "attach an agent, and install its hook, MCP server and skill",
         "completion": "print the script for your shell's tab completion",
     },
-    "read conversations": {
+    "conversations": {
         "sessions": "list sessions, newest activity first",
-        "find": "find prompts and answers that hold some words",
         "show": "print a session's transcript with its ratings",
         "tail": "follow a session as it is written and rated",
-        "ui": "serve a page for reviewing sessions, on this machine only",
     },
-    "give feedback": {
-        "rate": "give an answer a thumbs-up or thumbs-down, or take one back",
+    "feedback": {
+        "search": "look for words in feedback: ratings and remarks (for conversations: find)",
         "remark": "leave a remark on a session, as /feedback does",
-        "lesson": "keep rules that every conversation is given, and suggest some",
-    },
-    "use the feedback": {
-        "search": "find ratings, remarks and observations",
         "stats": "count ratings by model, agent, category, project or day",
         "digest": "preview what a model would be told of the thumbs-downs",
         "export": "write feedback as training data, test cases, CSV or Markdown",

@@ -114,7 +114,7 @@ def _overview() -> argparse.ArgumentParser:
         prog="afterword",
         usage="afterword COMMAND [options]",
         description=(
-            "Keeps AI-agent conversations and what people say about them.\n\n"
+            "Keeps your AI agents' conversations, and turns your corrections into lessons.\n\n"
             + command_table.listing()
         ),
         epilog=f"`afterword COMMAND --help` says more.\n\nexit codes:\n{exits.HELP}",

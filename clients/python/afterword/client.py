@@ -2,13 +2,12 @@
 
 import os
 import time
-import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Self
 
 import msgspec
 
-from afterword import errors, events
+from afterword import errors
 from afterword.channel import OnProgress
 from afterword.feedback_calls import FeedbackCalls
 from afterword.feedback_calls import Filters as Filters
@@ -125,6 +124,11 @@ class Client(FeedbackCalls):
         provider: str = "unknown",
     ) -> str:
         """Store a question and its answer durably, and return the answer's message id."""
+        # These two would add a tenth to the start of every command.
+        import uuid
+
+        from afterword import events
+
         message_id = str(uuid.uuid4())
         while True:
             summary = self.session(session_id)

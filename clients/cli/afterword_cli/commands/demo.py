@@ -15,8 +15,6 @@ import uuid
 from pathlib import Path
 from typing import Any, Protocol
 
-from rich.text import Text
-
 from afterword import Client
 from afterword_cli.commands.stop import stop_daemon
 from afterword_cli.hosts.files.launcher import Launcher
@@ -61,9 +59,7 @@ class _Stage:
         if not self._as_json:
             label = f"   {speaker}".ljust(_MARGIN)
             body = text.replace("\n", "\n" + " " * _MARGIN)
-            output.out.print(
-                Text.assemble((label, "dim"), (body, _STYLES[speaker])), soft_wrap=True
-            )
+            output.out.print((label, "dim"), (body, _STYLES[speaker]))
 
     def call(self, method: str, params: Json) -> Any:
         return self._shown(method, params, self._client.call(method, params))

@@ -1,4 +1,5 @@
-"""Find prompts and answers that hold all of some words, newest first.
+"""Find words in conversations: the prompts and answers that hold all of them, newest first.
+To look in ratings and remarks instead, use `afterword search`.
 
 afterword find migration backup --agent codex --since 7d
 afterword find '"no space left"'
@@ -6,10 +7,9 @@ afterword find '"no space left"'
 
 import argparse
 
-from rich.text import Text
-
 from afterword import Client
 from afterword_cli.terminal import filters, output
+from afterword_cli.terminal.console import Span
 from afterword_cli.terminal.escaping import harmless, one_line
 from afterword_schemas.search import Hit
 
@@ -52,10 +52,11 @@ def _print_hit(hit: Hit) -> None:
     what = "prompt" if hit.role == "user" else f"answer {output.short_id(hit.message_id)}"
     place = (output.local_time(hit.time), hit.agent, f"session {output.short_id(hit.session_id)}")
     output.say("   " + one_line(" · ".join((*place, what))), "dim")
-    line, shown = Text("   "), 0
+    line: list[Span] = ["   "]
+    shown = 0
     for start, stop in hit.highlights:
         line.append(harmless(hit.snippet[shown:start]))
-        line.append(harmless(hit.snippet[start:stop]), "bold yellow")
+        line.append((harmless(hit.snippet[start:stop]), "bold yellow"))
         shown = stop
-    output.out.print(line.append(harmless(hit.snippet[shown:])), soft_wrap=True)
+    output.out.print(*line, harmless(hit.snippet[shown:]))
     output.out.print()

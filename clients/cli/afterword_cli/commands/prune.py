@@ -10,11 +10,11 @@ import argparse
 import re
 
 from rich.filesize import decimal
-from rich.table import Column
 
 from afterword import Client
 from afterword.paths import folder_filter
 from afterword_cli.terminal import exits, filters, output, questions
+from afterword_cli.terminal.console import Column
 from afterword_schemas import methods
 from afterword_schemas.maintenance import Pruned, PruneParams
 
@@ -73,7 +73,7 @@ def _cutoff(text: str) -> int:
 def _print_plan(plan: Pruned, limit: int | None) -> None:
     if plan.sessions:
         columns = [
-            Column("Session", overflow="fold", min_width=8),
+            Column("Session", min_width=8),
             Column("Last active", no_wrap=True),
             *(Column(name, justify="right", no_wrap=True) for name in ("Size", "Feedback")),
             Column("Title"),

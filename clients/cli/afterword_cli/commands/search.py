@@ -1,4 +1,5 @@
-"""Find ratings, remarks and observations, newest first.
+"""Search feedback: ratings, remarks and observations, newest first.
+To look in the conversations themselves, use `afterword find`.
 
 afterword search timeout --rating down --since 7d
 """
@@ -6,11 +7,10 @@ afterword search timeout --rating down --since 7d
 import argparse
 import itertools
 
-from rich.text import Text
-
 from afterword import Client
 from afterword.paths import folder_filter
 from afterword_cli.terminal import filters, output
+from afterword_cli.terminal.console import shorten
 from afterword_cli.terminal.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.feedback import Entry, SearchParams
@@ -58,6 +58,7 @@ def _print_entry(entry: Entry) -> None:
     )
     for label, text in (("Q", entry.prompt), ("A", entry.answer), ("Better:", entry.better)):
         if text:
-            line = Text.assemble((f"   {label} ", "dim"), one_line(text))
-            output.out.print(line, no_wrap=True, overflow="ellipsis")
+            margin = f"   {label} "
+            line = shorten(one_line(text), output.out.width - len(margin))
+            output.out.print((margin, "dim"), line)
     output.out.print()

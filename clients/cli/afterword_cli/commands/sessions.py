@@ -2,13 +2,12 @@
 
 import argparse
 import itertools
+import ntpath
 import os
-from pathlib import PureWindowsPath
-
-from rich.table import Column
 
 from afterword import Client
 from afterword_cli.terminal import filters, output
+from afterword_cli.terminal.console import Column
 from afterword_schemas import methods
 from afterword_schemas.sessions import ListParams, Summary
 
@@ -37,11 +36,11 @@ def run(args: argparse.Namespace) -> None:
         return
     if sessions:
         columns = [
-            Column("Session", overflow="fold", min_width=8),
+            Column("Session", min_width=8),
             Column("Agent", no_wrap=True),
             Column("Updated", no_wrap=True),
             Column("Events", justify="right", no_wrap=True),
-            Column("Project", overflow="fold"),
+            Column("Project"),
             Column("Title"),
         ]
         output.print_table(columns, map(_row, sessions))
@@ -64,6 +63,6 @@ def _row(summary: Summary) -> list[str]:
         summary.agent or "",
         output.local_time(summary.updated_at),
         "" if summary.next_seq is None else f"{summary.next_seq:,}",
-        PureWindowsPath(header.cwd or "").name or header.cwd or "",
+        ntpath.basename((header.cwd or "").rstrip("/\\")) or header.cwd or "",
         " ".join(filter(None, (*marks, summary.title))),
     ]

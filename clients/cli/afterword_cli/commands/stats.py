@@ -7,11 +7,9 @@ import argparse
 import math
 import typing
 
-from rich.table import Column
-from rich.text import Text
-
 from afterword import Client
 from afterword_cli.terminal import filters, output
+from afterword_cli.terminal.console import Column, Span
 from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_schemas.feedback import Group, GroupBy
 
@@ -38,19 +36,19 @@ def run(args: argparse.Namespace) -> None:
     else:
         most = max(group.positive + group.negative for group in groups)
         columns = [
-            Column(args.by.capitalize(), overflow="fold"),
+            Column(args.by.capitalize()),
             *(Column(name, justify="right", no_wrap=True) for name in ("Up", "Down", "% down")),
             Column("█ up  ░ down", no_wrap=True),
         ]
         output.print_table(columns, (_row(group, most) for group in groups))
 
 
-def _row(group: Group, most: int) -> list[str | Text]:
+def _row(group: Group, most: int) -> list[str | list[Span]]:
     up, down = (math.ceil(_BAR_CELLS * count / most) for count in (group.positive, group.negative))
     return [
         group.key or "(none)",
         f"{group.positive:,}",
         f"{group.negative:,}",
         f"{group.negative / (group.positive + group.negative):.0%}",
-        Text.assemble(("█" * up, "green"), ("░" * down, "red")),
+        [("█" * up, "green"), ("░" * down, "red")],
     ]

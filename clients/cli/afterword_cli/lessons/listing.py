@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from rich.table import Column
-
 from afterword_cli.terminal import output
+from afterword_cli.terminal.console import Column
 from afterword_cli.terminal.escaping import one_line
 from afterword_schemas.lessons import Lesson, Suggestion
 
@@ -17,8 +16,8 @@ def print_list(lessons: Sequence[Lesson]) -> None:
         return
     columns = [
         Column("Id", no_wrap=True, min_width=8),
-        Column("Lesson", overflow="fold"),
-        Column("For", overflow="fold"),
+        Column("Lesson"),
+        Column("For"),
         Column("Added", no_wrap=True),
         *(Column(name, justify="right", no_wrap=True) for name in ("Before", "Since")),
     ]

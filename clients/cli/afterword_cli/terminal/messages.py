@@ -1,8 +1,6 @@
 """Messages as `show` and `tail` print them."""
 
-from rich.padding import Padding
-from rich.text import Text
-
+from afterword_cli.terminal.console import wrap
 from afterword_cli.terminal.escaping import harmless, one_line
 from afterword_cli.terminal.output import local_time, out, say, short_id, verdict
 from afterword_schemas.feedback import Item
@@ -31,7 +29,7 @@ def print_message(entry: Message, rated: Item | None, *, everything: bool) -> No
         details += [source_of(message, "model") or "", short_id(str(message.get("id", "")))]
     out.print()
     heading = one_line(" · ".join(filter(None, details)))
-    out.print(Text.assemble((speaker, _STYLES.get(speaker, "bold")), " ", (heading, "dim")))
+    out.print((speaker, _STYLES.get(speaker, "bold")), " ", (heading, "dim"))
     if everything:
         for block in blocks_of(message, "reasoning"):
             _indented(str(block.get("text")), "dim italic")
@@ -53,7 +51,7 @@ def _indented(text: str, style: str) -> None:
     """Indented, so that no line of a message can pass for a heading."""
     if not text.strip():
         return
+    lines = harmless(text.rstrip()).split("\n")
     if out.is_terminal:
-        out.print(Padding(Text(harmless(text.rstrip()), style), (0, 0, 0, 2), expand=False))
-    else:
-        say("\n".join(f"  {line}" for line in harmless(text.rstrip()).split("\n")))
+        lines = [part for line in lines for part in wrap(line.expandtabs(), max(out.width - 2, 2))]
+    out.print(("\n".join(f"  {line}" for line in lines), style))

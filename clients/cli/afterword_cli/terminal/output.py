@@ -3,18 +3,14 @@
 import argparse
 import contextlib
 import datetime
-import errno
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
-from rich import progress
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
+from afterword_cli.terminal.console import Column, Console, Span
 from afterword_cli.terminal.escaping import harmless, one_line
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
@@ -29,20 +25,9 @@ _ID_TAIL = re.compile(
     r"|(?<=[0-9a-f]{8}-[0-9a-f]{4})-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\Z"
     r"|(?<=\A[0-9a-f]{8})[0-9a-f]{16}\Z"
 )
-_PIPE_COLUMNS = 240
 _SHOWN_PROBLEMS = 20
 
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        self.quiet = True
-        raise BrokenPipeError(errno.EPIPE, "the reader went away")
-
-
-out = _Console(markup=False, emoji=False, highlight=False)
-err = _Console(markup=False, emoji=False, highlight=False, stderr=True)
-if not out.is_terminal:
-    out.width = _PIPE_COLUMNS
+out, err = Console("stdout"), Console("stderr")
 
 
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
@@ -66,12 +51,12 @@ def print_json(value: Any, *, compact: bool = False) -> None:
 
 
 def say(text: str, style: str = "") -> None:
-    out.print(Text(harmless(text), style), soft_wrap=True)
+    out.print((harmless(text), style))
 
 
 def warn(text: str) -> None:
     """On stderr, so that it never mixes with a result."""
-    err.print(Text(harmless(text), "yellow"), soft_wrap=True)
+    err.print((harmless(text), "yellow"))
 
 
 def warn_of(problems: list[Problem]) -> None:
@@ -82,21 +67,20 @@ def warn_of(problems: list[Problem]) -> None:
         warn(f"{len(problems) - _SHOWN_PROBLEMS} more problems are listed with --json.")
 
 
-def print_table(columns: Iterable[Column], rows: Iterable[Iterable[str | Text]]) -> None:
-    table = Table(*columns, box=None, pad_edge=False, header_style="bold")
-    for row in rows:
-        table.add_row(
-            *(Text(one_line(value)) if isinstance(value, str) else value for value in row)
-        )
-    for line in out.render_lines(table, pad=False):
-        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
-        text.rstrip()
-        out.print(text, soft_wrap=True)
+def print_table(columns: Sequence[Column], rows: Iterable[Iterable[str | Sequence[Span]]]) -> None:
+    """Print a table. A cell that is a string is escaped and put on one line."""
+    escaped = [[one_line(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    out.print_table(columns, escaped)
 
 
 @contextlib.contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function that takes `(done, total)`. Only a terminal shows the bar."""
+    """Yield a function that takes `(done, total)`. Only a terminal shows the bar."""
+    if not err.is_terminal:
+        yield lambda done, total: None
+        return
+    from rich import console, progress
+
     columns = (
         progress.TextColumn(label),
         progress.BarColumn(),
@@ -104,7 +88,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         progress.TimeRemainingColumn(),
     )
     with progress.Progress(
-        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
+        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
     ) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
