@@ -1,6 +1,6 @@
 """Recognising a digest inside a text, such as a prompt that a host has stored with it.
 
-A digest is one or two sections. Each is a frame line, then one line for each thumbs-down or
+A digest has up to three sections. Each is a frame line, then one line for each thumbs-down or
 lesson. People's text stands only between quotes on such a line, so it can never end a section.
 """
 
@@ -8,12 +8,12 @@ import re
 
 TAGS = {"en": "[User feedback]", "zh": "[用户反馈]"}
 """What a frame line starts with."""
-THUMBS_DOWN, LESSON = "👎", "📌"
+THUMBS_DOWN, LESSON, WITHDRAWN = MARKS = "👎", "📌", "🚫"
 """What the other lines start with."""
 
 _TAG = "|".join(map(re.escape, TAGS.values()))
 # Hosts wrap context in tags of their own, so an item ends at its last quote, not with its line.
-_ITEM = re.compile(rf'[{THUMBS_DOWN}{LESSON}](?:"(?:[^"\\\n]|\\.)*+"|[^"<\r\n])*+')
+_ITEM = re.compile(rf'[{THUMBS_DOWN}{LESSON}{WITHDRAWN}](?:"(?:[^"\\\n]|\\.)*+"|[^"<\r\n])*+')
 _SECTION = rf"(?:{_TAG}) [^\n]{{1,120}}[:：](?:\r?\n{_ITEM.pattern})++"
 _DIGEST = re.compile(rf"{_SECTION}(?:\r?\n{_SECTION})*+")
 
@@ -23,7 +23,7 @@ def find_digests(text: str) -> list[str]:
 
 
 def without_digests(text: str) -> str:
-    """What else `text` holds, trimmed. A text with no digest is returned as it is."""
+    """Return the rest of `text`, trimmed. A text with no digest is returned as it is."""
     parts = _DIGEST.split(text) if _may_hold_one(text) else [text]
     if len(parts) == 1:
         return text
@@ -31,10 +31,10 @@ def without_digests(text: str) -> str:
 
 
 def item_lines(text: str) -> list[str]:
-    """The thumbs-downs and lessons of each digest in `text`."""
+    """Return the thumbs-downs and lessons of each digest in `text`."""
     lines = (line for digest in find_digests(text) for line in digest.splitlines())
-    return [line.rstrip() for line in lines if line.startswith((THUMBS_DOWN, LESSON))]
+    return [line.rstrip() for line in lines if line.startswith(MARKS)]
 
 
 def _may_hold_one(text: str) -> bool:
-    return THUMBS_DOWN in text or LESSON in text
+    return THUMBS_DOWN in text or LESSON in text or WITHDRAWN in text

@@ -22,3 +22,12 @@ def parse_rating(text: str) -> tuple[Rating, str | None] | None:
     typed = text.lstrip("\ufeff").lstrip()
     rating = _MARKS.get(typed[:3].translate(_ASCII))
     return None if rating is None else (rating, typed[3:].strip() or None)
+
+
+def parse_lesson(text: str) -> str | None:
+    """Return the first paragraph after `lesson:`, or None for any other prompt."""
+    typed = text.lstrip("\ufeff").lstrip()
+    if typed[:7].translate(_ASCII).lower() != "lesson:":
+        return None
+    lines = [*map(str.strip, typed[7:].strip().splitlines()), ""]
+    return " ".join(lines[: lines.index("")])

@@ -21,8 +21,8 @@ class DigestConfig(_Table, frozen=True):
     max_items: Annotated[int, Meta(ge=1, le=100)] = 3
     max_chars_per_item: Annotated[int, Meta(ge=20)] = 200
     max_total_chars: Annotated[int, Meta(ge=100)] = 600
-    max_lesson_chars: Annotated[int, Meta(ge=1100)] = 3000
-    """For the lessons in one digest. The least has room for the longest lesson."""
+    max_lesson_chars: Annotated[int, Meta(ge=1100)] | None = None
+    """For the lessons in one message. By default only the host limits them."""
     locale: Literal["en", "zh"] = "en"
 
 

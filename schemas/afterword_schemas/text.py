@@ -11,6 +11,7 @@ _JS_SPACE = (
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
+THUMBS = {"positive": "👍", "negative": "👎", None: ""}
 CATEGORY_LABELS = {
     "task-result": {"en": "Task result", "zh": "任务结果"},
     "instruction-following": {"en": "Following instructions", "zh": "指令理解与遵循"},

@@ -62,6 +62,8 @@ class App:
         wal = WriteAheadLog(home)
         self.consent = Consent(self.store, mode_of(config.sharing))
         self.digest_histories = DigestHistoryCache()
+        self.delivering = trio.CapacityLimiter(1)
+        """Hook events take turns, so that parallel tool calls do not all get the same context."""
         self.remarks = Remarks(self.store, self.consent)
         lock_files = threading.Semaphore(lock_slots)
         self.shared = Shared(self.catalog, Sweeper(self.catalog), wal, lock_files)

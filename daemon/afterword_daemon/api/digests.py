@@ -17,6 +17,7 @@ from afterword_schemas import feedback as f
 from afterword_schemas import methods
 from afterword_schemas.base import Result
 from afterword_schemas.errors import InvalidParams
+from afterword_schemas.sessions import Header
 
 routes = Routes[App]()
 
@@ -65,7 +66,8 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
 
 async def _digest(app: App, params: f.DigestParams) -> f.Digest:
     asker = await app.workers.run(params.session_id, partial(_conversation, app, params))
-    asker = asker._replace(inherited=await _reasons_for_fork(app, asker))
+    if asker.header is not None:
+        asker = asker._replace(inherited=await reasons_for_fork(app, asker.header, asker.agent))
     among: Sequence[str] | str
     if params.scope != "project":
         among = await _sessions_in(app, asker.id, params.scope == "task")
@@ -78,12 +80,14 @@ async def _digest(app: App, params: f.DigestParams) -> f.Digest:
     due = await trio.to_thread.run_sync(app.store.read, delivery.pending, asker, among, params)
     history = frozenset[str]()
     if due.told_before:
-        history = await app.workers.run(asker.id, app.digest_histories.digest_lines)
+        history = await app.workers.run(
+            asker.id, lambda session: app.digest_histories.digest_lines(session.update_index())
+        )
     return delivery.compose(due, history, params, app.config.digest)
 
 
 def _conversation(app: App, params: f.DigestParams, session: Session) -> Conversation:
-    """A project's thumbs-downs and lessons can be told without the conversation's own log."""
+    """Describe who asks. A project's thumbs-downs and lessons do not need a stored session."""
     needs_log = not params.lessons and not (params.scope == "project" and params.cwd)
     log = app.sync.open(session) if needs_log else app.sync.sync_session(session)
     if log is None:
@@ -91,9 +95,9 @@ def _conversation(app: App, params: f.DigestParams, session: Session) -> Convers
     return Conversation(session.id, params.agent or log.agent, log.header, log.compacted_at)
 
 
-async def _reasons_for_fork(app: App, asker: Conversation) -> list[int]:
-    header = asker.header
-    if header is None or (parent := regeneration.parent_of_fork(header, asker.agent)) is None:
+async def reasons_for_fork(app: App, header: Header, agent: str | None) -> list[int]:
+    """Return the rows of the parent's thumbs-downs that led to this session, if it is a fork."""
+    if (parent := regeneration.parent_of_fork(header, agent)) is None:
         return []
     reasons = await trio.to_thread.run_sync(app.store.read, regeneration.possible_reasons, header)
     if reasons and header.seed_length is not None:

@@ -8,7 +8,7 @@ is missed by that: whatever is told afterwards is recorded as consumed.
 import threading
 
 from afterword_common import digests
-from afterword_daemon.sessions.session import Session
+from afterword_daemon.index.log import Log
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.messages import message_text, speaker_of
 from afterword_schemas.sessions import MessagesParams
@@ -25,18 +25,17 @@ class DigestHistoryCache:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._known: dict[tuple[str, int, int], frozenset[str]] = {}
+        self._known: dict[tuple[str, int, int, int], frozenset[str]] = {}
 
-    def digest_lines(self, session: Session) -> frozenset[str]:
-        """A job for the session's worker."""
-        log = session.update_index()
+    def digest_lines(self, log: Log | None) -> frozenset[str]:
+        """Return the lines of the digests since the last compaction. Runs in the log's worker."""
         if log is None or not log.next_seq:
             return frozenset()
-        key = (session.id, log.header.created_at, log.compacted_at)
+        key = (log.header.id, log.header.created_at, log.state.rewrites, log.compacted_at)
         if (known := self._known.get(key)) is not None:
             return known
         lines: set[str] = set()
-        params = MessagesParams(session.id, view="model", order="desc")
+        params = MessagesParams(log.header.id, view="model", order="desc")
         for _ in range(_PAGES):
             try:
                 page = log.messages(params)

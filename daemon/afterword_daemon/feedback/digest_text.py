@@ -6,20 +6,68 @@ UTF-16 units, which is how the hosts that cut a hook's output count.
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from afterword_common.digests import LESSON, TAGS, THUMBS_DOWN
+import msgspec
+
+from afterword_common.digests import LESSON, TAGS, THUMBS_DOWN, WITHDRAWN
 from afterword_daemon.config import DigestConfig
+from afterword_schemas.base import MAX_SAFE_INTEGER
 from afterword_schemas.feedback import Entry
 from afterword_schemas.text import CATEGORY_LABELS
 
 _RATED = {"en": "The user rated these answers down{}:", "zh": "用户对以下回答给出了差评{}："}
 _LESSONS = {"en": "The user asks you to keep to these lessons{}:", "zh": "用户要求遵守以下经验{}："}
+_WITHDRAWN = {
+    "en": "The user has retired or changed these lessons, so do not keep to this wording{}:",
+    "zh": "用户已撤销或修改以下经验，请不要再按此执行{}：",
+}
+_PATHS = {"en": "only for these paths: ", "zh": "仅适用于以下路径："}
 _MORE = {"en": " ({} more waiting)", "zh": "（另有 {} 条待告知）"}
 _NOTE = {"en": "note: ", "zh": "备注："}
 _ANSWER_CHARS = 80
 # The least of an answer by which a model can still tell which one is meant.
 _SHORT_ANSWER_CHARS = 24
+_PATHS_CHARS = 500
+# Less than this has no room for a frame line and the start of a note.
+_MIN_THUMBS_DOWN_CHARS = 100
+
+
+class Room:
+    """Builds a digest of at most `max_chars`. Each method returns how many of its items fit."""
+
+    def __init__(self, max_chars: int | None) -> None:
+        self._left = MAX_SAFE_INTEGER if max_chars is None else max_chars
+        self._sections: list[str] = []
+
+    @property
+    def text(self) -> str | None:
+        return "\n".join(self._sections) or None
+
+    def add_thumbs_downs(self, entries: Sequence[Entry], waiting: int, config: DigestConfig) -> int:
+        limit = min(config.max_total_chars, self._left)
+        if limit < _MIN_THUMBS_DOWN_CHARS:
+            return 0
+        config = msgspec.structs.replace(config, max_total_chars=limit)
+        return self._add(*compose(entries, config, waiting))
+
+    def add_withdrawn(self, lesson_lines: Sequence[str], config: DigestConfig) -> int:
+        lines = [WITHDRAWN + line.removeprefix(LESSON) for line in lesson_lines]
+        heading = _WITHDRAWN[config.locale]
+        return self._add(*_section(heading, lines, len(lines), self._left, config.locale))
+
+    def add_lessons(self, lines: Sequence[str], config: DigestConfig) -> int:
+        """Never cut a lesson, since half of one may say the opposite."""
+        limit = min(config.max_lesson_chars or self._left, self._left)
+        return self._add(
+            *_section(_LESSONS[config.locale], lines, len(lines), limit, config.locale)
+        )
+
+    def _add(self, section: str | None, count: int) -> int:
+        if section is not None:
+            self._sections.append(section)
+            self._left -= size(section) + 1
+        return count
 
 
 def size(text: str) -> int:
@@ -29,7 +77,7 @@ def size(text: str) -> int:
 def compose(
     entries: Sequence[Entry], config: DigestConfig, waiting: int | None = None
 ) -> tuple[str | None, int]:
-    """The text for the first entries that fit, and how many those are, of all that are `waiting`.
+    """Return the text for the first entries that fit, and their count. `waiting` counts all.
 
     A note is cut only if it has the whole digest to itself, since it would else wait for ever.
     """
@@ -42,18 +90,13 @@ def compose(
     return f"{frame}\n{_cut_line(entries[0], config.max_total_chars - size(frame) - 1, locale)}", 1
 
 
-def compose_lessons(lessons: Sequence[str], room: int, locale: str) -> tuple[str | None, int]:
-    """A rule is never cut, since half of one may say the opposite."""
-    lines = [lesson_line(lesson) for lesson in lessons]
-    return _section(_LESSONS[locale], lines, len(lines), room, locale)
-
-
-def lesson_line(text: str) -> str:
-    return f"{LESSON} {_quoted(one_line(text))}"
+def lesson_line(text: str, paths: Sequence[str], locale: str) -> str:
+    where = _quoted(one_line(", ".join(paths)), _PATHS_CHARS)
+    return f"{LESSON} {_quoted(one_line(text))}" + (where and f" | {_PATHS[locale]}{where}")
 
 
 def item_line(entry: Entry, config: DigestConfig) -> str:
-    """With the whole note. To keep within `max_chars_per_item`, the rest gives way."""
+    """Keep the whole note, and shorten the rest to stay within `max_chars_per_item`."""
     limit, locale = config.max_chars_per_item, config.locale
     note = _quoted(one_line(entry.note or ""))
     for label in (_label(entry, locale), ""):
@@ -63,14 +106,17 @@ def item_line(entry: Entry, config: DigestConfig) -> str:
     return _line(entry, _SHORT_ANSWER_CHARS, _label(entry, locale), note, locale)
 
 
-def is_line_of(entry: Entry, line: str, config: DigestConfig) -> bool:
-    """Whether an earlier digest's `line` tells of `entry`, perhaps with its note cut."""
-    whole = item_line(entry, config)
-    return line == whole or (line.endswith('…"') and whole.startswith(line[:-2]) and "|" in line)
+def is_among(entry: Entry, lines: Collection[str], config: DigestConfig) -> bool:
+    """Return whether a line of an earlier digest tells of `entry`, perhaps with its note cut."""
+    whole = item_line(entry, config) if lines else ""
+    return any(
+        line == whole or (line.endswith('…"') and whole.startswith(line[:-2]) and "|" in line)
+        for line in lines
+    )
 
 
 def one_line(text: str) -> str:
-    """Control characters, line separators and invisible formatting become spaces or go."""
+    """Replace control characters and line separators by spaces, and drop invisible formatting."""
     if not text.isprintable():
         text = "".join(
             " " if category in ("Cc", "Zl", "Zp") else char
@@ -83,7 +129,7 @@ def one_line(text: str) -> str:
 def _section(
     heading: str, lines: Sequence[str], waiting: int, room: int, locale: str
 ) -> tuple[str | None, int]:
-    """The frame is shorter when nothing is left over, so all lines may fit where fewer do not."""
+    """Fit as many lines as possible. The frame is shorter when no line is left over."""
     count = used = 0
     for number, line in enumerate(lines, 1):
         used += 1 + size(line)
@@ -123,7 +169,7 @@ def _label(entry: Entry, locale: str) -> str:
 
 
 def _quoted(text: str, limit: int | None = None) -> str:
-    """`text` as a JSON string within `limit`, or nothing if none of it fits."""
+    """Return `text` as a JSON string within `limit`, or nothing if none of it fits."""
     whole = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
     if limit is None or size(whole) <= limit:
         return whole if text else ""

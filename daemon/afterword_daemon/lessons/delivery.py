@@ -1,16 +1,14 @@
-"""What a conversation has not been told: the thumbs-downs in its scope, and its project's lessons.
+"""Finds the thumbs-downs and lessons that a conversation has not had, and records their delivery.
 
-Making a digest changes nothing; `consume` records that one arrived. A thumbs-down is told to each
-conversation once. So is a lesson, until the conversation is compacted. Neither is told to a fork
-whose history already has it.
+`pending` and `compose` make the reply to `feedback.digest`, which changes nothing. `consume`
+records that a digest arrived. A thumbs-down is told to each conversation once. So is a lesson,
+until the conversation is compacted. Neither is told to a fork whose history already has it.
 """
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-
-import msgspec
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
@@ -22,7 +20,6 @@ from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.lessons import checkouts, revisions
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import errors
-from afterword_schemas.base import MAX_SAFE_INTEGER
 from afterword_schemas.feedback import (
     ConsumeParams,
     Digest,
@@ -37,11 +34,12 @@ from afterword_schemas.text import is_well_formed
 _PROJECT_MS = 7 * 24 * 3600 * 1000
 # Thumbs-downs beyond these are only counted.
 _CANDIDATES = 200
-_CONSUMED = (
+CONSUMED = (
     "EXISTS (SELECT 1 FROM consumed c"
     " WHERE c.session = entries.session AND c.message_id = entries.subject"
     " AND c.version IN ('', entries.version) AND {})"
 )
+NOT_DELIVERED_TO = "NOT " + CONSUMED.format("c.delivered_to IN ('', ?)")
 
 
 class Conversation(NamedTuple):
@@ -71,21 +69,13 @@ def pending(
     among: Sequence[str] | str,
     params: DigestParams,
 ) -> Pending:
-    """`among` is session ids, or the folder of a project."""
-    where = Where(database)
-    where.add("kind = 'rating' AND rating = 'negative'")
-    if isinstance(among, str):
-        # An agent may change its folder midway, and must still hear of its own answers.
-        where.add_folder(among, or_session=asker.id, or_rows=asker.inherited)
-        where.add("ts >= ?", now_ms() - _PROJECT_MS)
-    else:
-        where.add_sessions(among, or_rows=asker.inherited)
-    where.add("NOT " + _CONSUMED.format("c.delivered_to IN ('', ?)"), asker.id)
-    found = dict(newest(database, where, _CANDIDATES))
-    waiting = len(found) if len(found) < _CANDIDATES else count(database, where)
+    """Return what is due. `among` is session ids, or the folder of a project."""
+    where = in_scope(database, asker.id, among, asker.inherited)
+    where.add(NOT_DELIVERED_TO, asker.id)
+    found, waiting = thumbs_downs(database, where)
     told = database.execute(
         "SELECT 1 FROM entries WHERE id IN (SELECT value FROM json_each(?))"
-        f" AND {_CONSUMED.format('1')} LIMIT 1",
+        f" AND {CONSUMED.format('1')} LIMIT 1",
         (json.dumps(list(found)),),
     ).fetchone()
     rules = _lessons_due(database, asker, params) if params.lessons else []
@@ -98,31 +88,63 @@ def pending(
 def compose(
     due: Pending, history: frozenset[str], params: DigestParams, config: DigestConfig
 ) -> Digest:
-    """`history` is the lines of earlier digests. Thumbs-downs have the first claim on the room."""
-    entries = [
-        entry
-        for entry in due.entries
-        if not any(digest_text.is_line_of(entry, line, config) for line in history)
-    ]
+    """Write the digest, thumbs-downs first. `history` is the lines of earlier digests."""
+    entries = [entry for entry in due.entries if not digest_text.is_among(entry, history, config)]
     waiting = due.waiting - (len(due.entries) - len(entries))
-    rules = [
-        r for r in due.rules if params.compacted or digest_text.lesson_line(r.text) not in history
-    ]
-    room = params.max_chars or MAX_SAFE_INTEGER
-    config = msgspec.structs.replace(config, max_total_chars=min(config.max_total_chars, room))
-    rated, told = digest_text.compose(entries, config, waiting)
-    room = min(config.max_lesson_chars, room - (digest_text.size(rated) + 1 if rated else 0))
-    taught, given = digest_text.compose_lessons([rule.text for rule in rules], room, config.locale)
+    rules = [r for r in due.rules if params.compacted or line_of(r, config.locale) not in history]
+    room = digest_text.Room(params.max_chars)
+    told = room.add_thumbs_downs(entries, waiting, config)
+    given = room.add_lessons([line_of(rule, config.locale) for rule in rules], config)
     return Digest(
-        "\n".join(filter(None, (rated, taught))) or None,
-        [DigestItem(e.session_id, e.message_id or "", e.version or "") for e in entries[:told]],
+        room.text,
+        [item_of(entry) for entry in entries[:told]],
         [DigestLesson(rule.id, rule.version) for rule in rules[:given]] or None,
         waiting - told + len(rules) - given or None,
     )
 
 
+def in_scope(
+    database: sqlite3.Connection, session_id: str, among: Sequence[str] | str, rows: Sequence[int]
+) -> Where:
+    """Select the thumbs-downs of some sessions or of a project's last week, and those in `rows`."""
+    where = Where(database)
+    where.add("kind = 'rating' AND rating = 'negative'")
+    if isinstance(among, str):
+        # An agent may change its folder midway, and must still hear of its own answers.
+        where.add_folder(among, or_session=session_id, or_rows=rows)
+        where.add("ts >= ?", now_ms() - _PROJECT_MS)
+    else:
+        where.add_sessions(among, or_rows=rows)
+    return where
+
+
+def thumbs_downs(database: sqlite3.Connection, where: Where) -> tuple[dict[int, Entry], int]:
+    """Return the newest matching entries by row id, and how many match in all."""
+    found = dict(newest(database, where, _CANDIDATES))
+    return found, len(found) if len(found) < _CANDIDATES else count(database, where)
+
+
+def by_priority(rules: Iterable[LessonRevision]) -> list[LessonRevision]:
+    """Put last the lessons that a check enforces even if the model is not told of them."""
+
+    def rank(rule: LessonRevision) -> tuple[bool, bool]:
+        check = rule.check
+        has_check = check.command or check.adds or check.removes or check.edits or check.finish_with
+        return bool(has_check) and check.mode != "watch", rule.cwd is None
+
+    return sorted(rules, key=rank)
+
+
+def line_of(rule: LessonRevision, locale: str) -> str:
+    return digest_text.lesson_line(rule.text, rule.check.path or (), locale)
+
+
+def item_of(entry: Entry) -> DigestItem:
+    return DigestItem(entry.session_id, entry.message_id or "", entry.version or "")
+
+
 def consume(database: sqlite3.Connection, params: ConsumeParams, next_seq: int) -> None:
-    """What names no lesson, or no message that was ever rated, is ignored."""
+    """Record a delivery. Ignore what names no lesson, or no message that was ever rated."""
     ids = [item.session_id + item.message_id + item.version for item in params.items]
     if not all(map(is_well_formed, [*ids, *(lesson.id for lesson in params.lessons or ())])):
         raise errors.InvalidParams("An id in `items` or `lessons` holds half of a surrogate pair.")
@@ -144,7 +166,6 @@ def consume(database: sqlite3.Connection, params: ConsumeParams, next_seq: int) 
 def _lessons_due(
     database: sqlite3.Connection, asker: Conversation, params: DigestParams
 ) -> list[LessonRevision]:
-    """The project's own come first."""
     query = "SELECT lesson, version FROM lessons_given WHERE session_id = ? AND seq > ?"
     had = set(database.execute(query, (asker.id, asker.compacted_at)))
     rules = [
@@ -161,4 +182,4 @@ def _lessons_due(
         if folder and rules:
             written = checkouts.written_lessons(folder, asker.agent)
             rules = [rule for rule in rules if rule.text not in written]
-    return sorted(rules, key=lambda rule: rule.cwd is None)
+    return by_priority(rules)

@@ -147,6 +147,7 @@ class Deletions:
 def erase_feedback(database: sqlite3.Connection, session_id: str) -> None:
     database.execute("DELETE FROM sessions WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM consumed WHERE delivered_to = ?", (session_id,))
+    database.execute("DELETE FROM hook_states WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM lessons_given WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM journal WHERE session_id = ?", (session_id,))
 

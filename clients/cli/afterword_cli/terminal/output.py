@@ -16,8 +16,7 @@ from afterword_schemas import codec
 from afterword_schemas.base import Problem
 from afterword_schemas.feedback import Category, Rating
 from afterword_schemas.text import CATEGORY_LABELS
-
-THUMBS: dict[Rating | None, str] = {"positive": "👍", "negative": "👎", None: ""}
+from afterword_schemas.text import THUMBS as THUMBS
 
 _C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
 _ID_TAIL = re.compile(

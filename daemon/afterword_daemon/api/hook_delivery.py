@@ -1,0 +1,215 @@
+"""Answers a hook event with the context that is due, and records that it was delivered.
+
+Nothing here waits for a session's worker to index or copy a transcript. To notice a rewind or a
+compaction, it reads the transcript's newest lines itself.
+"""
+
+import contextlib
+import copy
+import os
+import sqlite3
+from functools import partial
+from typing import NamedTuple
+
+import trio
+
+from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.api.digests import reasons_for_fork
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.index.database import retrying
+from afterword_daemon.index.record import Record
+from afterword_daemon.lessons import delivery, hook_context, hook_state
+from afterword_daemon.lessons.hook_context import Context, Relatives
+from afterword_daemon.lessons.hook_state import HookState
+from afterword_daemon.sessions.session import Session
+from afterword_daemon.sources import agents
+from afterword_daemon.sources.transcripts import tail
+from afterword_daemon.sources.transcripts.files import FileSource
+from afterword_daemon.sources.transcripts.tail import ContextChange
+from afterword_schemas.errors import AfterwordError, SessionNotFound, StorageFailed
+from afterword_schemas.feedback import ConsumeParams, DigestLesson
+from afterword_schemas.hooks import (
+    HookParams,
+    HookReply,
+    PreviewHookParams,
+    PromptParams,
+    StartParams,
+)
+from afterword_schemas.lessons import LessonChanged
+
+# Some conversations have no transcript to read, such as DSH's. Their worker usually needs a few
+# milliseconds for the last turn. If it takes longer than this, the next event sees its result.
+_WORKER_SECONDS = 0.25
+
+
+class _Indexed(NamedTuple):
+    """What the index knows of a conversation. `digest_lines` are in the model's history."""
+
+    record: Record | None
+    relatives: Relatives
+    digest_lines: frozenset[str]
+
+
+async def deliver(app: App, params: HookParams, *, record: bool = True) -> HookReply:
+    """Return the context that is due at any hook event, in mid-turn too, and mark it delivered."""
+    check_folder_filter(params.cwd)
+    if not app.config.digest.enabled:
+        return HookReply()
+    indexed = await _read_index(app, params)
+    work = partial(_deliver, app, params, indexed, record)
+    return await trio.to_thread.run_sync(work, limiter=app.delivering)
+
+
+async def preview(app: App, params: PreviewHookParams) -> HookReply:
+    """Return what an ordinary prompt would get, with the params of the conversation's last one."""
+    session_id = params.session_id
+    state = await trio.to_thread.run_sync(app.store.read, hook_state.load, session_id, None)
+    if state is None:
+        log = await app.workers.run(session_id, app.sync.sync_session)
+        if log is None:
+            raise SessionNotFound(f"There is no session {session_id!r}.", sessionId=session_id)
+        # The root folder is in no project, so it has only the global lessons.
+        state = HookState("", cwd=app.catalog.folder_of(log.header) or "/", agent=log.agent)
+    prompt = PromptParams(
+        session_id=session_id,
+        cwd=state.cwd,
+        agent=state.agent,
+        transcript_path=state.transcript_path,
+        scope=params.scope or state.scope,
+        max_chars=state.max_chars,
+    )
+    return await deliver(app, prompt, record=False)
+
+
+async def _read_index(app: App, params: HookParams) -> _Indexed:
+    def look_up() -> tuple[Record | None, list[str]]:
+        return app.catalog.listed(params.session_id), app.catalog.task_of(params.session_id)
+
+    def sync(session: Session) -> frozenset[str]:
+        return app.digest_histories.digest_lines(app.sync.sync_session(session))
+
+    lines = frozenset[str]()
+    is_own_context = params.subagent_id is None
+    if (
+        is_own_context
+        and not _has_transcript(params)
+        and not app.workers.is_slow(params.session_id)
+    ):
+        with trio.move_on_after(_WORKER_SECONDS), contextlib.suppress(AfterwordError):
+            lines = await app.workers.run(params.session_id, sync)
+    record, task = await trio.to_thread.run_sync(retrying, look_up)
+    reasons: list[int] = []
+    if is_own_context and record is not None and record.header is not None:
+        with trio.move_on_after(_WORKER_SECONDS), contextlib.suppress(AfterwordError):
+            reasons = await reasons_for_fork(app, record.header_fields(), record.agent)
+    return _Indexed(record, Relatives(task, reasons), lines)
+
+
+def _deliver(app: App, params: HookParams, indexed: _Indexed, record: bool) -> HookReply:
+    reason = params.reason if isinstance(params, StartParams) else None
+    # A subagent with no id cannot be told from its parent, whose state must not change.
+    is_nameless = reason == "subagent" and params.subagent_id is None
+    if is_nameless:
+        params.subagent_id, record = f"subagent of {params.session_id}", False
+    stored = app.store.read(hook_state.load, params.session_id, params.subagent_id)
+    state = _updated(stored, params)
+    change = _context_change(params, state, indexed, is_new=stored is None or reason == "resume")
+    if isinstance(params, StartParams) and reason != "resume":
+        # The host knows of this before its transcript shows it.
+        change = ContextChange(rewound=reason == "rewind" or change.rewound, compacted=True)
+    state.apply(change)
+    in_history = change.digest_lines if change.rewound or change.compacted else set()
+    planned = copy.deepcopy(state)
+    context = app.store.read(
+        hook_context.choose, params, planned, indexed.relatives, in_history, app.config.digest
+    )
+    if params.deadline is None or now_ms() <= params.deadline:
+        state = planned
+    else:
+        # Nobody will read the reply, but what the event said of the context still holds.
+        context = Context(None, [], [], None)
+    if record:
+        # If this cannot be stored, the context is still sent, and is sent again next time.
+        with contextlib.suppress(StorageFailed, sqlite3.Error, OSError):
+            _record(app, params, state, context, indexed, is_new=stored is None)
+    lesson_ids = [rule.id for rule in context.lessons]
+    return HookReply(context.text, context.message, lesson_ids=lesson_ids or None)
+
+
+def _updated(state: HookState | None, params: HookParams) -> HookState:
+    """Return the conversation's state, with what this event says about it."""
+    reason = params.reason if isinstance(params, StartParams) else None
+    if state is None or reason in ("startup", "clear"):
+        is_start = params.subagent_id is None and reason in (None, "startup", "clear")
+        state = HookState(params.cwd, started_at=now_ms() if is_start else 0)
+    state.cwd, state.agent = params.cwd, params.agent or state.agent
+    state.scope = params.scope or state.scope or "task"
+    if isinstance(params, PromptParams):
+        state.max_chars = params.max_chars
+    return state
+
+
+def _context_change(
+    params: HookParams, state: HookState, indexed: _Indexed, *, is_new: bool
+) -> ContextChange:
+    """Find what has happened to the context since the last event. `is_new` assumes the worst."""
+    change, path = ContextChange(), params.transcript_path
+    if params.subagent_id is not None:
+        return change
+    if path is not None and _has_transcript(params):
+        if is_new or path != state.transcript_path:
+            is_new |= state.position is not None
+            state.transcript_path, state.position = path, None
+        with contextlib.suppress(OSError):
+            if source := _source_of(path, state.agent):
+                change, state.position = tail.read(source, path, state.position or tail.Position())
+    elif indexed.record is not None:
+        log, before = indexed.record.state, state.log_version
+        state.log_version = log.rewrites, log.compacted_at
+        rewrites, compacted_at = before or (log.rewrites, -1)
+        change.rewound, change.compacted = log.rewrites != rewrites, log.compacted_at > compacted_at
+        change.digest_lines = set(indexed.digest_lines)
+    change.compacted |= is_new
+    return change
+
+
+def _has_transcript(params: HookParams) -> bool:
+    """Return whether the event names a file of JSON lines that `tail` may be able to read."""
+    path, source = params.transcript_path or "", agents.source_for(params.agent or "")
+    is_readable = params.agent is None or isinstance(source, FileSource)
+    return is_readable and os.path.isabs(path) and path.endswith(".jsonl") and "\0" not in path
+
+
+def _source_of(path: str, agent: str | None) -> FileSource | None:
+    if agent is not None:
+        sources = [agents.source_for(agent)]
+    else:
+        sources = [each for each in agents.SOURCES if os.path.isfile(path) and each.recognise(path)]
+    return next((each for each in sources if isinstance(each, FileSource)), None)
+
+
+def _record(
+    app: App,
+    params: HookParams,
+    state: HookState,
+    context: Context,
+    indexed: _Indexed,
+    *,
+    is_new: bool,
+) -> None:
+    delivered = ConsumeParams(
+        params.subagent_id or params.session_id,
+        [delivery.item_of(entry) for entry in context.entries],
+        [DigestLesson(rule.id, rule.version) for rule in context.lessons],
+    )
+    # Not synced to disk: after a power cut, the context is merely delivered again.
+    with app.store.transaction(synced=False) as database:
+        if is_new:
+            hook_state.delete_old(database)
+        hook_state.save(database, params.session_id, params.subagent_id, state)
+        delivery.consume(
+            database, delivered, indexed.record.state.next_seq if indexed.record else 0
+        )
+    if context.text is not None:
+        changed = LessonChanged("", "delivered", session_id=params.session_id, cwd=params.cwd)
+        app.lesson_changes.send(changed)

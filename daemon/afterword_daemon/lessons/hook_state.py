@@ -1,0 +1,72 @@
+"""What is remembered of a conversation from one hook event to the next.
+
+A conversation with no stored state is given every lesson, so losing a state does no harm.
+"""
+
+import sqlite3
+
+import msgspec
+from msgspec import Struct
+
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.sources.transcripts.tail import ContextChange, Position
+from afterword_schemas.hooks import HookScope
+
+_KEPT_MS = 30 * 24 * 3600 * 1000
+
+
+class HookState(Struct, omit_defaults=True):
+    first_cwd: str
+    started_at: int = 0
+    """When the conversation began. 0 if it began before its first hook event."""
+
+    # As the latest event gave them. `hook.preview` uses them in place of params.
+    cwd: str = ""
+    agent: str | None = None
+    transcript_path: str | None = None
+    scope: HookScope | None = None
+    max_chars: int | None = None
+
+    position: Position | None = None
+    """How far the transcript has been read."""
+    log_version: tuple[int, int] | None = None
+    """Without a transcript: the indexed log's `rewrites` and `compacted_at`."""
+
+    told: dict[str, str] = {}
+    """The line that the model was last given for each lesson id."""
+    in_context: set[str] = set()
+    """The lessons whose line the model is believed to have still."""
+    withdrawn: set[str] = set()
+    """The lessons that the model has been told no longer apply."""
+    left_out: set[str] = set()
+    """The lessons that did not fit. The user has been told of these."""
+    last_entries: list[int] = []
+    """The rows of the thumbs-downs that were delivered last."""
+    repeat_entries: bool = False
+    """A rewind may have removed those from the context."""
+
+    def apply(self, change: ContextChange) -> None:
+        """Assume that a rewind or a compaction has removed every lesson not seen after it."""
+        if change.rewound or change.compacted:
+            self.in_context = set()
+        if change.rewound:
+            self.withdrawn, self.repeat_entries = set(), True
+
+
+def load(
+    database: sqlite3.Connection, session_id: str, subagent_id: str | None
+) -> HookState | None:
+    query = "SELECT state FROM hook_states WHERE session_id = ? AND subagent_id = ?"
+    row = database.execute(query, (session_id, subagent_id or "")).fetchone()
+    return None if row is None else msgspec.json.decode(row[0], type=HookState)
+
+
+def save(
+    database: sqlite3.Connection, session_id: str, subagent_id: str | None, state: HookState
+) -> None:
+    values = (session_id, subagent_id or "", now_ms(), msgspec.json.encode(state))
+    database.execute("REPLACE INTO hook_states VALUES (?, ?, ?, ?)", values)
+
+
+def delete_old(database: sqlite3.Connection) -> None:
+    database.execute("DELETE FROM hook_states WHERE updated_at < ?", (now_ms() - _KEPT_MS,))

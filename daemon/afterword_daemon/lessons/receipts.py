@@ -1,0 +1,76 @@
+"""What the user reads after typing a rating or a lesson into a prompt.
+
+A rating's prompt goes nowhere else, so its receipt always holds the note: as saved, or to be sent
+again.
+"""
+
+import sqlite3
+
+from afterword_common.escaping import harmless, one_line
+from afterword_daemon.common import projects
+from afterword_daemon.feedback.queries import Where
+from afterword_daemon.lessons import revisions, similarity
+from afterword_schemas.feedback import Item, RatingChange
+from afterword_schemas.lessons import OneLesson
+from afterword_schemas.text import CATEGORY_LABELS, THUMBS
+
+_ANSWER_CHARS = 80
+# A new note is compared with this many of the project's latest.
+_COMPARED_NOTES = 500
+
+
+def rating_saved(change: RatingChange, repeats: int) -> str:
+    """Describe a saved rating. `repeats` counts the earlier thumbs-downs with a similar note."""
+    item, old = change.item, change.replaced
+    assert item is not None
+    answer = one_line(change.answer or "", _ANSWER_CHARS)
+    lines = [f'Afterword saved {THUMBS[item.rating]} for "{answer}"']
+    if item.note is not None:
+        lines.append(f"Note: {harmless(item.note)}")
+    if old is not None and old.rating != item.rating:
+        lines.append(f"It replaces {_described(old)} (`afterword rate undo` brings that back).")
+    if change.warning is not None:
+        lines.append(harmless(change.warning))
+    if repeats:
+        lines.append(
+            f"You have made this complaint {repeats + 1} times in this project. To make it a rule "
+            "for every conversation, send `lesson: ` and the rule."
+        )
+    return "\n".join(lines)
+
+
+def lesson_saved(saved: OneLesson) -> str:
+    lesson = saved.lesson
+    lines = [f'Afterword saved lesson {lesson.id} for {lesson.cwd}: "{lesson.text}"']
+    for other in saved.related or ():
+        verb = "repeat" if other.relation == "duplicate" else "contradict"
+        lines.append(f'It may {verb} lesson {other.id}: "{other.text}"')
+    lines.append(f"`afterword lesson retire {lesson.id}` takes it back.")
+    return harmless("\n".join(lines))
+
+
+def lesson_not_saved(reason: str) -> str:
+    return f"Afterword could not save this lesson, but sent your prompt on. {harmless(reason)}"
+
+
+def count_repeats(database: sqlite3.Connection, change: RatingChange, note: str, cwd: str) -> int:
+    """Count the project's other thumbs-downs that are like `note`. 0 if a lesson is like it."""
+    keywords = similarity.keywords(note)
+
+    def is_similar(text: str) -> bool:
+        return similarity.similarity(keywords, similarity.keywords(text)) > 0
+
+    where = Where(database)
+    where.add("+kind = 'rating' AND rating = 'negative' AND folded IS NOT NULL")
+    where.add("version != ?", change.item and change.item.version)
+    where.add_folder(projects.checkout_root(cwd))
+    query = f"SELECT note FROM entries WHERE {where} ORDER BY ts DESC LIMIT {_COMPARED_NOTES}"
+    repeats = sum(is_similar(other) for (other,) in database.execute(query, where.values))
+    if repeats and any(is_similar(rule.text) for rule in revisions.in_use(database, cwd)):
+        return 0
+    return repeats
+
+
+def _described(item: Item) -> str:
+    label = f"[{CATEGORY_LABELS[item.category]['en']}]" if item.category else ""
+    return one_line(" ".join(filter(None, (THUMBS[item.rating], label, item.note))))
