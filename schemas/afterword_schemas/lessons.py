@@ -133,7 +133,8 @@ class Suggestion(Check, kw_only=True, forbid_unknown_fields=False):
 
     `entries` are the newest 20 of `count` complaints, of which `observations` came from a model.
     With `change`, accepting it edits or retires the lesson `lessonId`. Its check has `matches` in
-    history, and `matchesSince` of them came after the rule was first stated.
+    history, and `matchesSince` of them came after the rule was first stated. With `needsWording`,
+    `text` is a raw note, and `lesson.accept` requires a `text` that a person wrote.
     """
 
     id: str
@@ -144,6 +145,7 @@ class Suggestion(Check, kw_only=True, forbid_unknown_fields=False):
     lesson_id: str | None = None
     matches: int | None = None
     matches_since: int | None = None
+    needs_wording: bool | None = None
     text: str
     scope: LessonScope
     cwd: str | None = None
@@ -154,8 +156,11 @@ class Suggestion(Check, kw_only=True, forbid_unknown_fields=False):
 
 
 class Suggestions(Result):
+    """`total` counts those beyond the `limit` too."""
+
     suggestions: list[Suggestion]
     indexing: bool | None = None
+    total: int | None = None
 
 
 class DismissParams(Params):
@@ -167,7 +172,7 @@ class DismissParams(Params):
 
 
 class AcceptParams(Check):
-    """`text` and the check's fields replace those of the suggestion, as in `lesson.edit`.
+    """`text`, `scope` and the check's fields replace the suggestion's, as in `lesson.edit`.
 
     `undo` takes back an earlier acceptance, and makes it a suggestion again.
     """
@@ -176,6 +181,7 @@ class AcceptParams(Check):
     cwd: str | None = None
     text: str | None = None
     undo: bool | None = None
+    scope: LessonScope | None = None
 
 
 class LessonChanged(Subscribed):

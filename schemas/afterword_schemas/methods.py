@@ -265,7 +265,7 @@ LESSON_SUGGEST = Method(
     "lesson.suggest",
     n.SuggestParams,
     n.Suggestions,
-    "Complaints that say the same thing and have no lesson, largest group first. Stores nothing.",
+    "Open suggestions: teammates' lessons, then those repeated in most sessions. Stores nothing.",
 )
 
 LESSON_ACCEPT = Method(

@@ -30,7 +30,7 @@ def test_from_a_repeated_complaint_to_a_written_lesson_and_back(rpc, lesson, pro
     for number, note in enumerate(["use pnpm, not npm", "npm again! pnpm", "too \x1b[2Jlong"], 1):
         rpc.rate("s", f"a{number}", note=note)
     offered = lesson("suggest").stdout
-    assert "2 times" in offered and "long" not in offered and "--suggestion N" in offered
+    assert "2 times" in offered and "long" not in offered and "lesson accept ID" in offered
     kept = json.loads(lesson("add", "--suggestion", "1", "Use", "pnpm.", "--json").stdout)["lesson"]
     assert (kept["text"], kept["cwd"], len(kept["ratings"])) == ("Use pnpm.", str(project), 2)
     assert "for every project: too [2Jlong" in lesson("add", "--from-rating", "--global").stdout

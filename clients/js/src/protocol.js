@@ -1192,9 +1192,11 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * `total` counts those beyond the `limit` too.
  * @typedef {{
  *   suggestions: Suggestion[],
  *   indexing?: boolean,
+ *   total?: number,
  * }} Suggestions
  */
 
@@ -1202,7 +1204,8 @@ export const AGENT_VARIABLES = [
  * A lesson that a person could accept. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
  * `entries` are the newest 20 of `count` complaints, of which `observations` came from a model.
  * With `change`, accepting it edits or retires the lesson `lessonId`. Its check has `matches` in
- * history, and `matchesSince` of them came after the rule was first stated.
+ * history, and `matchesSince` of them came after the rule was first stated. With `needsWording`,
+ * `text` is a raw note, and `lesson.accept` requires a `text` that a person wrote.
  * @typedef {{
  *   command?: string[],
  *   adds?: string[],
@@ -1219,6 +1222,7 @@ export const AGENT_VARIABLES = [
  *   lessonId?: string,
  *   matches?: number,
  *   matchesSince?: number,
+ *   needsWording?: boolean,
  *   text: string,
  *   scope: "global" | "project",
  *   cwd?: string,
@@ -1241,13 +1245,14 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `text` and the check's fields replace those of the suggestion, as in `lesson.edit`.  `undo` takes
- * back an earlier acceptance, and makes it a suggestion again.
+ * `text`, `scope` and the check's fields replace the suggestion's, as in `lesson.edit`.  `undo`
+ * takes back an earlier acceptance, and makes it a suggestion again.
  * @typedef {{
  *   suggestionId: string,
  *   cwd?: string | null,
  *   text?: string | null,
  *   undo?: boolean | null,
+ *   scope?: "global" | "project" | null,
  *   command?: string[] | null,
  *   adds?: string[] | null,
  *   removes?: string[] | null,

@@ -10,6 +10,7 @@ from afterword_daemon.api import (
     maintenance,
     sessions,
     sharing,
+    suggestions,
 )
 from afterword_daemon.api.app import App
 from afterword_daemon.api.routes import as_protocol_error, sessions_named
@@ -25,6 +26,7 @@ ROUTES = {
         digests,
         hooks,
         lessons,
+        suggestions,
         maintenance,
         sharing,
     )

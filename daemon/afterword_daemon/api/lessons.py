@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.common.broadcast import Wakeup
-from afterword_daemon.lessons import details, revisions, suggestions
+from afterword_daemon.lessons import details, revisions
 from afterword_schemas import codec, errors, methods
 from afterword_schemas import lessons as wire
 from afterword_schemas.base import Params
@@ -55,13 +55,6 @@ async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams)
     check_folder_filter(params.cwd)
     await app.catch_up(None)
     return wire.Lessons(await app.query(chosen))
-
-
-@routes.task(methods.LESSON_SUGGEST, pages=True, interruptible=True)
-async def suggest(app: App, caller: Caller, params: wire.SuggestParams) -> wire.Suggestions:
-    check_folder_filter(params.cwd)
-    indexing = await app.catch_up(None)
-    return wire.Suggestions(await app.query(suggestions.suggest, params), indexing or None)
 
 
 @routes.task(methods.LESSON_SUBSCRIBE)

@@ -1,131 +1,171 @@
 """Whether two notes make the same complaint, in English or Chinese. No I/O, and no model.
 
-A note is the set of its telling words: English stems, and Chinese characters, two of which weigh
-as much as a word. Negation is dropped, so "add tests" and "no tests" agree; the price is that a
-wish and its opposite may too. A person reads each group before it becomes a lesson.
+A note is reduced to its keywords: English stems and Chinese characters. Two notes are compared as
+a whole and sentence by sentence, and a rare word such as `pnpm` weighs twice as much as an everyday
+one. Negation is dropped, so that "add tests" and "no tests" agree. A wish and its opposite may then
+agree too, which is why a person reads each group before it becomes a lesson.
 """
 
+import heapq
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
 
 from afterword_daemon.common import words
-
-Keywords = frozenset[str]
+from afterword_daemon.lessons import vocabulary
 
 _NOTE_CHARS = 600
-_MIN_SIMILARITY = 0.44
-# Bounds the work for a word that is in most notes.
-_NOTES_FOR_A_WORD = 200
+_MIN_NOTE_COSINE, _MIN_SENTENCE_COSINE, _MIN_RULE_COSINE = 0.44, 0.55, 0.75
+_VAGUE, _CHARACTER, _EVERYDAY, _RARE = 0.4, 0.5, 1.0, 2.0
+# These bound the work for a word that is in most notes, and for a large group.
+_GROUPS_PER_WORD, _COMPARED_GROUPS, _COMPARED_MEMBERS = 50, 8, 6
 
-_FILLER_WORDS = """
-a about after again all also always am an and another answer answers any anything are aren as at be
-because been before being but by can cannot could couldn did didn didnt do does doesn doesnt doing
-don done dont ever every far first for forget forgot from get got had has hasn have haven he here
-how i if in instead into is isn it its just keep keeps kept let ll m me more much must my need needs
-never no not nothing of on once one only or our out over please quite rather re really remember
-replies reply response responses s said say saying says she should shouldn so some still stop such t
-than that the their them then there these they this those time times to told too up us use used uses
-using ve very want was wasn way we were what when where which while who why will with without won
-would yet you your
-"""
-_FILLER = frozenset(_FILLER_WORDS.split())
-_SAME_AS = {
-    "ran": "run",
-    "wrote": "write",
-    "written": "write",
-    "broke": "break",
-    "broken": "break",
-    "made": "make",
-    "removed": "delete",
-    "remove": "delete",
-    "incorrect": "wrong",
-    **dict.fromkeys(("verbose", "wordy", "lengthy", "rambling", "winded"), "long"),
-    **dict.fromkeys(("hallucinated", "hallucination", "fabricated", "invented"), "invent"),
-}
-# In so many complaints that sharing one says little.
-_COMMON = frozenset({"wrong", "bad", "fil", "cod", "add", "mak", "chang", "writ", "work", "thing"})
-
-_CHINESE_FILLER = re.compile(
-    "不要|不用|没有|怎么|为什么|什么|每次|总是|老是|一直|已经|还是|应该|需要|记得|忘记|之前|之后|以后"
-    "|回答|回复|答案|使用|可以|这个|那个|这么|那么|一下|一点|说过|而不是|[的了吗呢啊吧你我请又再都就也还很太把"
-    "是不要别没先在和这那个得给用过多点而但]"
-)
-_CHINESE_SAME_AS = {"跑": "运行", "啰嗦": "长", "罗嗦": "长", "冗长": "长", "删掉": "删除"}
-_CHINESE_VARIANT = re.compile("|".join(_CHINESE_SAME_AS))
+_FILLER = frozenset(vocabulary.FILLER.split())
+_CHINESE_FILLER = re.compile(vocabulary.CHINESE_FILLER)
+_CHINESE_VARIANT = re.compile("|".join(vocabulary.CHINESE_SYNONYMS))
+_SENTENCE_END = re.compile(r"[.,:;!?](?:\s|\Z)|[\n。，；！？]")
 _ENDING = re.compile(r"(?<=...)(?:ies|ied|ing|ed|(?<!s)s|ly|y)$")
 _STEM_END = re.compile(r"(?<=...)e$|(?<=..([a-z]))\1$")
 
 
+class Keywords(frozenset[str]):
+    """The keywords of a note or a sentence, with their total weight."""
+
+    weight: float
+    sentences: Sequence["Keywords"]
+
+
+class _Group(NamedTuple):
+    number: int
+    positions: list[int]
+    compared: list[Keywords]
+
+
 @lru_cache(maxsize=4096)
 def keywords(note: str) -> Keywords:
-    text = _CHINESE_VARIANT.sub(lambda found: _CHINESE_SAME_AS[found[0]], note[:_NOTE_CHARS])
-    found = words.tokens_of(_CHINESE_FILLER.sub(" ", text))
-    return frozenset(_stem(word) for word in found if word not in _FILLER)
+    """Reduce a note to its keywords."""
+    text = _CHINESE_VARIANT.sub(lambda f: vocabulary.CHINESE_SYNONYMS[f[0]], note[:_NOTE_CHARS])
+    sentences = [
+        _weighed({_stem(word) for word in words.tokens_of(sentence) if word not in _FILLER})
+        for sentence in _SENTENCE_END.split(_CHINESE_FILLER.sub(" ", text))
+    ]
+    found = _weighed(set[str]().union(*sentences))
+    found.sentences = [sentence for sentence in sentences if sentence]
+    return found
 
 
 def similarity(one: Keywords, other: Keywords) -> float:
-    """Their weighted cosine, or 0 unless they make the same complaint."""
+    """Return a score up to 1, or 0 unless the notes make the same complaint."""
     if one.isdisjoint(other):
         return 0.0
-    return _similarity(_weight(one & other), _weight(one), _weight(other))
+    shared, cosine = _overlap(one, other)
+    # One everyday word in common is enough only if a note says little else.
+    enough = min(_RARE, max(_CHARACTER, 0.7 * min(one.weight, other.weight)))
+    if cosine > 0.99 or (shared >= enough and cosine >= _MIN_NOTE_COSINE):
+        return cosine
+    if shared < 2 * _VAGUE or len(one.sentences) == len(other.sentences) == 1:
+        return 0.0
+    return max(_sentence_score(*pair) for pair in product(one.sentences, other.sentences))
 
 
-def groups(keyword_sets: Sequence[Keywords]) -> Iterator[list[int]]:
-    """Positions in `keyword_sets`, each in one group at most, with the most typical member first.
+def same_rule(one: str, other: str) -> bool:
+    """Return whether two rules say nearly the same. This is stricter than `similarity`."""
+    first, second = keywords(one), keywords(other)
+    if first.isdisjoint(second):
+        return words.fold(one) == words.fold(other)
+    return _overlap(first, second)[1] >= _MIN_RULE_COSINE
 
-    Every member is like that one. Chains are not followed: they would join unlike complaints.
+
+def most_typical(notes: Sequence[str]) -> str:
+    """Return the note that is most similar to the others, and of equals the first."""
+    return max(notes, key=lambda note: sum(similarity(keywords(note), keywords(n)) for n in notes))
+
+
+def groups(notes: Sequence[Keywords]) -> list[list[int]]:
+    """Group the positions of `notes`, in order. A group of several keeps its first member.
+
+    A note joins the group that it resembles most, and brings along lone notes that it resembles.
+    It must resemble a third of the group's first members, because following chains of similar
+    notes would join unlike complaints.
     """
-    positions: dict[Keywords, list[int]] = defaultdict(list)
-    for position, each in enumerate(keyword_sets):
-        if each:
-            positions[each].append(position)
-    distinct = list(positions)
-    alike = _neighbours(distinct)
-
-    def pull(number: int) -> float:
-        return sum(score * len(positions[distinct[n]]) for n, score in alike[number].items())
-
-    free = set(range(len(distinct)))
-    for centre in sorted(free, key=lambda number: (-pull(number), number)):
-        if centre in free:
-            members = [centre, *sorted(free.intersection(alike[centre]) - {centre})]
-            free.difference_update(members)
-            yield [position for number in members for position in positions[distinct[number]]]
-
-
-def _neighbours(keyword_sets: Sequence[Keywords]) -> list[dict[int, float]]:
-    weights = [_weight(each) for each in keyword_sets]
-    alike = [{number: 1.0} for number in range(len(keyword_sets))]
+    found: list[_Group] = []
+    group_of: dict[Keywords, _Group] = {}
     having: dict[str, list[int]] = defaultdict(list)
-    for number, each in enumerate(keyword_sets):
-        # A pair is looked at only if it shares a word, and then in full.
-        sharing = Counter(other for word in each for other in having[word])
-        for other, count in sharing.items():
-            if count >= _MIN_SIMILARITY * math.sqrt(weights[number] * weights[other]):
-                shared = _weight(each & keyword_sets[other])
-                if score := _similarity(shared, weights[number], weights[other]):
-                    alike[number][other] = alike[other][number] = score
-        for word in each:
-            if len(having[word]) < _NOTES_FOR_A_WORD:
-                having[word].append(number)
-    return alike
+
+    def join(group: _Group, position: int) -> None:
+        note = notes[position]
+        if note not in group_of and len(group.compared) < _COMPARED_MEMBERS:
+            for word in note.difference(*group.compared):
+                having[word].append(group.number)
+            group.compared.append(note)
+        group_of[note] = group
+        group.positions.append(position)
+
+    for position, note in enumerate(notes):
+        if note in group_of:
+            join(group_of[note], position)
+        elif note:
+            sharing: dict[int, float] = defaultdict(float)
+            for word in sorted(note):
+                weight = _weight(word)
+                for number in having[word][-_GROUPS_PER_WORD:]:
+                    sharing[number] += weight
+            nearest = heapq.nlargest(_COMPARED_GROUPS, sharing, key=sharing.__getitem__)
+            fits = {n: score for n in nearest if (score := _fit(note, found[n].compared))}
+            if not fits:
+                found.append(_Group(len(found), [], []))
+            best = max(fits, key=lambda n: (len(found[n].positions) > 1, fits[n], -n), default=-1)
+            join(found[best], position)
+            for number in sorted(fits):
+                if len(found[number].positions) == 1:
+                    del group_of[found[number].compared.pop()]
+                    join(found[best], found[number].positions.pop())
+    return [group.positions for group in found if group.positions]
 
 
-def _similarity(shared: float, one: float, other: float) -> float:
-    """One word in common is enough only if a note says little else."""
-    cosine = shared / math.sqrt(one * other)
-    enough = shared >= 2 or shared >= max(0.5, 0.7 * min(one, other)) or cosine > 0.99
-    return cosine if enough and cosine >= _MIN_SIMILARITY else 0.0
+def _fit(note: Keywords, members: list[Keywords]) -> float:
+    scores = [score for member in members if (score := similarity(note, member))]
+    return max(scores, default=0) if 3 * len(scores) >= len(members) else 0.0
 
 
-def _weight(keywords: Keywords) -> float:
-    return sum(0.4 if word in _COMMON else 0.5 if len(word) == 1 else 1.0 for word in keywords)
+def _sentence_score(one: Keywords, other: Keywords) -> float:
+    """Demand more than of whole notes, since unrelated notes share phrases like "try again"."""
+    if one.isdisjoint(other):
+        return 0.0
+    shared, cosine = _overlap(one, other)
+    is_repeated = cosine > 0.99 and len(one) > 1
+    has_rare = any(_weight(word) == _RARE for word in one & other)
+    enough = cosine >= _MIN_SENTENCE_COSINE if has_rare else shared >= _RARE and cosine >= 0.8
+    return cosine if is_repeated or enough else 0.0
+
+
+def _overlap(one: Keywords, other: Keywords) -> tuple[float, float]:
+    """Return the weight of the shared words, and the weighted cosine."""
+    shared = sum(map(_weight, one & other))
+    return shared, shared / math.sqrt(one.weight * other.weight)
+
+
+def _weighed(stems: set[str]) -> Keywords:
+    found = Keywords(stems)
+    found.weight, found.sentences = sum(map(_weight, stems)), ()
+    return found
 
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
-    """Not a word, only the same for `test`, `tests`, `tested` and `testing`."""
-    return _STEM_END.sub("", _ENDING.sub("", _SAME_AS.get(word, word)))
+    """Return the same letters for `test`, `tests`, `tested` and `testing`."""
+    return _STEM_END.sub("", _ENDING.sub("", vocabulary.SYNONYMS.get(word, word)))
+
+
+_WEIGHTS = {
+    **dict.fromkeys(map(_stem, vocabulary.EVERYDAY.split()), _EVERYDAY),
+    **dict.fromkeys(map(_stem, vocabulary.VAGUE.split()), _VAGUE),
+}
+
+
+def _weight(stem: str) -> float:
+    return _WEIGHTS.get(stem) or (_CHARACTER if len(stem) == 1 or stem.isdigit() else _RARE)

@@ -1,130 +1,271 @@
-"""Complaints that come again: those that could be a lesson, and those that a lesson answers.
+"""The one list of suggestions: repeated complaints, `learn`'s proposals and teammates' lessons.
 
-Both are worked out from the notes when asked for, and nothing is stored, so an erased note leaves
-no trace here. Remarks are never looked at, since what is suggested may end up before a model.
+Groups of complaints are worked out from the notes on each request. A group's id comes from its
+first member, so it stays the same as the group grows. Remarks are never read here, because a
+suggestion may end up in a model's context.
 """
 
+import hashlib
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from afterword_daemon.common import projects
+from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.feedback.queries import Where, newest
+from afterword_daemon.feedback.suggestion_store import StoredProposal
 from afterword_daemon.lessons import checkouts, revisions, similarity
 from afterword_daemon.lessons.revisions import LessonRevision
-from afterword_schemas.lessons import (
-    MAX_LESSON_CHARS,
-    RatingLink,
-    Suggestion,
-    SuggestParams,
-)
+from afterword_daemon.lessons.similarity import Keywords, keywords
+from afterword_schemas.checks import Check
+from afterword_schemas.lessons import MAX_LESSON_CHARS, Quote, RatingLink, Suggestion
 
-# How far back each looks, in complaints, so that neither takes much over a second.
-_COUNTED, _GROUPED = 20_000, 3000
-_SHOWN_ENTRIES, _MOST_LINKS, _WORDINGS = 20, 1000, 20
+# Grouping this many takes about a second.
+_MAX_COMPLAINTS = 3000
+_MAX_ENTRIES, _MAX_QUOTES, _MAX_LINKS = 20, 20, 1000
 
 
-class _Complaint(NamedTuple):
+class Complaint(NamedTuple):
+    """The note of a thumbs-down, or of a model's observation, which has no `message_id`."""
+
     row_id: int
     session_id: str
     message_id: str | None
-    """None for an observation."""
+    seq: int | None
     time: int
     cwd: str
     note: str
-    keywords: similarity.Keywords
+
+    @property
+    def suggestion_id(self) -> str:
+        return make_id(self.session_id, self.message_id or f"{self.time} {self.note}")
 
 
-def suggest(database: sqlite3.Connection, params: SuggestParams) -> list[Suggestion]:
-    """Largest first. What a lesson answers is left out, and what a retired one did until then."""
-    said = _complaints(database, params.cwd, _GROUPED, observations=True)
-    for rule in revisions.current(database):
-        answered = _answered_by(rule, _links(database, rule), said)
-        settled = {each.row_id for each in answered if not rule.retired or each.time <= rule.ts}
-        said = [each for each in said if each.row_id not in settled]
-    groups = [[said[n] for n in group] for group in similarity.groups([c.keywords for c in said])]
-    groups = [group for group in groups if len(group) >= (params.min_count or 2)]
-    groups.sort(key=lambda group: (-len(group), -max(each.time for each in group)))
-    return [_suggestion(database, group, params.cwd) for group in groups[: params.limit or 20]]
+def make_id(*parts: str) -> str:
+    """Hash `parts` to an id. It starts with a letter, so that nothing takes it for a number."""
+    return "s" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:7]
 
 
-def _complaints(
-    database: sqlite3.Connection, cwd: str | None, limit: int, *, observations: bool
-) -> list[_Complaint]:
+def suggest(database: sqlite3.Connection, cwd: str | None, min_count: int) -> list[Suggestion]:
+    """Return the open suggestions: teammates' lessons, then those repeated in most sessions."""
+    history = _History(database)
+    proposed = list(_proposals(history, cwd))
+    groups = history.open_groups(complaints(database, cwd, observations=True))
+    found = []
+    for suggestion in proposed:
+        # The model's wording stands for a group of notes that it quotes.
+        quoted = {(quote.session_id, quote.time) for quote in suggestion.quotes}
+        own = [group for group in groups if any((c.session_id, c.time) in quoted for c in group)]
+        groups = [group for group in groups if group not in own]
+        _add_complaints(database, suggestion, [each for group in own for each in group])
+        found.append(suggestion)
+    found += [_from_group(database, group, cwd) for group in groups if len(group) >= min_count]
+    found.sort(key=lambda each: (-each.sessions, -each.count, -_last_said(each.quotes), each.id))
+    for suggestion in found:
+        del suggestion.quotes[_MAX_QUOTES:]
+    return found
+
+
+def complaints(
+    database: sqlite3.Connection, cwd: str | None, *, observations: bool
+) -> list[Complaint]:
+    """Return the newest complaints, in the order in which they reached this home."""
     where = Where(database)
     observed = " OR kind = 'observation' AND rating IS NOT 'positive'" if observations else ""
     where.add(f"folded IS NOT NULL AND (+kind = 'rating' AND rating = 'negative'{observed})")
     if cwd is not None:
         where.add_folder(cwd)
     rows = database.execute(
-        "SELECT e.id, s.session_id, e.subject, ifnull(e.created_at, e.ts),"
+        "SELECT e.id, s.session_id, e.subject, e.seq, ifnull(e.created_at, e.ts),"
         " ifnull(s.moved_to, s.cwd), e.note FROM entries e JOIN sessions s ON s.id = e.session"
-        " WHERE e.id IN"
-        f" (SELECT id FROM entries WHERE {where} ORDER BY ts DESC LIMIT ?) ORDER BY ts DESC",
-        [*where.values, limit],
+        f" WHERE e.id IN (SELECT id FROM entries WHERE {where} ORDER BY ts DESC LIMIT ?)"
+        " ORDER BY e.id",
+        [*where.values, _MAX_COMPLAINTS],
     )
-    return [_Complaint._make((*row, similarity.keywords(row[-1]))) for row in rows]
+    return [Complaint(*row) for row in rows]
 
 
-def _links(database: sqlite3.Connection, rule: LessonRevision) -> dict[tuple[str, str], int]:
-    rows = database.execute(
-        "SELECT session_id, message_id, rated_at FROM lesson_ratings WHERE lesson = ?"
-        " ORDER BY rated_at",
-        (rule.id,),
-    )
-    return {(session_id, message_id): time for session_id, message_id, time in rows}
+def belongs_to(project: str | None, folder: str) -> bool:
+    """Return whether `folder` is in `project`, where None stands for every project."""
+    return project is None or bool(folder and checkouts.covers(project, projects.spellings(folder)))
 
 
-def _answered_by(
-    rule: LessonRevision, links: dict[tuple[str, str], int], said: Sequence[_Complaint]
-) -> list[_Complaint]:
-    """Those behind the lesson, and those in its project that are like one of them or like it."""
-    behind = [each for each in said if (each.session_id, each.message_id) in links]
-    wordings = {similarity.keywords(rule.text), *(each.keywords for each in behind[:_WORDINGS])}
+def has_check(check: Check) -> bool:
+    return bool(check.command or check.adds or check.removes or check.edits or check.finish_with)
+
+
+class _History:
+    """The lessons and decisions that make a suggestion unnecessary."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+        self.proposals = suggestion_store.proposals(database)
+        self.quotes = suggestion_store.quotes(database)
+        every = suggestion_store.decisions(database).values()
+        self.decisions = {each.suggestion: each for each in every if each.state != "undone"}
+        self.dismissed = [each for each in every if each.state == "dismissed"]
+        undone = {(each.lesson, each.after) for each in every if each.state == "undone"}
+        self.lessons = [
+            rule
+            for rule in revisions.current(database)
+            if not (rule.retired and (rule.id, rule.ts) in undone)
+        ]
+        self._proposed_texts = {each.id: each.text for each in self.proposals}
+
+    def texts_of(self, suggestion_id: str) -> list[str]:
+        """Return the wordings of a decided suggestion: the model's, and the person's."""
+        texts = [quote.text for quote in self.quotes[suggestion_id][:_MAX_QUOTES]]
+        proposed = self._proposed_texts.get(suggestion_id)
+        return [proposed, *texts] if proposed else texts
+
+    def open_groups(self, said: list[Complaint]) -> list[list[Complaint]]:
+        """Group the complaints that no lesson answers, and leave out the dismissed groups."""
+        words = {each.row_id: keywords(each.note) for each in said}
+        for rule in self.lessons:
+            answered = self._answered_by(rule, said, words)
+            said = [each for each in said if each.row_id not in answered]
+        dismissed: set[int] = set()
+        for decision in self.dismissed:
+            dismissed |= _resembling(self.texts_of(decision.suggestion), decision.cwd, said, words)
+        positions = similarity.groups([words[each.row_id] for each in said])
+        groups = [[said[position] for position in group] for group in positions]
+        return [
+            group
+            for group in groups
+            if group[0].row_id not in dismissed
+            and 2 * sum(each.row_id in dismissed for each in group) <= len(group)
+        ]
+
+    def is_dismissed(self, proposal: StoredProposal) -> bool:
+        """Return whether the same rule was dismissed under another id, or as a group of notes."""
+        own = [proposal.text, *(quote.text for quote in self.quotes[proposal.id])]
+        for decision in self.dismissed:
+            texts = self.texts_of(decision.suggestion)
+            # One quote can state two rules, so two proposals are compared by their rules alone.
+            is_proposal = decision.suggestion in self._proposed_texts
+            pairs = [(own[0], texts[0])] if is_proposal else [(a, b) for a in own for b in texts]
+            if any(similarity.same_rule(*pair) for pair in pairs) and belongs_to(
+                decision.cwd, proposal.cwd
+            ):
+                return True
+        return False
+
+    def _answered_by(
+        self, rule: LessonRevision, said: list[Complaint], words: dict[int, Keywords]
+    ) -> set[int]:
+        """Find the complaints linked or similar to a lesson, up to the time that it was retired."""
+        query = "SELECT session_id, message_id FROM lesson_ratings WHERE lesson = ?"
+        links = set(self.database.execute(query, (rule.id,)))
+        linked = [each for each in said if (each.session_id, each.message_id) in links]
+        texts = [rule.text, *(each.note for each in linked[:_MAX_QUOTES])]
+        for decision in self.decisions.values():
+            if decision.lesson == rule.id:
+                texts += self.texts_of(decision.suggestion)
+        in_time = [each for each in said if each.time <= rule.ts] if rule.retired else said
+        return _resembling(texts, rule.cwd, in_time, words) | {each.row_id for each in linked}
+
+
+def _resembling(
+    texts: Iterable[str], project: str | None, said: list[Complaint], words: dict[int, Keywords]
+) -> set[int]:
+    """Return the row ids of the complaints in `project` that are similar to one of `texts`."""
+    wordings = set(map(keywords, texts))
     vocabulary = frozenset[str]().union(*wordings)
-    related = {each.keywords for each in said if not vocabulary.isdisjoint(each.keywords)}
-    like = {
-        keywords
-        for keywords in related
-        if any(similarity.similarity(keywords, w) for w in wordings)
-    }
-    found = [each for each in said if each.keywords in like]
-    folders = {each.cwd for each in found}
-    if rule.cwd is not None:
-        folders = {cwd for cwd in folders if cwd and rule.holds_in(projects.spellings(cwd))}
-    return behind + [each for each in found if each.cwd in folders]
+    related = {each for each in words.values() if not vocabulary.isdisjoint(each)}
+    similar = {each for each in related if any(similarity.similarity(each, w) for w in wordings)}
+    found = [each for each in said if words[each.row_id] in similar]
+    folders = {folder for folder in {each.cwd for each in found} if belongs_to(project, folder)}
+    return {each.row_id for each in found if each.cwd in folders}
 
 
-def _suggestion(
-    database: sqlite3.Connection, group: list[_Complaint], asked_cwd: str | None
+def _proposals(history: _History, cwd: str | None) -> Iterator[Suggestion]:
+    """Yield the undecided proposals. One that repeats a lesson is kept only if it adds a check."""
+    for proposal in history.proposals:
+        if proposal.id in history.decisions or not (cwd is None or belongs_to(proposal.cwd, cwd)):
+            continue
+        quotes = history.quotes[proposal.id]
+        sessions = {quote.session_id for quote in quotes if quote.session_id}
+        suggestion = Suggestion(
+            **asdict(proposal.check),
+            id=proposal.id,
+            source="learn",
+            sessions=len(sessions),
+            quotes=list(quotes),
+            text=proposal.text,
+            scope="project",
+            cwd=proposal.cwd,
+            count=len({(quote.session_id, quote.seq) for quote in quotes if quote.session_id}),
+            observations=0,
+            ratings=[],
+            entries=[],
+        )
+        same = [
+            rule
+            for rule in history.lessons
+            if similarity.same_rule(rule.text, proposal.text)
+            and (not rule.retired or rule.ts >= _last_said(quotes))
+            and belongs_to(rule.cwd, proposal.cwd)
+        ]
+        if same:
+            rule = min(same, key=lambda rule: (rule.retired, rule.text != proposal.text))
+            if rule.retired or has_check(rule.check) or not has_check(suggestion):
+                continue
+            suggestion.change, suggestion.lesson_id, suggestion.text = "edit", rule.id, rule.text
+            suggestion.scope, suggestion.cwd = "project" if rule.cwd else "global", rule.cwd
+            suggestion.path = suggestion.path or rule.check.path
+        if not history.is_dismissed(proposal):
+            yield suggestion
+
+
+def _from_group(
+    database: sqlite3.Connection, group: list[Complaint], asked_cwd: str | None
 ) -> Suggestion:
-    """A person's words are preferred to a model's."""
+    """Describe a group by its most typical note, preferring a person's words to a model's."""
     rated = [each for each in group if each.message_id is not None]
-    notes = [one_line(each.note) for each in rated or group]
-    text = next((note for note in notes if len(note) <= MAX_LESSON_CHARS), notes[0])
+    notes = [one_line(each.note) for each in (rated or group)[:_MAX_QUOTES]]
     cwd = _common_project({each.cwd for each in group}) or asked_cwd
-    where = Where(database)
-    where.add("id IN (SELECT value FROM json_each(?))", json.dumps([c.row_id for c in group]))
-    return Suggestion(
-        id=f"r{min(each.row_id for each in group)}",
+    quotes = {(c.session_id, one_line(c.note)[:MAX_LESSON_CHARS]): c for c in group}
+    suggestion = Suggestion(
+        id=group[0].suggestion_id,
         source="ratings" if rated else "observations",
         sessions=len({each.session_id for each in group}),
-        quotes=[],
-        text=text[:MAX_LESSON_CHARS],
+        quotes=[
+            Quote(text, c.session_id or None, c.seq, c.time) for (_, text), c in quotes.items()
+        ],
+        needs_wording=True,
+        text=similarity.most_typical(notes)[:MAX_LESSON_CHARS],
         scope="global" if cwd is None else "project",
         cwd=cwd,
         count=len(group),
-        observations=len(group) - len(rated),
-        ratings=[RatingLink(c.session_id, c.message_id or "") for c in rated[:_MOST_LINKS]],
-        entries=[entry for _, entry in newest(database, where, _SHOWN_ENTRIES)],
+        observations=0,
+        ratings=[],
+        entries=[],
     )
+    _add_complaints(database, suggestion, group)
+    return suggestion
+
+
+def _add_complaints(
+    database: sqlite3.Connection, suggestion: Suggestion, group: Sequence[Complaint]
+) -> None:
+    links = [RatingLink(each.session_id, each.message_id) for each in group if each.message_id]
+    where = Where(database)
+    where.add("id IN (SELECT value FROM json_each(?))", json.dumps([c.row_id for c in group]))
+    suggestion.ratings, suggestion.observations = links[:_MAX_LINKS], len(group) - len(links)
+    suggestion.entries = [entry for _, entry in newest(database, where, _MAX_ENTRIES)]
+    suggestion.count = max(suggestion.count, len(group))
+
+
+def _last_said(quotes: Iterable[Quote]) -> int:
+    return max((quote.time or 0 for quote in quotes), default=0)
 
 
 def _common_project(folders: set[str]) -> str | None:
     if "" in folders:
         return None
-    root = checkouts.root_of(min(folders, key=len))
-    inside = all(checkouts.covers(root, projects.spellings(folder)) for folder in folders)
-    return root if inside else None
+    root = projects.main_checkout(min(folders, key=len))
+    return root if all(belongs_to(root, folder) for folder in folders) else None

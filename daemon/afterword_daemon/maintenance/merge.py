@@ -20,7 +20,7 @@ import trio
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.common.projects import moved, relocated
-from afterword_daemon.feedback import identity
+from afterword_daemon.feedback import identity, suggestion_store
 from afterword_daemon.feedback.consent import Consent
 from afterword_daemon.feedback.identity import Identified, Identity, show_only
 from afterword_daemon.feedback.session_feedback import SessionFeedback
@@ -150,6 +150,7 @@ class Merge:
                 self.tally.lessons = lesson_merge.merge_lessons(
                     self._theirs, database, self._mapped
                 )
+                suggestion_store.merge(self._theirs, database, self._mapped)
             feedback_merge.note_merged(database, self.path, now_ms())
         # Counted so, because a remark that is in a log is taken in when that log is indexed.
         words = self._store.read(_words) - self._words_before

@@ -4,12 +4,14 @@ import sqlite3
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.projects import Move, moved, relocated
+from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.lessons import revisions
 from afterword_schemas.maintenance import Merged
 
 
 def move_project(database: sqlite3.Connection, move: Move, tally: Merged) -> None:
     database.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?)", move)
+    suggestion_store.move_project(database, move)
     rows = database.execute("SELECT id, ifnull(moved_to, cwd), created_at FROM sessions")
     for key, folder, created_at in rows.fetchall():
         if (new := moved(folder, created_at, [move])) != folder:

@@ -15,6 +15,7 @@ import trio
 
 from afterword_daemon.common.broadcast import Broadcast, Wakeup
 from afterword_daemon.common.clock import now_ms
+from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.identity import has_had_feedback
 from afterword_daemon.feedback.session_feedback import add_to_journal
 from afterword_daemon.feedback.store import FeedbackStore
@@ -110,7 +111,8 @@ class Deletions:
 
     def _commit(self, session_id: str, relative: str | None, *, has_files: bool) -> None:
         with self._store.transaction() as database:
-            if has_files or has_had_feedback(database, session_id):
+            is_quoted = suggestion_store.mentions_session(database, session_id)
+            if has_files or is_quoted or has_had_feedback(database, session_id):
                 erase_feedback(database, session_id)
                 add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
             elif not (self._wal.holds(session_id) or orphaned_files(self._wal.folder, session_id)):
@@ -149,6 +151,7 @@ def erase_feedback(database: sqlite3.Connection, session_id: str) -> None:
     database.execute("DELETE FROM consumed WHERE delivered_to = ?", (session_id,))
     database.execute("DELETE FROM hook_states WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM lessons_given WHERE session_id = ?", (session_id,))
+    suggestion_store.erase_session(database, session_id)
     database.execute("DELETE FROM journal WHERE session_id = ?", (session_id,))
 
 

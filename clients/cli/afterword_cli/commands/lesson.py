@@ -2,7 +2,9 @@
 
 afterword lesson add "Use pnpm, never npm"     for this project; with --global, for all
 afterword lesson add --from-rating             the note of your latest thumbs-down here
-afterword lesson suggest                       complaints that keep coming
+afterword lesson suggest                       review what could become a lesson
+afterword lesson accept [ID ["YOUR WORDS"]]    a suggestion; without ID, all teammates' changes
+afterword lesson dismiss ID                    hide a suggestion for good
 afterword lesson list                          with how often each came before and since
 afterword lesson show ID                       its history, and the ratings behind it
 afterword lesson edit ID "NEW TEXT"
@@ -11,13 +13,12 @@ afterword lesson write [FILE]                  into a marked block of AGENTS.md 
 """
 
 import argparse
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from afterword import Client, errors
 from afterword.paths import folder_filter
-from afterword_cli.lessons import instruction_files, listing
+from afterword_cli.lessons import instruction_files, listing, reviewing, trying
 from afterword_cli.terminal import output, selection
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
 from afterword_common.projects import project_of
@@ -49,6 +50,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--session", help="with --from-rating: a session id or a unique prefix")
     parser.add_argument("--suggestion", type=int, metavar="N", help="add: take this suggestion")
     parser.add_argument("--restore", action="store_true", help="edit: bring a retired one back")
+    parser.add_argument("--undo", action="store_true", help="accept, dismiss: take that back")
+    trying.add_check_flags(parser)
     output.add_json_flag(parser)
 
 
@@ -66,8 +69,10 @@ def _check_flags(args: argparse.Namespace) -> None:
     """Else `lesson add Never run git push --all` would keep a rule that forbids every push."""
     adding = args.action == "add"
     listing = args.action in ("list", "suggest") or (adding and args.suggestion is not None)
+    deciding = args.action in ("accept", "dismiss")
     out_of_place = {
-        "--all": args.all and not listing,
+        "--all": args.all and not listing and not deciding,
+        "--undo": args.undo and not deciding,
         "--restore": args.restore and args.action != "edit",
         "--suggestion": args.suggestion is not None and not adding,
         "--from-rating": args.from_rating is not None and not adding,
@@ -81,12 +86,9 @@ def _check_flags(args: argparse.Namespace) -> None:
 def _add(client: Client, args: argparse.Namespace) -> None:
     params = wire.AddLessonParams(" ".join(args.words) or None)
     if args.suggestion is not None:
-        found = _suggestions(client, args)
-        if not 1 <= args.suggestion <= len(found):
-            message = f"There is no suggestion {args.suggestion}. See `afterword lesson suggest`."
-            raise Failure(message, NOT_FOUND)
-        params = _accepting(found[args.suggestion - 1], params.text)
-    elif args.from_rating is not None or args.session is not None:
+        _reviewing(reviewing.run_add_numbered)(client, args)
+        return
+    if args.from_rating is not None or args.session is not None:
         entry = _rating(client, args)
         params.ratings = [wire.RatingLink(entry.session_id, entry.message_id or "")]
         params.cwd = entry.cwd
@@ -165,43 +167,11 @@ def _write(client: Client, args: argparse.Namespace) -> None:
         output.say(f"The hook still gives {lessons}. With --global the file takes those too.")
 
 
-def _suggest(client: Client, args: argparse.Namespace) -> None:
-    found = _suggestions(client, args)
-    if args.json:
-        output.print_json({"suggestions": found})
-        return
-    asking = sys.stdin.isatty() and output.out.is_terminal
-    for number, suggestion in enumerate(found, 1):
-        listing.print_suggestion(number, suggestion)
-        if asking and (accepted := _offer(suggestion)):
-            _report(args, "Kept", client.request(methods.LESSON_ADD, accepted).lesson)
-    if not found:
-        output.say("No complaint without a lesson has come twice.")
-    elif not asking:
-        same = " --all" if args.all else " --cwd DIR" if args.cwd else ""
-        output.say(f"To keep one: afterword lesson add{same} --suggestion N [YOUR OWN WORDS]")
-
-
-def _offer(suggestion: wire.Suggestion) -> wire.AddLessonParams | None:
-    """Only a yes keeps it, since a model may have written it."""
-    try:
-        reply = input("Keep it as a lesson? [y]es, [r]eword it, [N]o: ").strip().lower()
-        text = input("The lesson: ").strip() if reply in ("r", "reword") else None
-    except EOFError:
-        return None
-    return _accepting(suggestion, text) if text or reply in ("y", "yes") else None
-
-
-def _accepting(suggestion: wire.Suggestion, text: str | None) -> wire.AddLessonParams:
-    return wire.AddLessonParams(
-        text or suggestion.text, suggestion.scope, suggestion.cwd, suggestion.ratings
-    )
-
-
-def _suggestions(client: Client, args: argparse.Namespace) -> list[wire.Suggestion]:
-    client.wait_until_indexed()
-    params = wire.SuggestParams(None if args.all else _project(args))
-    return client.request(methods.LESSON_SUGGEST, params).suggestions
+def _reviewing(
+    run: Callable[[Client, argparse.Namespace, str | None], None],
+) -> Callable[[Client, argparse.Namespace], None]:
+    """Bind an action on suggestions to the project that the flags name."""
+    return lambda client, args: run(client, args, None if args.all else _project(args))
 
 
 def _rating(client: Client, args: argparse.Namespace) -> Entry:
@@ -266,5 +236,7 @@ _ACTIONS: dict[str, Callable[[Client, argparse.Namespace], None]] = {
     "edit": _edit,
     "retire": _retire,
     "write": _write,
-    "suggest": _suggest,
+    "suggest": _reviewing(reviewing.run_suggest),
+    "accept": _reviewing(reviewing.run_accept),
+    "dismiss": _reviewing(reviewing.run_dismiss),
 }

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from afterword_cli.terminal import output
 from afterword_cli.terminal.console import Column
 from afterword_cli.terminal.escaping import one_line
-from afterword_schemas.lessons import Lesson, Suggestion
-
-_SHOWN_NOTES = 4
+from afterword_schemas.lessons import Lesson
 
 
 def print_list(lessons: Sequence[Lesson]) -> None:
@@ -39,18 +37,6 @@ def print_whole(lesson: Lesson) -> None:
         output.say(
             one_line(f"Behind it: the rating of answer {answer} in session {session}"), "dim"
         )
-
-
-def print_suggestion(number: int, suggestion: Suggestion) -> None:
-    output.say(f"{number}. {suggestion.text}", "bold")
-    times = output.counted(suggestion.count, "time")
-    by_model = f", {suggestion.observations} recorded by a model" if suggestion.observations else ""
-    output.say(f"   {times} in {one_line(suggestion.cwd or 'several projects')}{by_model}", "dim")
-    for entry in suggestion.entries[:_SHOWN_NOTES]:
-        sign = output.THUMBS["negative"] if entry.kind == "rating" else "(model)"
-        day = output.local_time(entry.ts, "%Y-%m-%d")
-        output.say(f"   {day} {sign} {one_line(entry.note or '')[:200]}")
-    output.out.print()
 
 
 def _row(lesson: Lesson) -> list[str]:

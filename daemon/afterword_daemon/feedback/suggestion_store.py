@@ -1,0 +1,115 @@
+"""What `feedback.db` keeps about suggestions: proposals, their quotes, and people's decisions."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from afterword_daemon.common.projects import Move, relocated
+from afterword_schemas.checks import Check
+from afterword_schemas.lessons import Quote
+
+
+class StoredProposal(NamedTuple):
+    id: str
+    cwd: str
+    text: str
+    check_json: str | None
+
+    @property
+    def check(self) -> Check:
+        return msgspec.json.decode(self.check_json or "{}", type=Check)
+
+
+class Decision(NamedTuple):
+    """A row of the table `decisions`, whose definition explains the fields."""
+
+    suggestion: str
+    ts: int
+    state: Literal["accepted", "dismissed", "undone"]
+    cwd: str | None
+    lesson: str | None = None
+    before: int | None = None
+    after: int | None = None
+
+
+def proposals(database: sqlite3.Connection) -> list[StoredProposal]:
+    return [StoredProposal(*row) for row in database.execute("SELECT * FROM proposals")]
+
+
+def decisions(database: sqlite3.Connection) -> dict[str, Decision]:
+    return {row[0]: Decision(*row) for row in database.execute("SELECT * FROM decisions")}
+
+
+def quotes(database: sqlite3.Connection) -> defaultdict[str, list[Quote]]:
+    """Return each suggestion's quotes: those from files first, then the oldest first."""
+    found = defaultdict(list)
+    rows = database.execute("SELECT * FROM quotes ORDER BY time, text")
+    for suggestion, text, session_id, *place in rows:
+        found[suggestion].append(Quote(text, session_id or None, *place))
+    return found
+
+
+def put_proposal(database: sqlite3.Connection, proposal: StoredProposal) -> None:
+    database.execute("REPLACE INTO proposals VALUES (?, ?, ?, ?)", proposal)
+
+
+def put_decision(database: sqlite3.Connection, decision: Decision) -> None:
+    database.execute("REPLACE INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?)", decision)
+
+
+def add_quotes(database: sqlite3.Connection, suggestion: str, added: Iterable[Quote]) -> None:
+    database.executemany(
+        "INSERT OR IGNORE INTO quotes VALUES (?, ?, ?, ?, ?, ?)",
+        [(suggestion, q.text, q.session_id or "", q.seq, q.time, q.path) for q in added],
+    )
+
+
+def mentions_session(database: sqlite3.Connection, session_id: str) -> bool:
+    query = "SELECT 1 FROM (SELECT session_id FROM quotes UNION ALL SELECT session_id FROM learned)"
+    return bool(database.execute(f"{query} WHERE session_id = ?", (session_id,)).fetchone())
+
+
+def erase_session(database: sqlite3.Connection, session_id: str) -> None:
+    """Delete a session's quotes, and the proposals that rest on nothing else.
+
+    A model may have copied a quote into the rule. Such a rule takes the words of another quote.
+    """
+    database.execute(
+        "UPDATE proposals SET text = ifnull((SELECT max(text) FROM quotes"
+        "  WHERE suggestion = id AND session_id != ?1), text)"
+        " WHERE EXISTS (SELECT 1 FROM quotes q WHERE suggestion = id AND session_id = ?1"
+        "  AND instr(lower(proposals.text), lower(q.text)))",
+        (session_id,),
+    )
+    database.execute("DELETE FROM quotes WHERE session_id = ?", (session_id,))
+    database.execute("DELETE FROM proposals WHERE id NOT IN (SELECT suggestion FROM quotes)")
+    database.execute("DELETE FROM learned WHERE session_id = ?", (session_id,))
+
+
+def merge(
+    theirs: sqlite3.Connection, ours: sqlite3.Connection, moved: Callable[[str], str]
+) -> None:
+    """Take in another home's suggestions. Of two decisions about one, the later wins."""
+    for proposal in proposals(theirs):
+        row = proposal._replace(cwd=moved(proposal.cwd))
+        ours.execute("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?)", row)
+    for suggestion, arrived in quotes(theirs).items():
+        add_quotes(ours, suggestion, arrived)
+    known = decisions(ours)
+    for suggestion, decision in decisions(theirs).items():
+        if suggestion not in known or decision[:3] > known[suggestion][:3]:
+            put_decision(ours, decision._replace(cwd=decision.cwd and moved(decision.cwd)))
+    read = theirs.execute("SELECT * FROM learned")
+    ours.executemany("INSERT OR IGNORE INTO learned VALUES (?, ?)", read)
+
+
+def move_project(database: sqlite3.Connection, move: Move) -> None:
+    for proposal in proposals(database):
+        if cwd := relocated(proposal.cwd, move.old, move.new):
+            put_proposal(database, proposal._replace(cwd=cwd))
+    for decision in decisions(database).values():
+        if cwd := relocated(decision.cwd or "", move.old, move.new):
+            put_decision(database, decision._replace(cwd=cwd))
