@@ -50,7 +50,7 @@ def add_check_flags(parser: argparse.ArgumentParser) -> None:
         "--mode",
         dest="check_mode",
         choices=_MODES,
-        help="watch: only count. remind (default): stop the call, allow a retry. block: always stop",
+        help="watch: only count. remind (default): stop, but allow a retry. block: always stop",
     )
     group.add_argument("--limit", type=int, metavar="N", help="try: list N calls (default: 20)")
 
