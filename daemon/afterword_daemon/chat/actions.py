@@ -62,7 +62,7 @@ def is_action_tool(tool: str) -> bool:
 
 
 def actions_of(tool: str, arguments: Any) -> list[Action]:
-    """Return a call's actions. `arguments` is an object, its JSON, or a command's or patch's text."""
+    """Return a call's actions. `arguments` is an object, its JSON, or a command or patch."""
     name = _plain_name(tool)
     if name not in _SHELL_TOOLS and name not in _EDIT_TOOLS:
         return []

@@ -21,7 +21,7 @@ import msgspec
 
 from afterword_daemon.common import sql
 from afterword_daemon.common.pacing import in_thread, pace
-from afterword_daemon.index import fulltext
+from afterword_daemon.index import actions, fulltext
 from afterword_daemon.platform import disk
 from afterword_schemas.errors import StorageFailed
 
@@ -231,7 +231,7 @@ class Index:
                 # Small pages, because most tables of a small home are nearly empty.
                 database.execute("PRAGMA page_size = 2048")
                 database.execute("PRAGMA journal_mode = WAL")
-                database.executescript(f"BEGIN; {_SCHEMA} {fulltext.SCHEMA}")
+                database.executescript(f"BEGIN; {_SCHEMA} {fulltext.SCHEMA} {actions.SCHEMA}")
                 database.execute(f"PRAGMA user_version = {_VERSION}")
                 database.execute("INSERT INTO meta VALUES (?, 0)", (self._owner,))
                 database.execute("COMMIT")

@@ -61,7 +61,7 @@ class _Zstd(threading.local):
         self.unpack = zstandard.ZstdDecompressor().decompress
 
 
-_zstd = _Zstd()
+zstd = _Zstd()
 
 
 def prepare(database: sqlite3.Connection) -> None:
@@ -72,11 +72,11 @@ def prepare(database: sqlite3.Connection) -> None:
 
 
 def _unpacked(stored: str | bytes) -> str:
-    return stored if isinstance(stored, str) else _zstd.unpack(stored).decode()
+    return stored if isinstance(stored, str) else zstd.unpack(stored).decode()
 
 
 def _packed(text: str) -> str | bytes:
-    return text if len(text) < _PACKED_FROM_CHARS else _zstd.pack(text.encode())
+    return text if len(text) < _PACKED_FROM_CHARS else zstd.pack(text.encode())
 
 
 class Additions:

@@ -10,7 +10,7 @@ from typing import Any
 
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.common.sql import insert_rows
-from afterword_daemon.index import fulltext
+from afterword_daemon.index import actions, fulltext
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import IndexLost
 from afterword_daemon.index.locate import start_again
@@ -98,6 +98,7 @@ class _PortionIndexer:
         self._nodes: list[tuple[tuple[int, int] | None, list[Any]]] = []
         self._requests: list[tuple[int, int]] = []
         self._words = fulltext.Additions(record.id)
+        self._actions = actions.Additions(record.id)
         header = None if portion.header is None else codec.encode(portion.header)
         self._has_new_header = header not in (None, record.header)
         if self._has_new_header:
@@ -121,6 +122,7 @@ class _PortionIndexer:
             insert_rows(database, "REPLACE INTO marks VALUES {}", marks)
             self._store_nodes(database)
             self._words.store(database)
+            self._actions.store(database)
             insert_rows(database, "INSERT INTO requests VALUES {}", self._requests)
 
     def _follow(self, event: Event) -> None:
@@ -144,6 +146,7 @@ class _PortionIndexer:
             state.open_turn = OpenTurn(state.last_turn or 0, event.seq)
         elif event.type == "turn/end":
             state.open_turn = None
+            self._actions.add_turn_end(event, data)
         elif event.type in ("step/start", "step/end") and state.open_turn:
             state.open_turn.step = _whole(data.get("step")) if event.type == "step/start" else None
         elif event.type in ("compaction/summary", "compaction/end"):
@@ -173,9 +176,13 @@ class _PortionIndexer:
             if model := source_of(message, "model"):
                 state.model = model = well_formed(model[:_TITLE_CHARS])
             self._words.add_answer(event, message, model, prompt, again=event.seq < state.next_seq)
+            self._actions.add_answer(event, message)
+        elif event.type == "tool/result":
+            self._actions.add_result(message)
         elif event.type == "user/message" and source_of(message, "kind") == "user":
             state.last_prompt = event.seq
             self._words.add_prompt(event, message)
+            self._actions.add_prompt(event)
             if state.title is None:
                 words = " ".join(message_text(message)[:1000].split())
                 state.title = well_formed(words[:_FALLBACK_TITLE_CHARS]) or None

@@ -14,7 +14,7 @@ import msgspec
 from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.digest_text import one_line
-from afterword_daemon.lessons import checkouts
+from afterword_daemon.lessons import checkouts, checks
 from afterword_schemas import errors
 from afterword_schemas.checks import Check
 from afterword_schemas.lessons import (
@@ -169,6 +169,7 @@ def history(database: sqlite3.Connection, lesson_id: str) -> list[LessonRevision
 
 def _merged(rule: LessonRevision | None, given: Check) -> str | None:
     """Return the lesson's `check_json` after replacing the fields that are given."""
+    checks.validate(given)
     fields = msgspec.structs.asdict(rule.check if rule else Check())
     fields |= {name: value for name in fields if (value := getattr(given, name)) is not None}
     fields = {name: value for name, value in fields.items() if value}

@@ -1,0 +1,130 @@
+"""The shell and edit calls of each conversation, so that a replay opens no transcript.
+
+Indexing stores a call's arguments unparsed, because it must stay fast. Each portion of a
+conversation becomes one compressed row, and rows are only ever appended.
+"""
+
+import sqlite3
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from afterword_daemon.chat.actions import is_action_tool
+from afterword_daemon.index import fulltext
+from afterword_schemas import codec
+from afterword_schemas.base import MAX_SAFE_INTEGER, Json
+from afterword_schemas.messages import blocks_of, source_of, tool_result_of
+from afterword_schemas.sessions import Event
+from afterword_schemas.text import well_formed
+
+SCHEMA = """
+-- `steps` is zstd of the MessagePack of a list of `actions.Step`. Ids are never used again.
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    log INTEGER NOT NULL REFERENCES logs ON DELETE CASCADE, steps BLOB NOT NULL
+);
+CREATE INDEX actions_by_log ON actions (log);
+"""
+
+
+class Call(Struct, array_like=True, tag=0, gc=False):
+    """`seq` and `message_id` are those of the answer that made the call."""
+
+    seq: int
+    time: int
+    message_id: str
+    call_id: str
+    tool: str
+    arguments: bytes
+    failed: bool = False
+
+
+class _Failure(Struct, array_like=True, tag=1, gc=False):
+    call_id: str
+
+
+class Prompt(Struct, array_like=True, tag=2, gc=False):
+    """A person's prompt, which begins a turn."""
+
+    seq: int
+    time: int
+
+
+class Finish(Struct, array_like=True, tag=3, gc=False):
+    """The agent ended its turn, and was not interrupted."""
+
+    seq: int
+    time: int
+
+
+Step = Call | Prompt | Finish
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(list[Step | _Failure]).decode
+_is_action_tool = lru_cache(maxsize=256)(is_action_tool)
+
+
+class Additions:
+    """The steps of one portion of a conversation, gathered before the index is locked."""
+
+    def __init__(self, log: int) -> None:
+        self._log = log
+        self._steps: list[Step | _Failure] = []
+
+    def add_answer(self, event: Event, message: Json) -> None:
+        for block in blocks_of(message, "tool-call"):
+            if isinstance(tool := block.get("name"), str) and _is_action_tool(tool):
+                ids = well_formed(str(message.get("id", ""))), well_formed(str(block.get("id")))
+                arguments = _as_bytes(block.get("arguments"))
+                self._steps.append(Call(event.seq, _time(event), *ids, tool, arguments))
+
+    def add_result(self, message: Json) -> None:
+        if tool_result_of(message).get("isError"):
+            call_id = source_of(message, "callId") or message.get("callId")
+            self._steps.append(_Failure(well_formed(str(call_id))))
+
+    def add_prompt(self, event: Event) -> None:
+        self._steps.append(Prompt(event.seq, _time(event)))
+
+    def add_turn_end(self, event: Event, data: Json) -> None:
+        if isinstance(reason := data.get("reason"), dict) and reason.get("kind") == "completed":
+            self._steps.append(Finish(event.seq, _time(event)))
+
+    def store(self, database: sqlite3.Connection) -> None:
+        if self._steps:
+            row = self._log, fulltext.zstd.pack(_encode(self._steps))
+            database.execute("INSERT INTO actions (log, steps) VALUES (?, ?)", row)
+
+
+def steps_of(database: sqlite3.Connection, log: int) -> list[Step]:
+    """Return a conversation's steps in order."""
+    steps: list[Step] = []
+    calls: dict[str, Call] = {}
+    for (packed,) in database.execute(
+        "SELECT steps FROM actions WHERE log = ? ORDER BY id", (log,)
+    ):
+        for step in _decode(fulltext.zstd.unpack(packed)):
+            if isinstance(step, _Failure):
+                if step.call_id in calls:
+                    calls[step.call_id].failed = True
+            elif not isinstance(step, Call):
+                steps.append(step)
+            elif (known := calls.get(step.call_id)) and known.seq == step.seq:
+                # An answer that has grown is indexed again, with all of its calls.
+                known.arguments = step.arguments
+            else:
+                calls[step.call_id] = step
+                steps.append(step)
+    return steps
+
+
+def _time(event: Event) -> int:
+    return min(max(event.time, 0), MAX_SAFE_INTEGER)
+
+
+def _as_bytes(arguments: Any) -> bytes:
+    if isinstance(arguments, str):
+        return arguments.encode(errors="backslashreplace")
+    return codec.encode(arguments)
