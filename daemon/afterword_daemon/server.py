@@ -11,7 +11,7 @@ from afterword_daemon.api import endpoint_for
 from afterword_daemon.api.app import App
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
-from afterword_daemon.common.pacing import READ_THREADS, WRITE_THREADS
+from afterword_daemon.common.pacing import READ_THREADS, WRITE_THREADS, in_thread
 from afterword_daemon.config import Config
 from afterword_daemon.maintenance.home_monitor import HomeMonitor
 from afterword_daemon.platform import system
@@ -65,6 +65,7 @@ async def run_server(
                 admitting.cancel_scope.cancel()
             listener.close()
             await app.workers.close()
+            await in_thread(app.sync.deletions.erase_vanished)
             server.finish_connections()
     if app.shared.left_unwritten:
         logger.error("Stopped with some answered events not in their logs. Run `afterword doctor`")

@@ -39,6 +39,7 @@ async def back_up(app: App, caller: Caller, params: LongJobParams) -> BackedUp:
         if PurePath(target).is_relative_to(home):
             message = f"{target} lies inside the home {home}. Choose a folder outside it."
             raise errors.InvalidParams(message)
+    await app.watcher.update_copies()
     return await backup.back_up(app.workers, app.store, app.home, target, report)
 
 

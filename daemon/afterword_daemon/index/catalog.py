@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from afterword_daemon.common import projects
+from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.common.projects import Move, moved
@@ -43,6 +44,9 @@ class Catalog:
         self.roots = {root.rank: root for root in sorted(roots)}
         """In order of precedence. Replaced, never changed, so that a reader needs no lock."""
         self._roots_checked: int | None = None
+        self.removed: Broadcast[None] = Broadcast()
+        """Sent when an indexed conversation is removed, whose text then has to be erased."""
+        self.has_removed = False
 
     @property
     def own(self) -> Root:
@@ -160,6 +164,9 @@ class Catalog:
         self._empty(record)
         with self.index.transaction(record.epoch) as database:
             database.execute("DELETE FROM logs WHERE id = ?", (record.id,))
+        if record.state.next_seq and record.root.rank != OWN:
+            self.has_removed = True
+            self.removed.send(None)
 
     def save(self, record: Record) -> None:
         with self.index.transaction(record.epoch) as database:

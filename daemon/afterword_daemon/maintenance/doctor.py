@@ -15,18 +15,35 @@ from afterword_daemon.index import database as index
 from afterword_daemon.index.locate import inspect
 from afterword_daemon.index.record import Record, Root, roots_of
 from afterword_daemon.log import recovery, wal
-from afterword_daemon.maintenance.log_check import APPEND_AGAIN, REPAIR, Finding, Report, check_log
+from afterword_daemon.maintenance.log_check import (
+    APPEND_AGAIN,
+    REPAIR,
+    Finding,
+    Readable,
+    Report,
+    check_log,
+)
 from afterword_daemon.platform import system
 from afterword_daemon.platform.home import CannotStart, check_private
 from afterword_daemon.sharing import settings
 from afterword_daemon.sync.attachments import attached_roots
+from afterword_daemon.sync.kept_copies import AGENTS_THAT_KEEP_HISTORY, NOT_COPIED
+
+
+class _Rated(NamedTuple):
+    """A session's rated answers, by the session or branch that should hold them."""
+
+    session_id: str
+    holder: str
+    agent: str
+    is_present: bool
 
 
 class Stored(NamedTuple):
     """What a check needs from `feedback.db`."""
 
     roots: list[Root]
-    rated: dict[tuple[str, int], set[str]]
+    rated: dict[_Rated, set[str]]
 
 
 def check_home(
@@ -39,7 +56,7 @@ def check_home(
     findings = [*_permissions(home), *_config(home), *_socket(home, answers), *_index(home)]
     report = Report(0, 0, 0, findings)
     stored = _feedback(home, report.findings)
-    report.ratings = sum(map(len, stored.rated.values()))
+    report.ratings = sum(len(ids) for each, ids in stored.rated.items() if each.is_present)
     records: list[Record] = []
     for root in sorted(stored.roots):
         if root.is_attached and not os.path.exists(root.path):
@@ -51,16 +68,49 @@ def check_home(
         records += _conversations_in(root)
     left_over = {} if is_owned(home) else wal.sessions_in(home)
     unsettled = {each for each, entries in left_over.items() if recovery.unsettled(entries)}
-    seen: dict[str, str] = {}
+    seen, rated = Readable(), set[str]().union(*stored.rated.values())
     for done, record in enumerate(records, 1):
-        check_log(record, stored.rated, unsettled, seen, report)
+        check_log(record, rated, unsettled, seen, report)
         progress(done, len(records))
+    report.findings += _unreadable_ratings(home, stored.rated, seen, report.findings)
     for path in recovery.orphaned_files(os.path.join(home, wal.FOLDER)):
         message = (
             "These acknowledged events were saved here because their session's folder is gone."
         )
         report.findings.append(Finding("unwritten-events", path, message, APPEND_AGAIN, True))
     return report
+
+
+def _unreadable_ratings(
+    home: str, rated: dict[_Rated, set[str]], seen: Readable, findings: list[Finding]
+) -> list[Finding]:
+    """Report each session with a rating whose conversation cannot be read, or is not copied."""
+    found, reported = [], {finding.session_id for finding in findings}
+    for (session_id, holder, agent, is_present), message_ids in rated.items():
+        path, is_copied = seen.addresses.get(holder), agent not in AGENTS_THAT_KEEP_HISTORY
+        answers, copied = seen.answers.get(holder, set()), seen.copied.get(holder, set())
+        if holder in reported and holder not in seen.answers:
+            continue
+        if path is None or not is_present:
+            count = f"{len(message_ids)} rating{'s' * (len(message_ids) != 1)}"
+            message = f"Session {session_id} has {count}, but its conversation cannot be read."
+            remedy = "Attach the folder that holds it, or restore it from a backup."
+            # Detaching a DSH home hides its sessions on purpose.
+            code, is_problem = "conversation-missing", agent != "dsh"
+        elif lost := message_ids - answers - copied:
+            message = f"It no longer holds the rated answers {', '.join(sorted(lost))}."
+            remedy = "Restore it from a backup. The ratings are kept."
+            code, is_problem = "target-missing", True
+        elif is_copied and message_ids - copied:
+            message = (
+                "It has rated answers that are not copied, and are lost if its agent deletes it."
+            )
+            remedy = "Make room on the home's disk. The daemon tries again while it runs."
+            code, is_problem = NOT_COPIED, True
+        else:
+            continue
+        found.append(Finding(code, path or home, message, remedy, is_problem, session_id))
+    return found
 
 
 def _conversations_in(root: Root) -> Iterator[Record]:
@@ -123,13 +173,17 @@ def _feedback(home: str, findings: list[Finding]) -> Stored:
         return stored
     try:
         with _sound_database(path) as database:
-            migrations.check_format(database)
+            # Format 1 had no other agents' transcripts, and so no branches.
+            is_first = migrations.check_format(database) == 1
             stored.roots.extend(attached_roots(database))
-            for session_id, created_at, message_id in database.execute(
-                "SELECT s.session_id, s.created_at, e.subject FROM entries e"
-                " JOIN sessions s ON s.id = e.session WHERE e.kind = 'rating' AND s.present"
+            holder = (
+                "s.session_id, 'dsh'" if is_first else "ifnull(e.branch, s.session_id), s.agent"
+            )
+            for message_id, *session in database.execute(
+                f"SELECT e.subject, s.session_id, {holder}, s.present FROM entries e"
+                " JOIN sessions s ON s.id = e.session WHERE e.kind = 'rating'"
             ):
-                stored.rated[session_id, created_at].add(message_id)
+                stored.rated[_Rated(*session)].add(message_id)
     except migrations.NewerFormat as error:
         message = f"The ratings cannot be read: {error}."
         findings.append(Finding("feedback-newer", path, message, "The file is left alone.", True))

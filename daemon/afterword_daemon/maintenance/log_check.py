@@ -1,12 +1,14 @@
 """Checks one log from its first byte to its last, and defines what `afterword doctor` reports."""
 
+import contextlib
 import glob
 import os
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from afterword_daemon.index.locate import DUPLICATE
-from afterword_daemon.index.record import OWN, Record
+from afterword_daemon.index.record import KEPT, OWN, Record
 from afterword_daemon.log import paths
 from afterword_daemon.log.folders import newest_log
 from afterword_daemon.log.recovery import UNWRITTEN
@@ -41,14 +43,23 @@ TORN_TAIL, LOG_CORRUPT, LOG_BEHIND = "torn-tail", "log-corrupt", "log-behind"
 _RESTORE = "Restore it from a backup, or move its folder out of the home, which hides its feedback."
 APPEND_AGAIN = "Append them again if they matter, and remove that file."
 
-Rated = Mapping[tuple[str, int], set[str]]
-"""The ids of the rated answers of each session id and `createdAt`."""
+
+@dataclass
+class Readable:
+    """What the logs that were checked so far hold."""
+
+    addresses: dict[str, str] = field(default_factory=dict)
+    """The file that is read for each session id."""
+    answers: dict[str, set[str]] = field(default_factory=dict)
+    """By session id, the rated answers in that file."""
+    copied: dict[str, set[str]] = field(default_factory=dict)
+    """By session id, the rated answers in its kept copy."""
 
 
 def check_log(
-    record: Record, rated: Rated, unsettled: Collection[str], seen: dict[str, str], report: Report
+    record: Record, rated: set[str], unsettled: Collection[str], seen: Readable, report: Report
 ) -> None:
-    """Adds to `report`, and to `seen`: the address of the log that answers to each session id.
+    """Add a log's problems to `report`, and those of the `rated` answers that it holds to `seen`.
 
     `unsettled` are the sessions that a killed daemon left in the write-ahead log.
     """
@@ -67,7 +78,10 @@ def check_log(
         remedy = _RESTORE if code == LOG_CORRUPT else "The file is left alone."
         return find(code, _about_it(record.problem["message"], record), remedy)
     header = record.header_fields()
-    if (winner := seen.setdefault(header.id, record.address)) != record.address:
+    if (winner := seen.addresses.setdefault(header.id, record.address)) != record.address:
+        if record.root.rank == KEPT:
+            with contextlib.suppress(OSError):
+                seen.copied[header.id] = rated & _read(record)[0]
         if record.root.source.keeps_history:
             message = f"It is ignored, because {winner} has the same session id."
             find(DUPLICATE, message, "Nothing needs doing if it is a copy.", is_problem=False)
@@ -91,11 +105,9 @@ def check_log(
         )
         remedy = remedy if record.writable else "They are ignored."
         find(TORN_TAIL, tail, remedy, is_problem=record.writable)
-    lost = rated.get((header.id, header.created_at), set()) - answers
-    # Where an agent abandons a rated answer, a kept branch has it.
-    if lost and record.root.source.keeps_history:
-        message = f"It no longer holds the rated answers {', '.join(sorted(lost))}."
-        find("target-missing", message, "Restore it from a backup. The ratings are kept.")
+    seen.answers[header.id] = rated & answers
+    if record.root.rank == KEPT:
+        seen.copied[header.id] = rated & answers
     pattern = os.path.join(glob.escape(record.folder), f"{UNWRITTEN}-*.saved")
     for saved in sorted(glob.glob(pattern)) if record.root.rank == OWN else ():
         message = f"Some answered events no longer fitted it, and were saved in {saved}."

@@ -1,10 +1,9 @@
-"""Which of the home's sessions are old enough to go. Attached ones are never among them.
+"""Chooses and erases old sessions. Of an attached one, only the kept copy and the feedback go.
 
-A session is judged again in its own worker just before it is erased, so one that was written to or
+A session is checked again in its own worker just before it is erased, so one that was written to or
 rated while a person read the list stays.
 """
 
-import os
 import sqlite3
 from collections import Counter
 from functools import partial
@@ -17,6 +16,8 @@ from afterword_daemon.maintenance.long_jobs import OF_ONE_SESSION, Report
 from afterword_daemon.maintenance.usage import folder_bytes
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.workers import Workers
+from afterword_daemon.sources.dsh.logs import kept_folders
+from afterword_daemon.sync.kept_copies import branch_ids
 from afterword_daemon.sync.synchronizer import Synchronizer
 from afterword_schemas.base import Problem
 from afterword_schemas.maintenance import Prunable, Pruned, PruneParams
@@ -24,8 +25,15 @@ from afterword_schemas.maintenance import Prunable, Pruned, PruneParams
 
 def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
     """Oldest first."""
-    records = [*catalog.in_root(catalog.own), *catalog.in_root(catalog.kept)]
-    old = [record for record in records if _is_old(record, params.until)]
+    records = {
+        record.session_id: record for record in catalog.in_root(catalog.own) if record.listed
+    }
+    folders = {session_id: record.folder for session_id, record in records.items()}
+    for copy in catalog.in_root(catalog.kept):
+        # While its original exists, that says how old the conversation is.
+        if copy.session_id not in records and (listed := catalog.listed(copy.session_id or "")):
+            records[copy.session_id], folders[copy.session_id] = listed, copy.folder
+    old = [record for record in records.values() if _is_old(record, params.until)]
     if params.only is not None:
         approved = set(params.only)
         old = [record for record in old if record.session_id in approved]
@@ -37,13 +45,12 @@ def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
     result = Pruned([], 0, [])
     for record in sorted(old, key=lambda record: record.state.updated_at):
         session_id, state = record.session_id or "", record.state
-        if feedback[session_id] and not params.include_rated:
+        count = sum(feedback[each] for each in _erased_with(catalog, session_id))
+        if count and not params.include_rated:
             result.spared += 1
             continue
-        size = folder_bytes(os.path.dirname(record.address))
-        result.sessions.append(
-            Prunable(session_id, state.updated_at, size, feedback[session_id], state.title)
-        )
+        size = folder_bytes(folders[session_id])
+        result.sessions.append(Prunable(session_id, state.updated_at, size, count, state.title))
     return result
 
 
@@ -56,7 +63,7 @@ async def carry_out(
     report: Report,
 ) -> Pruned:
     result = Pruned([], planned.spared, [])
-    erase = partial(_erase_if_due, store, sync, params)
+    erase = partial(_erase_if_due, store, workers.shared.catalog, sync, params)
     for done, each in enumerate(planned.sessions, 1):
         try:
             if await workers.run(each.session_id, erase):
@@ -68,23 +75,35 @@ async def carry_out(
 
 
 def _erase_if_due(
-    store: FeedbackStore, sync: Synchronizer, params: PruneParams, session: Session
+    store: FeedbackStore,
+    catalog: Catalog,
+    sync: Synchronizer,
+    params: PruneParams,
+    session: Session,
 ) -> bool:
     session.flush()
     log = sync.sync_session(session)
     if log is None or not _is_old(log.record, params.until):
         return False
-    if not params.include_rated and store.read(_feedback, session.id)[session.id]:
+    if log.record.root.is_attached and not kept_folders(catalog.kept.path, session.id):
+        return False
+    erased = _erased_with(catalog, session.id)
+    if not params.include_rated and any(store.read(_feedback, each)[each] for each in erased):
         return False
     sync.deletions.delete(session)
     return True
+
+
+def _erased_with(catalog: Catalog, session_id: str) -> list[str]:
+    """Return the session's id, and those of its branches, which lie in its folder."""
+    return [session_id, *branch_ids(catalog.kept, session_id)]
 
 
 def _is_old(record: Record, until: int) -> bool:
     """The age of a damaged log is unknown: its later events are hidden."""
     state = record.state
     is_known = record.listed and state.caught_up and state.damage is None
-    return is_known and not record.root.is_attached and state.updated_at < until
+    return is_known and state.updated_at < until
 
 
 def _feedback(database: sqlite3.Connection, session_id: str | None) -> Counter[str]:

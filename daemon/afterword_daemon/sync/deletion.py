@@ -26,8 +26,9 @@ from afterword_daemon.log.paths import ERASED_NAME
 from afterword_daemon.log.recovery import orphaned_files
 from afterword_daemon.platform import disk, system
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.shared import Shared
+from afterword_daemon.sessions.shared import SessionChange, Shared
 from afterword_daemon.sources.dsh.logs import kept_folders
+from afterword_daemon.sync.kept_copies import branch_ids
 from afterword_schemas.errors import SessionReadOnly, StorageFailed
 from afterword_schemas.feedback import JournalRow
 
@@ -41,6 +42,7 @@ class Deletions:
         self._store = store
         self._catalog = shared.catalog
         self._wal = shared.wal
+        self._changes = shared.changes
         self._scrub_delayed: Broadcast[None] = Broadcast()
         self._still_in_index_file: set[str] = set()
         """Deleted while `index.db` could not be written."""
@@ -58,14 +60,21 @@ class Deletions:
         """Erase a session, in its worker."""
         self.finish(session.id)
         with session.removing() as found:
-            is_kept = bool(kept_folders(self._catalog.kept.path, session.id))
-            if found is not None and found.root.is_attached and not is_kept:
+            has_copy = bool(kept_folders(self._catalog.kept.path, session.id))
+            # The journal may hold the notes of withdrawn ratings, though their copy is gone.
+            has_copy = has_copy or (
+                found is not None
+                and not found.root.source.keeps_history
+                and self._store.read(has_had_feedback, session.id)
+            )
+            if found is not None and found.root.is_attached and not has_copy:
                 raise SessionReadOnly(
                     f"Session {session.id!r} is in an attached home, which Afterword never changes."
                 )
             own = found if found is not None and found.root.rank == OWN else None
             relative = "/".join(PurePath(own.folder).parts[-2:]) if own else None
-            self._commit(session.id, relative, has_files=is_kept or own is not None)
+            branches = branch_ids(self._catalog.kept, session.id)
+            self._commit(session.id, relative, branches, has_files=has_copy or own is not None)
 
         try:
             self.finish(session.id)
@@ -73,6 +82,8 @@ class Deletions:
             # Only now, since listeners go on to query the catalog.
             if found is not None and not found.root.is_attached:
                 session.announce("removed", found)
+            for branch in branches:
+                self._changes.send(SessionChange("removed", branch, None))
 
     def finish(self, session_id: str) -> None:
         """Complete a deletion, if one is under way. Until then the id must not be used."""
@@ -100,21 +111,41 @@ class Deletions:
         del self._unfinished[session_id]
 
     async def keep_scrubbing(self) -> None:
-        """Runs until cancelled. It begins with whatever an earlier daemon had to leave."""
+        """Erase the text of deleted sessions and vanished transcripts, until cancelled.
+
+        It begins with whatever an earlier daemon had to leave.
+        """
         wanted = Wakeup()
-        with self._scrub_delayed.listening(wanted.wake):
+        with (
+            self._scrub_delayed.listening(wanted.wake),
+            self._catalog.removed.listening(wanted.wake),
+        ):
             while True:
                 with contextlib.suppress(OSError, sqlite3.Error, StorageFailed, IndexLost):
                     await trio.to_thread.run_sync(self._scrub)
                 await wanted.wait()
                 await trio.sleep(_SCRUB_RETRY_SECONDS)
 
-    def _commit(self, session_id: str, relative: str | None, *, has_files: bool) -> None:
+    def erase_vanished(self) -> None:
+        """Erase the indexed text of transcripts that are gone. The workers must have ended."""
+        catalog = self._catalog
+        with contextlib.suppress(OSError, sqlite3.Error, StorageFailed, IndexLost):
+            for root in (each for each in catalog.roots.values() if each.is_attached):
+                for record in catalog.in_root(root):
+                    if root.source.stamp(record.address) is None:
+                        catalog.remove(record)
+            if catalog.has_removed:
+                self._scrub()
+
+    def _commit(
+        self, session_id: str, relative: str | None, branches: list[str], *, has_files: bool
+    ) -> None:
         with self._store.transaction() as database:
+            for branch in branches:
+                erase_feedback(database, branch, journal=has_had_feedback(database, branch))
             is_quoted = suggestion_store.mentions_session(database, session_id)
             if has_files or is_quoted or has_had_feedback(database, session_id):
-                erase_feedback(database, session_id)
-                add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
+                erase_feedback(database, session_id, journal=True)
             elif not (self._wal.holds(session_id) or orphaned_files(self._wal.folder, session_id)):
                 return
             database.execute("INSERT INTO deletions VALUES (?, ?)", (session_id, relative))
@@ -135,6 +166,7 @@ class Deletions:
     def _scrub(self) -> None:
         """Clear deleted text out of both databases' files, waiting for no other program."""
         catalog = self._catalog
+        catalog.has_removed = False
         for session_id in list(self._still_in_index_file):
             for record in catalog.copies_of(session_id):
                 if not (catalog.index.is_stand_in or record.root.is_attached):
@@ -146,13 +178,26 @@ class Deletions:
             self._scrub_delayed.send(None)
 
 
-def erase_feedback(database: sqlite3.Connection, session_id: str) -> None:
+def erase_feedback(database: sqlite3.Connection, session_id: str, *, journal: bool = False) -> None:
+    """Delete a session's feedback. A branch's includes the ratings whose answers it holds."""
+    rated = database.execute(
+        "SELECT s.session_id, e.subject FROM entries e JOIN sessions s ON s.id = e.session"
+        " WHERE e.branch = ?",
+        (session_id,),
+    ).fetchall()
+    database.execute("DELETE FROM entries WHERE branch = ?", (session_id,))
+    for parent, message_id in rated:
+        query = "DELETE FROM journal WHERE session_id = ? AND json_extract(row, '$.messageId') = ?"
+        database.execute(query, (parent, message_id))
+        add_to_journal(database, JournalRow("deleted", now_ms(), parent, message_id))
     database.execute("DELETE FROM sessions WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM consumed WHERE delivered_to = ?", (session_id,))
     database.execute("DELETE FROM hook_states WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM lessons_given WHERE session_id = ?", (session_id,))
     suggestion_store.erase_session(database, session_id)
     database.execute("DELETE FROM journal WHERE session_id = ?", (session_id,))
+    if journal:
+        add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
 
 
 def _remove_folder(path: str) -> None:

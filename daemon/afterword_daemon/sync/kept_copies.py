@@ -32,7 +32,7 @@ from afterword_daemon.log.frames import Damage
 from afterword_daemon.log.header import read_header
 from afterword_daemon.log.rows import encoded_events, parse_blocks
 from afterword_daemon.platform import disk
-from afterword_daemon.sources.dsh.logs import kept_folder
+from afterword_daemon.sources.dsh.logs import kept_folder, kept_folders
 from afterword_daemon.sources.dsh.reading import log_file
 from afterword_schemas import codec
 from afterword_schemas.base import Json, Problem
@@ -260,6 +260,12 @@ def install_copy(root: Root, folder: str, header: Header, lines: Iterable[bytes]
         _publish(staged, folder)
     finally:
         creation.discard(staged)
+
+
+def branch_ids(root: Root, session_id: str) -> list[str]:
+    """Return the session ids of a conversation's branches."""
+    folders = (each for kept in kept_folders(root.path, session_id) for each in subfolders(kept))
+    return [f"{session_id}-{os.path.basename(folder)}" for folder in folders]
 
 
 def _publish(staged: str, folder: str) -> None:

@@ -37,7 +37,6 @@ class Synchronizer:
         self.deletions.finish(session.id)
         log = session.update_index(all_copies=all_copies)
         if all_copies and log is not None and take_over(self._shared, self._store, session, log):
-            self.kept_copies.followed.add(session.id)
             log = session.update_index(all_copies=True)
         is_new = log is not None and log.state.is_new
         if log is not None and is_new:
@@ -46,7 +45,7 @@ class Synchronizer:
         if log is None:
             self.kept_copies.failures.pop(session.id, None)
         else:
-            self._update_copy(log, recheck=is_new and session.id in self.kept_copies.followed)
+            self._update_copy(log, recheck=is_new)
             log.parsed = {}
         return log
 
@@ -70,8 +69,10 @@ class Synchronizer:
         return [*self.kept_copies.failures.values(), *self.attachments.problems()]
 
     def _update_copy(self, log: Log, *, recheck: bool) -> None:
-        self.kept_copies.update(log, recheck=recheck)
-        if recheck or log.header.id in self.kept_copies.failures:
+        copies = self.kept_copies
+        before = log.header.id in copies.followed, log.header.id in copies.failures
+        copies.update(log, recheck=recheck)
+        if before != (log.header.id in copies.followed, log.header.id in copies.failures):
             self.copies_changed.send(None)
 
     def open(self, session: Session) -> Log:

@@ -1,8 +1,9 @@
-"""Keeps the catalog true of roots that other programs write to, at no cost while nobody asks.
+"""Finds the conversations that other programs have changed, and schedules `sync_session` for them.
 
-Lists and searches call `refresh`. It learns what changed from the kernel where it can, and by a
-sweep of every folder otherwise. A little work is waited for. A lot goes on in the background, the
-most recent conversations first.
+Changes come from the kernel where it reports them, and otherwise from a sweep of every folder.
+Lists and searches call `refresh`, which waits for a little work. A large backlog goes on in the
+background, the most recent conversations first. Without a request, the watcher only looks while a
+client subscribes or a kept copy has to follow its original.
 """
 
 import contextlib
@@ -37,6 +38,8 @@ _SLOW_AT_ONCE = 8
 # While someone subscribes: the pause between looks, and between sweeps with and without a watch.
 _LOOK_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
+# For kept copies alone: the pause between looks, and the longest before a failed copy is retried.
+_COPY_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 60.0
 
 
 class Watcher:
@@ -65,11 +68,13 @@ class Watcher:
             self._sweeper.changes_found.listening(self._news.wake),
             self._sweeper.sweep_needed.listening(self._on_sweep_needed),
             self._shared.changes.listening(self._on_change),
+            self._sync.copies_changed.listening(self._news.wake),
         ):
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._work_off_backlog, nursery)
                 nursery.start_soon(self._sweep_when_wanted)
-                nursery.start_soon(self._look_for_followers)
+                nursery.start_soon(self._look_unasked)
+                nursery.start_soon(self._retry_copies)
 
     async def refresh(self) -> bool:
         """Catch up with the roots, and with what has been appended. True if that still goes on."""
@@ -81,6 +86,12 @@ class Watcher:
             {*self._backlog, *self._running} if is_small else appended
         )
         return unfinished or not swept or not is_small
+
+    async def update_copies(self) -> None:
+        """Bring every kept copy up to date with its original."""
+        for session_id in list(self._sync.kept_copies.followed):
+            with _logged("Copying a rated conversation"):
+                await self._workers.run(session_id, self._sync.sync_session, background=True)
 
     async def sweep(self) -> None:
         """Look at every folder, from now on."""
@@ -237,15 +248,32 @@ class Watcher:
             if not self._backlog:
                 index.commit()
 
-    async def _look_for_followers(self) -> None:
-        watch = self._sweeper.watch
+    async def _retry_copies(self) -> None:
+        """Finish the copies that an earlier daemon left behind, and then retry each that fails."""
+        failures, pause = self._sync.kept_copies.failures, _COPY_SECONDS
+        await trio.sleep(pause)
+        await self.update_copies()
         while True:
-            await self._news.until(lambda: self._followers > 0)
+            if not failures:
+                await self._news.until(lambda: bool(failures))
+                pause = _COPY_SECONDS
+            await trio.sleep(pause)
+            self.schedule(dict.fromkeys(list(failures), 0))
+            pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+
+    async def _look_unasked(self) -> None:
+        watch, copies = self._sweeper.watch, self._sync.kept_copies
+        while True:
+            await self._news.until(lambda: bool(self._followers or copies.followed))
+            # A new subscriber ends the pause.
+            with trio.move_on_after(_COPY_SECONDS):
+                await self._news.until(lambda: self._followers > 0)
             with _logged("Watching the homes"):
                 await self._look()
             await trio.sleep(_LOOK_SECONDS)
             is_watched = watch.complete and self._sweeper.has_swept
-            least = _WATCHED_SWEEP_SECONDS if is_watched else _UNWATCHED_SWEEP_SECONDS
+            is_urgent = self._followers > 0 and not is_watched
+            least = _UNWATCHED_SWEEP_SECONDS if is_urgent else _WATCHED_SWEEP_SECONDS
             with trio.move_on_after(max(least, self._sweeper.seconds_to_next_sweep)):
                 async with trio.open_nursery() as nursery:
                     for wait in (watch.wait, self._news.wait):

@@ -43,16 +43,27 @@ def _what_goes(client: Client, session_id: str) -> str:
     except errors.LogCorrupt:
         return f"Session {one_line(session_id)}: its damaged log, and all feedback on it."
     is_attached = summary.read_only and summary.agent != OWN_AGENT and not summary.kept
-    # A copy is kept once there has been feedback, and DSH's sessions need none.
-    said = (row for row in client.journal(session_id) if row.kind != "session-deleted")
-    if is_attached and (summary.agent == "dsh" or not any(said)):
+    kinds = Counter(entry.kind for entry in client.search(session_id=session_id))
+    children = client.sessions(parent_session=session_id)
+    branches = [
+        each.header.id for each in children if each.header.id.startswith(f"{session_id}-branch-")
+    ]
+    if is_attached and (
+        summary.agent == "dsh" or not (kinds or branches or _had_feedback(client, session_id))
+    ):
         raise Failure(
             f"Session {session_id} is in {summary.agent}'s own files, which Afterword never "
             f"changes, and has no copy here. Delete it in {summary.agent}."
         )
-    kinds = Counter(entry.kind for entry in client.search(session_id=session_id))
+    kinds.update(entry.kind for each in branches for entry in client.search(session_id=each))
+    if summary.kept and (parent := summary.header.parent_session):
+        kinds.update(
+            each.kind for each in client.search(session_id=parent) if each.branch == session_id
+        )
     feedback = ", ".join(output.counted(count, kind) for kind, count in sorted(kinds.items()))
     feedback = feedback or "no feedback"
+    if branches:
+        feedback += f", and the abandoned answers in {one_line(', '.join(branches))}"
     title = f' "{summary.title}"' if summary.title else ""
     name = one_line(f"Session {session_id}{title}, of {output.local_time(summary.updated_at)}")
     if summary.kept:
@@ -61,3 +72,8 @@ def _what_goes(client: Client, session_id: str) -> str:
         stays = f"The transcript stays with {summary.agent}, and so in the list."
         return f"{name}: the copy that Afterword kept, with {feedback}. {stays}"
     return f"{name}: its {output.counted(summary.next_seq or 0, 'event')}, with {feedback}."
+
+
+def _had_feedback(client: Client, session_id: str) -> bool:
+    """Check the journal, which still holds the notes of withdrawn ratings."""
+    return any(row.kind != "session-deleted" for row in client.journal(session_id))

@@ -2,8 +2,8 @@
 
 afterword prune --older-than 90d
 
-A session with a rating, a remark or an observation stays, unless you add --include-rated. Attached
-agents' own files are never touched.
+A session with a rating, a remark or an observation stays, unless you add --include-rated. An
+agent's own files are never touched: only Afterword's copy and the feedback are erased.
 """
 
 import argparse
