@@ -214,6 +214,7 @@ class Entry(Result):
     """One piece of current feedback. `prompt` and `answer` are the first 200 characters.
 
     If the agent has abandoned a rated answer, `branch` is a kept session that has it at `seq`.
+    `shared` is true for a remark that was sent to the collector, or is waiting to be sent.
     """
 
     kind: EntryKind
@@ -234,6 +235,7 @@ class Entry(Result):
     agent: str | None = None
     better: str | None = None
     branch: str | None = None
+    shared: bool | None = None
 
 
 class EntryPage(Result):

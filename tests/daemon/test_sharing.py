@@ -113,7 +113,30 @@ def test_only_a_remark_made_here_and_now_releases_anything(configure, start, col
     last = remark(rpc)
     rpc.append("s", turn(3))
     drained(rpc)
-    assert collector.seqs() == list(range(last + 1)) and len(collector.records) == last + 1
+    assert collector.seqs() == [seq for seq in range(last + 1) if seq != 6]
+    assert len(collector.records) == last
+
+
+def test_a_remark_made_while_sharing_was_off_never_leaves(configure, start, collector, cli):
+    daemon = start()
+    command = {"commandId": "c", "name": "feedback", "args": " private too"}
+    rated = logs.put_event("s", logs.item("a1", "v", logs.CREATED, note="a private note"))
+    daemon.rpc.create("s", [*turn(1), {"type": "command/run", "data": command}])
+    daemon.rpc.append("s", [rated | {"ignorable": True}])
+    daemon.rpc.call("command.execute", sessionId="s", line="/feedback private")
+    configure("feedback-only")
+    rpc = daemon.restart()
+    assert "private" not in cli("sharing", "preview", "s").stdout
+    sent = [remark(rpc), remark(rpc)]
+    drained(rpc)
+    assert "private" not in str(collector.records) and collector.seqs()[-2:] == sent
+    configure("full")
+    remark(daemon.restart())
+    drained(daemon.rpc)
+    configure("disabled")
+    remark(rpc := daemon.restart())
+    shared = [each.get("shared") for each in rpc.search(kind="remark")]
+    assert shared == [None, True, True, True, None]
 
 
 def test_full_sends_no_earlier_history(configure, start, collector, dsh):

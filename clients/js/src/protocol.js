@@ -832,7 +832,8 @@ export const AGENT_VARIABLES = [
 
 /**
  * One piece of current feedback. `prompt` and `answer` are the first 200 characters.  If the agent
- * has abandoned a rated answer, `branch` is a kept session that has it at `seq`.
+ * has abandoned a rated answer, `branch` is a kept session that has it at `seq`. `shared` is true
+ * for a remark that was sent to the collector, or is waiting to be sent.
  * @typedef {{
  *   kind: "observation" | "rating" | "remark",
  *   sessionId: string,
@@ -852,6 +853,7 @@ export const AGENT_VARIABLES = [
  *   agent?: string,
  *   better?: string,
  *   branch?: string,
+ *   shared?: boolean,
  * }} Entry
  */
 

@@ -45,9 +45,9 @@ def preview(app: App, session: Session, params: PreviewParams) -> Preview:
     shares = [share for share in app.consent.unsent(log, with_remark=True) if share.until > after]
     if shares:
         share = shares[0]
-        if params.cursor is None or after < share.cursor:
-            after, step = share.cursor, share.step
-        batch = records.read_batch(log, after, share.until, step)
+        if params.cursor is not None and after >= share.cursor:
+            share = share._replace(cursor=after, step=step)
+        batch = records.read_batch(log, share)
         page.records = records.records_of(batch, Masker(config.redact))
         if batch.cursor < shares[-1].until:
             page.next_cursor = make_cursor("p", batch.cursor, batch.step)

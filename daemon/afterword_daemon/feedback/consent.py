@@ -1,7 +1,8 @@
 """Which events may leave the machine. Nothing is sent that is not in a range recorded here.
 
 A range is opened in two ways only: by a host's append while the mode is `full`, from that event
-on, and by a person's remark while the mode is `feedback-only`, up to that remark.
+on, and by a person's remark while the mode is `feedback-only`, up to that remark. Such a range
+leaves out the session's earlier remarks, which were not made under that mode.
 """
 
 import logging
@@ -29,13 +30,17 @@ NO_STEP = -1
 
 
 class Share(NamedTuple):
-    """Events from `cursor` up to `until` may be sent. One that is not stored has the `id` 0."""
+    """Events from `cursor` up to `until` may be sent. One that is not stored has the `id` 0.
+
+    If a remark released the range, `remark` is its seq, and no other feedback in it is sent.
+    """
 
     id: int
     start: int
     cursor: int
     until: int
     step: int
+    remark: int | None = None
 
 
 class Consent:
@@ -80,16 +85,16 @@ class Consent:
                 key = feedback.ensure_key()
                 query = "SELECT 1 FROM shares WHERE session = ? AND until IS NULL"
                 if not database.execute(query, (key,)).fetchone():
-                    _add(database, key, log.next_seq, None)
+                    _add(database, key, log.next_seq, None, NO_STEP, None)
 
     def before_import(self, header: Header) -> None:
-        """A log with this header may have been shared, and then moved out of the home."""
+        """End the ranges of a log with this header that was shared, and then left the home."""
         if self._has_been_on:
             with self._store.transaction() as database:
                 _end_at(database, SessionFeedback(database, Identity(header)).key, 0, open_too=True)
 
     def on_remark(self, log: Log, seq: int) -> None:
-        """The remark is durable already, so a failure here must not fail the request."""
+        """Release the events up to a remark. It is stored already, so a failure is only logged."""
         if self.mode == "disabled":
             logger.warning("Session sharing is disabled, so this remark stays on this machine")
         if self.mode != "feedback-only":
@@ -98,26 +103,24 @@ class Consent:
             with self._store.transaction() as database:
                 key = SessionFeedback(database, log).ensure_key()
                 for gap in list(_gaps(_shares(database, key, seq + 1), seq + 1)):
-                    extend = "UPDATE shares SET until = ? WHERE session = ? AND until = ?"
-                    if not database.execute(extend, (gap.until, key, gap.start)).rowcount:
-                        _add(database, key, gap.start, gap.until)
+                    _add(database, key, gap.start, gap.until, gap.step, seq)
         except (OSError, sqlite3.Error) as error:
             logger.error("A remark was kept but could not be released for sharing: %s", error)
         self.released.send(log.header.id)
 
     def unsent(self, log: Log, *, with_remark: bool = False) -> list[Share]:
-        """What may be sent now, in order. `with_remark` adds what a remark would release."""
+        """Return what may be sent now, in order. `with_remark` adds what a remark would release."""
         if not log.writable or not uploads(self.mode):
             return []
         with self._store.lookup() as database:
             shares = _shares(database, SessionFeedback(database, log).key, log.next_seq)
         if with_remark and self.mode == "feedback-only":
-            shares += list(_gaps(shares, log.next_seq))
+            shares += [gap._replace(remark=log.next_seq) for gap in _gaps(shares, log.next_seq)]
         waiting = (share for share in shares if share.cursor < share.until)
         return sorted(waiting, key=lambda share: share.start)
 
     def maybe_unsent(self) -> list[tuple[str, int, int | None]]:
-        """The session id, cursor and end of every range that is not known to be sent."""
+        """Return the session id, cursor and end of every range that is not known to be sent."""
         with self._store.searching() as database:
             return database.execute(
                 "SELECT session_id, cursor, until FROM shares"
@@ -125,7 +128,7 @@ class Consent:
             ).fetchall()
 
     def advance(self, share: Share, cursor: int, step: int, skipped: int) -> None:
-        """The collector has taken a batch, but for the `skipped` records that it refused."""
+        """Record that the collector has taken a batch, except for `skipped` refused records."""
         with self._store.transaction() as database:
             query = "UPDATE shares SET cursor = ?, step = ? WHERE id = ?"
             database.execute(query, (cursor, step, share.id))
@@ -147,7 +150,7 @@ def withdraw(database: sqlite3.Connection) -> None:
 
 
 def _end_at(database: sqlite3.Connection, key: int | None, end: int, *, open_too: bool) -> None:
-    """A log restored from a backup is shorter, and consent to its lost events covers no others."""
+    """Cut the ranges at `end`: consent to events that a restored log lost covers no others."""
     values = (key, end)
     if open_too:
         database.execute(
@@ -163,7 +166,7 @@ def _end_at(database: sqlite3.Connection, key: int | None, end: int, *, open_too
 
 def _shares(database: sqlite3.Connection, key: int | None, end: int) -> list[Share]:
     rows = database.execute(
-        "SELECT id, start, cursor, min(ifnull(until, ?2), ?2), step FROM shares"
+        "SELECT id, start, cursor, min(ifnull(until, ?2), ?2), step, remark FROM shares"
         " WHERE session = ?1 AND start < ?2 ORDER BY start",
         (key, end),
     )
@@ -171,7 +174,7 @@ def _shares(database: sqlite3.Connection, key: int | None, end: int) -> list[Sha
 
 
 def _gaps(shares: list[Share], end: int) -> Iterator[Share]:
-    """The ranges below `end` that none of `shares` covers."""
+    """Yield the ranges below `end` that none of `shares` covers."""
     covered = Share(0, 0, 0, 0, NO_STEP)
     for share in [*shares, Share(0, end, end, end, NO_STEP)]:
         if covered.until < share.start:
@@ -179,6 +182,13 @@ def _gaps(shares: list[Share], end: int) -> Iterator[Share]:
         covered = share
 
 
-def _add(database: sqlite3.Connection, key: int, start: int, until: int | None) -> None:
-    query = "INSERT INTO shares VALUES (NULL, ?1, ?2, ?2, ?3, ?4)"
-    database.execute(query, (key, start, until, NO_STEP))
+def _add(
+    database: sqlite3.Connection,
+    key: int,
+    start: int,
+    until: int | None,
+    step: int,
+    remark: int | None,
+) -> None:
+    query = "INSERT INTO shares VALUES (NULL, ?1, ?2, ?2, ?3, ?4, ?5)"
+    database.execute(query, (key, start, until, step, remark))

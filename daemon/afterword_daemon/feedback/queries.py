@@ -36,7 +36,9 @@ _OF_SESSIONS = {
 """Groups of sessions: what names one, and what its members share."""
 _ENTRY_COLUMNS = """e.kind, s.session_id, e.ts, CASE e.kind WHEN 'rating' THEN e.subject END, e.seq,
     e.rating, e.category, e.note, e.model, e.prompt, e.answer, e.version, e.created_at,
-    nullif(ifnull(s.moved_to, s.cwd), ''), e.scope, s.agent, e.better, e.branch"""
+    nullif(ifnull(s.moved_to, s.cwd), ''), e.scope, s.agent, e.better, e.branch,
+    e.kind = 'remark' AND EXISTS (SELECT 1 FROM shares r WHERE r.session = e.session
+        AND r.start <= e.seq AND ifnull(e.seq < r.until, 1) AND ifnull(r.remark = e.seq, 1))"""
 
 
 class Where:
@@ -125,7 +127,7 @@ def newest(database: sqlite3.Connection, where: Where, limit: int) -> Iterator[t
             " WHERE e.id = ?",
             (row_id,),
         ).fetchone()
-        yield row_id, Entry(*row)
+        yield row_id, Entry(*row[:-1], shared=bool(row[-1]) or None)
 
 
 def count(database: sqlite3.Connection, where: Where) -> int:

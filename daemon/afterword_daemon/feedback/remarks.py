@@ -70,7 +70,7 @@ class Remarks:
         return Executed(command_id, result)
 
     def _disclosure(self, log: Log) -> str:
-        """A read-only session is never shared, whatever the mode."""
+        """Say what happens to a remark. A read-only session is never shared, whatever the mode."""
         uploads = self._sharing in ("full", "feedback-only")
         return DISCLOSURES["disabled" if uploads and not log.writable else self._sharing]
 
@@ -105,7 +105,7 @@ class Remarks:
 
 
 def _command_id(params: ExecuteParams) -> str:
-    """A repeat is answered with the id of the command that it repeats."""
+    """Return a new id, or the same one each time that a numbered request is repeated."""
     if params.writer_id is None:
         return str(uuid.uuid4())
     name = ascii((params.session_id, params.writer_id, params.counter))

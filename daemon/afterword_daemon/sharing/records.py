@@ -6,9 +6,10 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from afterword_common.masking import Masker
-from afterword_daemon.feedback.consent import NO_STEP
+from afterword_daemon.feedback.consent import NO_STEP, Share
 from afterword_daemon.index.log import Log
 from afterword_schemas import __version__, codec
+from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header
 from afterword_schemas.sharing import LogRecord
 
@@ -32,19 +33,20 @@ def resource_of(user_id: str) -> dict[str, str]:
     return {"service.name": "afterword", "service.version": __version__, "user.id": user_id}
 
 
-def read_batch(log: Log, cursor: int, until: int, step: int, room: int = BATCH_BYTES) -> Batch:
-    """Events from `cursor`, below `until`. Of a step's chunks only the first is taken.
+def read_batch(log: Log, share: Share, room: int = BATCH_BYTES) -> Batch:
+    """Read the next events of a range. Of a step's chunks only the first is taken.
 
     An event of more than `room` bytes goes alone, so that a refusal of it costs no other.
     """
     events: list[bytes] = []
-    size = 0
-    with closing(log.between(cursor, min(until, log.next_seq))) as stored:
+    size, cursor, step = 0, share.cursor, share.step
+    with closing(log.between(cursor, min(share.until, log.next_seq))) as stored:
         for encoded in itertools.islice(stored, _BATCH_EVENTS):
             event, chunk_step = codec.decode(encoded), None
             if event["type"] == "assistant/chunk" and isinstance(data := event.get("data"), dict):
                 chunk_step = _step_key(data.get("turn"), data.get("step"))
-            if chunk_step != step:
+            is_withheld = share.remark not in (None, cursor) and _holds_feedback(event)
+            if chunk_step != step and not is_withheld:
                 if (events and size + len(encoded) > room) or len(events) == _BATCH_RECORDS:
                     break
                 events.append(encoded)
@@ -73,6 +75,15 @@ def records_of(batch: Batch, masker: Masker) -> list[LogRecord]:
         )
         for event in map(codec.decode, batch.events)
     ]
+
+
+def _holds_feedback(event: Json) -> bool:
+    """Tell whether an event has the text of a remark or of a rating's note."""
+    match event:
+        # The oldest logs keep a remark in the command's arguments.
+        case {"type": "command/run", "data": {"name": "feedback", "args": _}}:
+            return True
+    return str(event["type"]).startswith("feedback/")
 
 
 def _step_key(turn: Any, step: Any) -> int:

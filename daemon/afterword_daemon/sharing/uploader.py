@@ -137,7 +137,7 @@ class Uploader:
         if log is None or not (unsent := self._consent.unsent(log)):
             return None
         share = unsent[0]
-        return share, records.read_batch(log, share.cursor, share.until, share.step, self._room)
+        return share, records.read_batch(log, share, self._room)
 
     def _on_change(self, change: SessionChange) -> None:
         if change.kind == "written" and self._consent.mode == "full":

@@ -5,3 +5,9 @@ CREATE TABLE hook_states (
     PRIMARY KEY (session_id, subagent_id)
 );
 CREATE INDEX hook_states_by_time ON hook_states (updated_at);
+
+-- The seq of the remark that released this range. No other remark in the range is sent.
+ALTER TABLE shares ADD COLUMN remark INTEGER;
+UPDATE shares SET remark = until - 1 WHERE cursor = start AND EXISTS (
+    SELECT 1 FROM entries e WHERE e.session = shares.session AND kind = 'remark' AND seq = until - 1
+);
