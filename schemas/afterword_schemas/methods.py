@@ -9,6 +9,7 @@ from afterword_schemas import checks as c
 from afterword_schemas import daemon as d
 from afterword_schemas import feedback as f
 from afterword_schemas import hooks as k
+from afterword_schemas import learning as g
 from afterword_schemas import lessons as n
 from afterword_schemas import maintenance as u
 from afterword_schemas import recording as r
@@ -284,6 +285,18 @@ LESSON_TRY = Method(
 )
 LESSON_SUBSCRIBE = Method(
     "lesson.subscribe", Params, s.Subscribed, "Get `lesson.changed` from now on."
+)
+LEARN_PREPARE = Method(
+    "learn.prepare",
+    g.PrepareParams,
+    g.LearnBatch,
+    "Write a request that asks a model for the rules in a project's prompts. Sends nothing.",
+)
+LEARN_SUBMIT = Method(
+    "learn.submit",
+    g.SubmitParams,
+    g.Learned,
+    "Verify a model's reply, and add its rules to the suggestions.",
 )
 SESSION_ACTIONS = Method(
     "session.actions",

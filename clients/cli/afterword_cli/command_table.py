@@ -10,6 +10,7 @@ from types import ModuleType
 GROUPS = {
     "every day": {
         "lesson": "list, add and edit lessons: rules that every conversation is given",
+        "learn": "have a model find the rules that you already typed in past conversations",
         "rate": "give an answer a thumbs-up or thumbs-down, or take one back",
         "find": "look for words in conversations: your prompts and the agents' answers",
         "ui": "review conversations and lessons in your browser",

@@ -1325,6 +1325,62 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * `cwd` names the project. With `again`, what a model has read before is included too.
+ * @typedef {{
+ *   cwd: string,
+ *   since?: number | null,
+ *   until?: number | null,
+ *   again?: boolean | null,
+ *   cursor?: string | null,
+ * }} PrepareParams
+ */
+
+/**
+ * `request` is the text for a model, and absent if nothing is left to read.  `itemIds` name what is
+ * in it. The other fields cover this and all later `batches`: `prompts` by agent, thumbs-down
+ * `notes`, instruction `files`, and `lessons` that have no check.
+ * @typedef {{
+ *   request?: string,
+ *   itemIds: string[],
+ *   batches: number,
+ *   prompts: Record<string, any>,
+ *   notes: number,
+ *   files: string[],
+ *   lessons: number,
+ *   nextCursor?: string,
+ *   indexing?: boolean,
+ * }} LearnBatch
+ */
+
+/**
+ * `reply` is the model's answer to the request that had these `itemIds`.
+ * @typedef {{
+ *   cwd: string,
+ *   reply: string,
+ *   itemIds: string[],
+ * }} SubmitParams
+ */
+
+/**
+ * Of the reply's rules, `added` were new, and `merged` had been proposed before.  The items count
+ * as read, unless the reply had rules and none of their quotes was found.
+ * @typedef {{
+ *   added: number,
+ *   merged: number,
+ *   rejected: Rejection[],
+ *   read: boolean,
+ * }} Learned
+ */
+
+/**
+ * A proposed rule, and why it or its check was discarded.
+ * @typedef {{
+ *   text: string,
+ *   reason: string,
+ * }} Rejection
+ */
+
+/**
  * With `messageId`, only the actions of that answer's turn.
  * @typedef {{
  *   sessionId: string,
@@ -1634,6 +1690,8 @@ export const AGENT_VARIABLES = [
  *   "lesson.dismiss": {params: DismissParams, result: Result},
  *   "lesson.try": {params: TryParams, result: Replay},
  *   "lesson.subscribe": {params: Params, result: Subscribed},
+ *   "learn.prepare": {params: PrepareParams, result: LearnBatch},
+ *   "learn.submit": {params: SubmitParams, result: Learned},
  *   "session.actions": {params: ActionsParams, result: SessionActions},
  *   "hook.start": {params: StartParams, result: HookReply},
  *   "hook.prompt": {params: PromptParams, result: HookReply},

@@ -5,6 +5,7 @@ from afterword_daemon.api import (
     digests,
     feedback,
     hooks,
+    learn,
     lessons,
     live,
     maintenance,
@@ -27,6 +28,7 @@ ROUTES = {
         hooks,
         lessons,
         suggestions,
+        learn,
         maintenance,
         sharing,
     )

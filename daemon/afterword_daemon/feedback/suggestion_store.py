@@ -67,6 +67,15 @@ def add_quotes(database: sqlite3.Connection, suggestion: str, added: Iterable[Qu
     )
 
 
+def learned_ids(database: sqlite3.Connection) -> set[str]:
+    return {item_id for (item_id,) in database.execute("SELECT hash FROM learned")}
+
+
+def mark_learned(database: sqlite3.Connection, items: Iterable[tuple[str, str]]) -> None:
+    """Record that a model has read these items, each given as its session's id and its own."""
+    database.executemany("INSERT OR IGNORE INTO learned VALUES (?, ?)", items)
+
+
 def mentions_session(database: sqlite3.Connection, session_id: str) -> bool:
     query = "SELECT 1 FROM (SELECT session_id FROM quotes UNION ALL SELECT session_id FROM learned)"
     return bool(database.execute(f"{query} WHERE session_id = ?", (session_id,)).fetchone())
@@ -102,8 +111,7 @@ def merge(
     for suggestion, decision in decisions(theirs).items():
         if suggestion not in known or decision[:3] > known[suggestion][:3]:
             put_decision(ours, decision._replace(cwd=decision.cwd and moved(decision.cwd)))
-    read = theirs.execute("SELECT * FROM learned")
-    ours.executemany("INSERT OR IGNORE INTO learned VALUES (?, ?)", read)
+    mark_learned(ours, theirs.execute("SELECT * FROM learned"))
 
 
 def move_project(database: sqlite3.Connection, move: Move) -> None:

@@ -58,6 +58,11 @@ def keywords(note: str) -> Keywords:
     return found
 
 
+def has_keywords(text: str) -> bool:
+    """Return whether a text says anything beyond words such as "yes, please"."""
+    return len(text) > _NOTE_CHARS // 10 or bool(keywords(text))
+
+
 def similarity(one: Keywords, other: Keywords) -> float:
     """Return a score up to 1, or 0 unless the notes make the same complaint."""
     if one.isdisjoint(other):

@@ -19,9 +19,9 @@ from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.feedback.queries import Where, newest
 from afterword_daemon.feedback.suggestion_store import StoredProposal
 from afterword_daemon.lessons import checkouts, revisions, similarity
+from afterword_daemon.lessons.checks import has_check
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_daemon.lessons.similarity import Keywords, keywords
-from afterword_schemas.checks import Check
 from afterword_schemas.lessons import MAX_LESSON_CHARS, Quote, RatingLink, Suggestion
 
 # Grouping this many takes about a second.
@@ -94,8 +94,14 @@ def belongs_to(project: str | None, folder: str) -> bool:
     return project is None or bool(folder and checkouts.covers(project, projects.spellings(folder)))
 
 
-def has_check(check: Check) -> bool:
-    return bool(check.command or check.adds or check.removes or check.edits or check.finish_with)
+def proposals_in(database: sqlite3.Connection, cwd: str) -> list[StoredProposal]:
+    """Return the project's proposals, the decided ones included."""
+    return [each for each in suggestion_store.proposals(database) if belongs_to(each.cwd, cwd)]
+
+
+def same_proposal(one: StoredProposal, other: StoredProposal) -> bool:
+    same_check = one.check_json is not None and one.check_json == other.check_json
+    return same_check or similarity.same_rule(one.text, other.text)
 
 
 class _History:
@@ -114,13 +120,13 @@ class _History:
             for rule in revisions.current(database)
             if not (rule.retired and (rule.id, rule.ts) in undone)
         ]
-        self._proposed_texts = {each.id: each.text for each in self.proposals}
+        self._by_id = {each.id: each for each in self.proposals}
 
     def texts_of(self, suggestion_id: str) -> list[str]:
-        """Return the wordings of a decided suggestion: the model's, and the person's."""
+        """Return the wordings of a stored suggestion: the model's, and the person's."""
         texts = [quote.text for quote in self.quotes[suggestion_id][:_MAX_QUOTES]]
-        proposed = self._proposed_texts.get(suggestion_id)
-        return [proposed, *texts] if proposed else texts
+        proposed = self._by_id.get(suggestion_id)
+        return [proposed.text, *texts] if proposed else texts
 
     def open_groups(self, said: list[Complaint]) -> list[list[Complaint]]:
         """Group the complaints that no lesson answers, and leave out the dismissed groups."""
@@ -142,15 +148,15 @@ class _History:
 
     def is_dismissed(self, proposal: StoredProposal) -> bool:
         """Return whether the same rule was dismissed under another id, or as a group of notes."""
-        own = [proposal.text, *(quote.text for quote in self.quotes[proposal.id])]
+        own = self.texts_of(proposal.id)
         for decision in self.dismissed:
-            texts = self.texts_of(decision.suggestion)
-            # One quote can state two rules, so two proposals are compared by their rules alone.
-            is_proposal = decision.suggestion in self._proposed_texts
-            pairs = [(own[0], texts[0])] if is_proposal else [(a, b) for a in own for b in texts]
-            if any(similarity.same_rule(*pair) for pair in pairs) and belongs_to(
-                decision.cwd, proposal.cwd
-            ):
+            # One quote can state two rules, so two proposals are compared without their quotes.
+            if other := self._by_id.get(decision.suggestion):
+                is_same = same_proposal(proposal, other)
+            else:
+                notes = self.texts_of(decision.suggestion)
+                is_same = any(similarity.same_rule(text, note) for text in own for note in notes)
+            if is_same and belongs_to(decision.cwd, proposal.cwd):
                 return True
         return False
 

@@ -9,8 +9,8 @@ from msgspec.structs import asdict
 from afterword import Client, errors
 from afterword_cli.lessons import trying
 from afterword_cli.terminal import output
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
+from afterword_common.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.checks import Check
 from afterword_schemas.lessons import (
