@@ -97,14 +97,14 @@ def matcher(**fields):
 def test_command_patterns(pattern):
     matching, others = COMMANDS[pattern]
     check = matcher(command=[pattern])
-    assert [each for each in matching + others if check.broken_by_command(each)] == matching
+    assert [each for each in matching + others if check.broken_by(Command(each))] == matching
 
 
 def test_a_required_command_counts_behind_a_runner():
     check = matcher(finish_with=["pytest"])
     for command in ("uv run --with x pytest -q", "poetry run python -m pytest", "bin/pytest"):
-        assert check.satisfied_by_command(command) == {0}
-    assert not check.satisfied_by_command("uv add pytest")
+        assert check.satisfied_by(Command(command)) == {0}
+    assert not check.satisfied_by(Command("uv add pytest"))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +124,7 @@ def test_a_required_command_counts_behind_a_runner():
     ids=range(10),
 )
 def test_edit_checks(fields, before, after, line):
-    assert matcher(**fields).broken_by_edit(FileChange("a.go", True, before, after)).get(0) == line
+    assert matcher(**fields).broken_by(FileChange("a.go", True, before, after)).get(0) == line
 
 
 def test_paths():
@@ -206,6 +206,6 @@ def test_a_patch_is_read_however_it_is_sent():
     assert actions_of("shell", {"command": ["apply_patch", PATCH]})[:-1] == edits()
     command = f"cd b && apply_patch <<'EOF'\n{PATCH}\nEOF"
     assert actions_of("Bash", {"command": command, "workdir": "/a"})[:-1] == edits("/a/b/")
-    assert not matcher(command=["npm install"]).broken_by_command(command)
+    assert not matcher(command=["npm install"]).broken_by(Command(command))
     quoting = f"cat > notes.md <<'EOF'\n{PATCH}\nEOF"
     assert actions_of("Bash", {"command": quoting}) == [Command(quoting)]

@@ -1,6 +1,7 @@
 """The handlers of the method table, a module for each family of methods."""
 
 from afterword_daemon.api import (
+    checks,
     daemon,
     digests,
     feedback,
@@ -27,6 +28,7 @@ ROUTES = {
         digests,
         hooks,
         lessons,
+        checks,
         suggestions,
         learn,
         maintenance,

@@ -17,6 +17,8 @@ from afterword_daemon.feedback.known_checkouts import CheckoutSaver
 from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.sweep import Sweeper
+from afterword_daemon.lessons.enforcer import Enforcer
+from afterword_daemon.lessons.results import Results
 from afterword_daemon.log import creation
 from afterword_daemon.log.wal import WriteAheadLog
 from afterword_daemon.sessions.recording import OutlineCache
@@ -74,6 +76,8 @@ class App:
         """For `lesson.subscribe`, which fills in each `subscription_id`."""
         self.lessons_version = 0
         """Rises after every change to lessons. To cache them, read it before loading them."""
+        self.enforcer = Enforcer(self.store, lambda: self.lessons_version, self.lesson_changes)
+        self.results = Results(self.catalog, self.store)
         self.outlines = OutlineCache()
         self.uploader: Uploader | None = None
         if config.sharing is not None and uploads(config.sharing.mode):
@@ -87,6 +91,7 @@ class App:
         """Work that no request waits for at a stop, and that a later start takes up again."""
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.watcher.run)
+            nursery.start_soon(self.enforcer.run)
             nursery.start_soon(self.checkouts.run)
             nursery.start_soon(self.sync.deletions.keep_scrubbing)
             if self.uploader is not None:

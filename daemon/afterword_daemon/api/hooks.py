@@ -41,6 +41,7 @@ async def prompt(app: App, caller: Caller, params: PromptParams) -> HookReply:
     typed = params.prompt or "" if params.subagent_id is None else ""
     if params.rate and (rating := parse_rating(typed)):
         return await _answer_rating(app, params, *rating)
+    app.enforcer.begin_turn(params)
     lesson = parse_lesson(typed)
     receipt = None if lesson is None else await _save_lesson(app, lesson, params.cwd)
     reply = await hook_delivery.deliver(app, params)

@@ -10,6 +10,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from afterword_daemon.api.app import App, check_folder_filter
+from afterword_daemon.api.checks import fill_in_results
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.lessons import details, revisions
@@ -54,7 +55,9 @@ async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams)
 
     check_folder_filter(params.cwd)
     await app.catch_up(None)
-    return wire.Lessons(await app.query(chosen))
+    lessons = await app.query(chosen)
+    await fill_in_results(app, lessons)
+    return wire.Lessons(lessons)
 
 
 @routes.task(methods.LESSON_SUBSCRIBE)
@@ -98,4 +101,5 @@ async def change_lesson(
         message = f"Lesson {current.id} is now at version {current.version}, so nothing changed."
         raise errors.LessonConflict(message, current=to_builtins(current)) from None
     (lesson,) = await app.query(details.describe, [rule])
+    await fill_in_results(app, [lesson])
     return wire.OneLesson(lesson)

@@ -46,7 +46,7 @@ _FOLDER = ("workdir", "dir_path", "working_directory", "cwd")
 _OLD = ("old_string", "oldString", "oldText", "old_str", "old_text")
 _NEW = ("new_string", "newString", "newText", "new_str", "new_text", "insert_text", "new_source")
 _CONTENT = ("content", "file_text", "contents")
-PATCH_START = "*** Begin Patch"
+_PATCH_START = "*** Begin Patch"
 _PATCH_HEADING = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
 _ABSOLUTE = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
 
@@ -70,7 +70,7 @@ def actions_of(tool: str, arguments: Any) -> list[Action]:
     if name in _SHELL_TOOLS:
         return _shell_actions(fields)
     patch = _text(fields, "command", "input", "patch", "patchText") or ""
-    if PATCH_START in patch:
+    if _PATCH_START in patch:
         return list(_patch_edits(patch, ""))
     return list(_file_edits(name, fields))
 
@@ -102,7 +102,7 @@ def _shell_actions(fields: dict[str, Any]) -> list[Action]:
         case _:
             return []
     edits: list[Action] = []
-    if PATCH_START in text:
+    if _PATCH_START in text:
         folder = _text(fields, *_FOLDER) or ""
         for call in shell.invocations(text):
             if call.program == "cd" and call.args:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser, QueryCursor
 
 # Longer commands are cut, since they are parsed on the event loop.
-MAX_COMMAND_BYTES = 256 * 1024
+_MAX_COMMAND_BYTES = 256 * 1024
 _MAX_DEPTH = 8
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell"})
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*|-[Cc]ommand")
@@ -78,7 +78,7 @@ _WRAPPER_PROGRAMS = frozenset(name.split()[0] for name in _WRAPPERS)
 
 def invocations(command: str, depth: int = 0) -> list[Invocation]:
     """Return every program that the command may run, in the order in which they are written."""
-    source = command.replace("\r\n", "\n").encode(errors="replace")[:MAX_COMMAND_BYTES]
+    source = command.replace("\r\n", "\n").encode(errors="replace")[:_MAX_COMMAND_BYTES]
     with _parsing:
         parser, query = _parser()
         nodes = query.captures(parser.parse(source).root_node).get("command", [])
@@ -139,6 +139,11 @@ def _unquoted(node: "Node") -> str:
     if kind == "string":
         return _QUOTED_ESCAPE.sub(r"\1", text[1:-1])
     return _ESCAPE.sub(r"\1", text) if kind == "word" and "\\" in text else text
+
+
+def is_wrapper(program: str) -> bool:
+    """Return whether this program's only job is to run another."""
+    return program in _WRAPPERS or program in _SHELLS
 
 
 def program_name(path: str) -> str:

@@ -4,13 +4,15 @@ A check is data: nothing here runs a program, and regular expressions take linea
 """
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from afterword_daemon.chat import shell
-from afterword_daemon.lessons.command_patterns import CommandPattern
+from afterword_daemon.chat.actions import Command
+from afterword_daemon.lessons.command_patterns import CommandPattern, patterns_for
 from afterword_schemas.checks import Check
 from afterword_schemas.errors import InvalidParams
 
@@ -61,6 +63,22 @@ def validate(check: Check) -> None:
                 raise InvalidParams(f"The {noun} {pattern!r} cannot be used: {error}.") from None
 
 
+def merged(saved: Check, given: Check) -> Check:
+    """Validate the fields that are given, and put them in place. An empty one removes its field."""
+    validate(given)
+    fields = {name: getattr(given, name) for name in Check.__struct_fields__}
+    fields |= {name: getattr(saved, name) for name, value in fields.items() if value is None}
+    return Check(**{name: value for name, value in fields.items() if value})
+
+
+def check_for(action: Command | FileChange) -> Check:
+    """Return a check that matches this action and others like it, for a person to start from."""
+    if isinstance(action, Command):
+        return Check(command=patterns_for(action.text) or None)
+    path = f"/{action.path}" if action.in_project else action.path.rpartition("/")[2]
+    return Check(edits=True, path=[re.sub(r"[][*?!#\\]", r"\\\g<0>", path)])
+
+
 def selects(globs: Sequence[str] | None, path: str) -> bool:
     """Return whether a check's `path` lines include a file. The last line that matches decides."""
     if not globs:
@@ -75,7 +93,7 @@ class Matcher:
     """Many valid checks, compiled together. Methods return the positions of those that match."""
 
     def __init__(self, checks: Sequence[ScopedCheck]) -> None:
-        self._checks = checks
+        self.checks = checks
         numbered = [(number, each.check) for number, each in enumerate(checks)]
         self._forbidden = _CommandSet((n, p) for n, c in numbered for p in c.command or ())
         self._required = _CommandSet((n, p) for n, c in numbered for p in c.finish_with or ())
@@ -86,16 +104,22 @@ class Matcher:
         self.reads_text = any(check.adds or check.removes for _, check in numbered)
         self.reads_edits = bool(self.reads_text or self._any_edit or self.finishing)
 
-    def broken_by_command(self, command: str) -> set[int]:
-        """Match `command` patterns. A rule against `python` should not stop `uv run python`."""
-        return self._forbidden.matching(command, in_runners=False)
+    def broken_by(self, action: Command | FileChange) -> dict[int, str]:
+        """Return the checks that forbid an action, each with an edit's matching line or ""."""
+        if isinstance(action, FileChange):
+            return self._broken_by_change(action)
+        # A rule against `python` must not stop `uv run python`, which it probably asks for.
+        return dict.fromkeys(sorted(self._forbidden.matching(action.text, in_runners=False)), "")
 
-    def satisfied_by_command(self, command: str) -> set[int]:
-        """Match `finishWith` patterns."""
-        return self._required.matching(command, in_runners=True)
+    def satisfied_by(self, command: Command) -> set[int]:
+        """Return the finish checks that require this command."""
+        return self._required.matching(command.text, in_runners=True)
 
-    def broken_by_edit(self, change: FileChange) -> dict[int, str]:
-        """Match `adds`, `removes` and `edits`. Each value is the matching line, or ""."""
+    def required_after(self, change: FileChange) -> list[int]:
+        """Return the finish checks whose command must run after this edit."""
+        return [n for n in self.finishing if change.in_project and self._covers(n, change)]
+
+    def _broken_by_change(self, change: FileChange) -> dict[int, str]:
         found = {number: "" for number in self._any_edit if self._covers(number, change)}
         if self.reads_text:
             before, after = _encoded(change.before), _encoded(change.after)
@@ -106,12 +130,8 @@ class Matcher:
                         found[number] = line
         return found
 
-    def required_after_edit(self, change: FileChange) -> set[int]:
-        """Return the finish checks whose command must run after this edit."""
-        return {n for n in self.finishing if change.in_project and self._covers(n, change)}
-
     def _covers(self, number: int, change: FileChange) -> bool:
-        check, is_global = self._checks[number]
+        check, is_global = self.checks[number]
         return (change.in_project or is_global) and selects(check.path, change.path)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from afterword_daemon.chat.shell import Invocation, program_name
+from afterword_daemon.chat.shell import Invocation, invocations, is_wrapper, program_name
 
 _GLOB = re.compile(r"[*?\[]")
 _PLAIN = re.compile(r"\w[\w:+@-]*")
@@ -41,6 +41,11 @@ _SWITCH = re.compile(r"-[gqrsvyP]|--(no-.*|bare|global|paginate|quiet|recursive|
 _NO_SUBCOMMANDS = frozenset({"make", "rm", "rmdir", "cp", "mv", "cat", "touch", "chmod", "pkill"})
 # Their long options start with one dash, so `-race` is not `-r -a -c -e`.
 _NO_BUNDLES = frozenset({"find", "go", "java", "terraform", "gcc", "clang", "xcodebuild", "ffmpeg"})
+# For `patterns_for`: programs that only look or print, and subcommands that have subcommands.
+_ROUTINE = re.compile(r"cd|echo|printf|cat|head|tail|grep|rg|ls|wc|sort|nl|pwd|true|sleep|tee|set")
+_WITH_SUBCOMMANDS = frozenset({*_VALUED, "pip", "pip3", "poetry", "brew", "apt", "terraform"})
+_COMMAND_GROUPS = frozenset({"run", "pr", "issue", "compose", "pip", "mod"})
+_MAX_SUGGESTED = 5
 
 
 class _Arguments(NamedTuple):
@@ -88,6 +93,24 @@ class CommandPattern:
             and all(_has_option(call, given.options, option) for option in self._options)
             and all(_has_operand(operands + given.values, glob) for glob in self._anywhere)
         )
+
+
+def patterns_for(command: str) -> list[str]:
+    """Suggest a pattern for each notable program in a command: its name and subcommand."""
+    calls = [c for c in invocations(command) if re.fullmatch(r"\w[\w.+-]{0,99}", c.program)]
+    calls = [call for call in calls if not call.in_runner]
+    notable = [c for c in calls if not (_ROUTINE.fullmatch(c.program) or is_wrapper(c.program))]
+    patterns = []
+    for call in notable or calls[-1:]:
+        words = [call.program]
+        given = _arguments(call.program, call.args)
+        for word in given.operands[max(given.subcommands - 1, 0) :][:2]:
+            is_expected = words[-1] in (_COMMAND_GROUPS if words[1:] else _WITH_SUBCOMMANDS)
+            if not (is_expected and _PLAIN.fullmatch(word) and len(word) < 100):
+                break
+            words.append(word)
+        patterns.append(" ".join(words))
+    return list(dict.fromkeys(patterns))[:_MAX_SUGGESTED]
 
 
 def _split(text: str) -> list[str]:

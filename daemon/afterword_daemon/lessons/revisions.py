@@ -169,11 +169,8 @@ def history(database: sqlite3.Connection, lesson_id: str) -> list[LessonRevision
 
 def _merged(rule: LessonRevision | None, given: Check) -> str | None:
     """Return the lesson's `check_json` after replacing the fields that are given."""
-    checks.validate(given)
-    fields = msgspec.structs.asdict(rule.check if rule else Check())
-    fields |= {name: value for name in fields if (value := getattr(given, name)) is not None}
-    fields = {name: value for name, value in fields.items() if value}
-    return msgspec.json.encode(Check(**fields)).decode() if fields else None
+    check = checks.merged(rule.check if rule else Check(), given)
+    return None if check == Check() else msgspec.json.encode(check).decode()
 
 
 def named(

@@ -144,7 +144,9 @@ class Deletions:
             for branch in branches:
                 erase_feedback(database, branch, journal=has_had_feedback(database, branch))
             is_quoted = suggestion_store.mentions_session(database, session_id)
-            if has_files or is_quoted or has_had_feedback(database, session_id):
+            query = "SELECT 1 FROM check_log WHERE session_id = ?"
+            was_checked = database.execute(query, (session_id,)).fetchone()
+            if has_files or is_quoted or was_checked or has_had_feedback(database, session_id):
                 erase_feedback(database, session_id, journal=True)
             elif not (self._wal.holds(session_id) or orphaned_files(self._wal.folder, session_id)):
                 return
@@ -191,6 +193,7 @@ def erase_feedback(database: sqlite3.Connection, session_id: str, *, journal: bo
         database.execute(query, (parent, message_id))
         add_to_journal(database, JournalRow("deleted", now_ms(), parent, message_id))
     database.execute("DELETE FROM sessions WHERE session_id = ?", (session_id,))
+    database.execute("DELETE FROM check_log WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM consumed WHERE delivered_to = ?", (session_id,))
     database.execute("DELETE FROM hook_states WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM lessons_given WHERE session_id = ?", (session_id,))

@@ -25,7 +25,7 @@ _PATTERN_FLAGS = {
 }
 _MODES = {"watch": "only counts", "remind": "stops once", "block": "always stops"}
 _SUMMARY_HITS = 3
-_OFFERED = 9
+_OFFERED = 20
 _HIT_CHARS = 120
 # A check that matched this often, in this share of the sessions, probably matches too much.
 _OFTEN_CALLS, _OFTEN_SHARE = 20, 0.3
@@ -74,6 +74,7 @@ def run_try(client: Client, args: argparse.Namespace, cwd: str | None) -> None:
     if args.limit is not None and not 1 <= args.limit <= 10_000:
         raise Failure("--limit must be from 1 to 10000.", USAGE)
     lesson_id = args.words[0] if args.words else None
+    cwd = None if lesson_id and args.cwd is None else cwd  # A lesson knows its project.
     fields = msgspec.structs.asdict(check)
     replay = _replay(client, TryParams(**fields, lesson_id=lesson_id, cwd=cwd, limit=args.limit))
     if args.json:
@@ -140,7 +141,9 @@ def offer_check(client: Client, rating: Entry) -> Check:
     with contextlib.suppress(errors.SessionNotFound, errors.TargetNotFound):
         params = ActionsParams(rating.branch or rating.session_id, rating.message_id)
         actions = client.request(methods.SESSION_ACTIONS, params).actions
-    by_flags = {flags: each.check for each in actions if (flags := _flags_of(each.check))}
+    choices = [each.check for each in actions if each.kind == "edit"]
+    choices += [Check(command=[one]) for each in actions for one in each.check.command or ()]
+    by_flags = {_flags_of(check): check for check in choices}
     offered = list(by_flags.items())[-_OFFERED:]
     if not offered:
         return Check()

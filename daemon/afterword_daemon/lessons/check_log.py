@@ -1,0 +1,79 @@
+"""What the hooks decided about calls that matched a check. A transcript does not say that."""
+
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from afterword_daemon.chat.actions import Action, Command
+from afterword_daemon.lessons.checks import FileChange
+from afterword_schemas.checks import Check, Outcome
+from afterword_schemas.text import well_formed
+
+Kind = Literal["command", "edit", "finish"]
+_MAX_TEXT_CHARS = 2000
+
+
+class Violation(Struct, gc=False):
+    """What a check matched. `text` is the command, the matching line, or the missing command."""
+
+    kind: Kind
+    text: str
+    path: str | None = None
+
+
+class Decision(Struct, kw_only=True, omit_defaults=True):
+    """One call, or one end of a turn. The latter names the edit that made a command necessary."""
+
+    id: int = field(default_factory=lambda: secrets.randbits(63))
+    session_id: str
+    agent: str
+    cwd: str
+    time: int
+    call_id: str | None
+    fingerprint: int
+    is_finish: bool = False
+    outcome: Outcome = "ran"
+    """`retried` marks the call that went through after a reminder."""
+    superseded: bool = False
+    """It was stopped and then retried. The pair counts once, as the retry."""
+    violations: dict[str, Violation]
+    """By lesson id."""
+    cleared: list[str] = []
+    """Lessons that a replay would match only because it lacks the old text of a rewritten file."""
+
+
+_decode = msgspec.json.Decoder(Decision).decode
+
+
+def violation(action: Command | FileChange, line: str) -> Violation:
+    """Describe a matching action. `line` is from `Matcher.broken_by`."""
+    if isinstance(action, Command):
+        return Violation("command", well_formed(action.text[:_MAX_TEXT_CHARS]))
+    return Violation("edit", line, action.path)
+
+
+def missing_command(check: Check, path: str) -> Violation:
+    """Describe a turn that edited `path`, and ended without the check's command."""
+    return Violation("finish", " or ".join(check.finish_with or ()), path)
+
+
+def fingerprint(actions: Sequence[Action]) -> int:
+    """Identify a call by its content, since not every host tells a hook the call's id."""
+    texts = (each.text if isinstance(each, Command) else each.added for each in actions)
+    return zlib.crc32("\0".join(texts).encode(errors="replace"))
+
+
+def save(database: sqlite3.Connection, decisions: Iterable[Decision]) -> None:
+    rows = [(each.id, each.session_id, msgspec.json.encode(each).decode()) for each in decisions]
+    database.executemany("REPLACE INTO check_log VALUES (?, ?, ?)", rows)
+
+
+def load(database: sqlite3.Connection) -> list[Decision]:
+    """Return all decisions, oldest first."""
+    rows = database.execute("SELECT detail FROM check_log")
+    return sorted((_decode(detail) for (detail,) in rows), key=lambda each: each.time)

@@ -1,0 +1,367 @@
+"""Decides whether a tool call, or the end of a turn, breaks a lesson.
+
+Decisions are made on the event loop, from lessons that are compiled in advance. `run` saves them
+afterwards, so a hook never waits for a write. What is remembered of a turn is lost in a restart,
+which costs at most one repeated reminder or one missed finish check.
+"""
+
+import contextlib
+import logging
+import os
+import sqlite3
+import stat
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import trio
+
+from afterword_common.escaping import one_line
+from afterword_daemon.chat import shell
+from afterword_daemon.chat.actions import Action, Command, actions_of
+from afterword_daemon.common.broadcast import Broadcast, Wakeup
+from afterword_daemon.common.clock import now_ms
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.lessons import check_log, checks, revisions
+from afterword_daemon.lessons.check_log import Decision, Violation
+from afterword_daemon.lessons.checks import FileChange, Matcher
+from afterword_daemon.lessons.project_files import ProjectFiles
+from afterword_daemon.lessons.revisions import LessonRevision
+from afterword_schemas.errors import StorageFailed
+from afterword_schemas.hooks import (
+    HookParams,
+    HookReply,
+    PromptParams,
+    StopParams,
+    ToolParams,
+    ToolResultParams,
+)
+from afterword_schemas.lessons import LessonChanged
+from afterword_schemas.text import well_formed
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+PREFIX = "[Afterword]"
+_MAX_TURNS, _MAX_FOLDERS = 1000, 200
+_MAX_FILE_BYTES = 4 * 2**20
+_QUOTED_CHARS = 120
+# Hosts cut a hook's text at 10,000 characters, and a lesson has up to 500.
+_MAX_QUOTED_LESSONS = 8
+
+
+class _Rules(NamedTuple):
+    """The lessons with checks that apply in one folder, in the order of `matcher`."""
+
+    version: int
+    lessons: tuple[LessonRevision, ...]
+    matcher: Matcher
+    files: ProjectFiles
+
+
+class _UnverifiedEdit(NamedTuple):
+    """The first edit since a finish check's command last succeeded."""
+
+    cwd: str
+    path: str
+    call_id: str | None
+    fingerprint: int
+
+
+@dataclass
+class _Turn:
+    reminders: dict[tuple[str | None, str, str], Decision] = field(default_factory=dict)
+    """By subagent, lesson id, and command or path."""
+    unverified: dict[str, _UnverifiedEdit] = field(default_factory=dict)
+    """By lesson id."""
+    sent_back: dict[str, Decision] = field(default_factory=dict)
+    """By lesson id."""
+
+
+class Enforcer:
+    """Use it only on the event loop. `lessons_version` must rise whenever lessons change."""
+
+    def __init__(
+        self,
+        store: FeedbackStore,
+        lessons_version: Callable[[], int],
+        changes: Broadcast[LessonChanged],
+    ) -> None:
+        self._store = store
+        self._lessons_version = lessons_version
+        self._changes = changes
+        self._rules: dict[str, _Rules] = {}
+        self._turns: dict[str, _Turn] = {}
+        self._folders_to_load: set[str] = set()
+        self._unsaved: list[tuple[Decision, list[LessonChanged]]] = []
+        self._saving = trio.Lock()
+        self._work = Wakeup()
+
+    async def run(self) -> None:
+        """Save decisions and compile lessons until cancelled, and then save what is left."""
+        try:
+            while True:
+                await self._work.wait()
+                await self.flush()
+                while self._folders_to_load:
+                    with contextlib.suppress(sqlite3.Error):
+                        await self._load(self._folders_to_load.pop())
+        finally:
+            await self.flush()
+
+    async def flush(self) -> None:
+        """Save the decisions made so far, and tell subscribers. It cannot be cancelled."""
+
+        def save(batch: list[Decision]) -> None:
+            with self._store.transaction() as database:
+                check_log.save(database, batch)
+
+        with trio.CancelScope(shield=True):
+            async with self._saving:
+                batch, self._unsaved = self._unsaved, []
+                try:
+                    if batch:
+                        await trio.to_thread.run_sync(save, [decision for decision, _ in batch])
+                except (StorageFailed, sqlite3.Error, OSError) as error:
+                    logger.error("%d results of checks could not be saved: %s", len(batch), error)
+                for change in (change for _, changes in batch for change in changes):
+                    self._changes.send(change)
+
+    def begin_turn(self, params: HookParams) -> None:
+        """Forget the last turn's reminders and edits, and prepare for this turn's calls."""
+        turn = self._turns.get(params.session_id)
+        prompt = params.prompt if isinstance(params, PromptParams) else None
+        # Gemini CLI reports the text that sent the agent back as a prompt.
+        is_own_text = turn and turn.sent_back and (prompt is None or prompt.startswith(PREFIX))
+        is_mid_turn = isinstance(params, PromptParams) and params.mid_turn
+        if not (is_own_text or is_mid_turn or params.subagent_id):
+            self._turns.pop(params.session_id, None)
+        # The folder may have become part of another project since it was last loaded.
+        self._folders_to_load.add(params.cwd)
+        self._work.wake()
+
+    async def before_call(self, params: ToolParams) -> HookReply:
+        if not (actions := actions_of(params.tool, params.input)):
+            return HookReply()
+        rules = await self._rules_in(params.cwd)
+        if not rules.lessons:
+            return HookReply()
+        found, cleared = _violations(rules, actions)
+        if not found and not cleared:
+            return HookReply()
+
+        decision = _decision(params, params.call_id, check_log.fingerprint(actions))
+        decision.cleared = cleared
+        reminders = self._turn(params).reminders
+        stopping: dict[LessonRevision, Violation] = {}
+        new_reminders, earlier = {}, []
+        for lesson, subject, violation in found:
+            decision.violations.setdefault(lesson.id, violation)
+            mode, key = lesson.check.mode or "remind", (params.subagent_id, lesson.id, subject)
+            if mode == "remind" and key in reminders:
+                earlier.append(reminders[key])
+            elif mode != "watch" and not _is_late(params):
+                stopping.setdefault(lesson, violation)
+                new_reminders[key] = decision
+        if stopping:
+            reminders |= new_reminders
+            decision.outcome = "stopped"
+        elif retried := [stop for stop in earlier if not stop.superseded]:
+            decision.outcome = "retried"
+            for stop in retried:
+                stop.superseded = True
+                self._unsaved.append((stop, []))
+        self._record(decision, [lesson for lesson, _, _ in found], stopping)
+        return _refusal(stopping) if stopping else HookReply()
+
+    async def after_call(self, params: ToolResultParams) -> None:
+        """Note which finish checks a successful call makes necessary, or satisfies."""
+        if params.failed or not (actions := actions_of(params.tool, params.input)):
+            return
+        rules = await self._rules_in(params.cwd)
+        if not rules.matcher.finishing:
+            return
+        unverified = self._turn(params).unverified
+        for action in rules.files.locate(actions, lambda path: ""):
+            if isinstance(action, Command):
+                for number in rules.matcher.satisfied_by(action):
+                    unverified.pop(rules.lessons[number].id, None)
+            else:
+                call = params.call_id, check_log.fingerprint(actions)
+                edit = _UnverifiedEdit(params.cwd, action.path, *call)
+                for number in rules.matcher.required_after(action):
+                    unverified.setdefault(rules.lessons[number].id, edit)
+
+    async def before_stop(self, params: StopParams) -> HookReply:
+        """Send the agent back if a required command is missing, but only once in a turn."""
+        turn = self._turns.get(params.session_id)
+        if turn is None or params.subagent_id:
+            return HookReply()
+        may_stop = not (params.again or turn.sent_back)
+        stopping: dict[LessonRevision, Violation] = {}
+        for lesson_id, edit in list(turn.unverified.items()):
+            lessons = (await self._rules_in(edit.cwd)).lessons
+            lesson = next((each for each in lessons if each.id == lesson_id), None)
+            if lesson is None or not lesson.check.finish_with:
+                continue
+            if decision := turn.sent_back.get(lesson_id):
+                decision.outcome = "retried"
+            else:
+                decision = _decision(params, edit.call_id, edit.fingerprint)
+                violation = check_log.missing_command(lesson.check, edit.path)
+                decision.is_finish, decision.violations = True, {lesson_id: violation}
+                if may_stop and lesson.check.mode != "watch" and not _is_late(params):
+                    decision.outcome = "stopped"
+                    stopping[lesson], turn.sent_back[lesson_id] = violation, decision
+                else:
+                    turn.unverified.pop(lesson_id, None)
+            self._record(decision, [lesson], stopping)
+        if stopping:
+            return _refusal(stopping)
+        self._turns.pop(params.session_id, None)
+        return HookReply()
+
+    def _turn(self, params: HookParams) -> _Turn:
+        turn = self._turns.get(params.session_id) or _Turn()
+        return _keep(self._turns, params.session_id, turn, _MAX_TURNS)
+
+    async def _rules_in(self, cwd: str) -> _Rules:
+        rules = self._rules.get(cwd)
+        if rules is None or rules.version != self._lessons_version():
+            rules = await self._load(cwd)
+        return rules
+
+    async def _load(self, cwd: str) -> _Rules:
+        def load(version: int) -> _Rules:
+            in_use = self._store.read(revisions.in_use, cwd)
+            lessons = tuple(each for each in in_use if each.check_json)
+            return _Rules(version, *_compiled(lessons), ProjectFiles(cwd))
+
+        rules = await trio.to_thread.run_sync(load, self._lessons_version())
+        return _keep(self._rules, cwd, rules, _MAX_FOLDERS)
+
+    def _record(
+        self,
+        decision: Decision,
+        matched: Sequence[LessonRevision],
+        stopping: Container[LessonRevision],
+    ) -> None:
+        changes = [
+            LessonChanged(
+                "",
+                "stopped" if lesson in stopping else "matched",
+                lesson.id,
+                lesson.text,
+                decision.session_id,
+                decision.cwd,
+            )
+            for lesson in dict.fromkeys(matched)
+        ]
+        self._unsaved.append((decision, changes))
+        self._work.wake()
+
+
+@lru_cache(maxsize=16)
+def _compiled(lessons: tuple[LessonRevision, ...]) -> tuple[tuple[LessonRevision, ...], Matcher]:
+    """Return the lessons that have a check, and their matcher."""
+    lessons = tuple(each for each in lessons if checks.has_check(each.check))
+    if any(each.check.command or each.check.finish_with for each in lessons):
+        shell.invocations("")  # Loads the parser here, and not on the event loop.
+    return lessons, Matcher([checks.ScopedCheck(each.check, each.cwd is None) for each in lessons])
+
+
+def _violations(
+    rules: _Rules, actions: list[Action]
+) -> tuple[list[tuple[LessonRevision, str, Violation]], list[str]]:
+    """Return each match with its command or path, and the ids for `Decision.cleared`."""
+    matcher, found, suspected = rules.matcher, [], set[int]()
+    located = rules.files.locate(actions, _text_on_disk if matcher.reads_text else lambda path: "")
+    for given, action in zip(actions, located, strict=True):
+        subject = action.text.strip() if isinstance(action, Command) else action.path
+        for number, line in matcher.broken_by(action).items():
+            found.append((rules.lessons[number], subject, check_log.violation(action, line)))
+        is_rewrite = not isinstance(given, Command) and given.removed is None
+        if is_rewrite and isinstance(action, FileChange) and action.before:
+            suspected.update(matcher.broken_by(action._replace(before="")))
+    cleared = {rules.lessons[n].id for n in suspected} - {lesson.id for lesson, _, _ in found}
+    return found, sorted(cleared)
+
+
+def _text_on_disk(path: str) -> str:
+    """Return a file's text, or "" if it is missing, too large or not a regular file."""
+    with contextlib.suppress(OSError, ValueError):
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_FILE_BYTES:
+            return Path(path).read_bytes().decode(errors="replace")
+    return ""
+
+
+def _decision(params: HookParams, call_id: str | None, fingerprint: int) -> Decision:
+    return Decision(
+        session_id=well_formed(params.session_id),
+        agent=well_formed(params.agent or "afterword"),
+        cwd=well_formed(params.cwd),
+        time=now_ms(),
+        call_id=call_id and well_formed(call_id),
+        fingerprint=fingerprint,
+        violations={},
+    )
+
+
+def _is_late(params: HookParams) -> bool:
+    return params.deadline is not None and now_ms() > params.deadline
+
+
+def _keep(cache: dict[str, T], key: str, value: T, limit: int) -> T:
+    """Store a value as the newest, and drop the oldest if there are more than `limit`."""
+    cache.pop(key, None)
+    cache[key] = value
+    if len(cache) > limit:
+        del cache[next(iter(cache))]
+    return value
+
+
+def _refusal(stopping: dict[LessonRevision, Violation]) -> HookReply:
+    """Write the reason for the model, and one line for the user."""
+    ordered = sorted(stopping, key=lambda lesson: lesson.check.mode != "block")
+    first, violation = ordered[0], stopping[ordered[0]]
+    if violation.kind == "finish":
+        opening, done = "Do not finish yet. The user has a rule", "sent the agent back"
+        closing = "Run what is missing now. If it cannot succeed, tell the user why."
+    else:
+        opening = f"This {violation.kind} was stopped, because it breaks the user's rule"
+        done = f"stopped {_summary(violation)}"
+        closing = (
+            "Do it in a way that follows the rule. Do not work around it. If there is no such "
+            "way, tell the user."
+            if first.check.mode == "block"
+            else "Do it in a way that follows the rule. If the user really wants this, or the "
+            "rule does not apply here, retry the same call and it will go through."
+        )
+    lines = [f"- {each.text} ({_evidence(stopping[each])})" for each in ordered]
+    ids = [each.id for each in ordered]
+    return HookReply(
+        block="\n".join([f"{PREFIX} {opening}:", *lines[:_MAX_QUOTED_LESSONS], closing]),
+        message=f"Afterword {done} (lesson {', '.join(ids)}): {first.text}",
+        lesson_ids=ids,
+    )
+
+
+def _summary(violation: Violation) -> str:
+    if violation.kind == "command":
+        return f"`{_quoted(violation.text)}`"
+    return f"an edit of {_quoted(violation.path or '')}"
+
+
+def _evidence(violation: Violation) -> str:
+    path, text = _quoted(violation.path or ""), _quoted(violation.text)
+    if violation.kind == "finish":
+        return f"{path} was edited, and `{text}` has not succeeded since"
+    return f"matched {path}: `{text}`" if path and text else f"matched `{path or text}`"
+
+
+def _quoted(text: str) -> str:
+    return one_line(text, _QUOTED_CHARS)
