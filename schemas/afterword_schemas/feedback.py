@@ -362,11 +362,18 @@ class Observed(Result):
 
 
 class RecentParams(Params):
+    """The reply is for a model, so its text is masked. `includeNotes` adds `note` and `better`.
+
+    Only the entries of one project have `prompt`, `answer` and `better`: that of `cwd`, or else
+    that of `sessionId`.
+    """
+
     session_id: Id | None = None
     scope: RecentScope | None = None
     limit: Annotated[int, Meta(ge=1)] | None = None
     rating: Rating | None = None
     include_notes: bool | None = None
+    cwd: str | None = None
 
 
 class Entries(Result):

@@ -138,6 +138,17 @@ async def test_the_digest_comes_until_it_is_answered_and_is_nobodys_words(rpc, a
 
 
 @on_asyncio
+async def test_a_lesson_in_the_prompt_is_saved_and_goes_on_to_the_agent(rpc, agent, tmp_path):
+    async with proxied(agent) as editor:
+        await editor.begin(tmp_path)
+        assert "Afterword saved lesson" in await editor.ask("lesson: Be brief.")
+
+    assert [each["text"] for each in rpc.call("lesson.list")["lessons"]] == ["Be brief."]
+    assert prompts_that_reached(tmp_path) == [["lesson: Be brief."]]
+    assert said(rpc) == ["lesson: Be brief.", "Answer to lesson: Be brief."]
+
+
+@on_asyncio
 async def test_turns_outside_the_proxy_are_recorded_once_from_the_replay(rpc, agent, tmp_path):
     async with editor_of(*agent) as editor:
         await editor.begin(tmp_path)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.support import agents
+from tests.support import agents, logs
 from tests.support.logs import turn
 
 
@@ -25,6 +25,7 @@ def test_undo_restores_what_the_other_thumb_dropped(cli, stored):
     assert stored() == [["positive"]] and "wrong file" in said and "rate undo" in said
     assert "answer 1" in cli("rate", "undo").stdout
     assert stored() == [["negative", "wrong file", "other", "Edit a.py"]]
+    assert "No rating" in cli("rate", "undo").stdout and stored() == []
     assert "no change" in cli("rate", "undo", code=4).stderr
 
 
@@ -37,15 +38,23 @@ def test_undo_covers_a_first_rating_and_a_clearing(cli, stored):
     assert stored() == [["positive", "good"]]
 
 
-def test_undo_leaves_what_was_changed_elsewhere_and_the_home_keeps_no_second_copy(
-    cli, rpc, stored, home
-):
+def test_undo_steps_back_through_changes_made_elsewhere(cli, rpc, stored):
     cli("rate", "down", "-m", "first words")
     cli("rate", "up")
-    assert "first words" not in (home / "last-rating.json").read_text()
-    rpc.rate("s", "a1", note="from the page", ifVersion=rpc.ratings("s")[0]["version"])
-    assert "elsewhere" in cli("rate", "undo", code=1).stderr
-    assert stored() == [["negative", "from the page"]]
+    rpc.rate("s", "a1", note="from the page")
+    for expected in (["positive"], ["negative", "first words"]):
+        cli("rate", "undo")
+        assert stored() == [expected]
+
+
+def test_an_interrupted_turn_is_rated_and_cleared(cli, rpc, stored):
+    cli("rate", "up")
+    call = [{"type": "tool-call", "id": "c", "name": "rm", "arguments": "{}"}]
+    rpc.append("s", [logs.question("Again.", "q2"), logs.answer(call, "a2")], flush=True)
+    assert "[tool call: rm]" in cli("rate", "down").stdout
+    assert stored() == [["positive"], ["negative"]]
+    cli("rate", "clear")
+    assert stored() == [["positive"]]
 
 
 @pytest.mark.parametrize("words", ["up --better x", "undo a1", "undo -m x", "clear --better x"])

@@ -190,6 +190,8 @@ class AsyncClient:
     messages = _iterated(Client.messages)
     ratings = _awaited(Client.ratings)
     rate = _awaited(Client.rate)
+    change_rating = _awaited(Client.change_rating)
+    undo_rating = _awaited(Client.undo_rating)
     unrate = _awaited(Client.unrate)
     remark = _awaited(Client.remark)
     search = _iterated(Client.search)

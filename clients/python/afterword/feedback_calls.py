@@ -3,7 +3,7 @@
 import contextlib
 import enum
 from collections.abc import Iterator, Sequence
-from typing import TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 from afterword import errors
 from afterword.connection import Connection
@@ -64,6 +64,31 @@ class FeedbackCalls(Connection):
         while (outcome := self.request(m.RATING_PUT, params)).value is None:
             params.if_version = _version_to_retry(outcome.error, if_version)
         return outcome.value
+
+    def change_rating(
+        self,
+        session_id: str,
+        rating: f.Rating,
+        *,
+        message_id: str | None = None,
+        note: str | None = None,
+        category: f.Category | Literal[""] | None = None,
+        better: str | None = None,
+        if_version: str | None = None,
+    ) -> f.RatingChange:
+        """Give an answer a thumb as a person would, by default the latest turn's answer.
+
+        Unlike `rate`, it keeps the reasons that are left out if the thumb stays the same, and
+        restores them when going back to an earlier thumb. An empty text removes a reason.
+        """
+        params = f.RateParams(session_id, rating, message_id, note, category, better, if_version)
+        return self.request(m.FEEDBACK_RATE, params)
+
+    def undo_rating(
+        self, session_id: str | None = None, message_id: str | None = None
+    ) -> f.RatingChange:
+        """Take back the latest change of a rating. Raises `TargetNotFound` if none is left."""
+        return self.request(m.FEEDBACK_UNDO, f.UndoParams(session_id, message_id))
 
     def unrate(
         self, session_id: str, message_id: str, *, if_version: str | Version = Version.ANY
@@ -162,8 +187,10 @@ class FeedbackCalls(Connection):
         limit: int | None = None,
         rating: f.Rating | None = None,
         include_notes: bool = False,
+        cwd: Path | None = None,
     ) -> list[f.Entry]:
-        params = f.RecentParams(session_id, scope, limit, rating, include_notes)
+        """Return what a model may see. Conversation text comes only from the project at `cwd`."""
+        params = f.RecentParams(session_id, scope, limit, rating, include_notes, folder_filter(cwd))
         return self.request(m.FEEDBACK_RECENT, params).entries
 
 

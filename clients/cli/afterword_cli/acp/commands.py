@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from afterword import AfterwordError, Client
 from afterword_cli.acp import content
 from afterword_cli.acp.recorder import Recorder
-from afterword_cli.hook import rating
 from afterword_common.prompts import parse_rating
+from afterword_common.receipts import rating_not_saved
+from afterword_schemas import methods
 from afterword_schemas.base import Json
-from afterword_schemas.feedback import Rating
+from afterword_schemas.hooks import PromptParams
 
 _OFFERED = {
     "-1": ("Rate the last answer down (or start a prompt with -1:)", "what was wrong"),
@@ -25,15 +26,16 @@ _PICKED_RATING = re.compile(r"^\s*/([+-]1)(?::|\s|$)")
 
 @dataclass
 class Rate:
-    rating: Rating
+    typed: str
     note: str | None
 
     def run(self, client: Client, recorder: Recorder) -> str:
         recorder.store(client)
-        return rating.rate_last_answer(client, recorder.session_id, self.rating, self.note)
+        params = PromptParams(**recorder.hook_fields(), prompt=self.typed, rate=True)
+        return client.request(methods.HOOK_PROMPT, params).block or ""
 
     def failure(self, reason: str) -> str:
-        return rating.not_saved(reason, self.note)
+        return rating_not_saved(reason, self.note)
 
 
 @dataclass
@@ -52,7 +54,7 @@ class Remark:
 
 
 def typed_in(blocks: Sequence[Json]) -> str:
-    """An editor may put the open file first, and a mention cuts the text into several blocks."""
+    """Join what was typed. An editor may put the open file first, and a mention splits the text."""
     from_text = itertools.dropwhile(lambda block: block.get("type") != "text", blocks)
     return "".join(map(content.text_of, from_text))
 
@@ -61,12 +63,13 @@ def parse(blocks: Sequence[Json]) -> Rate | Remark | None:
     typed = typed_in(blocks)
     if remark := _REMARK.fullmatch(typed):
         return Remark(remark[1].strip())
-    rating = parse_rating(_PICKED_RATING.sub(r"\1:", typed))
-    return None if rating is None else Rate(*rating)
+    typed = _PICKED_RATING.sub(r"\1:", typed)
+    rating = parse_rating(typed)
+    return None if rating is None else Rate(typed, rating[1])
 
 
 def with_ours(theirs: Sequence[Json]) -> list[Json]:
-    """The list for the editor. An agent's own `/feedback` can no longer be reached."""
+    """Add our commands to the agent's. Its own `/feedback` can no longer be reached."""
     ours = [
         {"name": name, "description": description, "input": {"hint": hint}}
         for name, (description, hint) in _OFFERED.items()

@@ -1,7 +1,6 @@
 """One ACP session as the proxy follows it: what is recorded when, and what the model is told."""
 
-import contextlib
-import functools
+import time
 from collections.abc import Sequence
 
 from afterword import AfterwordError, Client
@@ -16,19 +15,19 @@ from afterword_cli.acp.turns import (
     Turn,
     reason_of,
 )
-from afterword_common.projects import project_of
+from afterword_common.prompts import parse_lesson
 from afterword_schemas import methods
 from afterword_schemas.base import Json
-from afterword_schemas.feedback import ConsumeParams, Digest, DigestParams, DigestScope
+from afterword_schemas.hooks import HookReply, HookScope, PromptParams, StartParams, StartReason
 
 # The longest that a prompt is held back, as in the hook.
-_DIGEST_SECONDS = 2.0
-# By a word of its ACP name. An agent is not given the lessons in the file that it reads itself.
-_AGENTS = {"codex": "codex", "claude": "claude-code", "gemini": "gemini"}
+_HOOK_SECONDS = 2.0
+# The daemon's deadline is this much earlier, so that its reply has time to arrive.
+_REPLY_SECONDS = 0.2
 
 
 class Conversation:
-    """The caller keeps its threads from using this at the same time, except for `digest`."""
+    """The caller keeps its threads from using this at the same time, except for `run_hook`."""
 
     def __init__(self, recorder: Recorder, queue: DaemonQueue) -> None:
         self.recorder = recorder
@@ -38,22 +37,35 @@ class Conversation:
         self._queue = queue
         self._turn = Turn()
         self._unanswered = 0
-        self._digest_in_flight = False
-        self._compacted = False
         self._underway = False
         """The agent has answered a real prompt, so any transcript of its own exists by now."""
 
-    def digest(self, scope: DigestScope) -> Digest | None:
-        """What goes with the next prompt. None if the agent has one, or the daemon is slow."""
-        with contextlib.suppress(AfterwordError, TimeoutError):
-            if not self._digest_in_flight:
-                digest = self._queue.ask(functools.partial(self._fetch, scope), _DIGEST_SECONDS)
-                self._digest_in_flight = digest.text is not None
-                return digest if digest.text is not None else None
-        return None
+    def run_hook(self, typed: str, scope: HookScope | None) -> HookReply:
+        """Ask the daemon what goes with a prompt. Without a `scope`, only save a `lesson:`."""
+        is_lesson = parse_lesson(typed) is not None
+        if scope is None and not is_lesson:
+            return HookReply()
+        deadline = int((time.time() + _HOOK_SECONDS - _REPLY_SECONDS) * 1000)
+
+        def request(client: Client) -> HookReply:
+            params = PromptParams(
+                **self.recorder.hook_fields(),
+                scope=scope,
+                max_chars=None if scope else 0,
+                deadline=deadline,
+                prompt=typed,
+                mid_turn=bool(self._unanswered),
+            )
+            return client.request(methods.HOOK_PROMPT, params)
+
+        try:
+            return self._queue.ask(request, _HOOK_SECONDS)
+        except (AfterwordError, TimeoutError):
+            unsure = "Afterword did not answer, so this lesson may not have been saved."
+            return HookReply(message=unsure if is_lesson else None)
 
     def asked(self, blocks: list[Json]) -> None:
-        """A prompt that is sent before the last one is answered joins its turn."""
+        """Record a prompt. One that is sent before the last is answered joins its turn."""
         self._unanswered += 1
         self._record([Prompt(blocks)])
 
@@ -62,7 +74,8 @@ class Conversation:
         if self.replay is not None:
             self.replay.add(update)
         elif update.get("sessionUpdate") == "compaction_update":
-            self._compacted |= update.get("status") == "completed"
+            if update.get("status") == "completed":
+                self._report_loss("compact")
         # Outside a turn an agent may be replaying, by a method that is not known here.
         elif self._unanswered and (steps := self._turn.add(update, self.model)):
             self._underway = True
@@ -71,22 +84,21 @@ class Conversation:
     def terminal_showed(self, terminal_id: str, output: str) -> None:
         self._turn.terminal_showed(terminal_id, output)
 
-    def answered(self, response: Json, digest: Digest | None, command: str | None) -> None:
-        """`command` is the slash command that the prompt was."""
+    def answered(self, response: Json, had_context: bool, command: str | None) -> None:
+        """End a prompt's turn. `command` is the slash command that the prompt was."""
         reason, turn = reason_of(response), self._turn
         succeeded = reason["kind"] in ("completed", "max-tokens")
         # A command may be answered before the agent has begun its transcript.
         self._underway |= command is None
-        self._compacted |= command == "compact" and succeeded
         self._unanswered -= 1
         if not self._unanswered:
             self._turn = Turn()
             self._record(turn.end(reason))
-        if digest is not None:
-            if succeeded and turn.answered:
-                self._compacted = False
-                self._queue.retry(functools.partial(self._consume, digest))
-            self._digest_in_flight = False
+        if had_context and not (succeeded and turn.answered):
+            # An agent may drop a prompt that failed or was cancelled, and its context with it.
+            self._report_loss("rewind")
+        elif command == "compact" and succeeded:
+            self._report_loss("compact")
 
     def loaded(self, *, succeeded: bool) -> None:
         history, self.replay = self.replay, None
@@ -95,7 +107,7 @@ class Conversation:
             self._record([history])
 
     def note_model(self, holder: Json) -> None:
-        """From anything that carries the session's options, in their present or earlier form."""
+        """Read the model from a message with the session's options, in their new or old form."""
         named = [holder.get("modelId"), (holder.get("models") or {}).get("currentModelId")]
         for option in holder.get("configOptions") or ():
             if option.get("category") == "model":
@@ -103,7 +115,7 @@ class Conversation:
         self.model = next((n for n in reversed(named) if n and isinstance(n, str)), self.model)
 
     def close(self) -> None:
-        """The agent has gone. What it had said so far is kept."""
+        """Record what the agent had said when it exited."""
         self._underway = True
         self._record(self._turn.end(INTERRUPTED) if self._unanswered else [])
 
@@ -112,19 +124,11 @@ class Conversation:
         if self._underway and not self.recorder.is_idle:
             self._queue.retry(self.recorder.store)
 
-    def _fetch(self, scope: DigestScope, client: Client) -> Digest:
-        cwd, name = self.recorder.cwd, self.recorder.provider.lower()
-        project = project_of(cwd) if cwd else None
-        params = DigestParams(
-            self.recorder.session_id,
-            "task" if scope == "project" and project is None else scope,
-            project or cwd,
-            lessons=True,
-            agent=next((agent for word, agent in _AGENTS.items() if word in name), None),
-            compacted=self._compacted or None,
-        )
-        return client.request(methods.FEEDBACK_DIGEST, params)
+    def _report_loss(self, reason: StartReason) -> None:
+        """Tell the daemon that the model may have lost context. The next prompt brings it back."""
 
-    def _consume(self, digest: Digest, client: Client) -> None:
-        params = ConsumeParams(self.recorder.session_id, digest.items, digest.lessons)
-        client.request(methods.FEEDBACK_CONSUME, params)
+        def report(client: Client) -> None:
+            params = StartParams(**self.recorder.hook_fields(), reason=reason, max_chars=0)
+            client.request(methods.HOOK_START, params)
+
+        self._queue.retry(report)

@@ -2,6 +2,7 @@
 
 - A rating or a remark is answered here, and not sent on.
 - With a digest, a prompt gains a last block, which is taken out again of what the agent replays.
+- The daemon's messages for the user, such as a lesson's receipt, are shown as the agent's.
 - The agent's list of commands gains ours.
 
 A line that cannot be understood is sent on too: the proxy is never why a conversation fails.
@@ -23,7 +24,7 @@ from afterword_cli.acp.relay import Outlet
 from afterword_cli.acp.turns import History
 from afterword_common.digests import without_digests
 from afterword_schemas.base import Json
-from afterword_schemas.feedback import DigestScope
+from afterword_schemas.hooks import HookReply, HookScope
 
 _VERSION = 1
 _COMMAND_SECONDS = 10.0
@@ -39,7 +40,7 @@ class Proxy:
     """`scope` is the digest's, or None to give none."""
 
     def __init__(
-        self, queue: DaemonQueue, editor: Outlet, agent_name: str, scope: DigestScope | None
+        self, queue: DaemonQueue, editor: Outlet, agent_name: str, scope: HookScope | None
     ) -> None:
         self._queue, self._editor, self._agent_name, self._scope = queue, editor, agent_name, scope
         self._understood = True
@@ -59,7 +60,7 @@ class Proxy:
             return self._filtered(line, self._on_agent_message)
 
     def close(self) -> None:
-        """The agent has gone. A rating that is under way is still saved and answered."""
+        """Finish after the agent has exited. A rating under way is still saved and answered."""
         with self._lock:
             for conversation in self._conversations.values():
                 conversation.close()
@@ -111,16 +112,20 @@ class Proxy:
             self._answering = [*filter(threading.Thread.is_alive, self._answering), thread]
             return b""
         # The agent may answer a command without its model, or take the digest for its argument.
-        theirs = _SLASH_COMMAND.match(commands.typed_in(blocks))
-        digest = conversation.digest(self._scope) if self._scope and not theirs else None
+        theirs = _SLASH_COMMAND.match(typed := commands.typed_in(blocks))
+        reply = HookReply() if theirs else conversation.run_hook(typed, self._scope)
+        if reply.message is not None:
+            self._editor.send(_message_line(session_id, reply.message + "\n\n"))
         with self._lock:
             conversation.asked(blocks)
             self._awaited[message["id"]] = functools.partial(
-                conversation.answered, digest=digest, command=theirs[1] if theirs else None
+                conversation.answered,
+                had_context=reply.context is not None,
+                command=theirs[1] if theirs else None,
             )
-        if digest is None:
+        if reply.context is None:
             return line
-        message["params"]["prompt"] = [*blocks, {"type": "text", "text": digest.text}]
+        message["params"]["prompt"] = [*blocks, {"type": "text", "text": reply.context}]
         return _line(message)
 
     def _answer(
@@ -132,12 +137,8 @@ class Proxy:
             reply = command.failure("The daemon did not answer in time. It may yet save it.")
         except Exception as error:
             reply = command.failure(str(error))
-        # Editors show Markdown, in which a lone line break is a space.
-        text = {"type": "text", "text": reply.replace("\n", "  \n")}
-        said = {"sessionUpdate": "agent_message_chunk", "messageId": str(uuid.uuid4())}
         response = {"jsonrpc": "2.0", "id": request["id"], "result": {"stopReason": "end_turn"}}
-        update = _update_line(request["params"]["sessionId"], said | {"content": text})
-        self._editor.send(update + _line(response))
+        self._editor.send(_message_line(request["params"]["sessionId"], reply) + _line(response))
 
     def _on_agent_message(self, message: Any, line: bytes) -> bytes:
         match message:
@@ -202,6 +203,13 @@ class Proxy:
             recorder = Recorder(session_id, cwd, self._agent_name)
             self._conversations[session_id] = Conversation(recorder, self._queue)
         return self._conversations[session_id]
+
+
+def _message_line(session_id: str, message: str) -> bytes:
+    # Editors show Markdown, in which a lone line break is a space.
+    text = {"type": "text", "text": message.replace("\n", "  \n")}
+    said = {"sessionUpdate": "agent_message_chunk", "messageId": str(uuid.uuid4())}
+    return _update_line(session_id, said | {"content": text})
 
 
 def _update_line(session_id: str, update: Json) -> bytes:

@@ -8,6 +8,7 @@ What cannot be stored now waits for the next `store`, and is then stored once.
 
 import contextlib
 import itertools
+import os
 import uuid
 from collections import deque
 from collections.abc import Sequence
@@ -19,6 +20,8 @@ from afterword_schemas.base import Json
 from afterword_schemas.messages import message_text, speaker_of
 from afterword_schemas.sessions import Summary
 
+# By a word of the agent's ACP name.
+_AGENTS = {"codex": "codex", "claude": "claude-code", "gemini": "gemini"}
 # Sending these again would be refused again, and would hold up all that follows.
 _REFUSALS = (
     errors.InvalidEvent,
@@ -48,6 +51,15 @@ class Recorder:
     def add(self, pieces: Sequence[Piece | History]) -> None:
         self._waiting.extend(pieces)
 
+    def hook_fields(self) -> Json:
+        """Return the params that name this conversation in a `hook.*` request."""
+        name = self.provider.lower()
+        return {
+            "session_id": self.session_id,
+            "cwd": os.path.abspath(self.cwd or "."),
+            "agent": next((agent for word, agent in _AGENTS.items() if word in name), None),
+        }
+
     def store(self, client: Client) -> None:
         self._send(client)
         while self._waiting:
@@ -76,7 +88,7 @@ class Recorder:
         return self.find_or_create(client)
 
     def _stored(self, client: Client) -> tuple[list[Json], list[Json]]:
-        """The log's prompts and its answers."""
+        """Return the log's prompts and its answers."""
         said: dict[str, list[Json]] = {"user": [], "assistant": []}
         for entry in client.messages(self.session_id):
             said.get(speaker_of(entry.message), []).append(entry.message)

@@ -3,8 +3,9 @@
     afterword acp [--digest] -- AGENT [ARGUMENT…]
 
 The conversation is recorded under the agent's session id. A prompt that starts with `-1:` or `+1:`
-rates the last answer, and `/feedback TEXT` leaves a remark; neither reaches the agent. All else
-passes through, with the agent's stderr and exit code, whether or not the daemon answers.
+rates the last answer, and `/feedback TEXT` leaves a remark; neither reaches the agent. One that
+starts with `lesson:` saves a lesson, and goes on. All else passes through, with the agent's stderr
+and exit code, whether or not the daemon answers.
 In a terminal, as when an editor has you log in, the agent is simply run.
 """
 
@@ -18,7 +19,7 @@ from afterword_cli.acp import relay
 from afterword_cli.acp.daemon_queue import DaemonQueue
 from afterword_cli.acp.proxy import Proxy
 from afterword_cli.terminal import exits
-from afterword_schemas.feedback import DigestScope
+from afterword_schemas.hooks import HookScope
 
 _CALL_SECONDS = 30.0
 _LAST_WRITE_SECONDS = 5.0
@@ -32,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--scope",
-        choices=get_args(DigestScope),
+        choices=get_args(HookScope),
         default="session",
         help="whose thumbs-downs the digest holds (default: session)",
     )

@@ -6,19 +6,19 @@
   afterword rate undo
 
 Giving the same thumb again keeps the note, category and better answer that are not given, and
-`--note ""` drops one. The other thumb drops them all. `undo` also covers a `-1:` in a prompt.
+`--note ""` drops one. Going back to a thumb restores the ones that it had. Each `undo` takes back
+one more change, whether it was made here, with `-1:` in a prompt, in the page or in an editor.
 """
 
 import argparse
+from itertools import takewhile
 
 from afterword import Client
-from afterword_cli.hook import rating_changes
-from afterword_cli.hook.rating_changes import Change
 from afterword_cli.terminal import filters, output, selection
 from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import USAGE, Failure
-from afterword_schemas.feedback import Item
-from afterword_schemas.messages import message_text
+from afterword_schemas.feedback import Item, RatingChange
+from afterword_schemas.messages import message_text, speaker_of
 from afterword_schemas.sessions import Message, Summary
 
 
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "answer",
         nargs="?",
         metavar="ANSWER",
-        help="an answer's id or a unique prefix (default: the last answer with text)",
+        help="an answer's id or a unique prefix (default: the latest turn's answer)",
     )
     selection.add_target_arguments(parser)
     parser.add_argument("-m", "--note", metavar="TEXT", help="what was good, or wrong")
@@ -44,20 +44,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     _check(args)
     with Client(args.home) as client:
-        answer: Message | None
         if args.rating == "undo":
-            change = rating_changes.undo(client)
+            change = client.undo_rating()
             summary = client.session(change.session_id)
-            messages = client.messages(change.session_id, order="desc")
-            answer = next((m for m in messages if m.message.get("id") == change.message_id), None)
         else:
             summary, answer = selection.answer(client, args.session, args.agent, args.answer)
-            change = _change(client, summary.header.id, answer.message["id"], args)
+            change = _change(client, summary.header.id, answer, args)
+    if change.warning is not None:
+        output.warn(change.warning)
     if args.json:
         ids = {"sessionId": change.session_id, "messageId": change.message_id}
-        output.print_json({**ids, "item": change.new})
+        output.print_json({**ids, "item": change.item})
     else:
-        _report(change, summary, answer, undoable=args.rating != "undo")
+        _report(change, summary, undoable=args.rating != "undo")
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -71,24 +70,43 @@ def _check(args: argparse.Namespace) -> None:
         raise Failure(f"{args.answer!r} is not an answer's id. A note goes after --note.", USAGE)
 
 
-def _change(client: Client, session_id: str, message_id: str, args: argparse.Namespace) -> Change:
+def _change(
+    client: Client, session_id: str, answer: Message, args: argparse.Namespace
+) -> RatingChange:
     if args.rating == "clear":
-        return rating_changes.clear(client, session_id, message_id)
-    reasons = args.note, args.category, args.better
-    return rating_changes.rate(
-        client, session_id, message_id, filters.RATINGS[args.rating], *reasons
+        return _clear(client, session_id, answer, whole_turn=args.answer is None)
+    return client.change_rating(
+        session_id,
+        filters.RATINGS[args.rating],
+        message_id=None if args.answer is None else answer.message["id"],
+        note=args.note,
+        category=args.category,
+        better=args.better,
     )
 
 
-def _report(change: Change, summary: Summary, answer: Message | None, *, undoable: bool) -> None:
-    output.say(_described(change.new))
+def _clear(client: Client, session_id: str, answer: Message, *, whole_turn: bool) -> RatingChange:
+    """Remove an answer's rating, or with `whole_turn` the last one in that answer's turn."""
+    items = {item.message_id: item for item in client.ratings(session_id)}
+    message = answer.message
+    if whole_turn:
+        earlier = client.messages(session_id, order="desc", before_seq=answer.seq + 1)
+        turn = takewhile(lambda each: speaker_of(each.message) != "user", earlier)
+        message = next((each.message for each in turn if each.message.get("id") in items), message)
+    client.unrate(session_id, message["id"])
+    old = items.get(message["id"])
+    return RatingChange(session_id, message["id"], message_text(message), replaced=old)
+
+
+def _report(change: RatingChange, summary: Summary, *, undoable: bool) -> None:
+    output.say(_described(change.item))
     if change.replaced is not None:
         hint = " (`afterword rate undo` brings that back)" if undoable else ""
         output.say(f"in place of {_described(change.replaced)}{hint}", "dim")
     where = f"answer {output.short_id(change.message_id)} of {summary.agent} session"
     where += f" {output.short_id(change.session_id)}"
     where += f" in {summary.header.cwd}" if summary.header.cwd else ""
-    text = f": {one_line(message_text(answer.message), 80)}" if answer else ""
+    text = f": {one_line(change.answer, 80)}" if change.answer else ""
     output.say(one_line(f"on {where}{text}"), "dim")
 
 

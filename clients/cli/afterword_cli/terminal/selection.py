@@ -84,7 +84,7 @@ def target_session(client: Client, session: str | None, agent: str | None) -> st
 def answer(
     client: Client, session: str | None, agent: str | None, prefix: str | None
 ) -> tuple[Summary, Message]:
-    """A session, and its answer with that prefix or else the last one with text."""
+    """Return a session, and its answer with that prefix or else its last one."""
     if session is None:
         sessions = _candidates(client, agent)
     else:
@@ -92,7 +92,7 @@ def answer(
     found = _latest(client, sessions) if prefix is None else _named(client, sessions, prefix)
     if found is None:
         where = "the current project" if sessions[1:] else f"session {sessions[0].header.id}"
-        wanted = "with text" if prefix is None else f"whose id starts with {prefix!r}"
+        wanted = "yet" if prefix is None else f"whose id starts with {prefix!r}"
         hint = "" if prefix is None else " A note goes after --note, and a session after --session."
         raise Failure(f"There is no answer {wanted} in {where}.{hint}", NOT_FOUND)
     return found
@@ -127,11 +127,6 @@ def _check_one_agent(excerpts: dict[str | None, str]) -> None:
         raise Failure(message + choices, USAGE)
 
 
-def last_answer(client: Client, session_id: str) -> Message | None:
-    """The last one with text: a message of tool calls alone is not what the user has just read."""
-    return next((a for a in _answers(client, session_id) if message_text(a.message).strip()), None)
-
-
 def _answers(client: Client, session_id: str) -> Iterator[Message]:
     for entry in client.messages(session_id, order="desc"):
         if entry.message.get("role") == "assistant" and isinstance(entry.message.get("id"), str):
@@ -144,7 +139,7 @@ def _latest(client: Client, sessions: Iterable[Summary]) -> tuple[Summary, Messa
     for summary in sessions:
         best = latest.get(summary.agent)
         if best is None or summary.updated_at > best[1].time:
-            last = last_answer(client, summary.header.id)
+            last = next(_answers(client, summary.header.id), None)
             if last is not None and (best is None or last.time > best[1].time):
                 latest[summary.agent] = (summary, last)
     _check_one_agent({agent: message_text(last.message) for agent, (_, last) in latest.items()})
