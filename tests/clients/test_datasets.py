@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import uuid
 
 import pytest
@@ -188,16 +189,20 @@ def test_an_eval_case_keeps_peoples_text_out_of_promptfoos_templates(project):
     assert case["metadata"].items() >= {"note": shown, "better": "4", "messageId": "a2"}.items()
 
 
-def test_redact_masks_every_format_as_sharing_does(project):
+def test_every_format_is_masked_as_in_sharing(project, tmp_path):
     events = working("c1", f"key {SECRET}", f"ACME-77 is {SECRET}")
     events[1] = answer([call("c1", '{"password": "hunter2"}')], "a1")
     session = project.session([header(SECRET), *events])
     project.rpc.rate(session, "a2", note=f"leaked {SECRET}", better="Not ACME-78.")
     for kind in ("kto", "dpo", "sft", "evals", "jsonl", "csv", "markdown", "journal"):
-        text = project.run(kind, "--session", session, "--redact").stdout
-        assert "[masked]" in text, kind
+        done = project.run(kind, "--session", session)
+        text = done.stdout
+        assert "[masked]" in text and "possible secrets (--no-redact" in done.stderr, kind
         assert not [each for each in (SECRET, "hunter2", "ACME-") if each in text], kind
-    assert SECRET in project.run("kto", "--session", session).stdout
+    (file := tmp_path / "out.jsonl").touch(0o644)
+    done = project.run("kto", "--session", session, "--no-redact", "--output", file)
+    assert SECRET in file.read_text("utf-8") and "Masked" not in done.stderr
+    assert os.name == "nt" or file.stat().st_mode & 0o777 == 0o600
 
 
 def test_redact_reaches_the_original_of_a_recorded_message(project):

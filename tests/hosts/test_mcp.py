@@ -90,6 +90,29 @@ def test_global_calls_need_no_stored_session(rpc, app):
     assert rpc.call("lesson.list")["lessons"] == []
 
 
+def test_a_model_gets_no_text_of_another_project_and_no_secret(rpc, app):
+    key = "whsec_" + "a1B2" * 8
+    other = app / "vendor/other"
+    (other / ".git").mkdir(parents=True)
+    for name, cwd in (("mine", app / "src"), ("theirs", other)):
+        rpc.create(name, turn(1, f"{name} {key}", "answer"), cwd=str(cwd))
+        rpc.rate(name, "a1", note=f"note {key}", better=f"better {key}")
+    with server(cwd=app) as wire:
+
+        def texts(**arguments):
+            found = wire.call("tools/call", name="get_recent_feedback", arguments=arguments)
+            entries, fields = found["structuredContent"]["entries"], ("prompt", "answer", "better")
+            return [
+                [each[field] for field in (*fields, "note") if field in each] for each in entries
+            ]
+
+        mine, noted = ["mine [masked]", "answer"], ["better [masked]", "note [masked]"]
+        assert texts(scope="global") == [[], mine]
+        assert texts(scope="global", includeNotes=True) == [noted[1:], mine + noted]
+        assert texts(sessionId="theirs") == [[]] and texts(sessionId="mine") == [mine]
+    assert "mine " not in str(rpc.call("feedback.recent", scope="global"))
+
+
 def test_arguments_as_models_write_them(rpc, app):
     rpc.create("s", turn(1), cwd=str(app))
     with server(cwd=app) as wire:
@@ -113,7 +136,8 @@ def test_the_tools_are_listed_without_a_daemon_and_bad_messages_end_nothing(home
             (True, 0),
             (False, "b"),
         ]
-        assert wire.call("tools/call", name="nope")["isError"]
+        wire.send(request("tools/call", {"name": "nope"}))
+        assert wire.receive()["error"]["code"] == -32602
         assert len(wire.call("tools/list")["tools"]) == 2
     assert wire.process.returncode == 0 and not home.exists()
 

@@ -1,10 +1,12 @@
 """What may reach a model: the digest, and what a model may record and look back on."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
 import trio
 
+from afterword_common.masking import Masker
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.feedback import observations, regeneration
@@ -51,6 +53,7 @@ def observe(app: App, session: Session, params: f.ObserveParams) -> f.Observed:
 
 @routes.task(methods.FEEDBACK_RECENT, interruptible=True)
 async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
+    check_folder_filter(params.cwd)
     among = None
     if params.session_id is not None and params.scope != "global":
         await app.workers.run(params.session_id, app.sync.open)
@@ -58,10 +61,15 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
     elif params.scope in ("session", "task"):
         raise InvalidParams(f"The scope `{params.scope}` needs a `sessionId`.")
     else:
-        if params.session_id is not None:
-            await app.catch_up(params.session_id)
+        if params.session_id is not None and (log := await app.sync.synced(params.session_id)):
+            params.cwd = params.cwd or app.catalog.folder_of(log.header)
         await app.catch_up(None)
-    return f.Entries(await app.query(observations.recent, among, params))
+    try:
+        masker = Masker(app.config.sharing.redact if app.config.sharing else [])
+    except re.error as error:
+        message = f"An entry of `redact` in config.toml is no regular expression: {error}."
+        raise InvalidParams(message) from None
+    return f.Entries(await app.query(observations.recent, among, params, masker))
 
 
 async def _digest(app: App, params: f.DigestParams) -> f.Digest:

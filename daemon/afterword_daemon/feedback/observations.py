@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Sequence
 
+from afterword_common.masking import Masker
+from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.identity import Identified
 from afterword_daemon.feedback.queries import Where, newest
@@ -40,9 +42,9 @@ def observe(store: FeedbackStore, log: Identified, params: ObserveParams) -> Ent
 
 
 def recent(
-    database: sqlite3.Connection, among: Sequence[str] | None, params: RecentParams
+    database: sqlite3.Connection, among: Sequence[str] | None, params: RecentParams, masker: Masker
 ) -> list[Entry]:
-    """`among` is session ids, or None for all. Remarks are never among the entries."""
+    """Return masked entries for a model, but never remarks. `among` is session ids, or None."""
     where = Where(database)
     where.add("kind != 'remark'")
     if among is not None:
@@ -51,7 +53,16 @@ def recent(
         where.add("rating = ?", params.rating)
     limit = min(params.limit or _RECENT_DEFAULT, _RECENT_MOST)
     entries = [entry for _, entry in newest(database, where, limit)]
-    if not params.include_notes:
-        for entry in entries:
-            entry.note = None
+    for entry in entries:
+        if params.cwd is None:
+            is_own = among is not None or entry.session_id == params.session_id
+        else:
+            is_own = entry.cwd is not None and projects.same_project(entry.cwd, params.cwd)
+        if not is_own:
+            entry.prompt = entry.answer = entry.better = None
+        if not params.include_notes:
+            entry.note = entry.better = None
+        entry.prompt, entry.answer, entry.better, entry.note = masker.value(
+            [entry.prompt, entry.answer, entry.better, entry.note]
+        )
     return entries

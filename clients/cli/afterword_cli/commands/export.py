@@ -34,7 +34,12 @@ _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", required=True, choices=FORMATS)
     parser.add_argument("-o", "--output", metavar="FILE", help="default: stdout")
-    parser.add_argument("--redact", action="store_true", help="mask secrets, as sharing does")
+    parser.add_argument(
+        "--redact",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="mask secrets, as sharing does; only --no-redact leaves them in",
+    )
     group = parser.add_argument_group("for kto, dpo, sft and evals")
     group.add_argument(
         "--whole-turn",
@@ -63,6 +68,9 @@ def run(args: argparse.Namespace) -> int:
             file.writelines(FORMATS[args.format](export))
     unit = "message" if args.format == "markdown" else "row"
     summary = f"Exported {output.counted(export.rows, unit)}."
+    if export.masker is not None and export.masker.count:
+        masked = output.counted(export.masker.count, "possible secret")
+        summary += f" Masked {masked} (--no-redact keeps them)."
     if args.format == "dpo":
         summary += f" {output.counted(export.unpaired, 'rating')} had no partner."
     if export.unreadable:
@@ -83,7 +91,7 @@ def _masker(client: Client) -> Masker:
 
 @contextlib.contextmanager
 def _destination(path: str | None) -> Iterator[BinaryIO]:
-    """A file that is there already is replaced only by a whole export."""
+    """Open the output. An existing file is replaced only by a complete export."""
     if path is None or path == "-":
         yield sys.stdout.buffer
     elif not os.path.basename(path):
@@ -95,5 +103,7 @@ def _destination(path: str | None) -> Iterator[BinaryIO]:
         target = Path(paths.real(path))
         if not target.parent.is_dir():
             raise exits.Failure(f"There is no folder {target.parent}.")
-        with replacing(target, private=False) as file:
+        with replacing(target) as file:
+            # Also if it replaces a file that others could read: masking is only best effort.
+            os.chmod(file.name, 0o600)
             yield file
