@@ -1010,12 +1010,16 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * The reply is for a model, so its text is masked. `includeNotes` adds `note` and `better`.  Only
+ * the entries of one project have `prompt`, `answer` and `better`: that of `cwd`, or else that of
+ * `sessionId`.
  * @typedef {{
  *   sessionId?: string | null,
  *   scope?: "global" | "session" | "task" | null,
  *   limit?: number | null,
  *   rating?: Rating | null,
  *   includeNotes?: boolean | null,
+ *   cwd?: string | null,
  * }} RecentParams
  */
 
