@@ -1,10 +1,12 @@
 """The feedback of one session, inside a transaction. Every change writes its journal row."""
 
 import sqlite3
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.projects import moved
+from afterword_daemon.common.sql import insert_rows
 from afterword_daemon.common.words import fold
 from afterword_daemon.feedback import identity
 from afterword_daemon.index.log import Target
@@ -22,6 +24,12 @@ OURS = "afterword"
 _EXCERPT_CHARS = 200
 _REQUESTS_OF_A_WRITER, _REQUESTS_OF_A_SESSION = 256, 4096
 _ITEM_COLUMNS = "subject, rating, note, category, better, version, created_at, ts"
+_CHANGING = ("ts", "rating", "category", "version", "created_at", "note", "folded", "better")
+_UPSERT_RATINGS = (
+    f"INSERT INTO entries (session, kind, subject, {', '.join(_CHANGING)},"
+    " seq, model, prompt, answer, branch) VALUES {} ON CONFLICT (session, kind, subject) DO UPDATE"
+    f" SET {', '.join(f'{column} = excluded.{column}' for column in _CHANGING)}"
+)
 
 
 class Excerpt(NamedTuple):
@@ -43,9 +51,71 @@ class Excerpt(NamedTuple):
         )
 
 
-def add_to_journal(database: sqlite3.Connection, row: JournalRow) -> None:
-    values = (row.session_id, codec.encode(row).decode())
-    database.execute("INSERT INTO journal (session_id, row) VALUES (?, ?)", values)
+class NewRating(NamedTuple):
+    """A rating to store. `source` is `OURS`, or the kind of file that it is imported from."""
+
+    feedback: "SessionFeedback"
+    item: Item
+    excerpt: Excerpt
+    source: str
+    branch: str | None = None
+    undoes: str | None = None
+
+    def journal_row(self) -> JournalRow:
+        item = self.item
+        return JournalRow(
+            "rating",
+            item.updated_at,
+            self.feedback.session_id,
+            message_id=item.message_id,
+            rating=item.rating,
+            category=item.category,
+            note=item.note,
+            better=item.better,
+            version=item.version,
+            source=self.source,
+            scope="session",
+            created_at=item.created_at,
+            updated_at=item.updated_at,
+            undoes=self.undoes,
+        )
+
+
+def add_to_journal(database: sqlite3.Connection, *rows: JournalRow) -> None:
+    values = [(row.session_id, codec.encode(row).decode()) for row in rows]
+    insert_rows(database, "INSERT INTO journal (session_id, row) VALUES {}", values)
+
+
+def import_ratings(database: sqlite3.Connection, ratings: Sequence[NewRating]) -> None:
+    """Store imported ratings of answers that never had one, of any sessions, in few statements."""
+    imported = [
+        (each.feedback.ensure_key(), "put", each.item.message_id, each.item.version, each.source)
+        for each in ratings
+    ]
+    insert_rows(database, "INSERT INTO taken VALUES {}", imported)
+    _store_ratings(database, ratings)
+    add_to_journal(database, *(each.journal_row() for each in ratings))
+
+
+def _store_ratings(database: sqlite3.Connection, ratings: Sequence[NewRating]) -> None:
+    rows, changes = [], []
+    for feedback, item, excerpt, source, branch, _ in ratings:
+        key, time, note = feedback.ensure_key(), item.updated_at, item.note
+        value = (time, item.rating, item.category, item.version, item.created_at)
+        words = (note, note and fold(note), item.better)
+        rows.append((key, "rating", item.message_id, *value, *words, *excerpt, branch))
+        changes.append((key, item.message_id, time, source))
+    insert_rows(database, _UPSERT_RATINGS, rows)
+    _note_changes(database, changes)
+
+
+def _note_changes(database: sqlite3.Connection, changes: list[tuple[int, str, int, str]]) -> None:
+    insert_rows(
+        database,
+        "INSERT INTO changes VALUES {} ON CONFLICT (session, message_id) DO UPDATE"
+        " SET changed_at = excluded.changed_at, ours_at = max(ours_at, excluded.ours_at)",
+        [(*ids, time, time if source == OURS else -1) for *ids, time, source in changes],
+    )
 
 
 class SessionFeedback:
@@ -137,34 +207,10 @@ class SessionFeedback:
         undoes: str | None = None,
     ) -> None:
         """Journal a rating and, with `apply`, make it the message's current one."""
+        rating = NewRating(self, item, excerpt, source, branch, undoes)
         if apply:
-            self._run(
-                "INSERT INTO entries (session, kind, subject, ts, rating, category, version,"
-                " created_at, note, folded, better, seq, model, prompt, answer, branch)"
-                " VALUES (?, 'rating', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (session, kind, subject) DO UPDATE SET"
-                " (ts, rating, category, version, created_at, note, folded, better) ="
-                " (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-                *(item.message_id, item.updated_at, item.rating, item.category, item.version),
-                *(item.created_at, item.note, item.note and fold(item.note), item.better),
-                *(*excerpt, branch),
-            )
-            self._note_change(item.message_id, item.updated_at, source)
-        self._journal(
-            "rating",
-            item.updated_at,
-            message_id=item.message_id,
-            rating=item.rating,
-            category=item.category,
-            note=item.note,
-            better=item.better,
-            version=item.version,
-            source=source,
-            scope="session",
-            created_at=item.created_at,
-            updated_at=item.updated_at,
-            undoes=undoes,
-        )
+            _store_ratings(self._database, [rating])
+        add_to_journal(self._database, rating.journal_row())
 
     def delete(
         self,
@@ -178,7 +224,7 @@ class SessionFeedback:
         if apply:
             query = "DELETE FROM entries WHERE session = ? AND kind = 'rating' AND subject = ?"
             self._run(query, message_id)
-            self._note_change(message_id, time, source)
+            _note_changes(self._database, [(self.ensure_key(), message_id, time, source)])
         self._journal("deleted", time, message_id=message_id, source=source, undoes=undoes)
 
     def move_target(self, message_id: str, seq: int) -> None:
@@ -270,13 +316,6 @@ class SessionFeedback:
 
     def set_side_mark(self, mark: str) -> None:
         self._run("UPDATE sessions SET side_mark = ?2 WHERE id = ?1", mark)
-
-    def _note_change(self, message_id: str, time: int, source: str) -> None:
-        self._run(
-            "INSERT INTO changes VALUES (?1, ?2, ?3, ?4) ON CONFLICT (session, message_id)"
-            " DO UPDATE SET changed_at = ?3, ours_at = max(ours_at, ?4)",
-            *(message_id, time, time if source == OURS else -1),
-        )
 
     def _journal(self, kind: str, time: int, **fields: Any) -> None:
         add_to_journal(self._database, JournalRow(kind, time, self.session_id, **fields))

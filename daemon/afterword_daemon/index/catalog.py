@@ -1,7 +1,7 @@
 """The index's list of conversations: where each is, its header, and whether it is usable.
 
-A row with a session id is changed only by that session's worker, apart from `add` and
-`forget_root`. Rows may be stale: compare `state.stamp` with the source before trusting one.
+A row with a session id is changed only by that session's worker, apart from `add`, `forget_root`
+and `mark_synced`. Rows may be stale: compare `state.stamp` with the source before trusting one.
 """
 
 import sqlite3
@@ -185,6 +185,23 @@ class Catalog:
         )
         if not changed.rowcount:
             raise IndexLost
+
+    def mark_synced(self, states: Sequence[tuple[Record, bytes, LogState]], number: int) -> None:
+        """Replace each row's encoded state with a new one, unless its worker has changed it since.
+
+        `number` is that of the feedback store's import, if that was not synced to disk.
+        """
+        with self.index.transaction() as database:
+            if number:
+                database.execute("UPDATE meta SET imports = ?1 WHERE imports < ?1", (number,))
+            database.executemany(
+                "UPDATE logs SET state = ? WHERE id = ? AND state = ?",
+                [
+                    (encode_state(new), record.id, old)
+                    for record, old, new in states
+                    if record.epoch == self.index.epoch
+                ],
+            )
 
     def page(self, params: ListParams) -> tuple[list[Summary], str | None]:
         conditions, values = _conditions(params)

@@ -106,10 +106,11 @@ class Log:
         """Those that are in the intact part, read in one pass. Of namesakes, the first."""
         if not (wanted := set(message_ids)):
             return {}
-        query = "SELECT seq, prompt FROM nodes INDEXED BY targets WHERE log = ? AND key = ?"
-        with self._catalog.index.reading(self.record.epoch) as database:
-            keys = ((self.record.id, message_key(each)) for each in wanted)
-            nodes = sorted({node for key in keys for node in database.execute(query, key)})
+        query = (
+            "SELECT seq, prompt FROM nodes INDEXED BY targets"
+            " WHERE log = ? AND key IN (SELECT value FROM json_each(?)) ORDER BY seq"
+        )
+        nodes = self._query(query, str([message_key(each) for each in wanted]))
         found: dict[str, Target] = {}
         for start in range(0, len(nodes), _MOST_MARKS):
             some = nodes[start : start + _MOST_MARKS]
@@ -191,16 +192,6 @@ class Log:
         if found.keys() != set(seqs):
             raise Moved
         return [found[seq] for seq in seqs]
-
-    def mark_synced(self, import_number: int) -> None:
-        """Record that the log's feedback is imported, as of that import of the feedback store."""
-        self.state.is_new, self.state.feedback_seqs = False, []
-        with self._catalog.index.transaction(self.record.epoch) as database:
-            if import_number:
-                database.execute(
-                    "UPDATE meta SET imports = ?1 WHERE imports < ?1", (import_number,)
-                )
-            self._catalog.save_within(database, self.record)
 
     def _page_of(self, seqs: list[int]) -> list[Message]:
         """The first of these messages that fill a page. Sizes are known only once they are read."""

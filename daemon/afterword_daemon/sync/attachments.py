@@ -16,7 +16,11 @@ from afterword_daemon.sources import agents
 from afterword_daemon.sources.dsh.logs import DshHomes
 from afterword_daemon.sources.dsh.side_files import SideFiles
 from afterword_daemon.sources.protocol import Source
-from afterword_daemon.sync.feedback_import import FeedbackImporter, stored_import_count
+from afterword_daemon.sync.feedback_import import (
+    FeedbackImporter,
+    PreparedImport,
+    stored_import_count,
+)
 from afterword_schemas.agents import AgentFolder
 from afterword_schemas.base import Problem
 from afterword_schemas.daemon import Attached
@@ -32,7 +36,7 @@ class Attachments:
         self._store = store
         self._catalog = catalog
         self._side_files: dict[Root, SideFiles] = {}
-        self.importer = FeedbackImporter(store)
+        self.importer = FeedbackImporter(store, catalog)
         for root in self.roots:
             self._read_side_files(root)
 
@@ -90,9 +94,13 @@ class Attachments:
                 return self._catalog.forget_root(root)
         return []
 
-    def import_feedback(self, session_id: str, log: Log | None) -> None:
+    def import_feedback(
+        self, session_id: str, log: Log | None, batch: list[PreparedImport] | None
+    ) -> None:
         """Import a session's feedback from its log, and from the files beside its root's logs."""
-        self.importer.run(session_id, log, self._side_files.get(log.record.root) if log else None)
+        self.importer.run(
+            session_id, log, self._side_files.get(log.record.root) if log else None, batch
+        )
 
     def out_of_step(self, swept: bool) -> set[str]:
         """Sessions with side feedback to take in; after a sweep, also those that came or went."""

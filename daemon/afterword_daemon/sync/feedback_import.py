@@ -6,19 +6,28 @@ A log's first import is not synced to disk, which saves a large home one sync fo
 Such imports are numbered, and an index that knows of one which a power cut lost is rebuilt.
 """
 
+import contextlib
 import hashlib
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import msgspec
 
 from afterword_daemon.feedback import ratings
 from afterword_daemon.feedback.identity import has_had_feedback, show_only
-from afterword_daemon.feedback.session_feedback import Excerpt, SessionFeedback
+from afterword_daemon.feedback.session_feedback import (
+    Excerpt,
+    NewRating,
+    SessionFeedback,
+    import_ratings,
+)
 from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.catalog import Catalog
+from afterword_daemon.index.database import IndexLost
 from afterword_daemon.index.log import Log
-from afterword_daemon.index.record import KEPT
+from afterword_daemon.index.record import KEPT, LogState, encode_state
 from afterword_daemon.sources.dsh.outside_feedback import (
     LOG,
     PLUGIN,
@@ -42,76 +51,155 @@ from afterword_schemas.text import trim, well_formed
 logger = logging.getLogger(__name__)
 
 
+@dataclass(slots=True)
+class PreparedImport:
+    """What a worker has read for `FeedbackImporter.commit`, which then reads no log."""
+
+    log: Log
+    indexed: bytes
+    """The log's state in the index when this was read."""
+    synced: LogState
+    """That state once this is committed."""
+    changes: list[FeedbackChange]
+    excerpts: dict[str, Excerpt]
+    rated: list[str]
+    """The answers that had ratings before, whose seqs may have changed."""
+    side_mark: str | None
+    problems: list[Problem]
+    needs_transaction: bool
+
+
 class FeedbackImporter:
-    def __init__(self, store: FeedbackStore) -> None:
+    def __init__(self, store: FeedbackStore, catalog: Catalog) -> None:
         self._store = store
+        self._catalog = catalog
         self.problems: dict[str, list[Problem]] = {}
         """What had to be skipped, by session id."""
         self.marks: dict[str, str] = {}
-        """The side feedback that each session has taken in since the start, problems or not."""
+        """The side feedback that each session has imported since the start, problems or not."""
 
-    def run(self, session_id: str, log: Log | None, side_files: SideFiles | None) -> None:
-        """Import what is new. A storage failure is logged, and retried by the next run."""
-        try:
+    def run(
+        self,
+        session_id: str,
+        log: Log | None,
+        side_files: SideFiles | None,
+        batch: list[PreparedImport] | None,
+    ) -> None:
+        """Import what is new, in the session's worker. A storage failure is left for the next run.
+
+        With `batch`, an attached log's first import is added to that list instead, for `commit`.
+        """
+        with _logging_failure():
             if log is None:
                 show_only(self._store, session_id, None)
                 self.problems.pop(session_id, None)
-            else:
-                self._import(log, side_files)
-        except (sqlite3.Error, OSError, StorageFailed) as error:
-            logger.error("Feedback could not be taken in, and will be later: %s", error)
+            elif prepared := self._prepare(log, side_files):
+                is_first = log.state.is_new and log.record.root.is_attached and not prepared.rated
+                if batch is not None and is_first and prepared.changes:
+                    batch.append(prepared)
+                    return
+                self._commit([prepared])
+                state, synced = log.state, prepared.synced
+                state.is_new, state.feedback_seqs = False, []
+                state.remarks_seen, state.open_command = synced.remarks_seen, synced.open_command
 
-    def _import(self, log: Log, side_files: SideFiles | None) -> None:
+    def commit(self, batch: Sequence[PreparedImport]) -> None:
+        """Store many sessions' imports in one transaction. It needs no session's worker."""
+        roots = self._catalog.roots.values()
+        with _logging_failure(), contextlib.suppress(IndexLost):
+            self._commit([each for each in batch if each.log.record.root in roots])
+
+    def _prepare(self, log: Log, side_files: SideFiles | None) -> PreparedImport | None:
         session_id, state = log.header.id, log.state
-        if log.writable and not state.is_new and not state.feedback_seqs:
-            return
-        # Most conversations never had any feedback, and are spared the questions about it.
-        is_known = False
-        if state.is_new:
-            with self._store.lookup() as database:
-                is_known = has_had_feedback(database, session_id)
+        has_news = state.is_new or bool(state.feedback_seqs)
+        if not has_news and side_files is None:
+            return None
+        mark, rated, outdated = None, [], False
         with self._store.lookup() as database:
-            feedback = SessionFeedback(database, log)
-            rated = feedback.items() if is_known else []
-        mark = (
-            feedback.side_mark if state.is_new else self.marks.get(session_id, feedback.side_mark)
-        )
+            # Most conversations never had any feedback, and need no further query.
+            if is_known := has_had_feedback(database, session_id):
+                feedback = SessionFeedback(database, log)
+                mark, outdated = feedback.side_mark, feedback.outdated
+                rated = [item.message_id for item in feedback.items()] if state.is_new else []
+        mark = mark if state.is_new else self.marks.get(session_id, mark)
         beside = side_files.for_session(log.header, mark) if side_files else None
-        if beside is None and not state.is_new and not state.feedback_seqs:
-            return
+        if beside is None and not has_news:
+            return None
+
         problems = list(beside.problems) if beside else []
         parser = _EventParser(log)
         changes = parser.changes(problems)
         if beside is not None:
             changes = [*beside.before_log, *changes, *beside.after_log]
-
         puts = [change for change in changes if isinstance(change, Put)]
-        wanted = {item.message_id for item in (*rated, *(put.item for put in puts))}
-        excerpts = {key: Excerpt.of(target) for key, target in log.targets(wanted).items()}
-        problems += [_no_target(put, log) for put in puts if put.item.message_id not in excerpts]
-        if is_known:
+        targets = log.targets({*rated, *(put.item.message_id for put in puts)})
+        problems += [_no_target(put, log) for put in puts if put.item.message_id not in targets]
+        if is_known and state.is_new:
             show_only(self._store, session_id, log)
+        synced = msgspec.structs.replace(state, is_new=False, feedback_seqs=[])
+        synced.remarks_seen, synced.open_command = parser.remarks_seen, parser.open_command
+        return PreparedImport(
+            log,
+            encode_state(state),
+            synced,
+            changes,
+            {message_id: Excerpt.of(target) for message_id, target in targets.items()},
+            rated,
+            beside.mark if beside else None,
+            problems,
+            needs_transaction=bool(changes or rated or beside or outdated),
+        )
+
+    def _commit(self, batch: Sequence[PreparedImport]) -> None:
         number = 0
-        if changes or rated or beside or feedback.outdated:
-            with self._store.transaction(synced=not state.is_new) as database:
-                number = _count_import(database) if state.is_new else 0
-                feedback = SessionFeedback(database, log)
-                if feedback.outdated:
-                    feedback.ensure_key()
-                for message_id in excerpts.keys() & (item.message_id for item in rated):
-                    feedback.move_target(message_id, excerpts[message_id].seq)
-                _apply(feedback, changes, excerpts)
-                if beside is not None and not problems:
-                    feedback.set_side_mark(beside.mark)
-        if beside is not None:
-            self.marks[session_id] = beside.mark
-        if problems:
-            self.problems[session_id] = problems
-        elif beside is not None:
-            self.problems.pop(session_id, None)
-        if state.is_new or state.feedback_seqs:
-            state.remarks_seen, state.open_command = parser.remarks_seen, parser.open_command
-            log.mark_synced(number)
+        if writing := [each for each in batch if each.needs_transaction]:
+            are_first = all(each.log.state.is_new for each in writing)
+            with self._store.transaction(synced=not are_first) as database:
+                number = _count_import(database) if are_first else 0
+                _write(database, writing)
+        for each in batch:
+            session_id = each.log.header.id
+            if each.side_mark is not None:
+                self.marks[session_id] = each.side_mark
+            if each.problems:
+                self.problems[session_id] = each.problems
+            elif each.side_mark is not None:
+                self.problems.pop(session_id, None)
+        states = [(each.log.record, each.indexed, each.synced) for each in batch]
+        self._catalog.mark_synced(states, number)
+
+
+@contextlib.contextmanager
+def _logging_failure() -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError, StorageFailed) as error:
+        logger.error("Feedback could not be imported, and will be later: %s", error)
+
+
+def _write(database: sqlite3.Connection, batch: Sequence[PreparedImport]) -> None:
+    """Apply each import. The usual ones, first ratings of a new session, share their statements."""
+    first_ratings: list[NewRating] = []
+    for each in batch:
+        feedback, excerpts = SessionFeedback(database, each.log), each.excerpts
+        puts = {c.item.message_id: c for c in each.changes if isinstance(c, Put)}
+        if feedback.key is None and len(puts) == len(each.changes):
+            first_ratings += (
+                NewRating(feedback, put.item, excerpts[message_id], put.source)
+                for message_id, put in puts.items()
+                if message_id in excerpts
+            )
+            if puts.keys() & excerpts:
+                feedback.ensure_key()
+        else:
+            if feedback.outdated:
+                feedback.ensure_key()
+            for message_id in excerpts.keys() & each.rated:
+                feedback.move_target(message_id, excerpts[message_id].seq)
+            _apply(feedback, each.changes, excerpts)
+        if each.side_mark is not None and not each.problems:
+            feedback.set_side_mark(each.side_mark)
+    import_ratings(database, first_ratings)
 
 
 def stored_import_count(store: FeedbackStore) -> int:

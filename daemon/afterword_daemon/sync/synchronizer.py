@@ -10,6 +10,7 @@ from afterword_daemon.sessions.shared import Shared
 from afterword_daemon.sessions.workers import Workers
 from afterword_daemon.sync.attachments import Attachments
 from afterword_daemon.sync.deletion import Deletions
+from afterword_daemon.sync.feedback_import import PreparedImport
 from afterword_daemon.sync.kept_copies import KeptCopyWriter
 from afterword_daemon.sync.takeover import take_over
 from afterword_schemas.base import Problem
@@ -29,10 +30,17 @@ class Synchronizer:
         self.copies_changed: Broadcast[None] = Broadcast()
         """Sent when there may be another copy to follow, or one to retry."""
 
-    def sync_session(self, session: Session, *, all_copies: bool = False) -> Log | None:
+    def sync_session(
+        self,
+        session: Session,
+        *,
+        all_copies: bool = False,
+        batch: list[PreparedImport] | None = None,
+    ) -> Log | None:
         """Update the session's index, imported feedback and kept copy, and return its log.
 
         `all_copies` also checks whether another file with this id should now be read instead.
+        `batch` collects first imports, which the caller must pass to `FeedbackImporter.commit`.
         """
         self.deletions.finish(session.id)
         log = session.update_index(all_copies=all_copies)
@@ -41,7 +49,7 @@ class Synchronizer:
         is_new = log is not None and log.state.is_new
         if log is not None and is_new:
             self.kept_copies.adopt_feedback(log)
-        self.attachments.import_feedback(session.id, log)
+        self.attachments.import_feedback(session.id, log, batch)
         if log is None:
             self.kept_copies.failures.pop(session.id, None)
         else:

@@ -17,11 +17,13 @@ import trio
 
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.common.diagnostics import log_bug
+from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.index.database import blocking
 from afterword_daemon.index.sweep import Stale
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import SessionChange, Shared
 from afterword_daemon.sessions.workers import Workers
+from afterword_daemon.sync.feedback_import import PreparedImport
 from afterword_daemon.sync.synchronizer import Synchronizer
 from afterword_schemas.errors import AfterwordError
 
@@ -35,6 +37,8 @@ _WAIT_CPU_SECONDS = 1.0
 # One look at a time, since two threads lose more to the interpreter's lock than they gain. A look
 # that has turned slow does not count, up to this many.
 _SLOW_AT_ONCE = 8
+# How long first imports are collected for one commit. Ratings wait while it is written.
+_BATCH_SECONDS = 0.1
 # While someone subscribes: the pause between looks, and between sweeps with and without a watch.
 _LOOK_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
@@ -53,15 +57,19 @@ class Watcher:
         self._looking = trio.Lock()
         self._backlog: dict[str, None] = {}
         self._running: set[str] = set()
+        self._imports: list[PreparedImport] = []
+        self._uncommitted: dict[str, list[set[str]]] = {}
+        """The sessions whose imports are not committed yet, each with those who wait for it."""
         self._awaited: list[set[str]] = []
         self._progress = workers.progress
         self._sweeps_wanted = self._sweeps_done = 0
         self._followers = 0
         self._news = Wakeup()
+        self._has_imports = Wakeup()
 
     @property
     def remaining(self) -> int:
-        return len(self._backlog) + len(self._running)
+        return len(self._backlog) + len(self._running) + len(self._uncommitted)
 
     async def run(self) -> None:
         with (
@@ -75,6 +83,7 @@ class Watcher:
                 nursery.start_soon(self._sweep_when_wanted)
                 nursery.start_soon(self._look_unasked)
                 nursery.start_soon(self._retry_copies)
+                nursery.start_soon(self._commit_imports)
 
     async def refresh(self) -> bool:
         """Catch up with the roots, and with what has been appended. True if that still goes on."""
@@ -83,7 +92,7 @@ class Watcher:
         self.schedule(appended)
         is_small = self.remaining <= _SMALL_BACKLOG + len(appended)
         unfinished = await self._wait_for(
-            {*self._backlog, *self._running} if is_small else appended
+            {*self._backlog, *self._running, *self._uncommitted} if is_small else appended
         )
         return unfinished or not swept or not is_small
 
@@ -100,7 +109,7 @@ class Watcher:
 
     async def finish(self, report: Callable[[int, int], None]) -> None:
         """Wait for the present backlog, reporting `(done, total)` on the way."""
-        with self._awaiting({*self._backlog, *self._running}) as awaited:
+        with self._awaiting({*self._backlog, *self._running, *self._uncommitted}) as awaited:
             total = len(awaited)
             while awaited:
                 report(total - len(awaited), total)
@@ -228,25 +237,50 @@ class Watcher:
         while (session_id := self._next_to_start()) is not None:
             del self._backlog[session_id]
             self._running.add(session_id)
-            waiting = list(self._awaited)
+            waiting, batch = list(self._awaited), list[PreparedImport]()
             with _logged("Indexing a log"):
-                await self._workers.run(session_id, self._sync_one, background=True)
+                job = partial(self._sync_one, batch if self._backlog else None)
+                await self._workers.run(session_id, job, background=True)
             self._running.remove(session_id)
-            # A caller that began to wait meanwhile may want a change that came after this sync.
-            for awaited in waiting if session_id in self._backlog else self._awaited:
-                awaited.discard(session_id)
-            self._progress.wake()
+            if batch:
+                self._imports += batch
+                self._uncommitted[session_id] = waiting
+                self._has_imports.wake()
+            else:
+                self._finished(session_id, waiting)
 
-    def _sync_one(self, session: Session) -> None:
-        """Sync a session. While more are waiting, they share the index's commits."""
+    def _sync_one(self, batch: list[PreparedImport] | None, session: Session) -> None:
+        """Sync a session. While more are waiting, they share their commits."""
         index = self._shared.catalog.index
         try:
             with index.grouping():
                 session.flush_quietly()
-                self._sync.sync_session(session, all_copies=True)
+                self._sync.sync_session(session, all_copies=True, batch=batch)
         finally:
             if not self._backlog:
                 index.commit()
+
+    async def _commit_imports(self) -> None:
+        """Commit what the workers have prepared, while they go on to the next sessions."""
+        while True:
+            await self._has_imports.until(lambda: bool(self._imports))
+            with trio.move_on_after(_BATCH_SECONDS):
+                await self._has_imports.until(lambda: not self._backlog)
+            batch, self._imports, sessions = self._imports, [], dict(self._uncommitted)
+            with _logged("Importing feedback"):
+                await in_thread(partial(self._sync.attachments.importer.commit, batch))
+            for session_id, waiting in sessions.items():
+                if self._uncommitted.get(session_id) is waiting:
+                    del self._uncommitted[session_id]
+                    self._finished(session_id, waiting)
+
+    def _finished(self, session_id: str, waiting: list[set[str]]) -> None:
+        # A caller that began to wait meanwhile may want a change that came after this sync.
+        is_due_again = session_id in self._backlog or session_id in self._running
+        for awaited in waiting if is_due_again else self._awaited:
+            awaited.discard(session_id)
+        self._progress.wake()
+        self._has_imports.wake()
 
     async def _retry_copies(self) -> None:
         """Finish the copies that an earlier daemon left behind, and then retry each that fails."""

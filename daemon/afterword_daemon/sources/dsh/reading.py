@@ -92,7 +92,9 @@ def portions(fd: int, path: str, checkpoint: bytes | None) -> Iterator[Portion]:
             yield reader.portion()
             raise corruption(path, damage.offset, damage.reason, reader.next_seq) from None
         reader.resume = Place(damage.offset)
-    yield reader.portion()
+    last = reader.portion()
+    last.is_last = True
+    yield last
 
 
 def events_at(path: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
