@@ -74,7 +74,10 @@ class Lessons(Result):
 
 
 class AddLessonParams(Check):
-    """Without `text` or `cwd`, the note and the project of the first of `ratings` are taken."""
+    """`text` is required: a rating's note is not a rule until a person words it as one.
+
+    Without `cwd`, the project of the first of `ratings` is taken.
+    """
 
     text: str | None = None
     scope: LessonScope | None = None
@@ -99,7 +102,7 @@ class LessonParams(Params):
 class EditLessonParams(Check):
     """What is left out stays, and an empty list removes that part of the check.
 
-    `restore` brings a retired lesson back.
+    `restore` brings a retired lesson back. `ratings` are linked, in addition to earlier ones.
     """
 
     lesson_id: Id
@@ -108,6 +111,33 @@ class EditLessonParams(Check):
     cwd: str | None = None
     restore: bool | None = None
     if_version: Positive | None = None
+    ratings: RatingLinks | None = None
+
+
+class BlockParams(Params):
+    """`paths` are absolute. A file need not exist. Global lessons need `includeGlobal`."""
+
+    cwd: str
+    paths: Annotated[list[str], Meta(max_length=100)]
+    include_global: bool | None = None
+
+
+class MergedBlock(Result):
+    """`block` has its markers, and is "" if there should be none. The lists hold lessons' texts."""
+
+    path: str
+    block: str
+    lessons: list[str]
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+
+
+class MergedBlocks(Result):
+    """`pending` counts the teammates' changes that are waiting in `lesson.suggest`."""
+
+    files: list[MergedBlock]
+    pending: int
 
 
 class SuggestParams(Params):

@@ -262,6 +262,12 @@ LESSON_EDIT = Method(
 LESSON_RETIRE = Method(
     "lesson.retire", n.LessonParams, n.OneLesson, "Stop giving a lesson. Its history stays."
 )
+LESSON_BLOCK = Method(
+    "lesson.block",
+    n.BlockParams,
+    n.MergedBlocks,
+    "Merge a project's lessons with its instruction files' blocks. Write them, then call it again.",
+)
 LESSON_SUGGEST = Method(
     "lesson.suggest",
     n.SuggestParams,

@@ -4,11 +4,8 @@ import functools
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from afterword_cli.lessons import instruction_files
-from afterword_cli.terminal.exits import Failure
 from afterword_common import lesson_block
 from tests.support.logs import turns
 
@@ -33,10 +30,13 @@ def test_from_a_repeated_complaint_to_a_written_lesson_and_back(rpc, lesson, pro
     assert "2 times" in offered and "long" not in offered and "lesson accept ID" in offered
     kept = json.loads(lesson("add", "--suggestion", "1", "Use", "pnpm.", "--json").stdout)["lesson"]
     assert (kept["text"], kept["cwd"], len(kept["ratings"])) == ("Use pnpm.", str(project), 2)
-    assert "for every project: too [2Jlong" in lesson("add", "--from-rating", "--global").stdout
+    assert "Word it as a rule" in lesson("add", "--from-rating", "--global", code=2).stderr
+    assert (
+        "every project: Be brief" in lesson("add", "Be brief", "--from-rating", "--global").stdout
+    )
     assert "not a project" in lesson("add", "Be kind.", cwd=user_home, code=2).stderr
     row = next(line for line in lesson("list").stdout.splitlines() if kept["id"] in line)
-    assert row.split()[-2:] == ["2", "0"]
+    assert row.split()[-4:] == ["not", "checked", "2", "before"]
 
     claude = project / "CLAUDE.md"
     claude.write_bytes(original := b"\xef\xbb\xbf# Ours\r\n\r\ncaf\xe9\r\n")
@@ -54,29 +54,54 @@ def test_from_a_repeated_complaint_to_a_written_lesson_and_back(rpc, lesson, pro
     lesson("retire", "nothing", code=4)
 
 
-PROSE = st.lists(st.text(max_size=8) | st.sampled_from(["\n", "\r\n", "- x\n"])).map("".join)
-LESSONS = st.lists(st.sampled_from(["Be brief.", lesson_block.END, "- 中文 -->"]), min_size=1)
-
-
-@given(PROSE, PROSE, LESSONS, LESSONS)
-def test_only_the_block_changes(before, after, first, second):
-    written = lesson_block.with_lessons(before, first)
-    assert written.startswith(before) and lesson_block.with_lessons(written, first) == written
-    rewritten = lesson_block.with_lessons(written + after, second)
-    assert rewritten.startswith(before) and rewritten.endswith(after)
-    assert lesson_block.lessons_in(rewritten) == set(second)
-
-
-def test_each_agents_file_is_written_once_and_none_if_one_has_broken_markers(project):
+def test_each_agents_file_is_written_once_and_none_if_one_has_broken_markers(lesson, project):
     agents, claude = project / "AGENTS.md", project / "CLAUDE.md"
     assert instruction_files.targets(project) == [agents]
     agents.write_text("ours\n")
     claude.write_text("@AGENTS.md\n")
     assert instruction_files.targets(project) == [agents]
+    claude.write_text("```\n@AGENTS.md\n```\n")
+    assert instruction_files.targets(project) == [agents, claude]
     claude.write_text(f"{lesson_block.BEGIN}\nwhat a person wrote\n")
-    with pytest.raises(Failure, match="left alone"):
-        instruction_files.write(instruction_files.targets(project), ["Be brief."])
+    lesson("add", "Be brief.")
+    assert "left alone" in lesson("write", code=1).stderr
     assert agents.read_text() == "ours\n"
+
+
+def test_a_check_is_added_changed_and_removed_by_flags(rpc, lesson):
+    def listed():
+        (found,) = rpc.call("lesson.list")["lessons"]
+        return {name: found[name] for name in ("command", "adds", "path", "mode") if name in found}
+
+    flags = ["--adds", "panic", "--path", "*.go", "--mode", "block", "--json"]
+    lesson_id = json.loads(lesson("add", "No panics", *flags).stdout)["lesson"]["id"]
+    lesson("edit", lesson_id, "--adds", "", "--command", "go run", "--json")
+    assert listed() == {"command": ["go run"], "path": ["*.go"], "mode": "block"}
+    assert "cannot be used" in lesson("edit", lesson_id, "--adds", "(", code=1).stderr
+    assert "applies in *.go" in lesson("edit", lesson_id, "--no-check").stdout
+    assert listed() == {"path": ["*.go"]} and "not checked" in lesson("list").stdout
+    assert "needs a check" in lesson("edit", lesson_id, "--mode", "block", code=1).stderr
+
+
+def test_adding_names_an_opposite_lesson_and_says_that_a_subfolder_is_not_the_limit(lesson):
+    assert not lesson("add", "Use pnpm, never npm").stderr
+    added = lesson("add", "Use npm, never pnpm", "--cwd", ".")
+    assert "seems to contradict" in added.stdout and "--path /src/" in added.stderr
+
+
+def test_a_similar_thumbs_down_counts_once_linked_and_while_it_stands(rpc, lesson, project):
+    def counts():
+        (found,) = rpc.call("lesson.list")["lessons"]
+        return found["before"], len(found.get("similar", ()))
+
+    rpc.create("s", turns(1), cwd=str(project))
+    rpc.rate("s", "a1", note="pnpm, not npm!")
+    lesson_id = json.loads(lesson("add", "Use pnpm, never npm", "--json").stdout)["lesson"]["id"]
+    assert counts() == (0, 1) and "Similar: answer a1" in lesson("show", lesson_id).stdout
+    lesson("link", lesson_id, "a1")
+    assert counts() == (1, 0)
+    rpc.call("feedback.rate", sessionId="s", messageId="a1", rating="positive")
+    assert counts() == (0, 0)
 
 
 def test_a_flag_in_a_lesson_is_not_dropped_from_it(rpc, lesson):

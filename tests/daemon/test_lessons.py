@@ -8,6 +8,8 @@ from tests.support import logs
 from tests.support.logs import turn, turns
 from tests.support.wire import next_millisecond
 
+WRITTEN = lesson_block.render([lesson_block.Entry("written")]) + "\n"
+
 
 def add(rpc, text=None, **params):
     return rpc.call("lesson.add", **params, **({"text": text} if text else {}))["lesson"]
@@ -32,7 +34,7 @@ def test_a_lesson_keeps_its_history_and_outlives_the_session_behind_it(daemon):
     rpc.create("s", turn(1), cwd="/p")
     rpc.rate("s", "a1", note="use pnpm,\nnot npm ")
     link = {"sessionId": "s", "messageId": "a1"}
-    first = add(rpc, ratings=[link])
+    first = add(rpc, "use pnpm,\nnot npm ", ratings=[link])
     assert (first["text"], first["cwd"], first["ratings"]) == ("use pnpm, not npm", "/p", [link])
     assert add(rpc, "use pnpm, not npm", cwd="/p/") == first
     for _ in range(2):
@@ -62,7 +64,7 @@ def test_a_bad_lesson_is_refused_with_its_cause(rpc):
         ({"text": "Be brief."}, "`global`"),
         ({"text": "Be brief.", "cwd": "relative"}, "absolute"),
         ({"text": "Be brief.", "cwd": "/p", "scope": "global"}, "not both"),
-        ({"ratings": [{"sessionId": "s", "messageId": "a1"}]}, "no note"),
+        ({"ratings": [{"sessionId": "s", "messageId": "a1"}]}, "not a rule"),
         ({"ratings": [{"sessionId": "s", "messageId": "a2"}]}, "no rating"),
         ({"ratings": [{"sessionId": "s", "messageId": "\ud800"}]}, "no rating"),
     ]:
@@ -122,7 +124,7 @@ def test_a_lesson_that_the_agent_reads_in_a_file_is_not_given_as_well(rpc, tmp_p
     for text in ("written", "unwritten"):
         add(rpc, text, cwd=str(project))
         next_millisecond()
-    (project / "CLAUDE.md").write_text(lesson_block.with_lessons("- unwritten\n", ["written"]))
+    (project / "CLAUDE.md").write_text("- unwritten\n\n" + WRITTEN)
     inside = str(project / "src")
     assert taught(rpc, "a", cwd=inside, agent="claude-code") == ["unwritten"]
     assert taught(rpc, "b", cwd=inside, agent="codex") == ["written", "unwritten"]
@@ -133,7 +135,7 @@ def test_a_lesson_that_the_agent_reads_in_a_file_is_not_given_as_well(rpc, tmp_p
 
 
 def test_a_written_lesson_that_the_agent_would_not_see_is_still_given(rpc, tmp_path):
-    block = lesson_block.with_lessons("", ["written"])
+    block = WRITTEN
     rpc.call("lesson.add", text="written", scope="global")
     cases = [
         ("codex", {"AGENTS.md": "长" * 11_000 + "\n" + block}, True),
@@ -146,6 +148,11 @@ def test_a_written_lesson_that_the_agent_would_not_see_is_still_given(rpc, tmp_p
         ("claude-code", {"AGENTS.md": block, "../CLAUDE.local.md": "mine"}, True),
         ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "See `@AGENTS.md`"}, True),
         ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "@AGENTS.md\n"}, False),
+        ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "```\n@AGENTS.md\n```"}, True),
+        ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "~~~md\n@AGENTS.md\n"}, True),
+        ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "<!--\n@AGENTS.md\n-->"}, True),
+        ("claude-code", {"AGENTS.md": block, "CLAUDE.md": "```\nx\n```\n@AGENTS.md"}, False),
+        ("unknown", {"AGENTS.md": block}, True),
     ]
     for number, (agent, files, is_given) in enumerate(cases):
         project = tmp_path / str(number) / "project"
@@ -155,6 +162,18 @@ def test_a_written_lesson_that_the_agent_would_not_see_is_still_given(rpc, tmp_p
             (project / name).write_text(text, "utf-8")
         given = taught(rpc, str(number), cwd=str(project), agent=agent)
         assert given == ["written"] * is_given, (agent, list(files))
+
+
+def test_codex_is_given_a_written_lesson_where_it_does_not_trust_the_project(rpc, user_home):
+    project = user_home / "app"
+    for folder in (project / ".git", user_home / ".codex"):
+        folder.mkdir(parents=True)
+    (project / "AGENTS.md").write_text(WRITTEN)
+    add(rpc, "written", cwd=str(project))
+    for level, given in (('"trusted"', []), ('"untrusted"', ["written"]), ("[", ["written"])):
+        config = f"[projects.'{project}']\ntrust_level = {level}\n"
+        (user_home / ".codex/config.toml").write_text(config)
+        assert taught(rpc, level, cwd=str(project), agent="codex") == given
 
 
 SAME = [

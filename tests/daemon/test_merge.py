@@ -49,7 +49,7 @@ def test_a_killed_home_is_taken_in_whole_and_untouched_and_twice_is_harmless(rpc
     theirs.rate("t", "a1", note="wrong", better="right")
     theirs.call("feedback.record", sessionId="t", text="a remark")
     theirs.call("feedback.observe", sessionId="nowhere", note="seen", scope="global")
-    theirs.call("lesson.add", ratings=[{"sessionId": "t", "messageId": "a1"}])
+    theirs.call("lesson.add", text="wrong", ratings=[{"sessionId": "t", "messageId": "a1"}])
     events = theirs.events("s")
     theirs.append("s", [logs.mark("answered, never flushed")])
     other.process.kill()

@@ -117,3 +117,58 @@ def test_the_nearest_folder_decides_in_sql(included, path):
     database.close()
     above = [stem for stem in included if projects.is_under(path or "/", [stem])]
     assert found[0] == included.get(max(above, key=len, default=None), False)
+
+
+def test_a_second_laptop_joins_the_project_after_a_merge(rpc, start, tmp_path):
+    theirs, laptop = clone(tmp_path / "laptop/app"), start(home=tmp_path / "other")
+    complain(laptop.rpc, "a", worktree(theirs, tmp_path / "laptop/tree"))
+    for text in ("theirs", "both"):
+        add(laptop.rpc, text, cwd=str(theirs))
+    laptop.stop()
+    shutil.rmtree(tmp_path / "laptop")
+    ours = clone(tmp_path / "code")
+    add(rpc, "both", cwd=str(ours))
+    rpc.call("daemon.merge", path=str(laptop.home))
+    assert (texts(rpc, ours), sessions(rpc, ours)) == (["both", "theirs"], "a")
+
+
+def test_a_merged_lesson_follows_its_repository_if_its_path_holds_another(rpc, start, tmp_path):
+    laptop = start(home=tmp_path / "other")
+    add(laptop.rpc, "theirs", cwd=str(clone(tmp_path / "app")))
+    laptop.stop()
+    unrelated, ours = clone(tmp_path / "app", "git@example.com:b"), clone(tmp_path / "code")
+    assert texts(rpc, ours) == sessions(rpc, ours).split() == []
+    rpc.call("daemon.merge", path=str(laptop.home))
+    assert (texts(rpc, ours), texts(rpc, unrelated)) == (["theirs"], [])
+
+
+def test_pruning_a_folder_spares_the_other_checkouts(rpc, tmp_path):
+    for name in "ab":
+        rpc.create(name, turn(1), cwd=str(clone(tmp_path / name)))
+    pruned = rpc.call("daemon.prune", until=2**50, cwd=str(tmp_path / "a"), dryRun=True)
+    assert [each["sessionId"] for each in pruned["sessions"]] == ["a"]
+
+
+def test_moving_a_project_back_returns_only_what_was_moved(daemon):
+    rpc = daemon.rpc
+    for name, cwd in (("a", "/old/src"), ("b", "/new/src")):
+        complain(rpc, name, cwd)
+        add(rpc, name, cwd=cwd)
+    for _ in range(2):
+        rpc.call("daemon.merge", moves=[{"old": "/old", "new": "/new"}])
+    assert (sessions(rpc, "/new"), texts(rpc, "/new/src")) == ("ab", ["a", "b"])
+    back = rpc.call("daemon.merge", moves=[{"old": "/new/", "new": "/old"}])
+    assert (back["sessions"], back["ratings"], back["lessons"]) == (1, 1, 1)
+    rpc = daemon.restart()
+    assert (sessions(rpc, "/old"), texts(rpc, "/old/src")) == ("a", ["a"])
+    assert (sessions(rpc, "/new"), texts(rpc, "/new/src")) == ("b", ["b"])
+
+
+def test_stats_count_a_repository_as_one_project(rpc, tmp_path):
+    main = clone(tmp_path / "app")
+    folders = (main / "src", worktree(main, tmp_path / "a-tree"), clone(tmp_path / "copy"), "/p")
+    for name, cwd in zip("abcd", folders, strict=True):
+        complain(rpc, name, cwd)
+    groups = rpc.call("feedback.stats", groupBy="project")["groups"]
+    assert [(each["key"], each["negative"]) for each in groups] == [(str(main), 3), ("/p", 1)]
+    assert rpc.call("feedback.search", group={"by": "project", "key": str(main)})["total"] == 3

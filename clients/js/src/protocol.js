@@ -1030,7 +1030,8 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * Without `text` or `cwd`, the note and the project of the first of `ratings` are taken.
+ * `text` is required: a rating's note is not a rule until a person words it as one.  Without `cwd`,
+ * the project of the first of `ratings` is taken.
  * @typedef {{
  *   text?: string | null,
  *   scope?: "global" | "project" | null,
@@ -1162,7 +1163,7 @@ export const AGENT_VARIABLES = [
 
 /**
  * What is left out stays, and an empty list removes that part of the check.  `restore` brings a
- * retired lesson back.
+ * retired lesson back. `ratings` are linked, in addition to earlier ones.
  * @typedef {{
  *   lessonId: string,
  *   text?: string | null,
@@ -1170,6 +1171,7 @@ export const AGENT_VARIABLES = [
  *   cwd?: string | null,
  *   restore?: boolean | null,
  *   ifVersion?: number | null,
+ *   ratings?: RatingLink[] | null,
  *   command?: string[] | null,
  *   adds?: string[] | null,
  *   removes?: string[] | null,
@@ -1186,6 +1188,35 @@ export const AGENT_VARIABLES = [
  *   lessonId: string,
  *   ifVersion?: number | null,
  * }} LessonParams
+ */
+
+/**
+ * `paths` are absolute. A file need not exist. Global lessons need `includeGlobal`.
+ * @typedef {{
+ *   cwd: string,
+ *   paths: string[],
+ *   includeGlobal?: boolean | null,
+ * }} BlockParams
+ */
+
+/**
+ * `pending` counts the teammates' changes that are waiting in `lesson.suggest`.
+ * @typedef {{
+ *   files: MergedBlock[],
+ *   pending: number,
+ * }} MergedBlocks
+ */
+
+/**
+ * `block` has its markers, and is "" if there should be none. The lists hold lessons' texts.
+ * @typedef {{
+ *   path: string,
+ *   block: string,
+ *   lessons: string[],
+ *   added: string[],
+ *   changed: string[],
+ *   removed: string[],
+ * }} MergedBlock
  */
 
 /**
@@ -1689,6 +1720,7 @@ export const AGENT_VARIABLES = [
  *   "lesson.list": {params: ListLessonsParams, result: Lessons},
  *   "lesson.edit": {params: EditLessonParams, result: OneLesson},
  *   "lesson.retire": {params: LessonParams, result: OneLesson},
+ *   "lesson.block": {params: BlockParams, result: MergedBlocks},
  *   "lesson.suggest": {params: SuggestParams, result: Suggestions},
  *   "lesson.accept": {params: AcceptParams, result: OneLesson},
  *   "lesson.dismiss": {params: DismissParams, result: Result},

@@ -18,7 +18,7 @@ from afterword_daemon.api.digests import reasons_for_fork
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.index.database import retrying
 from afterword_daemon.index.record import Record
-from afterword_daemon.lessons import delivery, hook_context, hook_state
+from afterword_daemon.lessons import delivery, hook_context, hook_state, repository
 from afterword_daemon.lessons.hook_context import Context, Relatives
 from afterword_daemon.lessons.hook_state import HookState
 from afterword_daemon.sessions.session import Session
@@ -206,6 +206,7 @@ def _record(
     with app.store.transaction(synced=False) as database:
         if is_new:
             hook_state.delete_old(database)
+            repository.store_agreements(database, repository.new_agreements(database, params.cwd))
         hook_state.save(database, params.session_id, params.subagent_id, state)
         delivery.consume(
             database, delivered, indexed.record.state.next_seq if indexed.record else 0

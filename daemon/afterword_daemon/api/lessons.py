@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.checks import fill_in_results
 from afterword_daemon.api.routes import Caller, Routes
+from afterword_daemon.common import projects
 from afterword_daemon.common.broadcast import Wakeup
-from afterword_daemon.lessons import details, revisions
+from afterword_daemon.lessons import details, related, repository, revisions
 from afterword_schemas import codec, errors, methods
 from afterword_schemas import lessons as wire
 from afterword_schemas.base import Params
@@ -60,6 +61,21 @@ async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams)
     return wire.Lessons(lessons)
 
 
+@routes.task(methods.LESSON_BLOCK)
+async def block(app: App, caller: Caller, params: wire.BlockParams) -> wire.MergedBlocks:
+    def merge(database: sqlite3.Connection) -> wire.MergedBlocks:
+        files = [
+            repository.merge(database, params.cwd, path, include_global=bool(params.include_global))
+            for path in params.paths
+        ]
+        return wire.MergedBlocks(files, len(repository.pending(database, params.cwd)))
+
+    if not all(map(projects.is_local, [params.cwd, *params.paths])):
+        raise errors.InvalidParams("`cwd` and `paths` must be absolute paths on this machine.")
+    await note_agreements(app, params.cwd, params.paths)
+    return await app.query(merge)
+
+
 @routes.task(methods.LESSON_SUBSCRIBE)
 async def subscribe(app: App, caller: Caller, params: Params) -> Subscribed:
     return Subscribed(caller.subscribe(partial(_forward_changes, app, caller)))
@@ -102,4 +118,16 @@ async def change_lesson(
         raise errors.LessonConflict(message, current=to_builtins(current)) from None
     (lesson,) = await app.query(details.describe, [rule])
     await fill_in_results(app, [lesson])
-    return wire.OneLesson(lesson)
+    similar_lessons = [] if rule.retired else await app.query(related.find, rule)
+    return wire.OneLesson(lesson, similar_lessons or None)
+
+
+async def note_agreements(app: App, cwd: str, paths: list[str] | None = None) -> None:
+    """Store which lessons a project's blocks hold, so that a later change can be recognised."""
+
+    def commit(agreements: list[repository.Agreement]) -> None:
+        with app.store.transaction() as database:
+            repository.store_agreements(database, agreements)
+
+    if found := await app.query(repository.new_agreements, cwd, paths):
+        await trio.to_thread.run_sync(commit, found)

@@ -7,7 +7,7 @@ from typing import TypeVar
 import trio
 
 from afterword_daemon.api.app import App, check_folder_filter
-from afterword_daemon.api.lessons import change_lesson
+from afterword_daemon.api.lessons import change_lesson, note_agreements
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.lessons import decisions, suggestions
 from afterword_schemas import lessons as wire
@@ -23,6 +23,8 @@ routes = Routes[App]()
 async def suggest(app: App, caller: Caller, params: wire.SuggestParams) -> wire.Suggestions:
     check_folder_filter(params.cwd)
     indexing = await app.catch_up(None)
+    if params.cwd is not None:
+        await note_agreements(app, params.cwd)
     found = await app.query(suggestions.suggest, params.cwd, params.min_count or 2)
     return wire.Suggestions(found[: params.limit or 20], indexing or None, len(found))
 

@@ -40,12 +40,21 @@ def read_repository(root: str) -> tuple[str, str | None]:
     return git_dir, None if source == git_dir else source
 
 
-def _common_dir(dot_git: str) -> str:
-    """Follow the `.git` file of a worktree or submodule, and then a worktree's `commondir`."""
+def read_branch(root: str) -> str:
+    """Return what a checkout's `HEAD` names: a branch, a commit, or "" outside git."""
+    return _read(os.path.join(_git_dir(os.path.join(root, ".git")), "HEAD")).strip()[:1000]
+
+
+def _git_dir(dot_git: str) -> str:
+    """Follow the `.git` file of a worktree or submodule."""
     pointer = _read(dot_git).strip()
     if not pointer.startswith("gitdir:"):
-        return _resolve(dot_git, "")
-    git_dir = _resolve(os.path.dirname(dot_git), pointer.removeprefix("gitdir:").strip())
+        return dot_git
+    return _resolve(os.path.dirname(dot_git), pointer.removeprefix("gitdir:").strip())
+
+
+def _common_dir(dot_git: str) -> str:
+    git_dir = _git_dir(dot_git)
     return _resolve(git_dir, _read(os.path.join(git_dir, "commondir")).strip())
 
 

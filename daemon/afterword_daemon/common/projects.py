@@ -75,6 +75,7 @@ class KnownCheckouts:
         self.by_root = {checkout.root: checkout for checkout in checkouts}
         """Replaced, never changed, so that a reader needs no lock."""
         self._changed = changed
+        self._folders: dict[str, str] = {}
 
     def add(self, checkout: Checkout) -> None:
         """Record a checkout. The other worktrees of its git directory take its origin."""
@@ -87,6 +88,7 @@ class KnownCheckouts:
                 if other.git_dir == checkout.git_dir
             }
             self.by_root = {**self.by_root, **worktrees, checkout.root: checkout}
+            self._folders = {}
         if self._changed:
             self._changed.send(None)
 
@@ -95,6 +97,19 @@ class KnownCheckouts:
 
     def roots_of(self, repository: str) -> list[str]:
         return [root for root, each in self.by_root.items() if each.repository == repository]
+
+    def repository_folder(self, path_key: str) -> str | None:
+        """Return the one folder by which statistics name a key's repository: its main checkout."""
+        if (checkout := self.containing(path_key)) is None:
+            return None
+        folders, repository = self._folders, checkout.repository
+        if repository not in folders:
+            root = min(
+                self.roots_of(repository) or [checkout.root],
+                key=lambda root: (self.by_root[root].git_dir != f"{root}/.git", len(root), root),
+            )
+            folders[repository] = well_formed(os.path.realpath(root)) if is_local(root) else root
+        return folders[repository]
 
 
 known = KnownCheckouts()

@@ -29,7 +29,10 @@ _SPELT_OUT_TERMS = 16
 _GLOB_CHARS = 100
 _COUNTS = "sum(rating = 'positive') AS up, count(*) AS total"
 _OF_SESSIONS = {
-    "project": ("nullif(ifnull(moved_to, cwd), '')", "project"),
+    "project": (
+        "ifnull(repository_folder(project), nullif(ifnull(moved_to, cwd), ''))",
+        "ifnull(repository_folder(project), project)",
+    ),
     "agent": ("agent", "agent"),
     "session": ("session_id", "session_id"),
 }

@@ -1,12 +1,12 @@
-"""What a project's folder says about its lessons: how far they reach, and which it has in writing.
+"""Where a project's lessons apply, and which of them an agent reads in its instruction files.
 
-Only `.git` is looked for and only instruction files are read, so a folder that is gone, or is on
-another machine, is simply a project by itself with nothing written.
+A lesson counts as read only when that is certain, because a missing lesson costs more than a
+repeated one.
 """
 
 import contextlib
 import os
-import re
+import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -18,7 +18,6 @@ _CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
 # The default of its `project_doc_max_bytes`.
 _CODEX_BYTES = 32 * 1024
 _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-_IMPORT = re.compile(rb"(?<!\S)@(?:\./)?AGENTS\.md\b")
 _MAX_FILE_BYTES = 2**20
 
 
@@ -28,67 +27,79 @@ def covers(project: str, stems: list[str]) -> bool:
     The user's home folder, and any above it, holds many projects and stands only for itself.
     """
     own = projects.path_spellings(project)
-    if projects.is_local(project) and contains_home(project):
-        return not set(own).isdisjoint(stems)
-    return any(projects.is_under(stem or "/", own) for stem in stems)
-
-
-root_of = projects.checkout_root
+    if not any(projects.is_under(stem or "/", own) for stem in stems):
+        return False
+    is_home = projects.is_local(project) and contains_home(project)
+    return not is_home or not set(own).isdisjoint(stems)
 
 
 def written_lessons(folder: str, agent: str | None) -> set[str]:
-    """The lessons that `agent` reads for itself when it works in `folder`."""
-    places = _up_to_root(folder)
+    """Return the lessons that `agent` reads for itself when it works in `folder`."""
+    if not projects.is_local(folder):
+        return set()
+    start, root = Path(folder), Path(projects.checkout_root(folder))
+    places = [place for place in (start, *start.parents) if place.is_relative_to(root)]
     documents: Iterable[bytes]
     match agent:
         case "codex":
-            documents = _codex_reads(places)
+            documents = _codex_reads(places, _codex_budget(folder))
         case "claude-code":
             documents = _claude_reads(places)
         case "pi":
             documents = (_first(place, *_CODEX_FILES, "CLAUDE.md") for place in places)
         case "gemini":
-            documents = (_read(place / "GEMINI.md") for place in places)
+            documents = (_first(place, "GEMINI.md") for place in places)
         case _:
-            documents = (_read(p / name) for p in places for name in lesson_block.FILE_NAMES)
+            documents = ()
     texts = (document.decode(errors="replace") for document in documents)
     return set().union(*map(lesson_block.lessons_in, texts))
 
 
-def _codex_reads(places: list[Path]) -> Iterator[bytes]:
-    """From the root down, until its budget is spent. A block that this cuts holds no lessons."""
-    room = _CODEX_BYTES
+def read_instructions(path: Path) -> bytes | None:
+    """Return a file's content, or None if it is missing, unreadable or too large."""
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES:
+            return path.read_bytes()
+    return None
+
+
+def _codex_budget(folder: str) -> int:
+    """Return how many bytes of instructions Codex reads here: none in an untrusted project."""
+    home = os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+    stems = projects.spellings(folder)
+    try:
+        config = tomllib.loads(_first(Path(home), "config.toml").decode("utf-8-sig"))
+        for path, settings in config.get("projects", {}).items():
+            is_untrusted = settings.get("trust_level") == "untrusted"
+            if is_untrusted and any(projects.is_under(s, [projects.key(path)]) for s in stems):
+                return 0
+        return min(max(0, int(config.get("project_doc_max_bytes", _CODEX_BYTES))), _CODEX_BYTES)
+    except (ValueError, TypeError, AttributeError):
+        return 0
+
+
+def _codex_reads(places: list[Path], budget: int) -> Iterator[bytes]:
+    """Yield files from the root down, until the budget is spent. A cut block has no lessons."""
     for place in reversed(places):
-        yield (document := _first(place, *_CODEX_FILES)[:room])
-        room -= len(document)
+        yield (document := _first(place, *_CODEX_FILES)[:budget])
+        budget -= len(document)
 
 
 def _claude_reads(places: list[Path]) -> Iterator[bytes]:
-    """`AGENTS.md` only where that is imported, or if no folder up from here has a file for it."""
+    """Yield its own files, and `AGENTS.md` if that is imported or there are no such files."""
     above = (places[0], *places[0].parents) if places else ()
     own = {place / name for place in above for name in _CLAUDE_FILES}
     own.discard(Path(os.path.expanduser("~"), ".claude/CLAUDE.md"))
     has_own = any(map(os.path.exists, own))
     for place in places:
-        documents = {name: _read(place / name) for name in _CLAUDE_FILES}
+        documents = {name: _first(place, name) for name in _CLAUDE_FILES}
         yield from documents.values()
-        if not has_own or _IMPORT.search(documents["CLAUDE.md"]):
-            yield _read(place / "AGENTS.md")
+        text = documents["CLAUDE.md"].decode(errors="replace")
+        if not has_own or lesson_block.imports_agents_file(text):
+            yield _first(place, "AGENTS.md")
 
 
 def _first(place: Path, *names: str) -> bytes:
-    return next((_read(place / name) for name in names if os.path.isfile(place / name)), b"")
-
-
-def _up_to_root(folder: str) -> list[Path]:
-    if not projects.is_local(folder):
-        return []
-    start, root = Path(folder), Path(root_of(folder))
-    return [place for place in (start, *start.parents) if place.is_relative_to(root)]
-
-
-def _read(path: Path) -> bytes:
-    with contextlib.suppress(OSError, ValueError):
-        if path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES:
-            return path.read_bytes()
-    return b""
+    """Read the first of these files that exists."""
+    existing = (place / name for name in names if os.path.isfile(place / name))
+    return next(map(read_instructions, existing), None) or b""

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.suggestion_store import Decision
-from afterword_daemon.lessons import revisions, suggestions
+from afterword_daemon.lessons import repository, revisions, suggestions
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import errors
 from afterword_schemas.checks import Check
@@ -44,6 +44,7 @@ def accept(
         )
     earlier = {rule.id: rule.ts for rule in revisions.current(database)}
     rule = _apply(database, suggestion, params)
+    repository.record_accepted(database, suggestion, rule)
     if suggestion.needs_wording:
         suggestion_store.add_quotes(database, suggestion.id, suggestion.quotes)
     change = (rule.id, earlier.get(rule.id), rule.ts)

@@ -30,7 +30,7 @@ from afterword_schemas.text import is_well_formed
 
 
 class LessonRevision(NamedTuple):
-    """A lesson's latest revision."""
+    """One version of a lesson. A `cwd` of None is every project."""
 
     id: str
     version: int
@@ -50,7 +50,7 @@ class LessonRevision(NamedTuple):
         return self.action == "retired"
 
     def holds_in(self, stems: list[str]) -> bool:
-        """`stems` are a folder's `projects.spellings`."""
+        """Tell whether it applies in the folder that has these `projects.spellings`."""
         return self.cwd is None or checkouts.covers(self.cwd, stems)
 
 
@@ -64,12 +64,11 @@ class VersionMismatch(Exception):
 class _Rated(NamedTuple):
     link: RatingLink
     created_at: int
-    note: str | None
     cwd: str
 
 
 def current(database: sqlite3.Connection) -> list[LessonRevision]:
-    """Retired ones too, in the order in which they were added."""
+    """Return each lesson's latest revision, retired ones too, oldest lesson first."""
     rows = database.execute(
         "SELECT lesson, max(version), ts, action, text, cwd, check_json FROM lesson_revisions r"
         " GROUP BY lesson"
@@ -95,32 +94,24 @@ def holding_in(cwd: str, rules: Sequence[LessonRevision]) -> list[LessonRevision
 
 
 def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision:
-    """The same text for the same project is the same lesson, which gains the new links."""
+    """Add a lesson. If its project has the same text, that lesson takes the links and the check."""
     rated = [_rated(database, link) for link in params.ratings or ()]
-    text = params.text if params.text is not None else next((r.note for r in rated if r.note), None)
-    if text is None:
-        advice = "The rating has no note, so give" if rated else "Give"
-        raise errors.InvalidParams(f"{advice} the lesson's `text`.")
-    text = _checked(text)
+    if params.text is None:
+        reason = " A rating's note is not a rule until a person words it as one." if rated else ""
+        raise errors.InvalidParams(f"Give the lesson's `text`.{reason}")
+    text = _checked(params.text)
     cwd = _project(params.scope, params.cwd, rated[0].cwd if rated else None)
-    rules = current(database)
-    rule = next((r for r in rules if r.text == text and same_project(r.cwd, cwd)), None)
-    if rule is None:
+    same = [r for r in current(database) if r.text == text and same_project(r.cwd, cwd)]
+    if same:
+        rule = min(same, key=lambda each: each.retired)
+        rule = _change(database, rule, rule._replace(check_json=_merged(rule, params)))
+    else:
         # Random, so that lessons from two homes can be merged. Never all digits, which a shell
         # script or a spreadsheet would take for a number.
         lesson_id = secrets.choice("abcdef") + secrets.token_hex(4)[1:]
-        rule = store(
-            database,
-            LessonRevision(lesson_id, 1, now_ms(), "added", text, cwd, _merged(None, params)),
-        )
-    elif rule.retired:
-        rule = revise(
-            database, rule._replace(check_json=_merged(rule, params)), "restored", text, cwd
-        )
-    database.executemany(
-        "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)",
-        [(rule.id, r.link.session_id, r.link.message_id, r.created_at) for r in rated],
-    )
+        rule = LessonRevision(lesson_id, 1, now_ms(), "added", text, cwd, _merged(None, params))
+        store(database, rule)
+    _link(database, rule, rated)
     return rule
 
 
@@ -131,10 +122,9 @@ def edit(database: sqlite3.Connection, params: EditLessonParams) -> LessonRevisi
     text = rule.text if params.text is None else _checked(params.text)
     moved = params.scope is not None or params.cwd is not None
     cwd = _project(params.scope, params.cwd, rule.cwd) if moved else rule.cwd
+    _link(database, rule, [_rated(database, link) for link in params.ratings or ()])
     changed = rule._replace(text=text, cwd=cwd, check_json=_merged(rule, params))
-    if changed == rule and not rule.retired:
-        return rule
-    return revise(database, changed, "restored" if rule.retired else "edited", text, cwd)
+    return _change(database, rule, changed)
 
 
 def retire(database: sqlite3.Connection, params: LessonParams) -> LessonRevision:
@@ -149,7 +139,7 @@ def revise(
     text: str,
     cwd: str | None,
 ) -> LessonRevision:
-    """Its time is after the last one's, whatever the clock says: a merge orders them by it."""
+    """Store a further revision. Its time is after the last one's, since a merge sorts by time."""
     time = max(now_ms(), rule.ts + 1)
     return store(
         database,
@@ -167,9 +157,30 @@ def history(database: sqlite3.Connection, lesson_id: str) -> list[LessonRevision
     return [LessonRevision(*row) for row in database.execute(query, (lesson_id,))]
 
 
+def _change(
+    database: sqlite3.Connection, rule: LessonRevision, changed: LessonRevision
+) -> LessonRevision:
+    """Store `changed` as the next revision if it differs. A retired lesson is restored."""
+    if changed == rule and not rule.retired:
+        return rule
+    action: LessonAction = "restored" if rule.retired else "edited"
+    return revise(database, changed, action, changed.text, changed.cwd)
+
+
+def _link(database: sqlite3.Connection, rule: LessonRevision, rated: list[_Rated]) -> None:
+    database.executemany(
+        "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)",
+        [(rule.id, r.link.session_id, r.link.message_id, r.created_at) for r in rated],
+    )
+
+
 def _merged(rule: LessonRevision | None, given: Check) -> str | None:
     """Return the lesson's `check_json` after replacing the fields that are given."""
     check = checks.merged(rule.check if rule else Check(), given)
+    if not checks.has_check(check):
+        if given.mode not in (None, "remind"):
+            raise errors.InvalidParams(f"The mode {given.mode} needs a check, such as a command.")
+        check.mode = None
     return None if check == Check() else msgspec.json.encode(check).decode()
 
 
@@ -194,7 +205,7 @@ def _rated(database: sqlite3.Connection, link: RatingLink) -> _Rated:
     row = (
         is_well_formed(link.session_id + link.message_id)
         and database.execute(
-            "SELECT e.created_at, e.note, ifnull(s.moved_to, s.cwd)"
+            "SELECT e.created_at, ifnull(s.moved_to, s.cwd)"
             " FROM sessions s JOIN entries e ON e.session = s.id"
             " WHERE s.session_id = ? AND s.present AND e.kind = 'rating' AND e.subject = ?",
             (link.session_id, link.message_id),
@@ -217,7 +228,7 @@ def _checked(text: str) -> str:
 
 
 def _project(scope: LessonScope | None, cwd: str | None, otherwise: str | None) -> str | None:
-    """A lesson is for every project only when that is asked for by name."""
+    """Return a lesson's `cwd`. It is None, for every project, only if the scope is `global`."""
     if scope == "global":
         if cwd is not None:
             raise errors.InvalidParams("A lesson is either `global` or for one `cwd`, not both.")

@@ -18,7 +18,7 @@ from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.feedback.queries import Where, newest
 from afterword_daemon.feedback.suggestion_store import StoredProposal
-from afterword_daemon.lessons import checkouts, revisions, similarity
+from afterword_daemon.lessons import checkouts, repository, revisions, similarity
 from afterword_daemon.lessons.checks import has_check
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_daemon.lessons.similarity import Keywords, keywords
@@ -67,7 +67,7 @@ def suggest(database: sqlite3.Connection, cwd: str | None, min_count: int) -> li
     found.sort(key=lambda each: (-each.sessions, -each.count, -_last_said(each.quotes), each.id))
     for suggestion in found:
         del suggestion.quotes[_MAX_QUOTES:]
-    return found
+    return [*repository.pending(database, cwd), *found]
 
 
 def complaints(

@@ -1,27 +1,61 @@
-"""`merge --map`: recording that a project's folder has moved."""
+"""`merge --map`: recording that a project's folder has moved, and taking that back."""
 
 import sqlite3
+from itertools import pairwise
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.projects import Move, moved, relocated
-from afterword_daemon.feedback import suggestion_store
+from afterword_daemon.feedback.identity import stored_moves
 from afterword_daemon.lessons import revisions
+from afterword_daemon.lessons.revisions import LessonRevision
+from afterword_schemas.lessons import LessonAction
 from afterword_schemas.maintenance import Merged
 
 
 def move_project(database: sqlite3.Connection, move: Move, tally: Merged) -> None:
-    database.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?)", move)
-    suggestion_store.move_project(database, move)
-    rows = database.execute("SELECT id, ifnull(moved_to, cwd), created_at FROM sessions")
-    for key, folder, created_at in rows.fetchall():
-        if (new := moved(folder, created_at, [move])) != folder:
-            query = "UPDATE sessions SET moved_to = ?, project = ? WHERE id = ?"
-            database.execute(query, (new, projects.key(new), key))
+    """Record a move. The reverse of an earlier move returns only what that one had moved."""
+    undone = _reversed_by(move, stored_moves(database))
+    database.executemany("DELETE FROM moves WHERE (old, new, until) = (?, ?, ?)", undone)
+    if not undone:
+        database.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?)", move)
+    _update_sessions(database, tally)
+    for rule in revisions.current(database):
+        cwd = relocated(rule.cwd or "", move.old, move.new)
+        if undone:
+            cwd = _folder_before(database, rule, undone[-1])
+        if cwd:
+            action: LessonAction = "retired" if rule.retired else "edited"
+            revisions.revise(database, rule, action, rule.text, cwd)
+            tally.lessons += 1
+
+
+def _reversed_by(move: Move, earlier: list[Move]) -> list[Move]:
+    """Return the moves from `new` to `old` that no later move depends on, newest first."""
+    old, new = projects.key(move.old), projects.key(move.new)
+    found = []
+    for each in reversed(earlier):
+        if (projects.key(each.old), projects.key(each.new)) == (new, old):
+            found.append(each)
+        elif projects.is_under(each.old, [old]) or projects.is_under(old, [projects.key(each.old)]):
+            break
+    return found
+
+
+def _update_sessions(database: sqlite3.Connection, tally: Merged) -> None:
+    moves = stored_moves(database)
+    rows = database.execute("SELECT id, cwd, ifnull(moved_to, cwd), created_at FROM sessions")
+    for key, cwd, shown, created_at in rows.fetchall():
+        if (folder := moved(cwd, created_at, moves)) != shown:
+            query = "UPDATE sessions SET moved_to = nullif(?, cwd), project = ? WHERE id = ?"
+            database.execute(query, (folder, projects.key(folder), key))
             query = "SELECT count(*) FROM entries WHERE session = ? AND kind = 'rating'"
             tally.ratings += database.execute(query, (key,)).fetchone()[0]
-    for rule in revisions.current(database):
-        if cwd := relocated(rule.cwd or "", move.old, move.new):
-            revisions.revise(
-                database, rule, "retired" if rule.retired else "edited", rule.text, cwd
-            )
-            tally.lessons += 1
+
+
+def _folder_before(database: sqlite3.Connection, rule: LessonRevision, move: Move) -> str | None:
+    """Return the lesson's earlier folder, if `move` took it to its present one."""
+    for before, after in pairwise(revisions.history(database, rule.id)):
+        target = relocated(before.cwd or "", move.old, move.new)
+        if after.ts >= move.until and target == after.cwd == rule.cwd and target:
+            return before.cwd
+    return None

@@ -1,30 +1,45 @@
 """Keep lessons: short rules that the hook gives to every conversation of a project.
 
-afterword lesson add "Use pnpm, never npm"     for this project; with --global, for all
-afterword lesson add --from-rating             the note of your latest thumbs-down here
+afterword lesson add "Use pnpm, never npm"     for this repository; with --global, for all
+afterword lesson add TEXT --command PATTERN    with a check that stops the agent (see below)
+afterword lesson add --from-rating             word a rule from your latest thumbs-down here
+afterword lesson try --command PATTERN         the past calls that a check would have stopped
 afterword lesson suggest                       review what could become a lesson
 afterword lesson accept [ID ["YOUR WORDS"]]    a suggestion; without ID, all teammates' changes
 afterword lesson dismiss ID                    hide a suggestion for good
-afterword lesson list                          with how often each came before and since
-afterword lesson show ID                       its history, and the ratings behind it
-afterword lesson edit ID "NEW TEXT"
+afterword lesson list                          with what each check has matched
+afterword lesson show ID                       its history, and linked or similar thumbs-downs
+afterword lesson link ID [ANSWER]              count a thumbs-down (default: the latest) for it
+afterword lesson edit ID ["NEW TEXT"]
 afterword lesson retire ID
-afterword lesson write [FILE]                  into a marked block of AGENTS.md or CLAUDE.md
+afterword lesson write [FILE]                  merge into a block of AGENTS.md or CLAUDE.md
 """
 
 import argparse
+import contextlib
+import os
+import shlex
+import sys
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import PurePath
+
+from msgspec.structs import asdict
 
 from afterword import Client, errors
 from afterword.paths import folder_filter
 from afterword_cli.lessons import instruction_files, listing, reviewing, trying
 from afterword_cli.terminal import output, selection
+from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
 from afterword_common.projects import project_of
 from afterword_schemas import lessons as wire
 from afterword_schemas import methods
+from afterword_schemas.checks import Check
 from afterword_schemas.feedback import Entry
+
+Action = Callable[[Client, argparse.Namespace], None]
+
+_NOTE_CHARS = 200
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,18 +53,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--cwd", metavar="DIR", help="the project, if it is not the current one")
     parser.add_argument(
-        "--all", action="store_true", help="list, suggest: in every project; retired lessons too"
+        "--all",
+        action="store_true",
+        help="list, suggest, try: in every project; retired lessons too",
     )
     parser.add_argument(
         "--from-rating",
         nargs="?",
         const="",
         metavar="ANSWER",
-        help="add: link the rating of this answer (default: the latest), and take its note",
+        help="add: link the rating of this answer (default: the latest), and offer checks",
     )
-    parser.add_argument("--session", help="with --from-rating: a session id or a unique prefix")
+    parser.add_argument("--session", help="add, link: the rating's session id, or a unique prefix")
     parser.add_argument("--suggestion", type=int, metavar="N", help="add: take this suggestion")
     parser.add_argument("--restore", action="store_true", help="edit: bring a retired one back")
+    parser.add_argument("--no-check", action="store_true", help="edit: remove the lesson's check")
     parser.add_argument("--undo", action="store_true", help="accept, dismiss: take that back")
     trying.add_check_flags(parser)
     output.add_json_flag(parser)
@@ -60,45 +78,64 @@ def run(args: argparse.Namespace) -> None:
         raise Failure(f"`afterword lesson {args.action}` takes no text.", USAGE)
     if args.cwd is not None and args.everywhere and args.action != "write":
         raise Failure("A lesson is either --global or for one --cwd, not both.", USAGE)
-    _check_flags(args)
+    _refuse_misplaced_flags(args)
     with Client(args.home) as client:
         _ACTIONS[args.action](client, args)
 
 
-def _check_flags(args: argparse.Namespace) -> None:
-    """Else `lesson add Never run git push --all` would keep a rule that forbids every push."""
-    adding = args.action == "add"
-    listing = args.action in ("list", "suggest") or (adding and args.suggestion is not None)
-    deciding = args.action in ("accept", "dismiss")
-    out_of_place = {
-        "--all": args.all and not listing and not deciding,
-        "--undo": args.undo and not deciding,
-        "--restore": args.restore and args.action != "edit",
-        "--suggestion": args.suggestion is not None and not adding,
-        "--from-rating": args.from_rating is not None and not adding,
-        "--session": args.session is not None and not adding,
+def _refuse_misplaced_flags(args: argparse.Namespace) -> None:
+    """Keep `lesson add Never run git push --all` from saving a rule that forbids every push."""
+    action = "accept" if args.action == "add" and args.suggestion is not None else args.action
+    allowed_in = {
+        "--all": (args.all, ("list", "suggest", "try", "accept", "dismiss")),
+        "--undo": (args.undo, ("accept", "dismiss")),
+        "--restore": (args.restore, ("edit",)),
+        "--no-check": (args.no_check, ("edit",)),
+        "--limit": (args.limit is not None, ("try",)),
+        "--suggestion": (args.suggestion is not None and args.action != "add", ()),
+        "--from-rating": (args.from_rating is not None, ("add",)),
+        "--session": (args.session is not None, ("add", "link")),
+        "A check": (trying.check_from(args) != Check(), ("add", "edit", "try", "accept")),
     }
-    if flag := next((name for name, is_so in out_of_place.items() if is_so), None):
-        hint = "If it belongs to the lesson, put the whole text in quotes."
-        raise Failure(f"{flag} means nothing to this `lesson {args.action}`. {hint}", USAGE)
+    for flag, (is_given, actions) in allowed_in.items():
+        if is_given and action not in actions:
+            hint = "If it belongs to the lesson, put the whole text in quotes."
+            raise Failure(f"{flag} means nothing to this `lesson {args.action}`. {hint}", USAGE)
 
 
 def _add(client: Client, args: argparse.Namespace) -> None:
-    params = wire.AddLessonParams(" ".join(args.words) or None)
     if args.suggestion is not None:
-        _reviewing(reviewing.run_add_numbered)(client, args)
+        _in_project(reviewing.run_add_numbered)(client, args)
         return
+    text, check, entry = " ".join(args.words), trying.check_from(args), None
     if args.from_rating is not None or args.session is not None:
-        entry = _rating(client, args)
-        params.ratings = [wire.RatingLink(entry.session_id, entry.message_id or "")]
-        params.cwd = entry.cwd
-    elif params.text is None:
-        raise Failure("Give the lesson's text, or take a rating's note with --from-rating.", USAGE)
+        entry = _rating(client, args, args.from_rating)
+        text = text or _ask_for_rule(entry)
+        if not trying.has_check(check) and not args.json:
+            offered = asdict(trying.offer_check(client, entry))
+            check = Check(**{name: getattr(check, name) or offered[name] for name in offered})
+    elif not text:
+        raise Failure("Give the lesson's text, or start from a rating with --from-rating.", USAGE)
+    params = wire.AddLessonParams(text, **asdict(check))
+    if entry is not None:
+        params.ratings, params.cwd = [_link_to(entry)], entry.cwd
     if args.everywhere:
         params.scope, params.cwd = "global", None
-    elif args.cwd is not None or (params.cwd is None and params.scope is None):
+    elif args.cwd is not None or params.cwd is None:
         params.scope, params.cwd = "project", _required_project(args, " or --global")
-    _report(args, "Kept", client.request(methods.LESSON_ADD, params).lesson)
+    _report(client, args, "Kept", client.request(methods.LESSON_ADD, params))
+
+
+def _ask_for_rule(entry: Entry) -> str:
+    """Ask the user to word a rule. A note such as "who told you to commit?" is not one."""
+    note = f'The note says: "{one_line(entry.note, _NOTE_CHARS)}".' if entry.note else ""
+    if sys.stdin.isatty() and output.out.is_terminal:
+        output.say(note or "The rating has no note.")
+        with contextlib.suppress(EOFError):
+            if text := input("Word it as a rule for the agent: ").strip():
+                return text
+    command = 'afterword lesson add "YOUR RULE" --from-rating'
+    raise Failure(f"{note} Word it as a rule for the agent: {command}".lstrip(), USAGE)
 
 
 def _list(client: Client, args: argparse.Namespace) -> None:
@@ -113,6 +150,7 @@ def _list(client: Client, args: argparse.Namespace) -> None:
 
 def _show(client: Client, args: argparse.Namespace) -> None:
     start = _lesson_id(args).lower()
+    client.wait_until_indexed()
     every = client.request(methods.LESSON_LIST, wire.ListLessonsParams(include_retired=True))
     found = [lesson for lesson in every.lessons if lesson.id.startswith(start)]
     if not found:
@@ -126,87 +164,104 @@ def _show(client: Client, args: argparse.Namespace) -> None:
 
 def _edit(client: Client, args: argparse.Namespace) -> None:
     lesson_id, text = _lesson_id(args), " ".join(args.words[1:]) or None
-    params = wire.EditLessonParams(lesson_id, text, restore=args.restore)
+    check = asdict(trying.check_from(args))
+    if args.no_check:
+        check = {
+            name: getattr(reviewing.NO_CHECK, name) if value is None else value
+            for name, value in check.items()
+        }
+    params = wire.EditLessonParams(lesson_id, text, restore=args.restore, **check)
     if args.everywhere:
         params.scope = "global"
     elif args.cwd is not None:
         params.cwd = _required_project(args, " or --global")
-    elif text is None and not args.restore:
-        raise Failure("Say what changes: a new text, --global, --cwd or --restore.", USAGE)
-    _report(args, "Changed", client.request(methods.LESSON_EDIT, params).lesson)
+    elif text is None and not args.restore and Check(**check) == Check():
+        raise Failure("Say what changes: a new text, a check, --global, --cwd or --restore.", USAGE)
+    _report(client, args, "Changed", client.request(methods.LESSON_EDIT, params))
+
+
+def _link(client: Client, args: argparse.Namespace) -> None:
+    lesson_id = _lesson_id(args)
+    links = [_link_to(_rating(client, args, answer)) for answer in args.words[1:] or [None]]
+    linked = client.request(methods.LESSON_EDIT, wire.EditLessonParams(lesson_id, ratings=links))
+    if args.json:
+        output.print_json(linked)
+    else:
+        listing.print_whole(linked.lesson)
 
 
 def _retire(client: Client, args: argparse.Namespace) -> None:
     for lesson_id in (_lesson_id(args), *args.words[1:]):
         retired = client.request(methods.LESSON_RETIRE, wire.LessonParams(lesson_id))
-        _report(args, "Retired", retired.lesson)
+        _report(client, args, "Retired", retired)
 
 
 def _write(client: Client, args: argparse.Namespace) -> None:
-    """The files are usually shared through git, so one's own global lessons stay out."""
-    project = _required_project(args, "")
-    holding = client.request(methods.LESSON_LIST, wire.ListLessonsParams(project)).lessons
-    texts = list(dict.fromkeys(each.text for each in holding if each.cwd or args.everywhere))
-    paths = [Path(word).absolute() for word in args.words] or instruction_files.targets(
-        Path(project)
-    )
-    changed = instruction_files.write(paths, texts)
-    if args.json:
-        files = [{"path": str(path), "changed": path in changed} for path in paths]
-        output.print_json({"lessons": texts, "files": files})
-        return
-    for path in paths:
-        if path in changed:
-            output.say(f"{path} now has {output.counted(len(texts), 'lesson')}.")
-        else:
-            output.say(
-                f"{path} is up to date." if texts else "This project has no lesson to write."
-            )
-    if left_out := sum(each.text not in texts for each in holding):
-        lessons = output.counted(left_out, "global lesson")
-        output.say(f"The hook still gives {lessons}. With --global the file takes those too.")
+    instruction_files.run_write(client, args, _required_project(args, ""))
 
 
-def _reviewing(
-    run: Callable[[Client, argparse.Namespace, str | None], None],
-) -> Callable[[Client, argparse.Namespace], None]:
-    """Bind an action on suggestions to the project that the flags name."""
+def _accept(client: Client, args: argparse.Namespace) -> None:
+    """Accept named suggestions, or all teammates' changes, but never those of unseen projects."""
+    if args.words:
+        _in_project(reviewing.run_accept)(client, args)
+    else:
+        reviewing.run_accept(client, args, _required_project(args, ""))
+
+
+def _in_project(run: Callable[[Client, argparse.Namespace, str | None], None]) -> Action:
+    """Bind an action to the project that the flags name, or with --all to every project."""
     return lambda client, args: run(client, args, None if args.all else _project(args))
 
 
-def _rating(client: Client, args: argparse.Namespace) -> Entry:
+def _rating(client: Client, args: argparse.Namespace, answer: str | None) -> Entry:
+    """Find the rating of an answer by the start of its id, or else the latest thumbs-down."""
     client.wait_until_indexed()
     session = None if args.session is None else selection.session_id(client, args.session)
-    cwd = None if session or args.from_rating else _project(args)
+    cwd = None if session or answer else _project(args)
     ratings = client.search(kind="rating", session_id=session, cwd=cwd)
-    if not args.from_rating:
-        found = next((e for e in ratings if e.note and e.rating == "negative"), None)
+    if not answer:
+        found = next((entry for entry in ratings if entry.rating == "negative"), None)
         if found is None:
-            raise Failure("There is no thumbs-down with a note here.", NOT_FOUND)
+            raise Failure("There is no thumbs-down here.", NOT_FOUND)
         return found
-    named = [e for e in ratings if (e.message_id or "").startswith(args.from_rating)]
-    named = [e for e in named if e.message_id == args.from_rating] or named
+    named = [entry for entry in ratings if (entry.message_id or "").startswith(answer)]
+    named = [entry for entry in named if entry.message_id == answer] or named
     if not named:
-        message = f"No rated answer's id starts with {args.from_rating!r}. See `afterword search`."
+        message = f"No rated answer's id starts with {answer!r}. See `afterword search`."
         raise Failure(message, NOT_FOUND)
     if len(named) > 1:
-        raise Failure(f"{args.from_rating!r} is ambiguous. Give more of it, or --session.", USAGE)
+        raise Failure(f"{answer!r} is ambiguous. Give more of it, or --session.", USAGE)
     return named[0]
 
 
-def _report(args: argparse.Namespace, verb: str, lesson: wire.Lesson) -> None:
+def _link_to(entry: Entry) -> wire.RatingLink:
+    return wire.RatingLink(entry.session_id, entry.message_id or "")
+
+
+def _report(client: Client, args: argparse.Namespace, verb: str, result: wire.OneLesson) -> None:
+    lesson = result.lesson
     if args.json:
-        output.print_json({"lesson": lesson})
+        output.print_json(result)
     else:
         output.say(f"{verb} lesson {lesson.id} for {lesson.cwd or 'every project'}: {lesson.text}")
-    outdated = {revision.text for revision in lesson.history}
-    if lesson.retired_at is None:
-        outdated.remove(lesson.text)
-    if outdated and (project := lesson.cwd or _project(args)):
-        for path in {
-            p for text in outdated for p in instruction_files.holding(Path(project), text)
-        }:
-            output.warn(f"{path} still has it as it was. `afterword lesson write` updates that.")
+        listing.print_related(result.related or ())
+        if lesson.retired_at is None:
+            if lesson.path and not trying.has_check(lesson):
+                output.say(f"It {trying.describe(lesson)}.")
+            trying.print_summary(client, lesson)
+    project = _project(args)
+    if project and args.cwd is not None and verb != "Retired" and not lesson.path:
+        _warn_of_subfolder(folder_filter(args.cwd) or project, project, lesson)
+    folders = dict.fromkeys(folder for folder in (project, lesson.cwd) if folder)
+    instruction_files.warn_if_outdated(list(folders), lesson)
+
+
+def _warn_of_subfolder(folder: str, project: str, lesson: wire.Lesson) -> None:
+    if (inside := PurePath(os.path.relpath(folder, project)).as_posix()) != ".":
+        output.warn(
+            f"It covers the whole repository, not only {inside}. To limit it: "
+            f"afterword lesson edit {lesson.id} --path {shlex.quote(f'/{inside}/')}"
+        )
 
 
 def _lesson_id(args: argparse.Namespace) -> str:
@@ -229,14 +284,16 @@ def _required_project(args: argparse.Namespace, other_way: str) -> str:
     return project
 
 
-_ACTIONS: dict[str, Callable[[Client, argparse.Namespace], None]] = {
+_ACTIONS: dict[str, Action] = {
     "add": _add,
     "list": _list,
     "show": _show,
     "edit": _edit,
+    "link": _link,
     "retire": _retire,
     "write": _write,
-    "suggest": _reviewing(reviewing.run_suggest),
-    "accept": _reviewing(reviewing.run_accept),
-    "dismiss": _reviewing(reviewing.run_dismiss),
+    "try": _in_project(trying.run_try),
+    "suggest": _in_project(reviewing.run_suggest),
+    "accept": _accept,
+    "dismiss": _in_project(reviewing.run_dismiss),
 }

@@ -1,11 +1,14 @@
-"""Lessons and suggestions as a person reads them."""
+"""Printing lessons."""
 
 from collections.abc import Sequence
 
+from afterword_cli.lessons import trying
 from afterword_cli.terminal import output
 from afterword_cli.terminal.console import Column
 from afterword_cli.terminal.escaping import one_line
-from afterword_schemas.lessons import Lesson
+from afterword_schemas.lessons import Lesson, RelatedLesson
+
+_NOTE_CHARS = 120
 
 
 def print_list(lessons: Sequence[Lesson]) -> None:
@@ -14,37 +17,51 @@ def print_list(lessons: Sequence[Lesson]) -> None:
         return
     columns = [
         Column("Id", no_wrap=True, min_width=8),
-        Column("Lesson"),
-        Column("For"),
-        Column("Added", no_wrap=True),
-        *(Column(name, justify="right", no_wrap=True) for name in ("Before", "Since")),
+        *(Column(name, min_width=12) for name in ("Lesson", "For", "Matches", "Thumbs-downs")),
     ]
     output.print_table(columns, map(_row, lessons))
-    output.say(
-        "Before and since: thumbs-downs with its complaint, before it was added and since.", "dim"
-    )
+    if any(lesson.similar for lesson in lessons):
+        output.say("`afterword lesson show ID` lists the similar ones, for you to link.", "dim")
 
 
 def print_whole(lesson: Lesson) -> None:
     output.say(f"{lesson.id}  {lesson.text}", "bold")
-    before = output.counted(lesson.before, "time")
-    output.say(f"Its complaint came {before} before it was added, and {lesson.since:,} since.")
+    if description := trying.describe(lesson):
+        output.say(f"{'Check' if trying.has_check(lesson) else 'Paths'}: {description}")
+    output.say(f"Matches: {trying.results_text(lesson)}")
+    output.say(
+        f"Linked thumbs-downs: {lesson.before:,} before it was added, {lesson.since:,} since"
+    )
     for each in lesson.history:
         when, where = output.local_time(each.ts), each.cwd or "every project"
-        output.say(one_line(f"{when}  {each.action} for {where}: {each.text}"))
+        check = f" [{description}]" if (description := trying.describe(each)) else ""
+        output.say(one_line(f"{when}  {each.action} for {where}: {each.text}{check}"))
     for link in lesson.ratings:
         answer, session = output.short_id(link.message_id), output.short_id(link.session_id)
-        output.say(
-            one_line(f"Behind it: the rating of answer {answer} in session {session}"), "dim"
-        )
+        output.say(one_line(f"Linked: the rating of answer {answer} in session {session}"), "dim")
+    for entry in lesson.similar or ():
+        answer, session = output.short_id(entry.message_id or ""), output.short_id(entry.session_id)
+        note = one_line(entry.note or "", _NOTE_CHARS)
+        output.say(one_line(f"Similar: answer {answer} in session {session}: {note}"))
+    if lesson.similar:
+        output.say(f"To count one: afterword lesson link {lesson.id} ANSWER", "dim")
+
+
+def print_related(related: Sequence[RelatedLesson]) -> None:
+    for other in related:
+        relation = "repeat" if other.relation == "duplicate" else "contradict"
+        output.say(f"It seems to {relation} lesson {other.id}: {other.text}", "yellow")
+    if related:
+        output.say("`afterword lesson retire ID` ends the one that you do not want.", "dim")
 
 
 def _row(lesson: Lesson) -> list[str]:
+    paths = f" ({', '.join(lesson.path)})" if lesson.path else ""
+    counts = {"before": lesson.before, "since": lesson.since, "similar": len(lesson.similar or ())}
     return [
         lesson.id,
         lesson.text if lesson.retired_at is None else f"(retired) {lesson.text}",
-        lesson.cwd or "every project",
-        output.local_time(lesson.created_at, "%Y-%m-%d"),
-        f"{lesson.before:,}",
-        f"{lesson.since:,}",
+        (lesson.cwd or "every project") + paths,
+        trying.results_text(lesson),
+        ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none linked",
     ]

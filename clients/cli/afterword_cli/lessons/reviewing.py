@@ -24,7 +24,7 @@ from afterword_schemas.lessons import (
 
 _MAX_LISTED = 10_000
 _SHOWN_QUOTES, _QUOTE_CHARS = 3, 160
-_NO_CHECK = Check(command=[], adds=[], removes=[], edits=False, finish_with=[])
+NO_CHECK = Check(command=[], adds=[], removes=[], edits=False, finish_with=[])
 _CHANGES = {
     None: "A teammate added this lesson to the repository.",
     "edit": "A teammate changed lesson {} in the repository.",
@@ -133,7 +133,7 @@ def _decide(client: Client, suggestion: Suggestion, cwd: str | None) -> None:
 
 def _acceptance(suggestion: Suggestion, key: str, cwd: str | None) -> AcceptParams | None:
     """Build the request for a choice. Return None if a wording is needed and none is typed."""
-    params = AcceptParams(suggestion.id, cwd, **asdict(_NO_CHECK if key == "w" else Check()))
+    params = AcceptParams(suggestion.id, cwd, **asdict(NO_CHECK if key == "w" else Check()))
     if key == "e" or suggestion.needs_wording:
         params.text = _ask_for_wording(suggestion)
         return params if params.text else None

@@ -1,0 +1,286 @@
+"""Lessons that a team shares through the block in a repository's instruction files.
+
+Nothing in a block takes effect by itself. Each file is compared with this home's lessons, and with
+what the file held on this branch when the two last agreed. If our lesson changed since, `merge`
+updates the block. If the block changed, `pending` suggests that change, and `merge` leaves it.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from afterword_common import lesson_block
+from afterword_common.lesson_block import Entry
+from afterword_daemon.common import git_files, projects
+from afterword_daemon.feedback import suggestion_store
+from afterword_daemon.feedback.digest_text import one_line
+from afterword_daemon.lessons import checkouts, checks, revisions
+from afterword_daemon.lessons.revisions import LessonRevision
+from afterword_schemas.checks import Check
+from afterword_schemas.errors import InvalidParams
+from afterword_schemas.lessons import MergedBlock, Quote, Suggestion
+
+_FILE_NAMES = (*lesson_block.FILE_NAMES, "GEMINI.md")
+_BEGIN = lesson_block.BEGIN.encode()
+
+
+class Agreement(NamedTuple):
+    """A row of `written_lessons`."""
+
+    file: str
+    branch: str
+    lesson: str
+    entry_id: str | None
+    content: str | None
+
+
+def pending(database: sqlite3.Connection, cwd: str | None) -> list[Suggestion]:
+    """Return the lessons that teammates added, changed or removed, unless they were dismissed.
+
+    Without `cwd`, look in every checkout that is known.
+    """
+    found: dict[str, Suggestion] = {}
+    for folder in projects.known.by_root if cwd is None else [cwd]:
+        for block in _blocks_of(database, folder):
+            for each in (*block.changed_by_others(), *block.removed_by_others()):
+                found.setdefault(each.id, each)
+    return list(found.values())
+
+
+def new_agreements(
+    database: sqlite3.Connection, cwd: str, paths: list[str] | None = None
+) -> list[Agreement]:
+    """Return the places where a block now agrees with our lessons, and this is not yet stored."""
+    return [each for block in _blocks_of(database, cwd, paths) for each in block.new_agreements()]
+
+
+def store_agreements(database: sqlite3.Connection, agreements: list[Agreement]) -> None:
+    database.executemany("REPLACE INTO written_lessons VALUES (?, ?, ?, ?, ?)", agreements)
+
+
+def record_accepted(
+    database: sqlite3.Connection, suggestion: Suggestion, rule: LessonRevision
+) -> None:
+    """Tie a teammate's entry to the lesson that was made from it, even if that was reworded."""
+    if suggestion.source != "repository" or suggestion.cwd is None:
+        return
+    accepted = [
+        block.agreement(rule, entry)
+        for block in _blocks_of(database, suggestion.cwd)
+        for entry, _ in block.entries
+        if block.suggestion_id(entry) == suggestion.id
+    ]
+    store_agreements(database, accepted + new_agreements(database, suggestion.cwd))
+
+
+def merge(
+    database: sqlite3.Connection, cwd: str, path: str, *, include_global: bool
+) -> MergedBlock:
+    """Return the block that a file should have. No line is dropped but that of a retired lesson."""
+    try:
+        block = _Block(database, projects.checkout_root(cwd), path)
+    except ValueError as error:
+        raise InvalidParams(f"{path} was left alone: {error}. Put that right first.") from None
+    merged = MergedBlock(path, "", [], [], [], [])
+    parts: list[Entry | str] = []
+    seen, written = {rule.id for _, rule in block.entries if rule}, set()
+    for part in block.parts:
+        rule = None if isinstance(part, str) else block.lesson_of(part)
+        if isinstance(part, str) or rule is None or not block.is_ours(part, rule):
+            parts.append(part)
+        elif rule.retired or rule.id in written:
+            merged.removed.append(part.text)
+            parts += part.other_lines
+        else:
+            written.add(rule.id)
+            entry = _entry_of(rule)
+            parts.append(replace(entry, id=part.id or rule.id, other_lines=part.other_lines))
+            if _content(part) != _content(entry):
+                merged.changed.append(rule.text)
+    seen.update(each.lesson_id or "" for each in block.removed_by_others())
+    for rule in block.rules:
+        is_wanted = rule.id in block.own_ids or (include_global and rule.cwd is None)
+        if is_wanted and not rule.retired and rule.id not in seen:
+            parts.append(replace(_entry_of(rule), id=block.entry_ids.get(rule.id, rule.id)))
+            merged.added.append(rule.text)
+    merged.lessons = [part.text for part in parts if isinstance(part, Entry)]
+    merged.block = lesson_block.render(parts)
+    return merged
+
+
+def _blocks_of(
+    database: sqlite3.Connection, cwd: str, paths: list[str] | None = None
+) -> list["_Block"]:
+    """Read the usual files of a checkout, any that were written before, and `paths`."""
+    root = projects.checkout_root(cwd)
+    if not projects.is_local(root) or not os.path.isdir(root):
+        return []
+    usual = [os.path.join(root, name) for name in _FILE_NAMES]
+    inside = projects.path_spellings(root)
+    written = [
+        file
+        for (file,) in database.execute("SELECT DISTINCT file FROM written_lessons")
+        if projects.is_under(file, inside) and projects.same_project(os.path.dirname(file), root)
+    ]
+    blocks = []
+    for path in dict.fromkeys(map(os.path.realpath, [*usual, *written, *(paths or ())])):
+        # A damaged block says nothing, and `merge` names the damage.
+        with contextlib.suppress(ValueError):
+            document = checkouts.read_instructions(Path(path))
+            if document is not None and (path in written or _BEGIN in document):
+                blocks.append(_Block(database, root, path))
+    return blocks
+
+
+class _Block:
+    """One file's block, with the lesson that each entry stands for. Raises `ValueError`."""
+
+    def __init__(self, database: sqlite3.Connection, root: str, path: str) -> None:
+        self._database, self._root, self._file = database, root, os.path.realpath(path)
+        document = checkouts.read_instructions(Path(path))
+        if document is None and os.path.exists(path):
+            raise ValueError("it cannot be read, or is larger than 1 MiB")
+        self.parts = lesson_block.parse((document or b"").decode("utf-8", "surrogateescape"))
+        self._branch = git_files.read_branch(root)
+        checkout = projects.checkout_of(root)
+        self._project = checkout.repository if checkout else projects.key(root)
+        rows = [Agreement(*row) for row in database.execute("SELECT * FROM written_lessons")]
+        self.entry_ids = {row.lesson: row.entry_id for row in rows if row.entry_id}
+        self._agreed = {
+            row.lesson: row
+            for row in rows
+            if document is not None and (row.file, row.branch) == (self._file, self._branch)
+        }
+        self._decisions = {
+            key: each.state for key, each in suggestion_store.decisions(database).items()
+        }
+        self.rules = revisions.holding_in(root, revisions.current(database))
+        folders = {rule.cwd for rule in self.rules}
+        own = {folder for folder in folders if revisions.same_project(folder, root)}
+        self.own_ids = {rule.id for rule in self.rules if rule.cwd in own}
+        self._by_id, self._by_text = self._index_lessons()
+        self.entries = [(p, self.lesson_of(p)) for p in self.parts if isinstance(p, Entry)]
+
+    def lesson_of(self, entry: Entry) -> LessonRevision | None:
+        """Find our lesson by its present text, or else by the entry's id or an earlier text."""
+        named = self._by_text.get(text := one_line(entry.text))
+        if named and named.text == text and not named.retired and named.id in self.own_ids:
+            return named
+        return self._by_id.get(entry.id or "") or named
+
+    def is_ours(self, entry: Entry, rule: LessonRevision) -> bool:
+        """Tell whether an entry is the lesson as it is here, or as it was before we changed it."""
+        content, agreed = _content(entry), self._agreed.get(rule.id)
+        decision = self._decisions.get(self.suggestion_id(entry))
+        if content == _content(_entry_of(rule)) and not rule.retired:
+            return True
+        if decision == "undone":
+            return False
+        if agreed and agreed.content == content:
+            return True
+        if agreed and decision != "dismissed":
+            return False
+        earlier = [_entry_of(each) for each in revisions.history(self._database, rule.id)]
+        return content in map(_content, [*earlier, Entry(rule.text)])
+
+    def changed_by_others(self) -> Iterator[Suggestion]:
+        for entry, rule in self.entries:
+            suggestion_id = self.suggestion_id(entry)
+            is_dismissed = self._decisions.get(suggestion_id) == "dismissed"
+            if is_dismissed or not one_line(entry.text) or (rule and self.is_ours(entry, rule)):
+                continue
+            suggestion = self._suggestion(suggestion_id, entry)
+            # A repository may not change a lesson that also applies outside it.
+            if rule and not rule.retired and rule.id in self.own_ids:
+                suggestion.change, suggestion.lesson_id = "edit", rule.id
+                suggestion.mode = suggestion.mode or (rule.check.mode and "remind")
+            yield suggestion
+
+    def removed_by_others(self) -> Iterator[Suggestion]:
+        present = {rule.id for _, rule in self.entries if rule}
+        for rule in self.rules:
+            agreed = self._agreed.get(rule.id)
+            if rule.retired or rule.id in present or rule.id not in self.own_ids or not agreed:
+                continue
+            suggestion_id = self._make_id("retire", rule.id)
+            decision = self._decisions.get(suggestion_id)
+            if decision == "undone" or (agreed.content and decision != "dismissed"):
+                suggestion = self._suggestion(suggestion_id, _entry_of(rule))
+                suggestion.change, suggestion.lesson_id = "retire", rule.id
+                yield suggestion
+
+    def new_agreements(self) -> list[Agreement]:
+        present = {rule.id for _, rule in self.entries if rule}
+        same = {
+            rule.id: self.agreement(rule, entry)
+            for entry, rule in self.entries
+            if rule and not rule.retired and _content(entry) == _content(_entry_of(rule))
+        }
+        gone = {
+            rule.id: self._agreed[rule.id]._replace(content=None)
+            for rule in self.rules
+            if rule.retired and rule.id in self._agreed and rule.id not in present
+        }
+        return [row for key, row in (same | gone).items() if row != self._agreed.get(key)]
+
+    def agreement(self, rule: LessonRevision, entry: Entry) -> Agreement:
+        return Agreement(self._file, self._branch, rule.id, entry.id, _content(entry))
+
+    def suggestion_id(self, entry: Entry) -> str:
+        return self._make_id(_content(entry))
+
+    def _make_id(self, *parts: str) -> str:
+        return "t" + hashlib.sha256(json.dumps([self._project, *parts]).encode()).hexdigest()[:7]
+
+    def _index_lessons(self) -> tuple[dict[str, LessonRevision], dict[str, LessonRevision]]:
+        """Map ids and texts to lessons. Lessons in use win, then the project's own."""
+        ranked = sorted(self.rules, key=lambda rule: (not rule.retired, rule.id in self.own_ids))
+        by_id = {key: r for r in ranked for key in (r.id, self.entry_ids.get(r.id, r.id))}
+        by_text = {
+            each.text: rule
+            for rule in ranked
+            for each in revisions.history(self._database, rule.id)
+        }
+        return by_id, by_text | {rule.text: rule for rule in ranked if not rule.retired}
+
+    def _suggestion(self, suggestion_id: str, entry: Entry) -> Suggestion:
+        text = one_line(entry.text)
+        quotes = [Quote(text, path=self._file)]
+        try:
+            check = msgspec.convert(entry.check, Check)
+            checks.validate(check)
+        except (ValueError, msgspec.ValidationError, InvalidParams) as error:
+            check = Check()
+            quotes.append(Quote(one_line(f"Its check is left out. {error}"), path=self._file))
+        return Suggestion(
+            **msgspec.structs.asdict(check),
+            id=suggestion_id,
+            source="repository",
+            sessions=0,
+            quotes=quotes,
+            text=text,
+            scope="project",
+            cwd=self._root,
+            count=0,
+            observations=0,
+            ratings=[],
+            entries=[],
+        )
+
+
+def _entry_of(rule: LessonRevision) -> Entry:
+    return Entry(rule.text, json.loads(rule.check_json or "{}"))
+
+
+def _content(entry: Entry) -> str:
+    """Return what two equal lessons have in common, however each is written."""
+    check = {name: value for name, value in entry.check.items() if value and value != "remind"}
+    return json.dumps([one_line(entry.text), check], sort_keys=True)
