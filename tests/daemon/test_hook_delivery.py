@@ -133,6 +133,21 @@ def test_a_prompt_indexes_nothing_of_a_long_rewound_transcript(hook, learn, rpc,
     assert hook("prompt", conversation) == {}
 
 
+@pytest.mark.parametrize("writer", [agents.Codex, agents.Gemini])
+def test_a_working_agent_gets_what_is_due_with_a_tools_result(hook, learn, rpc, user_home, writer):
+    learn()
+    conversation = writer(user_home).exchange("Hello.", "Hello.")
+    rpc.call("daemon.attach", path=str(conversation.folder))
+    after_call = functools.partial(hook, "toolResult", conversation, tool="sh", input={})
+    assert take_turn(hook, conversation) == [LESSON] and after_call() == {}
+    conversation.compact("<state_snapshot>So far.</state_snapshot>")
+    assert [lines(after_call()) for _ in range(2)] == [[LESSON], []]
+    rpc.call("feedback.rate", sessionId=conversation.id, rating="negative", note="stop")
+    assert [notes(after_call()) for _ in range(2)] == [["stop"], []]
+    # In Gemini CLI, those calls may have been a subagent's.
+    assert len(lines(hook("prompt", conversation))) == (2 if writer is agents.Gemini else 0)
+
+
 def test_a_rewind_repeats_the_last_thumbs_down(hook, rpc, app):
     complain(rpc, "s", app)
     assert [notes(hook("prompt", "s")) for _ in range(2)] == [["s"], []]

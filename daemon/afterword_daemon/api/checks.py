@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from afterword_daemon.api import hook_delivery
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.database import blocking
@@ -24,7 +25,7 @@ async def tool(app: App, caller: Caller, params: hooks.ToolParams) -> hooks.Hook
 async def tool_result(app: App, caller: Caller, params: hooks.ToolResultParams) -> hooks.HookReply:
     check_folder_filter(params.cwd)
     await app.enforcer.after_call(params)
-    return hooks.HookReply()
+    return await hook_delivery.deliver(app, params)
 
 
 @routes.task(methods.HOOK_STOP)

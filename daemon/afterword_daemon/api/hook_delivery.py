@@ -34,6 +34,7 @@ from afterword_schemas.hooks import (
     PreviewHookParams,
     PromptParams,
     StartParams,
+    ToolResultParams,
 )
 from afterword_schemas.lessons import LessonChanged
 
@@ -89,15 +90,15 @@ async def _read_index(app: App, params: HookParams) -> _Indexed:
         return app.digest_histories.digest_lines(app.sync.sync_session(session))
 
     lines = frozenset[str]()
+    record, task = await trio.to_thread.run_sync(retrying, look_up)
     is_own_context = params.subagent_id is None
-    if (
-        is_own_context
-        and not _has_transcript(params)
-        and not app.workers.is_slow(params.session_id)
-    ):
+    # Looking for a session that is not indexed lists every attached folder: too much for each call.
+    is_stored = record is not None or not isinstance(params, ToolResultParams)
+    needs_sync = is_own_context and is_stored and not _has_transcript(params)
+    if needs_sync and not app.workers.is_slow(params.session_id):
         with trio.move_on_after(_WORKER_SECONDS), contextlib.suppress(AfterwordError):
             lines = await app.workers.run(params.session_id, sync)
-    record, task = await trio.to_thread.run_sync(retrying, look_up)
+        record, task = await trio.to_thread.run_sync(retrying, look_up)
     reasons: list[int] = []
     if is_own_context and record is not None and record.header is not None:
         with trio.move_on_after(_WORKER_SECONDS), contextlib.suppress(AfterwordError):
@@ -117,6 +118,8 @@ def _deliver(app: App, params: HookParams, indexed: _Indexed, record: bool) -> H
     if isinstance(params, StartParams) and reason != "resume":
         # The host knows of this before its transcript shows it.
         change = ContextChange(rewound=reason == "rewind" or change.rewound, compacted=True)
+    if state.is_unconfirmed and isinstance(params, PromptParams):
+        change, state.is_unconfirmed = ContextChange(rewound=True), False
     state.apply(change)
     in_history = change.digest_lines if change.rewound or change.compacted else set()
     planned = copy.deepcopy(state)
@@ -125,6 +128,9 @@ def _deliver(app: App, params: HookParams, indexed: _Indexed, record: bool) -> H
     )
     if params.deadline is None or now_ms() <= params.deadline:
         state = planned
+        # Gemini CLI reports a subagent's calls as its parent's, so the subagent may get this.
+        is_ambiguous = isinstance(params, ToolResultParams) and state.agent == "gemini"
+        state.is_unconfirmed |= is_ambiguous and context.text is not None
     else:
         # Nobody will read the reply, but what the event said of the context still holds.
         context = Context(None, [], [], None)

@@ -18,6 +18,7 @@ from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.queries import Where, count, newest
 from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.lessons import checkouts, revisions
+from afterword_daemon.lessons.checks import has_check
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import errors
 from afterword_schemas.feedback import (
@@ -129,8 +130,7 @@ def by_priority(rules: Iterable[LessonRevision]) -> list[LessonRevision]:
 
     def rank(rule: LessonRevision) -> tuple[bool, bool]:
         check = rule.check
-        has_check = check.command or check.adds or check.removes or check.edits or check.finish_with
-        return bool(has_check) and check.mode != "watch", rule.cwd is None
+        return has_check(check) and check.mode != "watch", rule.cwd is None
 
     return sorted(rules, key=rank)
 

@@ -44,6 +44,8 @@ class HookState(Struct, omit_defaults=True):
     """The rows of the thumbs-downs that were delivered last."""
     repeat_entries: bool = False
     """A rewind may have removed those from the context."""
+    is_unconfirmed: bool = False
+    """The last context may have gone to a subagent, so the next prompt repeats it."""
 
     def apply(self, change: ContextChange) -> None:
         """Assume that a rewind or a compaction has removed every lesson not seen after it."""
