@@ -177,7 +177,10 @@ class Recorded(Result):
 
 
 class Filters(Params, kw_only=True):
-    """A note must hold each word and "quoted phrase" of `query`. `until` is exclusive."""
+    """Each word and "quoted phrase" of `query` must be in the note or the corrected answer.
+
+    `until` is exclusive.
+    """
 
     query: str | None = None
     kind: EntryKind | None = None

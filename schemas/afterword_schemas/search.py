@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from afterword_schemas.base import PageSize, Params, Result, Time
+from afterword_schemas.base import Id, PageSize, Params, Result, Time
 
 
 class SessionSearchParams(Params):
     """All words must match, in any order, case or width. Quotes ask for a phrase.
 
     `model` chooses its answers and the prompts that it answered. `since` and `until` go by each
-    message's own time, and `until` is exclusive.
+    message's own time, and `until` is exclusive. `sessionIds` keeps only those sessions.
     """
 
     query: str
@@ -20,6 +20,7 @@ class SessionSearchParams(Params):
     until: Time | None = None
     limit: PageSize | None = None
     cursor: str | None = None
+    session_ids: list[Id] | None = None
 
 
 class Hit(Result):

@@ -4,7 +4,7 @@ import json
 import random
 import time
 
-from tests.support import logs
+from tests.support import agents, logs
 
 HOUR = 3_600_000
 SHOP, DOCS, INFRA = "/home/dev/shop", "/home/dev/handbook", "/home/dev/infra"
@@ -38,6 +38,21 @@ TALKS = [
 COMPLAINTS = [
     ("instruction-following", "Did not run the tests before finishing"),
     ("task-result", "Changed files that I had not asked about"),
+]
+
+# What a person typed, the rule that a model finds in it, and the rule's check.
+RULES = [
+    (
+        "Please don't commit unless I ask you to.",
+        "Don't commit unless I ask.",
+        {"command": ["git commit"]},
+    ),
+    (
+        "Stop using any in the checkout code, give it a real type",
+        "Don't use the type any.",
+        {"adds": [r": any\b"], "path": ["*.ts"]},
+    ),
+    ("Error messages should always say what to do next", "Say in an error what to do next.", None),
 ]
 
 
@@ -80,6 +95,39 @@ def featured():
     ]
     asked = logs.question("Some checkout totals are a cent off. Find out why and fix it.", "q1")
     return turn_of(1, asked, *steps, logs.answer(ANSWER, "a1", model="sage-2"))
+
+
+def run_tool(claude, name, *, output="Done", failed=False, **arguments):
+    """Write a tool call and its result to a Claude Code transcript."""
+    call_id = f"call-{claude.id}-{claude.count}"
+    use = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+    claude.piece(claude.next_id("msg_"), use, "tool_use")
+    answer = {"type": "tool_result", "tool_use_id": call_id, "content": output}
+    claude.user([answer | {"is_error": failed}])
+
+
+def run_checked(rpc, claude, name, **arguments):
+    """Ask the daemon about a call as the hook does, and write it. Return why it was stopped."""
+    where = {"sessionId": claude.id, "cwd": claude.cwd, "agent": claude.agent}
+    call_id = f"call-{claude.id}-{claude.count}"
+    reason = rpc.call("hook.tool", **where, tool=name, input=arguments, callId=call_id).get("block")
+    run_tool(claude, name, output=reason or "Done", failed=bool(reason), **arguments)
+    return reason
+
+
+def suggest(rpc, user_home):
+    """Make three suggestions, as `afterword learn` would."""
+    started = int(time.time() * 1000) - 30 * HOUR
+    claude = agents.ClaudeCode(user_home, cwd=SHOP, started=started)
+    for typed, _, _ in RULES:
+        claude.ask(typed)
+        run_tool(claude, "Bash", command="git commit -am 'Tidy the basket'")
+        claude.answer("Understood.")
+    rpc.call("daemon.attach", path=str(claude.folder))
+    rpc.session_ids()
+    rules = [{"text": text, "quotes": [typed], "check": check} for typed, text, check in RULES]
+    read = rpc.call("learn.prepare", cwd=SHOP)["itemIds"]
+    rpc.call("learn.submit", cwd=SHOP, reply=json.dumps({"lessons": rules}), itemIds=read)
 
 
 def fill(rpc):

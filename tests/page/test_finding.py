@@ -24,7 +24,9 @@ def test_one_search_covers_notes_and_conversations(open_tab, rpc, cli, expect):
     assert json.loads(cli("find", "migration backup", "--json").stdout)["total"] == 46
 
     main.get_by_label("Category").select_option("task-result")
-    expect(talks).to_be_hidden()
+    expect(talks.locator(".count")).to_have_text("45")
+    main.get_by_label("Category").select_option("other")
+    expect(main).to_contain_text("Nothing matches")
     main.get_by_label("Category").select_option("")
     main.get_by_label("Project").select_option("/app")
     expect(talks.locator(".count")).to_have_text("45")
@@ -46,6 +48,22 @@ def test_one_search_covers_notes_and_conversations(open_tab, rpc, cli, expect):
     page.reload()
     expect(page.get_by_role("searchbox")).to_have_value("migration backup")
     expect(talks.locator(".count")).to_have_text("45")
+
+
+def test_a_corrected_answer_is_found_and_snippets_have_no_markdown(open_tab, rpc, expect):
+    answered = "## Plan\n\nRun the **backup** with `pg_dump`, see [the docs](https://x.test/a)."
+    rpc.create("s", turn(1, "word " * 30, answered))
+    rpc.rate("s", "a1", note="Too slow", better="filler " * 60 + "Use a Snapshot.")
+    page = open_tab("#/search?query=snapshot+slow&rating=negative")
+    expect(page.locator(".notes mark")).to_have_text(["slow", "Snapshot"])
+    page.get_by_role("searchbox").fill("backup")
+    hit = page.locator(".conversations .card")
+    expect(hit.locator(".note")).to_have_text(
+        "Answered Plan Run the backup with pg_dump, see the docs."
+    )
+    expect(hit.locator(".facts b")).to_have_text("word " * 15 + "word…")
+    rpc.rate("s", "a1", note="Too slow")
+    assert rpc.search(query="snapshot") == []
 
 
 def test_back_returns_to_the_same_line_of_a_transcript(open_tab, rpc, expect):
@@ -74,6 +92,10 @@ def test_each_row_of_the_stats_leads_to_its_ratings(open_tab, rpc, cli, expect):
         row.get_by_role("link").first.click()
         expect(page.locator(".card")).to_have_count(up + down)
         page.go_back()
+    shares = sorted(f"{g['positive'] / (g['positive'] + g['negative']):.0%}" for g in groups)
+    for order in (shares[::-1], shares):
+        page.get_by_role("button", name="Good answers").click()
+        expect(page.locator(".chart .rate")).to_have_text(order)
     page.get_by_role("link", name="No category").click()
     page.get_by_role("button", name="Remove this filter").click()
     expect(page.locator(".card")).to_have_count(7)

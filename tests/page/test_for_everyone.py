@@ -13,8 +13,8 @@ VIEWS = {
     "#/review": ".exchange",
     "#/search?query=tests": ".notes .card",
     "#/stats": ".chart",
-    "#/lessons": ".suggested",
-    f"#/session?id={sample.FEATURED}": ".summary:not(:empty)",
+    "#/lessons?tab=suggestions": ".suggestion",
+    "#/lessons": ".matches",
 }
 AUDIT = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
   .filter(({ impact }) => ["serious", "critical"].includes(impact))
@@ -26,7 +26,9 @@ OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("
 @pytest.mark.parametrize(
     ("options", "title"), [(WIDE, "Stats"), (NARROW, "统计")], ids=["wide", "narrow"]
 )
-def test_no_view_has_a_serious_fault_or_overflows(open_tab, address, rpc, expect, options, title):
+def test_no_view_has_a_serious_fault_or_overflows(
+    open_tab, address, rpc, user_home, expect, options, title
+):
     axe = needs.npm_packages("clients/js") / "node_modules/axe-core/axe.min.js"
     page = open_tab("#/sessions", **options)
     page.evaluate(axe.read_text(encoding="utf-8"))
@@ -39,16 +41,27 @@ def test_no_view_has_a_serious_fault_or_overflows(open_tab, address, rpc, expect
     audit(".welcome pre")
     sample.fill(rpc)
     audit(".sessions .verdict")
+    sample.suggest(rpc, user_home)
+    rpc.call("lesson.add", text="Run no tests.", command=["pytest"], cwd=sample.SHOP, mode="block")
     for route, ready in VIEWS.items():
         page.goto(address + route)
         audit(ready)
+    page.locator(".figure.before").click()
+    page.locator("article.lesson").last.locator("header button").first.click()
+    audit(".calls .row")
+    page.locator(".calls .row").click()
+    audit(".lesson-mark")
     page.locator(".tool.edit summary").click()
+    page.locator(".tool.edit .make-lesson button").click()
+    audit("dialog .calls .total")
+    page.keyboard.press("Escape")
     page.keyboard.press("r")
-    audit(".digest a")
+    audit(".digest pre")
     page.keyboard.press("Escape")
     page.keyboard.press("?")
     audit("dialog.keys")
     page.keyboard.press("Escape")
+    page.locator("article.answer").focus()
     page.keyboard.press("n")
     audit("dialog textarea")
     page.keyboard.press("Escape")

@@ -1,8 +1,10 @@
-"""Ratings, remarks and lessons in the review page, in Chromium against a real daemon."""
+"""Ratings, Review, remarks and the digest in the review page, in Chromium against a real daemon."""
 
 import contextlib
+import json
+import subprocess
 
-from tests.support import logs
+from tests.support import agents, logs
 from tests.support.browser import running_ui
 from tests.support.collector import Collector
 from tests.support.daemons import write_config
@@ -70,20 +72,91 @@ def test_the_queue_holds_the_last_answers_without_a_rating(open_tab, rpc, expect
     expect(page.locator(".exchange")).to_have_count(0)
 
 
-def test_the_digest_is_live_links_to_its_answers_and_says_what_waits(open_tab, rpc, expect):
-    rpc.create("s", turns(12))
+def test_fast_keys_rate_the_marked_answer_across_batches_and_filters(open_tab, rpc, expect):
+    for number in range(12):
+        rpc.create(f"s{number}", turn(1, f"Topic {number}"), cwd=f"/work/p{number % 2}")
+    page = open_tab("#/review")
+    expect(page.locator(".exchange")).to_have_count(8)
+    # The next batch is held back until every key has been typed.
+    page.evaluate(
+        """() => {
+          const [gate, send] = [(window.gate = Promise.withResolvers()), fetch];
+          window.fetch = (...request) => gate.promise.then(() => send(...request));
+        }"""
+    )
+    page.keyboard.type("jjjjjjn")
+    page.keyboard.type("keep me")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("dialog")).to_have_count(0)
+    page.keyboard.type("jdju")
+    page.evaluate("gate.resolve()")
+    wanted = {"s5": ("negative", "keep me"), "s4": ("negative", None), "s3": ("positive", None)}
+    eventually(lambda: rated(rpc) == {(key, "a1"): value for key, value in wanted.items()})
+
+    page.locator("main").get_by_label("Project").select_option("/work/p0")
+    expect(page.locator(".exchange:has(.current) h2")).to_have_text("Topic 10")
+    page.locator("main").focus()
+    page.keyboard.type("ujujujuju")
+    expect(page.locator(".finished")).to_have_text(
+        "All done: 5 answers rated. Nothing more to review."
+    )
+    assert {key for key, _ in rated(rpc)} == {"s10", "s8", "s6", "s2", "s0", *wanted}
+
+    rpc.create("new", turn(1, "A new one"), cwd="/work/p0")
+    rpc.call("session.delete", sessionId="s10")
+    titles = [f"Topic {number}" for number in (8, 6, 2, 0)]
+    expect(page.locator(".exchange h2")).to_have_text([*titles, "A new one"])
+    expect(page.locator(".end")).to_contain_text("4 of 5 rated")
+
+
+def test_a_note_returns_with_its_thumb_and_undo_outlives_a_reload(open_tab, rpc, expect):
+    rpc.create("s", turn(1))
+    note = "\n".join(f"line {number}" for number in range(30))
+    rpc.rate("s", "a1", note=note)
     page = open_tab()
-    digest = page.locator(".digest")
+    page.get_by_role("button", name="Show all").click()
+    summary = page.locator(".summary")
+    assert summary.evaluate("note => note.scrollHeight - note.clientHeight") == 0
+    page.keyboard.type("ud")
+    eventually(lambda: len(rpc.journal()) == 3)
+    assert rated(rpc) == {("s", "a1"): ("negative", note)}
+    page.reload()
+    expect(summary).to_contain_text("line 29")
+    page.keyboard.type("z")
+    eventually(lambda: rated(rpc) == {("s", "a1"): ("positive", None)})
+    page.keyboard.type("zzz")
+    expect(page.locator(".failure")).to_have_text("There is no change to undo.")
+    assert rated(rpc) == {}
+
+
+def test_the_digest_is_what_the_installed_hook_sends(
+    open_tab, rpc, cli, user_home, expect, monkeypatch
+):
+    monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "25")
+    claude = agents.ClaudeCode(user_home, cwd=user_home).exchange("Fix it", "Fixed.")
+    cli("setup", "claude", "--apply")
+    settings = json.loads((claude.folder / "settings.json").read_text())
+    command = settings["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
+    event = {"hook_event_name": "UserPromptSubmit", "transcript_path": claude.address}
+    event |= {"session_id": claude.id, "cwd": claude.cwd, "prompt": "Go on"}
+
+    def check_against_hook(word):
+        expect(digest).to_contain_text(word)
+        shown = digest.locator("pre").text_content()
+        sent = subprocess.check_output(command, shell=True, input=json.dumps(event), text=True)
+        assert json.loads(sent)["hookSpecificOutput"]["additionalContext"] == shown
+        expect(digest).to_have_text("Nothing waits.")
+
+    rpc.call("daemon.attach", path=str(claude.folder))
+    digest = open_tab(f"#/session?id={claude.id}").locator(".digest")
     expect(digest).to_have_text("Nothing waits.")
-    for number in range(1, 13):
-        rpc.rate("s", f"a{number}", note="much too long " * 20)
-    expect(page.locator(".thumb.negative").last).to_have_attribute("aria-pressed", "true")
-    waiting = rpc.call("feedback.digest", sessionId="s")
-    expect(digest).to_contain_text(f"{waiting['more']} more waiting for a later turn")
-    answer = waiting["items"][0]["messageId"].replace("a", "answer ")
-    digest.get_by_role("link", name=answer, exact=True).click()
-    expect(page.locator("article.found .prose")).to_have_text(answer)
-    assert rpc.call("feedback.digest", sessionId="s") == waiting
+    lesson = rpc.call("lesson.add", text="Use pnpm.", scope="global")["lesson"]
+    rpc.call("feedback.rate", sessionId=claude.id, rating="negative", note="wrong file")
+    check_against_hook("wrong file")
+    rpc.call("lesson.edit", lessonId=lesson["id"], text="Use bun.")
+    check_against_hook("Use bun.")
+    claude.compact("So far, so good.")
+    check_against_hook("Use bun.")
 
 
 def test_a_remark_is_a_draft_until_it_is_stored_once(open_tab, rpc, dsh, expect):
@@ -121,6 +194,7 @@ def test_a_remark_is_a_draft_until_it_is_stored_once(open_tab, rpc, dsh, expect)
 
 def test_a_remark_is_not_saved_under_sharing_that_was_not_shown(open_tab, daemon, expect):
     daemon.rpc.create("s", turn(1))
+    daemon.rpc.call("feedback.record", sessionId="s", text="earlier")
     page = open_tab()
     form = page.locator("form.remark")
     expect(form).to_contain_text("stays on this machine")
@@ -146,9 +220,10 @@ def test_a_remark_is_not_saved_under_sharing_that_was_not_shown(open_tab, daemon
         form.get_by_role("button").click()
         expect(form).to_contain_text("Not saved: sharing has changed")
         expect(form).to_contain_text(f"this whole conversation so far, to {collector.endpoint}")
-        assert rpc.search(kind="remark") == []
+        assert len(rpc.search(kind="remark")) == 1
         form.get_by_role("button", name="Save and upload").click()
-        eventually(lambda: 6 in collector.seqs())
+        eventually(lambda: 7 in collector.seqs())
+        expect(page.locator(".remarks .facts > span")).to_have_text(["Shared", "Not shared"])
 
 
 def test_a_draft_outlives_the_pages_server(browser, daemon, expect):
@@ -163,35 +238,3 @@ def test_a_draft_outlives_the_pages_server(browser, daemon, expect):
         with running_ui(daemon.home) as second:
             page.goto(second)
             expect(box).to_have_value("Half a thought")
-
-
-def test_lessons_are_approved_edited_retired_and_restored(open_tab, rpc, expect):
-    rpc.create("s", turns(2), cwd=logs.PROJECT)
-    for answer in ("a1", "a2"):
-        rpc.rate("s", answer, note="did not run the tests")
-
-    def stored():
-        (lesson,) = rpc.call("lesson.list", includeRetired=True)["lessons"]
-        return lesson["text"], lesson.get("cwd"), len(lesson["ratings"]), "retiredAt" in lesson
-
-    page = open_tab("#/lessons")
-    expect(page.locator(".suggested")).to_contain_text("2 complaints")
-    page.locator(".suggested textarea").fill("Run the tests.")
-    page.get_by_role("button", name="Approve").click()
-    page.get_by_role("button", name="Edit").click()
-    assert stored() == ("Run the tests.", logs.PROJECT, 2, False)
-    page.get_by_label("Lesson", exact=True).fill("Run all tests.")
-    page.locator(".lesson", has_text="Cancel").get_by_label("Where it holds").select_option("")
-    page.reload()
-    page.get_by_role("button", name="Save", exact=True).click()
-    page.get_by_role("button", name="Retire").click()
-    expect(page.locator(".retired")).to_contain_text("Run all tests.")
-    assert stored() == ("Run all tests.", None, 2, True)
-    page.get_by_role("button", name="Restore").click()
-    expect(page.get_by_role("button", name="Retire")).to_be_visible()
-    page.get_by_text("History and ratings").click()
-    expect(page.locator(".lesson .card")).to_have_count(2)
-    page.get_by_label("New lesson").fill("Be brief.")
-    page.keyboard.press("Control+Enter")
-    expect(page.get_by_role("button", name="Retire")).to_have_count(2)
-    expect(page.get_by_label("New lesson")).to_be_empty()

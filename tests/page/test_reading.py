@@ -83,6 +83,42 @@ def test_a_transcript_opens_at_its_end_pages_back_and_follows(open_tab, rpc, exp
     expect(page.locator(".tool .result pre")).to_have_text("a.txt")
 
 
+def test_an_abandoned_stream_stays_with_its_turn(open_tab, rpc, expect):
+    rpc.create("s", turn(1, deltas=["Half an ", "answer"])[:5])
+    page = open_tab()
+    expect(page.locator(".streaming")).to_have_text("Half an answer")
+    rpc.append("s", [*turn(1)[-2:], *turn(2, deltas=["Fresh"])[:4]], flush=True)
+    for _ in ("live", "reloaded"):
+        expect(page.locator(".typed")).to_have_text(
+            ["question 1", "Half an answer", "question 2", "Fresh"]
+        )
+        page.reload()
+
+
+def test_a_message_written_block_by_block_is_the_same_live_and_reloaded(
+    open_tab, rpc, user_home, expect
+):
+    claude = agents.ClaudeCode(user_home).exchange("Hello", "Hi.")
+    rpc.call("daemon.attach", path=str(claude.folder))
+    page = open_tab()
+    calls = page.locator(".tool .subject")
+    claude.ask("Look around")
+    for step in range(2):
+        claude.piece(f"m{step}", logs.text(f"Step {step}.")[0])
+        expect(page.locator(".prose").last).to_have_text(f"Step {step}.")
+        for call in (f"{step}a", f"{step}b"):
+            use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": call}}
+            claude.piece(f"m{step}", use)
+            claude.user([{"type": "tool_result", "tool_use_id": call, "content": "ok"}])
+            expect(calls.last).to_have_text(call)
+    claude.answer("Done.")
+    expect(page.locator(".prose").last).to_have_text("Done.")
+    expect(calls).to_have_text(["0a", "0b", "1a", "1b"])
+    live = page.locator(".messages").inner_text()
+    page.reload()
+    expect(page.locator(".messages")).to_have_text(live, use_inner_text=True)
+
+
 def test_a_rewritten_transcript_keeps_the_place_and_the_dialog(open_tab, rpc, user_home, expect):
     claude = agents.ClaudeCode(user_home)
     for number in range(15):
@@ -147,7 +183,7 @@ def test_markup_stays_text_everywhere(open_tab, rpc, expect):
         expect(page.locator(shown)).to_contain_text("<script>alert(1)</script>")
     made = page.locator(":is(main, aside) :is(script, img, [href^=javascript])")
     assert made.count() == 0
-    for view, shown in (("Search", ".card"), ("Stats", ".chart"), ("Lessons", ".lesson")):
+    for view, shown in (("Search", ".card"), ("Stats", ".chart"), ("Lessons", "article.lesson")):
         page.get_by_role("link", name=view, exact=True).click()
         expect(page.locator(shown).first).to_contain_text(HOSTILE)
         assert made.count() == 0
@@ -167,6 +203,9 @@ def test_an_empty_page_names_the_agents_and_fills_and_tells_detached_from_delete
     rpc.call("daemon.detach", path=str(codex.folder))
     expect(page.locator(".transcript")).to_contain_text("detached")
     expect(page.locator("main")).not_to_contain_text("deleted")
+    rpc.call("daemon.attach", path=str(codex.folder))
+    expect(page.locator("article.assistant")).to_contain_text("A missing import.")
+    rpc.call("daemon.detach", path=str(codex.folder))
     rpc.create("s", turn(1))
     page.locator(".sessions a", has_text="question 1").click()
     expect(page.locator("article.assistant")).to_contain_text("answer 1")

@@ -1,11 +1,13 @@
-// The answer that keys act on: the one last moved to or clicked while it is in view, and otherwise
-// the last one in view.
+// The answer that keys act on. It is always marked and in view: when the user scrolls it out of
+// view, the mark goes to the last answer in view.
 
 /** @import { Rating } from "./protocol.js" */
 /** @import { AfterwordRating } from "./rating.js" */
 
 export class AnswerCursor {
   #scroller;
+  /** @type {(() => unknown)[] | undefined} The keys typed while a move waits for more answers. */
+  #typedAhead;
 
   /** @param {HTMLElement} scroller It holds the answers. */
   constructor(scroller) {
@@ -14,18 +16,41 @@ export class AnswerCursor {
       const answer = /** @type {Element} */ (target).closest("article.assistant");
       if (answer) this.mark(answer);
     });
+    scroller.addEventListener("scroll", () => this.keepInView(), { passive: true });
   }
 
   /**
-   * Whether there was an answer to move to. The first move only shows where the cursor is.
+   * Goes to the next or the previous answer. Keys that are typed while more answers load wait for
+   * the move, and are dropped if there is no answer to move to.
    * @param {1 | -1} step
+   * @param {() => Promise<unknown> | undefined} loadMore Returns undefined if nothing is left.
    */
-  move(step) {
-    const marked = this.#marked();
-    const answers = this.#answers();
-    const next = marked ? answers[answers.indexOf(marked) + step] : this.#nearest();
-    if (next) this.goTo(next);
-    return Boolean(next);
+  async move(step, loadMore) {
+    if (this.#typedAhead) return void this.#typedAhead.push(() => this.move(step, loadMore));
+    const from = this.#current;
+    if (!from) return this.keepInView();
+    const neighbour = () => {
+      const answers = this.#answers();
+      return from.isConnected ? answers[answers.indexOf(from) + step] : undefined;
+    };
+    /** @type {(() => unknown)[]} */
+    const typed = (this.#typedAhead = []);
+    try {
+      for (let loading; from.isConnected && !neighbour() && (loading = loadMore()); ) await loading;
+    } finally {
+      this.#typedAhead = undefined;
+    }
+    const next = neighbour();
+    if (!next) return;
+    this.goTo(next);
+    for (const key of typed) key();
+  }
+
+  /** Marks the last answer in view, unless the marked one is in view. */
+  keepInView() {
+    const current = this.#current;
+    const nearest = current && this.#inView(current) ? undefined : this.#nearest();
+    if (nearest) this.mark(nearest);
   }
 
   /** @param {HTMLElement} article */
@@ -40,24 +65,32 @@ export class AnswerCursor {
 
   /** @param {Rating} rating */
   rate(rating) {
-    this.#thumbs()?.rate(rating);
+    this.#act((thumbs) => thumbs.rate(rating));
   }
 
   note() {
-    this.#thumbs()?.editNote();
+    // The keys that follow are the letters of a note, and must not run as shortcuts.
+    const waiting = this.#typedAhead;
+    this.#act((thumbs) => thumbs.editNote());
+    if (waiting) this.#typedAhead = [];
   }
 
   undo() {
-    this.#thumbs()?.undo();
+    this.#act((thumbs) => thumbs.undo());
   }
 
-  /** The thumbs are brought into view, so that no key changes what cannot be seen. */
-  #thumbs() {
-    const answer = this.#marked() ?? this.#nearest();
-    answer?.focus({ preventScroll: true });
+  /**
+   * Brings the marked answer's thumbs into view, and acts on them.
+   * @param {(thumbs: AfterwordRating) => unknown} action
+   */
+  #act(action) {
+    if (this.#typedAhead) return void this.#typedAhead.push(() => this.#act(action));
+    const answer = this.#current;
     const thumbs = answer?.querySelector("afterword-rating");
-    thumbs?.scrollIntoView({ block: "nearest" });
-    return /** @type {AfterwordRating | undefined} */ (thumbs);
+    if (!answer || !thumbs) return;
+    answer.focus({ preventScroll: true });
+    thumbs.scrollIntoView({ block: "nearest" });
+    action(/** @type {AfterwordRating} */ (thumbs));
   }
 
   /** @returns {HTMLElement[]} */
@@ -65,9 +98,9 @@ export class AnswerCursor {
     return Array.from(this.#scroller.querySelectorAll("article.answer, article.current"));
   }
 
-  #marked() {
-    const marked = this.#answers().find((answer) => answer.classList.contains("current"));
-    return marked && this.#inView(marked) ? marked : undefined;
+  /** @returns {HTMLElement | null} */
+  get #current() {
+    return this.#scroller.querySelector("article.current");
   }
 
   /** The last answer that starts above the bottom of the view. */
@@ -89,7 +122,7 @@ export class AnswerCursor {
    * @param {Element} article
    */
   mark(article) {
-    this.#scroller.querySelector(".current")?.classList.remove("current");
+    this.#current?.classList.remove("current");
     article.classList.add("current");
   }
 }

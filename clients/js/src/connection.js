@@ -127,6 +127,16 @@ export class Connection extends EventTarget {
     return this.#start(new Subscription("feedback.subscribe", params, onRow, options));
   }
 
+  /**
+   * Reports changes to lessons and suggestions, and calls that a check matched. There is no
+   * cursor, so load again in `onResume`.
+   * @param {(notice: p.LessonChanged) => void} onChange
+   * @param {SubscriptionOptions} [options]
+   */
+  subscribeLessons(onChange, options = {}) {
+    return this.#start(new Subscription("lesson.subscribe", {}, onChange, options));
+  }
+
   /** Ends the subscriptions, makes this client's appends durable, and disconnects for good. */
   async close() {
     for (const subscription of this.#subscriptions) subscription.cancel();

@@ -40,3 +40,46 @@ export function showAlert(target, content) {
   if (alerts.get(target) !== text) target.replaceChildren(...content);
   alerts.set(target, text);
 }
+
+/**
+ * Creates a button that ignores the second click of a double click. The first click may have
+ * moved this button under the pointer.
+ * @param {Node | string} label
+ * @param {() => unknown} action
+ * @param {string} [kind] Its class.
+ */
+export function button(label, action, kind) {
+  /** @param {MouseEvent} event */
+  const onclick = ({ detail }) => detail > 1 || action();
+  return element("button", { type: "button", class: kind, onclick }, label);
+}
+
+/**
+ * Sets an element's children, moving as few as it can. An element that is moved loses its focus.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function setChildren(parent, children) {
+  const wanted = new Set(children);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  for (const [at, child] of children.entries()) {
+    if (parent.children[at] !== child) parent.insertBefore(child, parent.children[at] ?? null);
+  }
+}
+
+/**
+ * Replaces an element's content. If that removes the focused element, the focus goes to the new
+ * element with the same `data-focus`, or else to the nearest focusable ancestor.
+ * @param {HTMLElement} parent
+ * @param {...(Node | string | false | null | undefined)} content
+ */
+export function redraw(parent, ...content) {
+  const focused = /** @type {HTMLElement | null} */ (parent.querySelector(":focus"));
+  parent.replaceChildren(...content.flatMap((part) => part || []));
+  if (!focused) return;
+  const successor = focused.isConnected
+    ? focused
+    : (parent.querySelector(`[data-focus="${focused.dataset.focus}"]`) ??
+      parent.closest("[tabindex]"));
+  /** @type {HTMLElement | null} */ (successor)?.focus({ preventScroll: true });
+}

@@ -476,7 +476,7 @@ export const AGENT_VARIABLES = [
 /**
  * All words must match, in any order, case or width. Quotes ask for a phrase.  `model` chooses its
  * answers and the prompts that it answered. `since` and `until` go by each message's own time, and
- * `until` is exclusive.
+ * `until` is exclusive. `sessionIds` keeps only those sessions.
  * @typedef {{
  *   query: string,
  *   agent?: string | null,
@@ -486,6 +486,7 @@ export const AGENT_VARIABLES = [
  *   until?: number | null,
  *   limit?: number | null,
  *   cursor?: string | null,
+ *   sessionIds?: string[] | null,
  * }} SessionSearchParams
  */
 

@@ -5,9 +5,11 @@ import { causeOf, summaryOf } from "./rating-text.js";
 import { reasonsOf, sameReasons, sameValue } from "./rating-value.js";
 
 /** @import { Item, Rating } from "./protocol.js" */
-/** @import { RatingStore } from "./rating-store.js" */
+/** @import { Failure, RatingStore } from "./rating-store.js" */
 /** @import { Words } from "./rating-text.js" */
 /** @import { Value } from "./rating-value.js" */
+
+/** @typedef {(ifVersion: string | undefined) => Promise<Failure | undefined>} Send */
 
 // A wait that ends sooner than the first of these is not worth a flicker.
 const SAVING_MS = 400;
@@ -77,11 +79,20 @@ export class AnswerRating {
 
   /**
    * Runs a gesture once the stored rating is known: at once if it is, so that no key is missed.
-   * @param {() => void} gesture
+   * @param {(unseen: Item | undefined) => void} gesture It gets the rating that was not yet shown.
    */
   whenKnown(gesture) {
-    if (this.#store.loaded) return gesture();
-    this.#waiting(this.#store.ready()).then(gesture, (error) => this.#fail(error, "failed"));
+    if (this.#store.loaded) return gesture(undefined);
+    this.#waiting(this.#store.ready()).then(
+      () => gesture(this.item),
+      (error) => this.#fail(error, "failed"),
+    );
+  }
+
+  /** Says that a click changed nothing, because the answer had a rating that was not shown. */
+  refuseUnseen() {
+    this.problem = (words) => [words.alreadyRated];
+    this.announce();
   }
 
   /**
@@ -100,30 +111,33 @@ export class AnswerRating {
   }
 
   /**
-   * Whether the value is now stored. Null withdraws.
+   * Sets the thumb, and resolves to whether it is stored.
+   * @param {Rating} rating
+   */
+  rate(rating) {
+    return this.#enqueue({ rating }, (version) =>
+      this.#store.rate(this.messageId, rating, version),
+    );
+  }
+
+  /**
+   * Sets the whole rating, or with null withdraws it, and resolves to whether that is stored.
    * @param {Value | null} value
    */
   change(value) {
-    const held = this.#held;
-    this.problem = undefined;
-    this.#sending.push(value);
-    this.announce();
-    this.#queue = this.#queue.then(async () => {
-      const saved = await this.#waiting(this.#submit(value, held));
-      this.#sending.shift();
-      if (saved) this.#onSaved(this);
-      this.announce();
-      return saved;
-    });
-    return this.#queue;
+    return this.#enqueue(value, (version) => this.#store.change(this.messageId, value, version));
   }
 
-  /** Takes back the user's last change, unless another has come since. */
-  async undo() {
-    await this.#queue;
-    if (!this.#undoable) return false;
-    const { before } = this.#undoable;
-    return this.change(before ? { rating: before.rating, ...reasonsOf(before) } : null);
+  /** Takes back the rating's latest change. Each call goes back one more. */
+  undo() {
+    return this.#enqueue(undefined, async (version) => {
+      const last = this.#undoable;
+      const before =
+        last && (last.before ? { rating: last.before.rating, ...reasonsOf(last.before) } : null);
+      const failure = await this.#store.undo(this.messageId, version, before);
+      if (failure?.error?.code !== "target-not-found") return failure;
+      return { error: { code: "nothing-to-undo" }, certain: true };
+    });
   }
 
   get #undoable() {
@@ -131,25 +145,43 @@ export class AnswerRating {
   }
 
   /**
-   * @param {Value | null} value
+   * @param {Value | null | undefined} expected What to show meanwhile. An undo does not know.
+   * @param {Send} send
+   */
+  #enqueue(expected, send) {
+    const held = this.#held;
+    this.problem = undefined;
+    if (expected !== undefined) this.#sending.push(expected);
+    this.announce();
+    this.#queue = this.#queue.then(async () => {
+      const saved = await this.#waiting(this.#submit(send, held));
+      if (expected !== undefined) this.#sending.shift();
+      else if (saved) this.#last = undefined;
+      if (saved) this.#onSaved(this);
+      this.announce();
+      return saved;
+    });
+    return this.#queue;
+  }
+
+  /**
+   * @param {Send} send
    * @param {{version?: string} | undefined} held
    */
-  async #submit(value, held) {
+  async #submit(send, held) {
     const before = this.item;
     const version = (held ?? before)?.version;
-    const failure = await this.#store.change(this.messageId, value, version);
-    const conflict = failure?.error.code === "version-conflict";
-    // The same thumb from another window needs no settling, unless there are words to lose.
-    const agreed =
-      conflict && !held && sameReasons(value, {}) && value?.rating === this.item?.rating;
-    if (failure && !agreed) {
+    const failure = await send(version);
+    if (failure) {
+      const conflict = failure.error?.code === "version-conflict";
       if (held && conflict) held.version = this.item?.version;
-      this.refusedAbove ??= failure.error.maxBytes;
+      this.refusedAbove ??= failure.error?.maxBytes;
       if (conflict) this.problem = this.#conflict();
+      else if (failure.error?.code === "nothing-to-undo") this.problem = (w) => [w.nothingToUndo];
       else this.#fail(failure.error, failure.certain ? "failed" : "unsure");
       return false;
     }
-    this.#last = agreed ? undefined : { before, version: this.item?.version };
+    this.#last = { before, version: this.item?.version };
     if (this.#held && this.#held.version === version) this.#held.version = this.item?.version;
     return true;
   }

@@ -2,7 +2,7 @@
 
 import { sameValue } from "./rating-value.js";
 
-/** @import { Item } from "./protocol.js" */
+/** @import { Item, Rating } from "./protocol.js" */
 /** @import { Value } from "./rating-value.js" */
 
 /**
@@ -22,7 +22,13 @@ import { sameValue } from "./rating-value.js";
  */
 
 // These errors say that the request had no effect. After any other, its reply may have been lost.
-const NOT_RUN = ["daemon-unavailable", "shutting-down", "storage-failed", "too-large"];
+const REFUSED = [
+  "daemon-unavailable",
+  "shutting-down",
+  "storage-failed",
+  "target-not-found",
+  "too-large",
+];
 
 /** @type {WeakMap<Transport, Map<string, RatingStore>>} */
 const stores = new WeakMap();
@@ -41,6 +47,8 @@ export class RatingStore {
   /** @type {Map<string, Item>} */
   items = new Map();
   loaded = false;
+  /** @type {unknown} Why the last list failed. */
+  loadError;
 
   /**
    * @param {Transport} transport
@@ -102,7 +110,13 @@ export class RatingStore {
   /** Lists the ratings, again if anything changed while that was under way. */
   load() {
     this.#stale = true;
-    return (this.#loading ??= this.#list().finally(() => (this.#loading = undefined)));
+    return (this.#loading ??= this.#list()
+      .catch((error) => {
+        this.loadError = error;
+        this.#announce();
+        throw error;
+      })
+      .finally(() => (this.#loading = undefined)));
   }
 
   /** Resolves once the ratings are known. */
@@ -111,14 +125,66 @@ export class RatingStore {
   }
 
   /**
-   * Puts a value, or with null withdraws. A failure is reported only if that value is not what is
+   * Sets a thumb. The daemon decides which reasons stay or come back.
+   * @param {string} messageId
+   * @param {Rating} rating
+   * @param {string | undefined} ifVersion
+   */
+  rate(messageId, rating, ifVersion) {
+    const params = { messageId, rating, ifVersion: ifVersion ?? "" };
+    return this.#byRule("feedback.rate", params, () =>
+      this.change(messageId, { rating }, ifVersion, (_, stored) => stored?.rating === rating),
+    );
+  }
+
+  /**
+   * Takes back the answer's latest change, unless the rating is no longer at `ifVersion`.
+   * @param {string} messageId
+   * @param {string | undefined} ifVersion
+   * @param {Value | null | undefined} before What the page knows that change to have replaced.
+   * @returns {Promise<Failure | undefined>}
+   */
+  async undo(messageId, ifVersion, before) {
+    if (!(await this.#loadQuietly())) return { error: this.loadError, certain: true };
+    if (this.items.get(messageId)?.version !== ifVersion) {
+      return { error: { code: "version-conflict" }, certain: true };
+    }
+    return this.#byRule("feedback.undo", { messageId }, async (error) =>
+      before === undefined ? { error, certain: false } : this.change(messageId, before, ifVersion),
+    );
+  }
+
+  /**
+   * Calls `feedback.rate` or `feedback.undo`. A host may relay only `messageFeedback.*`, and may
+   * answer other methods in any way, so without a reply of the daemon's the fallback runs. That is
+   * safe even if the call did arrive, because the fallback names the version that it replaces.
+   * @param {"feedback.rate" | "feedback.undo"} method
+   * @param {{messageId: string}} params
+   * @param {(error: unknown) => Promise<Failure | undefined>} fallback
+   * @returns {Promise<Failure | undefined>}
+   */
+  async #byRule(method, params, fallback) {
+    /** @type {any} */
+    let error = { code: "method-not-found" };
+    try {
+      const change = await this.call(method, { sessionId: this.#sessionId, ...params });
+      if (change?.item || change?.replaced) return void this.#note(params.messageId, change.item);
+    } catch (thrown) {
+      error = thrown;
+    }
+    return REFUSED.includes(error?.code) ? { error, certain: true } : fallback(error);
+  }
+
+  /**
+   * Puts a whole value, or with null withdraws. A failure is reported only if that value is not
    * stored: a request whose reply was lost has succeeded, and sent again conflicts with itself.
    * @param {string} messageId
    * @param {Value | null} value
    * @param {string | undefined} ifVersion
+   * @param {typeof sameValue} [same] Decides whether what is stored is that value.
    * @returns {Promise<Failure | undefined>}
    */
-  async change(messageId, value, ifVersion) {
+  async change(messageId, value, ifVersion, same = sameValue) {
     const params = { sessionId: this.#sessionId, messageId, ...value, ifVersion };
     /** @type {Failure | undefined} */
     let failure;
@@ -129,10 +195,10 @@ export class RatingStore {
       this.#note(messageId, failure ? failure.error.current : value && outcome.value);
     } catch (error) {
       failure = { error, certain: true };
-      if (NOT_RUN.includes(failure.error?.code)) return failure;
+      if (REFUSED.includes(failure.error?.code)) return failure;
       if (!(await this.#loadQuietly())) return { error, certain: false };
     }
-    return sameValue(value, this.items.get(messageId)) ? undefined : failure;
+    return same(value, this.items.get(messageId)) ? undefined : failure;
   }
 
   /** @type {Call} */
@@ -181,7 +247,7 @@ export class RatingStore {
     });
   }
 
-  /** Whether it worked. If not, the next change meets the failure or a conflict, and shows it. */
+  /** Lists the ratings, and resolves to whether that worked. */
   #loadQuietly() {
     return this.load().then(
       () => true,

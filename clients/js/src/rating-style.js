@@ -48,9 +48,11 @@ styles.replaceSync(`
   .thumb.positive[aria-pressed="true"] { color: var(--afterword-positive, #1f9460); }
   .thumb.negative[aria-pressed="true"] { color: var(--afterword-negative, #e0513f); }
   .link, dialog .link { padding: 0.3em 0; border: 0; background: none; text-decoration: underline; text-underline-offset: 0.2em; }
-  .edit { opacity: 0.75; text-decoration-color: color-mix(in srgb, currentColor 40%, transparent); }
+  .edit, .expand { opacity: 0.75; text-decoration-color: color-mix(in srgb, currentColor 40%, transparent); }
   .edit:hover { opacity: 1; }
-  .summary { flex: 1 0 100%; box-sizing: border-box; max-height: 9em; overflow: hidden; overflow-wrap: anywhere; white-space: pre-line; }
+  .summary { flex: 1 0 100%; box-sizing: border-box; overflow-wrap: anywhere; white-space: pre-line; }
+  .summary.clipped { max-height: 7em; overflow: hidden; mask-image: linear-gradient(#000 65%, transparent); }
+  .expand { margin-inline-start: 1.15em; }
   .summary:not(:empty) { margin: 0.1em 0 0.3em; padding: 0.35em 0.7em; border-radius: 0.45em; background: color-mix(in srgb, currentColor 6%, transparent); }
   .erased { display: inline-flex; flex-wrap: wrap; align-items: center; column-gap: 0.5em; }
   .toast:not(:empty), .failure:not(:empty) { padding: 0.15em 0.8em; border-radius: 1em; overflow-wrap: anywhere; }

@@ -1,7 +1,11 @@
 // What the component says, in English and Chinese.
 
 import { element } from "./dom.js";
+import { withCode } from "./format.js";
 import { CATEGORY_LABELS } from "./protocol.js";
+
+// The messages of these errors are written for programmers, and name methods and ids.
+const FOR_PROGRAMMERS = /-(not-found|conflict)$/;
 
 const en = {
   group: "Rate this answer",
@@ -33,6 +37,12 @@ const en = {
   slow: "Still waiting for an answer. What you type is kept.",
   typedSince: "Saved, except for what you typed meanwhile. Save again to add that.",
   conflict: "This rating was changed elsewhere. Try again to replace it.",
+  alreadyRated: "This answer already had a rating, so nothing was changed.",
+  notLoaded: "The rating could not be loaded.",
+  retry: "Try again",
+  nothingToUndo: "There is no change to undo.",
+  showAll: "Show all",
+  showLess: "Show less",
   now: "It is now:",
   unrated: "Not rated",
   failed: "Not saved.",
@@ -41,6 +51,10 @@ const en = {
   causes: {
     "session-not-found": "This conversation is no longer here.",
     "target-not-found": "This answer is no longer stored.",
+    "lesson-not-found": "This lesson is no longer here.",
+    "lesson-conflict": "This lesson was changed elsewhere. Look at it, then try again.",
+    "suggestion-not-found": "This suggestion is no longer here.",
+    "method-not-found": "This version of Afterword cannot do that.",
     "note-too-large": "The note is too long.",
     "note-blank": "The note is blank.",
     "too-large": "The text is too long.",
@@ -82,6 +96,12 @@ const zh = {
   slow: "仍在等待响应。你输入的内容会保留。",
   typedSince: "已保存，但不含这期间新输入的内容。请再保存一次。",
   conflict: "这条评价已在别处更改。再试一次即可覆盖。",
+  alreadyRated: "这条回答已有评价，因此没有做任何更改。",
+  notLoaded: "未能加载评价。",
+  retry: "重试",
+  nothingToUndo: "没有可撤销的更改。",
+  showAll: "显示全部",
+  showLess: "收起",
   now: "当前为：",
   unrated: "未评价",
   failed: "未能保存。",
@@ -90,6 +110,10 @@ const zh = {
   causes: {
     "session-not-found": "这段对话已不在这里。",
     "target-not-found": "这条回答已不存在。",
+    "lesson-not-found": "这条经验已不存在。",
+    "lesson-conflict": "这条经验已在别处更改。请先查看，再试一次。",
+    "suggestion-not-found": "这条建议已不存在。",
+    "method-not-found": "这个版本的 Afterword 不支持此操作。",
     "note-too-large": "备注太长了。",
     "note-blank": "备注是空白的。",
     "too-large": "内容太长了。",
@@ -125,7 +149,7 @@ export function summaryOf(reasons, words) {
 }
 
 /**
- * Why something failed. Errors carry English messages, so in Chinese those wait behind a button.
+ * Describes why something failed. Messages are in English, so in Chinese a button reveals them.
  * @param {any} error An `Error`, or a refusal of the daemon's.
  * @param {Words} words
  * @returns {(Node | string)[]}
@@ -133,8 +157,9 @@ export function summaryOf(reasons, words) {
 export function causeOf(error, words) {
   const known = new Map(Object.entries(words.causes)).get(error?.code) ?? "";
   const message = String(error?.message ?? (known ? "" : (error?.code ?? error)));
-  if (words.language === "en" || !message) return [message || known];
-  const reveal = () => button.replaceWith(element("span", { lang: "en" }, message));
+  if (known && (!message || FOR_PROGRAMMERS.test(error.code))) return [known];
+  if (words.language === "en") return withCode(message);
+  const reveal = () => button.replaceWith(element("span", { lang: "en" }, ...withCode(message)));
   const button = element("button", { type: "button", class: "link" }, words.details);
   button.addEventListener("click", reveal);
   return [known, " ", button];

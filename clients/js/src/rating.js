@@ -19,6 +19,7 @@ import { thumb } from "./rating-thumb.js";
  */
 
 const RATINGS = /** @type {const} */ (["positive", "negative"]);
+const LONG_NOTE = /^(?:.*\n){6}|^[^]{500}/;
 
 export class AfterwordRating extends WithOptions {
   static observedAttributes = [
@@ -34,6 +35,7 @@ export class AfterwordRating extends WithOptions {
   #group = element("span", { class: "thumbs", role: "group" }, ...Object.values(this.#thumbs));
   #edit = element("button", { class: "link edit", part: "edit", onclick: () => this.editNote() });
   #summary = element("span", { class: "summary", part: "summary" });
+  #expand = element("button", { class: "link expand", onclick: () => this.#toggleNote() });
   #toast = element("span", { class: "toast", part: "toast", role: "status" });
   #failure = element("span", { class: "failure", part: "failure", role: "alert" });
   #erased = element("span", { "aria-live": "polite" });
@@ -58,7 +60,15 @@ export class AfterwordRating extends WithOptions {
     super();
     const undoing = element("span", { class: "erased", part: "erased" }, this.#erased, this.#undo);
     this.#root.adoptedStyleSheets = [styles];
-    this.#root.append(this.#group, this.#edit, this.#toast, undoing, this.#failure, this.#summary);
+    this.#root.append(
+      this.#group,
+      this.#edit,
+      this.#toast,
+      undoing,
+      this.#failure,
+      this.#summary,
+      this.#expand,
+    );
     this.addEventListener("pointerdown", (event) => (this.#lastPress = event));
   }
 
@@ -87,8 +97,9 @@ export class AfterwordRating extends WithOptions {
    * @param {Rating} rating
    */
   rate(rating) {
-    this.#gesture((answer) => {
-      if (answer.shown?.rating !== rating) answer.change({ rating });
+    this.#gesture((answer, unseen) => {
+      if (unseen) answer.refuseUnseen();
+      else if (answer.shown?.rating !== rating) answer.rate(rating);
       else if (this.duplicateClickStrategy === "cancel") answer.change(null);
       else this.#openEditor(answer, rating);
     });
@@ -104,7 +115,7 @@ export class AfterwordRating extends WithOptions {
     });
   }
 
-  /** Takes back the last change that was made here, with its note and category. */
+  /** Takes back the latest change of this rating, with its note and category. */
   async undo() {
     const focused = this.#root.activeElement;
     if (!(await this.#answer?.undo())) return;
@@ -172,6 +183,10 @@ export class AfterwordRating extends WithOptions {
     this.#edit.hidden = !hasDialog || !(shown || drafted);
     setText(this.#edit, drafted ? words.resumeNote : summary ? words.editNote : words.addNote);
     setText(this.#summary, summary);
+    const clipped = LONG_NOTE.test(summary) && this.#expand.ariaExpanded !== "true";
+    this.#summary.classList.toggle("clipped", clipped);
+    this.#expand.hidden = !LONG_NOTE.test(summary);
+    setText(this.#expand, clipped ? words.showAll : words.showLess);
     this.#undo.hidden = !answer?.erased;
     setText(this.#erased, answer?.erased ? words.erased : "");
     setText(this.#undo, words.undo);
@@ -179,11 +194,23 @@ export class AfterwordRating extends WithOptions {
     // While the dialog is open, it does the talking.
     const { progress, problem } = (!this.#editor && answer) || {};
     setText(this.#toast, progress ? words[progress] : problem ? "" : this.#thanks);
-    showAlert(this.#failure, problem?.(words) ?? []);
+    const unknown = !this.#store?.loaded && this.#store?.loadError;
+    showAlert(this.#failure, problem?.(words) ?? (unknown ? this.#notLoaded(words) : []));
     this.#editor?.show(words);
     this.#setState("rated", shown);
     this.#setState("editing", this.#editor);
-    this.#setState("speaking", progress || problem || drafted || answer?.erased);
+    this.#setState("speaking", progress || problem || unknown || drafted || answer?.erased);
+  }
+
+  /** @param {import("./rating-text.js").Words} words */
+  #notLoaded(words) {
+    const onclick = () => this.refresh().catch(() => {});
+    return [words.notLoaded, " ", element("button", { class: "link", onclick }, words.retry)];
+  }
+
+  #toggleNote() {
+    this.#expand.ariaExpanded = String(this.#expand.ariaExpanded !== "true");
+    this.#render();
   }
 
   /**
@@ -206,11 +233,11 @@ export class AfterwordRating extends WithOptions {
 
   /**
    * A gesture is dropped if the element has been given another answer while it waited.
-   * @param {(answer: AnswerRating) => void} gesture
+   * @param {(answer: AnswerRating, unseen?: Item) => void} gesture
    */
   #gesture(gesture) {
     const answer = this.#answer;
-    answer?.whenKnown(() => answer === this.#answer && gesture(answer));
+    answer?.whenKnown((unseen) => answer === this.#answer && gesture(answer, unseen));
   }
 
   /**

@@ -1,4 +1,4 @@
-// Reads what a transcript shows: messages, and the ends of turns that went wrong.
+// Reads what a transcript shows: messages, unfinished answers, and turns that went wrong.
 
 import { speakerOf } from "./messages.js";
 
@@ -7,15 +7,16 @@ import { speakerOf } from "./messages.js";
 /** @import { Event } from "./protocol.js" */
 
 /**
- * It has a `message`, or else the `reason` for which its turn ended.
- * @typedef {{seq: number, time: number, message?: Json, reason?: Json}} Row
+ * It has a `message`, or the `reason` for which its turn ended, or the `unfinished` text of an
+ * answer that was streamed and never completed.
+ * @typedef {{seq: number, time: number, message?: Json, reason?: Json, unfinished?: string}} Row
  */
 
 const PAGE_MESSAGES = 40;
 const PAGE_EVENTS = 400;
 
 /**
- * The last page below `beforeSeq`, oldest first. `nextSeq` is where it ends.
+ * The last page below `beforeSeq`, oldest first.
  * @param {Client} client
  * @param {string} sessionId
  * @param {number} [beforeSeq]
@@ -34,12 +35,15 @@ export async function rowsBefore(client, sessionId, beforeSeq) {
   const gaps = messages.flatMap(({ seq }, index) => {
     const next = messages[index + 1];
     if (next && ["assistant", "tool"].includes(speakerOf(next.message))) return [];
-    return eventsBetween(client, sessionId, seq + 1, next?.seq ?? nextSeq);
+    return eventsBetween(client, sessionId, seq + 1, next?.seq ?? nextSeq).then((events) => {
+      const reader = new RowReader();
+      return [...reader.read(events), ...(next || beforeSeq ? reader.endStream() : [])];
+    });
   });
-  const endings = rowsOf((await Promise.all(gaps)).flat());
+  const endings = (await Promise.all(gaps)).flat();
   /** @type {Row[]} */
   const rows = [...messages, ...endings].sort((one, other) => one.seq - other.seq);
-  return { rows, nextSeq, hasMore: Boolean(page.nextCursor) };
+  return { rows, hasMore: Boolean(page.nextCursor) };
 }
 
 /**
@@ -50,12 +54,13 @@ export async function rowsBefore(client, sessionId, beforeSeq) {
  */
 export async function rowsFrom(client, sessionId, fromSeq) {
   const read = { rows: /** @type {Row[]} */ ([]), nextSeq: fromSeq, hasMore: true };
+  const reader = new RowReader();
   while (read.hasMore && read.rows.length < PAGE_MESSAGES) {
     const params = { sessionId, fromSeq: read.nextSeq, limit: PAGE_EVENTS };
     const { events, nextSeq, hasMore } = await client.call("session.readFrom", params);
-    Object.assign(read, { rows: [...read.rows, ...rowsOf(events)], nextSeq, hasMore });
+    Object.assign(read, { rows: [...read.rows, ...reader.read(events)], nextSeq, hasMore });
   }
-  return read;
+  return { rows: read.rows, hasMore: read.hasMore };
 }
 
 /**
@@ -70,20 +75,43 @@ export async function isStored(client, sessionId, { seq, time, message }) {
   return typeof message?.id !== "string" || messageIn(event)?.id === message.id;
 }
 
-/**
- * @param {Event[]} events
- * @returns {Row[]}
- */
-export function rowsOf(events) {
-  return events.flatMap(
-    /** @returns {Row | Row[]} */
-    ({ type, seq, time, data, surfaceOp }) => {
+/** Turns consecutive events into rows. Streamed text stays with the turn in which it came. */
+export class RowReader {
+  /** @type {Row | undefined} The answer being streamed, at the place of its last chunk. */
+  #stream;
+
+  /** The text that has been streamed so far for the next answer. */
+  get streamed() {
+    return this.#stream?.unfinished ?? "";
+  }
+
+  /**
+   * @param {Event[]} events
+   * @returns {Row[]}
+   */
+  read(events) {
+    return events.flatMap(({ type, seq, time, data, surfaceOp }) => {
+      if (data?.chunk?.type === "text-delta") {
+        this.#stream = { seq, time, unfinished: this.streamed + data.chunk.text };
+      }
+      // The whole answer replaces the streamed text, and so does a new attempt in the same turn.
+      if (type === "assistant/message" || type === "step/start") this.#stream = undefined;
+      const ended = ["turn/start", "turn/end", "user/message"].includes(type);
+      const rows = ended ? this.endStream() : [];
       const reason = type === "turn/end" && data?.reason;
-      if (reason) return reason.kind === "completed" ? [] : { seq, time, reason };
       const message = messageIn({ type, data });
-      return surfaceOp === "append" && message?.content?.length ? { seq, time, message } : [];
-    },
-  );
+      if (reason && reason.kind !== "completed") rows.push({ seq, time, reason });
+      if (surfaceOp === "append" && message?.content?.length) rows.push({ seq, time, message });
+      return rows;
+    });
+  }
+
+  /** Returns the row of an answer that will not be completed, if one was being streamed. */
+  endStream() {
+    const rows = this.#stream ? [this.#stream] : [];
+    this.#stream = undefined;
+    return rows;
+  }
 }
 
 /** @param {Pick<Event, "type" | "data">} event */

@@ -100,7 +100,8 @@ export class RowViews {
    * @param {Row} row
    * @param {Map<Json, any>} rendered
    */
-  #view({ seq, time, message, reason }, rendered) {
+  #view({ seq, time, message, reason, unfinished }, rendered) {
+    if (unfinished) return element("div", { class: "typed unfinished" }, unfinished);
     if (!message) return this.#ending(reason ?? {});
     const speaker = speakerOf(message);
     if (speaker === "user") return this.#prompt(message, seq, time);
@@ -206,6 +207,7 @@ export class RowViews {
     ];
     const view = folded(`tool ${action}`, line, () => [this.#prose(details)]);
     view.firstElementChild?.setAttribute("title", String(name));
+    view.dataset.call = String(id);
     this.#calls.set(id, { view, seq });
     return view;
   }

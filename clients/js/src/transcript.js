@@ -2,13 +2,16 @@
 // whatever comes next. `transcript.css` has its look.
 
 import { AnswerCursor } from "./answer-cursor.js";
-import { element } from "./dom.js";
+import { element, setText } from "./dom.js";
 import { hasCode } from "./errors.js";
+import { keepUntil } from "./live.js";
 import { RatingStore } from "./rating-store.js";
-import { isStored, rowsBefore, rowsFrom, rowsOf } from "./transcript-rows.js";
+import { CallLessons } from "./transcript-lessons.js";
+import { RowReader, isStored, rowsBefore, rowsFrom } from "./transcript-rows.js";
 import { RowViews } from "./transcript-views.js";
 
 /** @import { Client } from "./client.js" */
+/** @import { Host } from "./lessons.js" */
 /** @import { Event, Rating, Summary } from "./protocol.js" */
 /** @import { Row } from "./transcript-rows.js" */
 /** @import { Render } from "./transcript-views.js" */
@@ -19,6 +22,9 @@ import { RowViews } from "./transcript-views.js";
  * @property {Render} render
  * @property {string} sessionId
  * @property {number} [at] The seq of the message to open at. Without it, the end.
+ * @property {string} [callId] The tool call of that message to unfold.
+ * @property {Host["open"]} [open] Shows a past call that a new lesson's check matches.
+ * @property {Host["projects"]} [projects] Those that a new lesson can be for.
  * @property {AbortSignal} [signal] Stops following the session.
  */
 
@@ -45,6 +51,9 @@ export class Transcript {
   #nextSeq = 0;
   /** @type {Row | undefined} */
   #lastRow;
+  #reader = new RowReader();
+  /** @type {CallLessons | undefined} */
+  #lessons;
   #work = Promise.resolve();
   #following = new AbortController();
 
@@ -89,9 +98,9 @@ export class Transcript {
    */
   async move(step) {
     const edge = step < 0 ? this.#earlier : this.#later;
-    while (!this.#cursor.move(step) && !edge.hidden && !this.#notice.hasChildNodes()) {
-      await this.#page(edge);
-    }
+    await this.#cursor.move(step, () =>
+      edge.hidden || this.#notice.hasChildNodes() ? undefined : this.#page(edge),
+    );
   }
 
   /** @param {Rating} rating */
@@ -139,14 +148,20 @@ export class Transcript {
     this.#earlier.hidden = !page.hasMore;
     this.#later.hidden = true;
     for (const part of [this.#notice, this.#streaming]) part.replaceChildren();
+    const { open = () => {}, projects } = this.#options;
+    const host = { client, open, projects };
+    this.#lessons = new CallLessons(host, this.#summary.header, this.#messages);
+    this.#lessons.follow(this.#following.signal);
     if (!place) {
       this.element.scrollTop = this.element.scrollHeight;
+      this.#cursor.keepInView();
       await this.#follow();
     } else {
       const found = views.findLast((view) => view.matches("article"));
       await this.#loadLater();
       if (found) this.#scrollTo(found, place.top);
     }
+    this.#cursor.keepInView();
     this.#watchEdges();
   }
 
@@ -161,7 +176,12 @@ export class Transcript {
     }
     found.classList.add("found");
     this.#cursor.goTo(found);
-    found.scrollIntoView({ block: "start" });
+    const call = [...found.querySelectorAll("details")].find(
+      ({ dataset }) => dataset.call && dataset.call === this.#options.callId,
+    );
+    call?.classList.add("found");
+    call?.toggleAttribute("open", true);
+    (call ?? found).scrollIntoView({ block: "start" });
   }
 
   /**
@@ -198,6 +218,7 @@ export class Transcript {
     const views = await this.#views.of(rows);
     const fromEnd = this.element.scrollHeight - this.element.scrollTop;
     this.#messages.prepend(...views);
+    this.#lessons?.draw();
     this.#firstSeq = rows[0]?.seq ?? 0;
     this.#earlier.hidden = !hasMore;
     this.element.scrollTop = this.element.scrollHeight - fromEnd;
@@ -205,11 +226,12 @@ export class Transcript {
 
   async #loadLater() {
     const { client, sessionId } = this.#options;
-    const { rows, nextSeq, hasMore } = await rowsFrom(client, sessionId, this.#nextSeq);
+    const { rows, hasMore } = await rowsFrom(client, sessionId, this.#nextSeq);
     this.#messages.append(...(await this.#views.of(rows)));
+    this.#lessons?.draw();
     this.#lastRow = rows.at(-1) ?? this.#lastRow;
     this.#later.hidden = !hasMore;
-    this.#nextSeq = hasMore ? nextSeq : (rows.at(-1)?.seq ?? this.#nextSeq - 1) + 1;
+    this.#nextSeq = (rows.at(-1)?.seq ?? this.#nextSeq - 1) + 1;
     if (!hasMore) await this.#follow();
   }
 
@@ -221,28 +243,28 @@ export class Transcript {
       const stored = !this.#lastRow || (await isStored(client, sessionId, this.#lastRow));
       if (!stored && !signal.aborted) this.#reload();
     };
-    const subscription = await client.subscribe(
+    this.#reader = new RowReader();
+    const subscribing = client.subscribe(
       { sessionId, fromSeq: this.#nextSeq },
       ({ events }) => this.#inTurn(() => this.#append(events)),
       { onEnd: (code) => this.#ended(code), onResume: () => this.#inTurn(check) },
     );
-    if (signal.aborted) return subscription.cancel();
-    signal.addEventListener("abort", () => subscription.cancel());
-    await check();
+    await keepUntil(signal, subscribing);
+    if (!signal.aborted) await check();
   }
 
   /** @param {Event[]} events */
   async #append(events) {
-    const rows = rowsOf(events);
+    const rows = this.#reader.read(events);
     const views = await this.#views.of(rows);
     this.#lastRow = rows.at(-1) ?? this.#lastRow;
     const atEnd = this.#atEnd;
-    for (const { type, data } of events) {
-      if (data?.chunk?.type === "text-delta") this.#streaming.append(String(data.chunk.text));
-      if (type === "assistant/message" || type === "step/end") this.#streaming.replaceChildren();
-    }
+    setText(this.#streaming, this.#reader.streamed);
     this.#messages.append(...views);
     if (atEnd) this.element.scrollTop = this.element.scrollHeight;
+    if (!views.length) return;
+    this.#cursor.keepInView();
+    if (views.some((view) => view.querySelector("[data-call]"))) this.#lessons?.reload();
   }
 
   /** @param {string} code */
@@ -272,6 +294,25 @@ export class Transcript {
     this.#stop();
     const text = attached ? words.detached : words.deleted;
     this.element.replaceChildren(element("p", { class: "notice", role: "status" }, text));
+    // A host that does not relay `session.watch` keeps the notice.
+    this.#awaitReturn().catch(() => {});
+  }
+
+  /** Shows the session again if it comes back, as when its folder is attached again. */
+  async #awaitReturn() {
+    const { client, sessionId, signal } = this.#options;
+    if (signal?.aborted) return;
+    const waiting = (this.#following = new AbortController());
+    const check = () =>
+      client.call("session.get", { sessionId }).then(
+        () => waiting.signal.aborted || this.#reload(),
+        () => {},
+      );
+    const watching = client.watch({}, (change) => change.sessionId === sessionId && check(), {
+      onResume: check,
+    });
+    await keepUntil(waiting.signal, watching);
+    await check();
   }
 
   /**

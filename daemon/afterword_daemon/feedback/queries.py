@@ -73,17 +73,29 @@ class Where:
         self.add(f"id IN ({rows})", json.dumps(session_ids), json.dumps(or_rows))
 
     def add_words(self, query: str) -> None:
-        """Each may be part of a longer word. The longest is likely the rarest, and goes first."""
+        """Require every word in the note, or in the note and its corrected answer together.
+
+        Each may be part of a longer word. The longest is likely the rarest, and goes first.
+        """
         terms = sorted(words.terms(query), key=len, reverse=True)
+        missing = "SELECT 1 FROM json_each(?) WHERE NOT instr({}, value)"
+        in_note, values = [], []
         for term in terms[:_SPELT_OUT_TERMS]:
             # GLOB scans twice as fast, but has wildcards and a limit on its pattern's length.
-            if term.isalnum() and len(term) <= _GLOB_CHARS:
-                self.add("folded GLOB ?", f"*{term}*")
-            else:
-                self.add("instr(folded, ?)", term)
+            is_plain = term.isalnum() and len(term) <= _GLOB_CHARS
+            in_note.append("folded GLOB ?" if is_plain else "instr(folded, ?)")
+            values.append(f"*{term}*" if is_plain else term)
         if rest := terms[_SPELT_OUT_TERMS:]:
-            missing = "SELECT 1 FROM json_each(?) WHERE NOT instr(folded, value)"
-            self.add(f"NOT EXISTS ({missing})", json.dumps(rest))
+            in_note.append(f"NOT EXISTS ({missing.format('folded')})")
+            values.append(json.dumps(rest))
+        both = missing.format("ifnull(folded, '') || char(10) || folded_better")
+        corrected = (
+            "SELECT id FROM entries INDEXED BY corrected_answers"
+            f" WHERE folded_better IS NOT NULL AND NOT EXISTS ({both})"
+        )
+        if terms:
+            condition = f"({' AND '.join(in_note)} OR +id IN ({corrected}))"
+            self.add(condition, *values, json.dumps(terms))
 
     def add_group(self, group: GroupKey) -> None:
         self.add("+kind = 'rating'")

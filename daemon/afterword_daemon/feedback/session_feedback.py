@@ -24,7 +24,17 @@ OURS = "afterword"
 _EXCERPT_CHARS = 200
 _REQUESTS_OF_A_WRITER, _REQUESTS_OF_A_SESSION = 256, 4096
 _ITEM_COLUMNS = "subject, rating, note, category, better, version, created_at, ts"
-_CHANGING = ("ts", "rating", "category", "version", "created_at", "note", "folded", "better")
+_CHANGING = (
+    "ts",
+    "rating",
+    "category",
+    "version",
+    "created_at",
+    "note",
+    "folded",
+    "better",
+    "folded_better",
+)
 _UPSERT_RATINGS = (
     f"INSERT INTO entries (session, kind, subject, {', '.join(_CHANGING)},"
     " seq, model, prompt, answer, branch) VALUES {} ON CONFLICT (session, kind, subject) DO UPDATE"
@@ -102,7 +112,7 @@ def _store_ratings(database: sqlite3.Connection, ratings: Sequence[NewRating]) -
     for feedback, item, excerpt, source, branch, _ in ratings:
         key, time, note = feedback.ensure_key(), item.updated_at, item.note
         value = (time, item.rating, item.category, item.version, item.created_at)
-        words = (note, note and fold(note), item.better)
+        words = (note, note and fold(note), item.better, item.better and fold(item.better))
         rows.append((key, "rating", item.message_id, *value, *words, *excerpt, branch))
         changes.append((key, item.message_id, time, source))
     insert_rows(database, _UPSERT_RATINGS, rows)

@@ -154,7 +154,7 @@ class _PortionIndexer:
         elif event.type == "request/header":
             self._requests.append((self._record.id, event.seq))
         elif event.type == "session/title" and isinstance(data.get("title"), str):
-            state.title = well_formed(data["title"][:_TITLE_CHARS])
+            state.title = _shortened(data["title"], _TITLE_CHARS)
         elif event.type == "session/end-seed" and data.get("inherited") is True:
             state.seed_end = event.seq
 
@@ -185,7 +185,7 @@ class _PortionIndexer:
             self._actions.add_prompt(event)
             if state.title is None:
                 words = " ".join(message_text(message)[:1000].split())
-                state.title = well_formed(words[:_FALLBACK_TITLE_CHARS]) or None
+                state.title = _shortened(words, _FALLBACK_TITLE_CHARS) or None
         is_message = bool(message.get("content")) or event.type in ("user/message", "tool/result")
         self._nodes.append(
             (hides, [self._record.id, event.seq, event.seq, is_message, key, prompt])
@@ -222,6 +222,11 @@ class _PortionIndexer:
             (self._record.id, seq),
         ).fetchone()
         return None if row is None else int(row[0])
+
+
+def _shortened(title: str, limit: int) -> str:
+    """Cut a title to `limit` characters, the last of which is then an ellipsis."""
+    return well_formed(title if len(title) <= limit else f"{title[: limit - 1].rstrip()}…")
 
 
 def _whole(value: Any) -> int | None:

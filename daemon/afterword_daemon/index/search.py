@@ -1,5 +1,6 @@
 """`session.search`: a page of the prompts and answers that hold some words, newest first."""
 
+import json
 import sqlite3
 from typing import Any
 
@@ -59,11 +60,13 @@ def _matches(
     if params.cwd is not None:
         condition, folders = projects.under_folder("project", params.cwd)
         matches, values = f"{matches} AND {condition}", [*values, *folders]
+    session_ids = None if params.session_ids is None else json.dumps(params.session_ids)
     for condition, value in (
         ("agent = ?", params.agent),
         ("model = ?", params.model),
         ("time >= ?", params.since),
         ("time < ?", params.until),
+        ("+session_id IN (SELECT value FROM json_each(?))", session_ids),
     ):
         if value is not None:
             matches, values = f"{matches} AND {condition}", [*values, value]

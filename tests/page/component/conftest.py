@@ -14,6 +14,7 @@ import pytest
 from tests.support import browser as support
 from tests.support import daemons, needs
 from tests.support.logs import turns
+from tests.support.wire import RpcError
 
 
 class _Host(http.server.SimpleHTTPRequestHandler):
@@ -27,8 +28,11 @@ class _Host(http.server.SimpleHTTPRequestHandler):
     def do_POST(self):
         method, params = json.loads(self.rfile.read(int(self.headers["content-length"])))
         with contextlib.closing(self.server.daemon.connect()) as rpc:
-            result = rpc.call(method, **params)
-        self.send_response(200)
+            try:
+                status, result = 200, rpc.call(method, **params)
+            except RpcError as error:
+                status, result = 503, error.message
+        self.send_response(status)
         self.end_headers()
         self.wfile.write(json.dumps(result).encode())
 

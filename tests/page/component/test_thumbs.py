@@ -92,7 +92,7 @@ def test_one_list_serves_all_thumbs(mount, session, expect):
     expect(page.locator(".summary")).to_have_text(["", "stored before", ""])
     page.locator(".thumb.positive").last.click()
     eventually(lambda: page.evaluate("rated.length"))
-    assert page.evaluate("calls") == ["messageFeedback.list", "messageFeedback.put"]
+    assert page.evaluate("calls") == ["messageFeedback.list", "feedback.rate"]
 
 
 def test_a_conflict_is_settled_from_the_reply(mount, session, expect):
@@ -175,6 +175,49 @@ def test_a_change_that_erases_a_note_says_so_and_can_be_undone(mount, session, e
     expect(page.locator(".summary")).to_contain_text("The other file.")
     expect(button(page, "Undo")).to_be_hidden()
     assert session.stored() == [("negative", "wrong file", "other")]
+
+
+def test_a_note_returns_with_its_thumb(mount, session, expect):
+    session.rate("a1", note="wrong file")
+    mount().locator(".thumb.positive").click()
+    eventually(lambda: session.stored() == [("positive", None, None)])
+    page = mount()
+    page.locator(".thumb.negative").click()
+    expect(page.locator(".summary")).to_have_text("wrong file")
+
+
+@pytest.mark.parametrize("refusal", ["({ text: 'Four.' })", "Promise.reject(new Error('403'))"])
+def test_a_host_may_relay_only_the_message_feedback_methods(mount, session, expect, refusal):
+    session.rate("a1", note="wrong file")
+    page = mount()
+    page.evaluate(f"void (window.fourMethods = () => {refusal})")
+    page.locator(".thumb.positive").click()
+    button(page, "Undo").click()
+    expect(page.locator(".summary")).to_have_text("wrong file")
+    assert page.evaluate("rated.map((each) => each.rating)") == ["positive", "negative"]
+    assert session.stored() == [("negative", "wrong file", None)]
+
+
+def test_undo_leaves_a_change_that_was_made_elsewhere(mount, session, expect):
+    session.rate("a1", note="old")
+    page = mount()
+    page.locator(".thumb.positive").click()
+    expect(button(page, "Undo")).to_be_visible()
+    session.rate("a1", note="theirs")
+    button(page, "Undo").click()
+    expect(page.locator(".failure")).to_contain_text("changed elsewhere")
+    assert session.stored() == [("negative", "theirs", None)]
+
+
+def test_thumbs_that_could_not_load_say_so_and_overwrite_nothing(mount, session, expect):
+    session.rate("a1", note="never shown")
+    page = mount(down=True)
+    expect(page.locator(".failure")).to_contain_text("could not be loaded")
+    page.evaluate("fault = null")
+    page.locator(".thumb.positive").click()
+    expect(page.locator(".failure")).to_contain_text("already had a rating")
+    expect(page.locator(".summary")).to_have_text("never shown")
+    assert session.stored() == [("negative", "never shown", None)]
 
 
 def test_a_draft_survives_a_reload_and_a_note_written_elsewhere(mount, session, expect):

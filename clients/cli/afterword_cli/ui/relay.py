@@ -29,6 +29,8 @@ PAGE_METHODS = frozenset(
         m.RATING_LIST,
         m.RATING_PUT,
         m.RATING_DELETE,
+        m.FEEDBACK_RATE,
+        m.FEEDBACK_UNDO,
         m.FEEDBACK_RECORD,
         m.FEEDBACK_SEARCH,
         m.FEEDBACK_STATS,
@@ -39,6 +41,12 @@ PAGE_METHODS = frozenset(
         m.LESSON_EDIT,
         m.LESSON_RETIRE,
         m.LESSON_SUGGEST,
+        m.LESSON_ACCEPT,
+        m.LESSON_DISMISS,
+        m.LESSON_TRY,
+        m.LESSON_SUBSCRIBE,
+        m.SESSION_ACTIONS,
+        m.HOOK_PREVIEW,
     )
 )
 _NORMAL_CLOSURE, _UNSUPPORTED_DATA = 1000, 1003

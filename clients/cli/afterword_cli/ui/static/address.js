@@ -54,6 +54,14 @@ export function sessionLink(id, at, find) {
 }
 
 /**
+ * Goes to a call or a message in its conversation.
+ * @param {import("./lib/lessons.js").CallPlace} place
+ */
+export function openCall({ sessionId, seq, callId }) {
+  location.hash = link("session", { id: sessionId, at: seq, call: callId });
+}
+
+/**
  * @param {Entry} entry
  * @param {string} [find]
  */

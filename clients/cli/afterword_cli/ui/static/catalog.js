@@ -1,6 +1,7 @@
 // Every session's summary and its count of ratings, kept current. It dispatches `change`.
 
-import { coalesced, daemon, withFeedback } from "./daemon.js";
+import { daemon, withFeedback } from "./daemon.js";
+import { coalesced } from "./lib/live.js";
 
 /** @import { Group, Problem, Summary } from "./lib/protocol.js" */
 

@@ -1,39 +1,23 @@
 // Small pieces that several views show.
 
 import { element } from "./lib/dom.js";
+import { folderName, number } from "./lib/format.js";
 import { AGENT_NAMES } from "./lib/protocol.js";
-import { causeOf } from "./lib/rating-text.js";
 import { thumbIcon } from "./lib/rating-thumb.js";
 import { language, ratingWords, words } from "./text/words.js";
 
 /** @import { Rating } from "./lib/protocol.js" */
 
-export const DAY_MS = 86_400_000;
+export { button } from "./lib/dom.js";
+export { DAY_MS, day, facts, number, quiet, when } from "./lib/format.js";
+export { problem } from "./lib/lessons-text.js";
 
 const AGENTS = new Map(Object.entries(AGENT_NAMES));
-const TIME = new Intl.DateTimeFormat(language, { timeStyle: "short" });
-const DAY = new Intl.DateTimeFormat(language, { month: "short", day: "numeric" });
-const DATE = new Intl.DateTimeFormat(language, { dateStyle: "medium" });
 const PERCENT = new Intl.NumberFormat(language, { style: "percent" });
-
-/** @param {number | Date} time It has a year unless that is this one. */
-export function day(time) {
-  return (new Date(time).getFullYear() === new Date().getFullYear() ? DAY : DATE).format(time);
-}
-
-/** @param {number} time */
-export function when(time) {
-  const date = new Date(time);
-  // A log may hold any number as its time.
-  if (Number.isNaN(date.getTime())) return undefined;
-  const text = date.toDateString() === new Date().toDateString() ? TIME.format(date) : day(date);
-  return element("time", { title: date.toLocaleString(language) }, text);
-}
-
-/** @param {number} count */
-export function number(count) {
-  return count.toLocaleString(language);
-}
+// A snippet has lost its line breaks, so the marks that start a line may be anywhere.
+const MARKDOWN = /\*\*|~~|`{3}\w*|`+|(?<=^|\s)(?:#{1,6} |\|? ?:?-{3,}[-:| ]*)|\| /g;
+// Each half by itself, since a highlight or the end of a snippet may lie between them.
+const LINK = /!?\[(?=[^\]]*\]\()|\]\([^)\s]*\)?/g;
 
 /** @param {number} share */
 export function percent(share) {
@@ -45,8 +29,7 @@ export function percent(share) {
  * @param {number} [folders] How many of its last folders name it.
  */
 export function projectName(path, folders = 1) {
-  if (!path) return words.none.project;
-  return path.split(/[/\\]/).filter(Boolean).slice(-folders).join("/") || path;
+  return path ? folderName(path, folders) : words.none.project;
 }
 
 /** @param {string | null | undefined} agent */
@@ -73,14 +56,6 @@ export function groupName(by, key) {
   return by === "category" ? (ratingWords.categories[key] ?? key) : key;
 }
 
-/** @param {...(Node | string | false | undefined)} parts */
-export function facts(...parts) {
-  const each = parts.map((part) =>
-    typeof part === "string" ? part && element("span", {}, part) : part,
-  );
-  return element("span", { class: "facts" }, ...each);
-}
-
 /**
  * @param {Rating} rating
  * @param {number} [count]
@@ -91,30 +66,12 @@ export function verdict(rating, count) {
   return element("span", attributes, thumbIcon(rating), count !== undefined && number(count));
 }
 
-/** @param {string} text The start of an answer, whose marks of Markdown would only be noise. */
-export function withoutMarks(text) {
-  return text.replace(/\*\*|`+|^#+ /gm, "");
-}
-
-/** @param {unknown} error */
-export function problem(error) {
-  const cause = causeOf(error, ratingWords);
-  return element("p", { class: "problem", role: "alert" }, words.failed, " ", ...cause);
-}
-
-/** @param {string} text One of our own, in which backticks mark code. */
-export function quiet(text) {
-  const parts = text.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
-  return element("p", { class: "quiet" }, ...parts);
-}
-
 /**
- * @param {string} label
- * @param {() => unknown} onclick
- * @param {string} [kind]
+ * Removes Markdown's marks from a short part of an answer.
+ * @param {string} text
  */
-export function button(label, onclick, kind) {
-  return element("button", { type: "button", class: kind, onclick }, label);
+export function withoutMarks(text) {
+  return text.replace(LINK, "").replace(MARKDOWN, "");
 }
 
 /**

@@ -94,7 +94,6 @@ daemon.addEventListener("connect", () => {
   if (failed) route();
 });
 addEventListener("hashchange", route);
-document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
 document.body.append(header(), sessionList(), view);
 listenToKeys();
 route();

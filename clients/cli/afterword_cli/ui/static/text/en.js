@@ -1,7 +1,6 @@
 // What the page says in English. `zh.js` has the same shape.
 
-/** @type {(count: number, one: string) => string} */
-const many = (count, one) => `${count.toLocaleString("en")} ${one}${count === 1 ? "" : "s"}`;
+import { plural } from "../lib/format.js";
 
 export const en = {
   otherLanguage: "中文",
@@ -9,11 +8,8 @@ export const en = {
   views: "Views",
   offline: "Connecting to Afterword…",
   serverGone: "`afterword ui` has stopped. Start it again, and open its new address.",
-  failed: "That did not work.",
   more: "Show more",
   indexing: "Still reading conversations, so more may come.",
-  save: "Save",
-  cancel: "Cancel",
   close: "Close",
   saving: "Saving…",
   remove: "Remove this filter",
@@ -66,8 +62,8 @@ export const en = {
     yesterday: "Yesterday",
     week: "Previous 7 days",
     noMatch: "No session matches these filters.",
-    subagents: (/** @type {number} */ count) => many(count, "subagent"),
-    unreadable: (/** @type {number} */ count) => `${many(count, "file")} could not be read`,
+    subagents: (/** @type {number} */ count) => plural(count, "subagent"),
+    unreadable: (/** @type {number} */ count) => `${plural(count, "file")} could not be read`,
   },
 
   welcome: {
@@ -96,6 +92,8 @@ export const en = {
     submit: "Save remark",
     submitShared: "Save and upload",
     saved: "Remark saved.",
+    wasShared: "Shared",
+    notShared: "Not shared",
     local: "A remark stays on this machine.",
     released: (/** @type {string} */ to) =>
       `Saving a remark uploads it, and this whole conversation so far, to ${to}.`,
@@ -106,13 +104,9 @@ export const en = {
 
   digest: {
     title: "Digest",
-    scope: "Digest scope",
-    scopes: { session: "This session", task: "The whole task", project: "The project" },
-    hint: "What the model is told on its next turn, if its agent has the hook.",
+    hint: "What the hook gives the model with the next prompt.",
     empty: "Nothing waits.",
     off: "The digest is off. `enabled = true` under `[digest]` in config.toml turns it on.",
-    answers: "The answers that it is about",
-    more: (/** @type {number} */ count) => `${count} more waiting for a later turn.`,
   },
 
   queue: {
@@ -120,7 +114,10 @@ export const en = {
     hint: "The last answer of each conversation, where it has no rating yet.",
     open: "Open the conversation",
     looking: "Looking for answers…",
-    done: "Nothing more to review in this period.",
+    progress: (/** @type {number} */ rated, /** @type {number} */ all) =>
+      `${rated} of ${all} rated`,
+    done: (/** @type {number} */ rated) =>
+      `${rated ? `All done: ${plural(rated, "answer")} rated. ` : ""}Nothing more to review.`,
   },
 
   search: {
@@ -128,6 +125,7 @@ export const en = {
     label: "Search conversations and notes",
     notes: "Ratings and notes",
     conversations: "Conversations",
+    withRating: "Only conversations that have such a rating.",
     kinds: {
       conversation: "Conversations",
       rating: "Ratings",
@@ -154,28 +152,7 @@ export const en = {
     empty: "No ratings in this period.",
   },
 
-  lessons: {
-    title: "Lessons",
-    hint: "Short rules that the hook gives to each new conversation of their project.",
-    suggestions: "Suggested from repeated complaints",
-    complaints: (/** @type {number} */ count) => many(count, "complaint"),
-    fromModel: (/** @type {number} */ count) => `${count} recorded by a model`,
-    approve: "Approve",
-    active: "In use",
-    retired: "Retired",
-    empty: "No lessons yet. Write one below, or approve a suggestion when one comes.",
-    text: "Lesson",
-    fresh: "New lesson",
-    add: "Add lesson",
-    scope: "Where it holds",
-    edit: "Edit",
-    retire: "Retire",
-    restore: "Restore",
-    effect: (/** @type {number} */ before, /** @type {number} */ since) =>
-      `${many(before, "complaint")} before, ${since} since`,
-    behind: "History and ratings",
-    actions: { added: "Added", edited: "Edited", retired: "Retired", restored: "Restored" },
-  },
+  lessons: { title: "Lessons" },
 
   keys: {
     title: "Keyboard shortcuts",
@@ -184,7 +161,7 @@ export const en = {
     up: "Thumbs up",
     down: "Thumbs down",
     note: "Add or edit the note",
-    undo: "Undo the last change to this rating",
+    undo: "Undo the latest change to this rating",
     remark: "Write a remark",
     nextSession: "Next session",
     previousSession: "Previous session",

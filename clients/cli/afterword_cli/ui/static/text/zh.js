@@ -7,11 +7,8 @@ export const zh = {
   views: "视图",
   offline: "正在连接后台服务…",
   serverGone: "`afterword ui` 已停止。请重新启动，并打开它给出的新地址。",
-  failed: "操作没有成功。",
   more: "显示更多",
   indexing: "仍在读取对话，稍后可能会有更多内容。",
-  save: "保存",
-  cancel: "取消",
   close: "关闭",
   saving: "正在保存…",
   remove: "移除这个筛选条件",
@@ -83,6 +80,8 @@ export const zh = {
     submit: "保存留言",
     submitShared: "保存并上传",
     saved: "留言已保存。",
+    wasShared: "已共享",
+    notShared: "未共享",
     local: "留言只保存在本机。",
     released: (to) => `保存留言时，会把它连同到目前为止的整段对话上传到 ${to}。`,
     shared: (to) => `这段对话新增的所有内容都会上传到 ${to}，留言也不例外。`,
@@ -91,13 +90,9 @@ export const zh = {
 
   digest: {
     title: "摘要",
-    scope: "摘要范围",
-    scopes: { session: "本会话", task: "整个任务", project: "整个项目" },
-    hint: "如果智能体装有钩子，模型会在下一轮收到这些内容。",
+    hint: "钩子会随下一条提示词把这些内容交给模型。",
     empty: "没有待告知的内容。",
     off: "摘要已关闭。在 config.toml 的 `[digest]` 下写入 `enabled = true` 即可开启。",
-    answers: "涉及的回答",
-    more: (count) => `另有 ${count} 条留待之后告知。`,
   },
 
   queue: {
@@ -105,7 +100,8 @@ export const zh = {
     hint: "每段对话中尚未评价的最后一条回答。",
     open: "打开对话",
     looking: "正在查找回答…",
-    done: "这段时间内没有更多待评价的回答了。",
+    progress: (rated, all) => `已评价 ${rated}/${all} 条`,
+    done: (rated) => `${rated ? `全部完成，共评价 ${rated} 条回答。` : ""}没有更多待评价的回答了。`,
   },
 
   search: {
@@ -113,6 +109,7 @@ export const zh = {
     label: "搜索对话和备注",
     notes: "评价与备注",
     conversations: "对话",
+    withRating: "仅限含有此类评价的对话。",
     kinds: { conversation: "对话", rating: "评价", remark: "留言", observation: "观察记录" },
     remark: "留言",
     observation: "观察记录",
@@ -133,27 +130,7 @@ export const zh = {
     empty: "这段时间内没有评价。",
   },
 
-  lessons: {
-    title: "经验",
-    hint: "简短的规则。钩子会把它们告诉所在项目的每段新对话。",
-    suggestions: "根据反复出现的意见提出的建议",
-    complaints: (count) => `${count} 条意见`,
-    fromModel: (count) => `其中 ${count} 条由模型记录`,
-    approve: "采纳",
-    active: "使用中",
-    retired: "已停用",
-    empty: "还没有经验。可以在下面写一条，或在出现建议时采纳。",
-    text: "经验内容",
-    fresh: "新的经验",
-    add: "添加经验",
-    scope: "适用范围",
-    edit: "编辑",
-    retire: "停用",
-    restore: "恢复",
-    effect: (before, since) => `此前有 ${before} 条意见，此后有 ${since} 条`,
-    behind: "历史与相关评价",
-    actions: { added: "添加", edited: "编辑", retired: "停用", restored: "恢复" },
-  },
+  lessons: { title: "经验" },
 
   keys: {
     title: "键盘快捷键",

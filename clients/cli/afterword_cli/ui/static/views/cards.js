@@ -10,6 +10,8 @@ import { ratingWords, words } from "../text/words.js";
 /** @import { Entry, Hit } from "../lib/protocol.js" */
 
 const said = words.search;
+const LEAD_CHARS = 20;
+const EXCERPT_CHARS = 300;
 
 /**
  * @param {Entry} entry
@@ -32,7 +34,7 @@ export function entryCard(entry, query = "") {
     note && element("span", { class: "note" }, ...marked(note, rangesOf(note, query))),
     excerpt(said.asked, prompt),
     excerpt(said.answered, answer && withoutMarks(answer)),
-    excerpt(ratingWords.better, better),
+    better && correction(better, query),
   );
 }
 
@@ -42,7 +44,10 @@ export function entryCard(entry, query = "") {
  */
 export function hitCard(hit, query) {
   const { sessionId, seq, title, role, snippet, highlights, cwd, agent, time } = hit;
-  const ranges = /** @type {[number, number][]} */ (highlights);
+  const parts = marked([...snippet], /** @type {[number, number][]} */ (highlights));
+  // A prompt is shown as it was typed.
+  const plain = (/** @type {Node | string} */ part) =>
+    role === "assistant" && typeof part === "string" ? withoutMarks(part) : part;
   return element(
     "a",
     { class: "card", href: sessionLink(sessionId, seq, query) },
@@ -52,9 +57,23 @@ export function hitCard(hit, query) {
       { class: "note" },
       element("b", {}, role === "user" ? said.asked : said.answered),
       " ",
-      ...marked([...snippet], ranges),
+      ...parts.map(plain),
     ),
   );
+}
+
+/**
+ * Shows a corrected answer from just before the first word that was searched for.
+ * @param {string} better
+ * @param {string} query
+ */
+function correction(better, query) {
+  const start = Math.max(0, (rangesOf(better, query)[0]?.[0] ?? 0) - LEAD_CHARS);
+  const text =
+    (start ? "…" : "") +
+    withoutMarks(better.slice(start, start + EXCERPT_CHARS).replace(/^[\udc00-\udfff]/, ""));
+  const label = element("b", {}, ratingWords.better);
+  return element("span", { class: "excerpt" }, label, " ", ...marked(text, rangesOf(text, query)));
 }
 
 /**
@@ -70,7 +89,5 @@ function origin(cwd, agent) {
  * @param {string | undefined} text
  */
 function excerpt(label, text) {
-  return (
-    text && element("span", { class: "excerpt" }, element("b", {}, label), " ", text.slice(0, 300))
-  );
+  return text && element("span", { class: "excerpt" }, element("b", {}, label), " ", text);
 }

@@ -1,13 +1,11 @@
-// What a model would be told of this session's thumbs-downs. Looking consumes nothing.
+// What the hook will give the model with this conversation's next prompt. Looking changes nothing.
 
-import { entryLink } from "../address.js";
-import { daemon, entriesOf, withFeedback } from "../daemon.js";
-import { choice } from "../filters.js";
-import { problem, quiet, withoutMarks } from "../format.js";
-import { element } from "../lib/dom.js";
+import { catalog } from "../catalog.js";
+import { daemon, withFeedback } from "../daemon.js";
+import { problem, quiet } from "../format.js";
+import { element, showAlert } from "../lib/dom.js";
+import { coalesced, followLessons } from "../lib/live.js";
 import { words } from "../text/words.js";
-
-/** @import { DigestParams } from "../lib/protocol.js" */
 
 const said = words.digest;
 
@@ -16,40 +14,28 @@ const said = words.digest;
  * @param {string} sessionId
  * @param {AbortSignal} shown
  */
-export function showDigest(part, sessionId, shown) {
-  const scopes = choice("scope", said.scope, Object.entries(said.scopes));
+export async function showDigest(part, sessionId, shown) {
   const digest = element("div", { class: "digest" });
-  const title = element("div", { class: "spread" }, element("h2", {}, said.title), scopes);
-  part.append(title, quiet(said.hint), digest);
+  part.append(element("h2", {}, said.title), quiet(said.hint), digest);
 
-  async function refresh() {
-    const scope = /** @type {DigestParams["scope"]} */ (scopes.value);
-    const content = await preview({ sessionId, scope }).catch((error) => [problem(error)]);
-    if (scope === scopes.value) digest.replaceChildren(...content);
-  }
+  const refresh = coalesced(async () => {
+    if (!shown.aborted) showAlert(digest, await preview(sessionId).catch((e) => [problem(e)]));
+  });
 
-  scopes.addEventListener("change", refresh);
-  return withFeedback(shown, refresh);
+  // After a compaction or a rewind, the lessons are given again.
+  let summary = catalog.get(sessionId);
+  const followSession = () => summary !== (summary = catalog.get(sessionId)) && refresh();
+  catalog.addEventListener("change", followSession, { signal: shown });
+  await followLessons(daemon, ["lessons", "delivered"], refresh, shown);
+  await withFeedback(shown, refresh);
 }
 
-/** @param {DigestParams} params */
-async function preview(params) {
-  const { text, items, more, enabled } = await daemon.call("feedback.digest", {
-    ...params,
-    lessons: true,
-  });
-  if (!enabled) return [quiet(said.off)];
-  if (!text) return [quiet(said.empty)];
-  const links = (await entriesOf(items)).map((entry) =>
-    element(
-      "li",
-      {},
-      element("a", { href: entryLink(entry) }, withoutMarks(entry.answer ?? "") || entry.messageId),
-    ),
-  );
-  return [
-    element("pre", {}, text),
-    more ? element("p", { class: "waiting" }, said.more(more)) : "",
-    links.length ? element("ul", { "aria-label": said.answers }, ...links) : "",
-  ];
+/** @param {string} sessionId */
+async function preview(sessionId) {
+  const { context, message } = await daemon.call("hook.preview", { sessionId });
+  if (context || message) {
+    return [context ? element("pre", {}, context) : "", message ? quiet(message) : ""];
+  }
+  const { enabled } = await daemon.call("feedback.digest", { sessionId, lessons: false });
+  return [quiet(enabled ? said.empty : said.off)];
 }

@@ -17,7 +17,7 @@ import {
 } from "../format.js";
 import { giveKeys } from "../keys.js";
 import { AnswerCursor } from "../lib/answer-cursor.js";
-import { element } from "../lib/dom.js";
+import { element, setText } from "../lib/dom.js";
 import { hasCode } from "../lib/errors.js";
 import { isAnswer, speakerOf, textOf } from "../lib/messages.js";
 import { RatingStore } from "../lib/rating-store.js";
@@ -25,6 +25,8 @@ import { RowViews } from "../lib/transcript-views.js";
 import { words } from "../text/words.js";
 
 /** @import { Message, Summary } from "../lib/protocol.js" */
+
+/** @typedef {{sessionId: string, messageId: string, view: HTMLElement}} Card */
 
 const said = words.queue;
 const BATCH = 8;
@@ -43,7 +45,7 @@ export async function showQueue(view, { query, shown, place }) {
   );
   const body = element("div");
   const cursor = new AnswerCursor(view);
-  /** @type {Queue} */
+  /** @type {Queue | undefined} */
   let queue;
   const keys = /** @type {const} */ ([
     ["j", "next"],
@@ -61,22 +63,24 @@ export async function showQueue(view, { query, shown, place }) {
   );
 
   async function start() {
-    const sessions = catalog.sessions.filter(matcher(chosenIn(form)));
-    queue = new Queue(sessions, (place.seen ??= new Set()), shown);
+    queue?.stop();
+    const started = (queue = new Queue(matcher(chosenIn(form)), (place.seen ??= new Set())));
     body.replaceChildren(queue.element);
     await queue.extend();
+    const first = view.querySelector("article.answer");
+    if (started === queue && first && !view.querySelector("article.current")) cursor.mark(first);
   }
 
   /** @param {1 | -1} step */
   async function move(step) {
-    if (!cursor.move(step) && step > 0 && (await queue.extend())) cursor.move(step);
+    await cursor.move(step, () => (step > 0 && queue?.hasMore ? queue.extend() : undefined));
+    // Loading ahead lets the next move happen at once.
+    if (view.querySelector(".exchange:nth-last-child(-n + 2) .current")) queue?.extend();
   }
 
   await catalog.listed;
   if (shown.aborted) return;
-  await start();
-  const first = view.querySelector("article.answer");
-  if (first instanceof HTMLElement && !place.scrollTop) cursor.mark(first);
+  shown.addEventListener("abort", () => queue?.stop());
   giveKeys(
     {
       move,
@@ -86,61 +90,143 @@ export async function showQueue(view, { query, shown, place }) {
     },
     shown,
   );
+  await start();
 }
 
 class Queue {
-  #waiting;
+  #matches;
   #seen;
-  #shown;
-  #cards = element("div", { class: "transcript queue" });
-  #end = element("div", { class: "end" }, quiet(said.looking));
-  /** @type {Promise<boolean> | undefined} */
+  #stopped = new AbortController();
+  /** @type {Map<string, number>} The `updatedAt` at which each session was last looked at. */
+  #checked = new Map();
+  /** @type {Card[]} */
+  #cards = [];
+  #list = element("div", { class: "transcript queue" });
+  #progress = element("p", { role: "status" }, said.looking);
+  #more = button(words.more, () => this.extend());
+  #failure = element("div");
+  /** @type {Promise<void> | undefined} */
   #extending;
+  #exhausted = false;
 
-  element = element("div", {}, this.#cards, this.#end);
+  element = element(
+    "div",
+    {},
+    this.#list,
+    element("div", { class: "end" }, this.#failure, this.#progress, this.#more),
+  );
 
   /**
-   * @param {Summary[]} sessions
+   * @param {(summary: Summary) => boolean} matches
    * @param {Set<string>} seen The sessions that this visit has shown, and shows again after Back.
-   * @param {AbortSignal} shown
    */
-  constructor(sessions, seen, shown) {
-    this.#waiting = sessions.filter(({ header }) => header.origin !== "subagent");
+  constructor(matches, seen) {
+    this.#matches = matches;
     this.#seen = seen;
-    this.#shown = shown;
+    this.#more.hidden = true;
+    catalog.addEventListener("change", () => this.#follow(), { signal: this.#stopped.signal });
   }
 
-  /** Adds a few more, and resolves to whether there were any. */
+  /** Whether `extend` can add cards now. */
+  get hasMore() {
+    return !this.#failure.hasChildNodes() && this.#waiting().length > 0;
+  }
+
+  /** Adds a few more cards. */
   extend() {
     return (this.#extending ??= this.#add().finally(() => (this.#extending = undefined)));
   }
 
-  async #add() {
-    const before = this.#cards.childElementCount;
-    const wanted = Math.max(before + BATCH, this.#seen.size);
-    const more = button(words.more, () => this.extend());
-    try {
-      while (this.#waiting.length && this.#cards.childElementCount < wanted) {
-        const cards = await Promise.all(this.#waiting.slice(0, BATCH).map((s) => this.#card(s)));
-        this.#waiting.splice(0, BATCH);
-        this.#cards.append(...cards.flatMap((card) => card ?? []));
-      }
-      this.#end.replaceChildren(this.#waiting.length ? more : quiet(said.done));
-    } catch (error) {
-      this.#end.replaceChildren(problem(error), more);
-    }
-    return this.#cards.childElementCount > before;
+  stop() {
+    this.#stopped.abort();
   }
 
-  /** @param {Summary} summary */
+  /** Lists the sessions that are new, or have changed since they were looked at. */
+  #waiting() {
+    if (this.#stopped.signal.aborted) return [];
+    return catalog.sessions.filter(
+      (summary) =>
+        summary.header.origin !== "subagent" &&
+        this.#checked.get(summary.header.id) !== summary.updatedAt &&
+        this.#matches(summary),
+    );
+  }
+
+  /** Drops the cards of removed sessions. New answers go to the end, where they move no card. */
+  #follow() {
+    this.#remove(({ sessionId }) => !catalog.get(sessionId));
+    if (this.#exhausted && this.hasMore) this.extend();
+    else if (!this.#extending) this.#showProgress();
+  }
+
+  async #add() {
+    const wanted = Math.max(this.#cards.length + BATCH, this.#seen.size);
+    this.#failure.replaceChildren();
+    try {
+      for (
+        let batch;
+        this.#cards.length < wanted && (batch = this.#waiting().slice(0, BATCH))[0];
+
+      ) {
+        const cards = await Promise.all(batch.map((summary) => this.#card(summary)));
+        for (const { header, updatedAt } of batch) this.#checked.set(header.id, updatedAt);
+        for (const card of cards) if (card) this.#append(card);
+      }
+    } catch (error) {
+      this.#failure.replaceChildren(problem(error));
+    }
+    this.#exhausted = !this.#waiting().length;
+    this.#showProgress();
+  }
+
+  /**
+   * Adds a card. It replaces its session's earlier one, unless that is rated or in view.
+   * @param {Card} card
+   */
+  #append(card) {
+    const ratings = RatingStore.of(daemon, card.sessionId);
+    this.#remove(
+      (each) => each.sessionId === card.sessionId && !isRated(each) && !isInView(each.view),
+    );
+    this.#stopped.signal.addEventListener(
+      "abort",
+      ratings.listen(() => this.#showProgress()),
+    );
+    this.#cards.push(card);
+    this.#list.append(card.view);
+  }
+
+  /** @param {(card: Card) => boolean} unwanted */
+  #remove(unwanted) {
+    for (const card of this.#cards.filter(unwanted)) {
+      card.view.remove();
+      this.#cards.splice(this.#cards.indexOf(card), 1);
+      if (!catalog.get(card.sessionId)) this.#checked.delete(card.sessionId);
+    }
+  }
+
+  #showProgress() {
+    const [rated, all] = [this.#cards.filter(isRated).length, this.#cards.length];
+    this.#more.hidden = !this.#waiting().length;
+    const finished = this.#more.hidden && rated === all;
+    setText(this.#progress, finished ? said.done(rated) : said.progress(rated, all));
+    this.#progress.className = finished ? "finished" : "quiet";
+  }
+
+  /**
+   * @param {Summary} summary
+   * @returns {Promise<Card | undefined>}
+   */
   async #card({ header: { id: sessionId, cwd }, title, agent, updatedAt }) {
     const { prompt, answer } = await lastExchange(sessionId);
-    if (!answer) return undefined;
+    const messageId = answer?.message.id;
+    const shown = this.#cards.some((c) => c.sessionId === sessionId && c.messageId === messageId);
+    if (!answer || shown) return undefined;
     const ratings = await daemon.ratings(sessionId);
-    const rated = ratings.some(({ messageId }) => messageId === answer.message.id);
+    const rated = ratings.some((item) => item.messageId === messageId);
     if (rated && !this.#seen.has(sessionId)) return undefined;
     this.#seen.add(sessionId);
-    await RatingStore.preload(daemon, sessionId, this.#shown);
+    await RatingStore.preload(daemon, sessionId, this.#stopped.signal);
     const views = new RowViews({ client: daemon, render, sessionId, cwd });
     const open = element(
       "a",
@@ -149,13 +235,25 @@ class Queue {
     );
     const about = facts(projectName(cwd), otherAgent(agent), when(updatedAt));
     const isNews = prompt && textOf(prompt.message) !== title;
-    return element(
+    const view = element(
       "div",
       { class: "exchange" },
       element("div", { class: "spread" }, element("h2", {}, open), about),
       ...(await views.of(isNews ? [prompt, answer] : [answer])),
     );
+    return { sessionId, messageId, view };
   }
+}
+
+/** @param {Card} card */
+function isRated({ sessionId, messageId }) {
+  return RatingStore.of(daemon, sessionId).items.has(messageId);
+}
+
+/** @param {HTMLElement} view */
+function isInView(view) {
+  const { top, bottom } = view.getBoundingClientRect();
+  return top < innerHeight && bottom > 0;
 }
 
 /**

@@ -1,9 +1,10 @@
 // A session's remarks, and the form for another. A remark is saved only under the terms of sharing
 // that are shown beside the button.
 
-import { allEntries, daemon, withFeedback } from "../daemon.js";
+import { daemon, withFeedback } from "../daemon.js";
 import { facts, problem, quiet, when } from "../format.js";
 import { element, setText } from "../lib/dom.js";
+import { allEntries } from "../lib/lessons-evidence.js";
 import { Stored } from "../lib/stored.js";
 import { hasCode } from "../lib/errors.js";
 import { textForm } from "../text-form.js";
@@ -60,7 +61,7 @@ export async function showRemarks(part, { header: { id: sessionId }, readOnly },
   }
 
   const refresh = () =>
-    allEntries({ sessionId, kind: "remark" }).then(
+    allEntries(daemon, { sessionId, kind: "remark" }).then(
       (entries) => list.replaceChildren(...entries.map(remarkItem)),
       (error) => list.replaceChildren(element("li", {}, problem(error))),
     );
@@ -77,7 +78,12 @@ function uploadUnder({ mode, endpoint = "" }) {
 }
 
 /** @param {Entry} remark */
-function remarkItem({ note, category, ts }) {
+function remarkItem({ note, category, ts, shared }) {
   const label = category && element("span", { class: "tag" }, ratingWords.categories[category]);
-  return element("li", {}, note && element("p", { class: "note" }, note), facts(label, when(ts)));
+  return element(
+    "li",
+    {},
+    note && element("p", { class: "note" }, note),
+    facts(label, shared ? said.wasShared : said.notShared, when(ts)),
+  );
 }

@@ -1,16 +1,18 @@
 // One search over notes and conversations. Each count is the daemon's, as on the command line.
 
-import { coalesced, daemon, withFeedback } from "../daemon.js";
+import { daemon, withFeedback } from "../daemon.js";
 import { chosenIn, facet, filterForm, paramsOf } from "../filters.js";
 import { button, groupName, number, problem, quiet, showColumn } from "../format.js";
 import { giveKeys } from "../keys.js";
 import { element } from "../lib/dom.js";
+import { coalesced } from "../lib/live.js";
 import { words } from "../text/words.js";
 import { entryCard, hitCard } from "./cards.js";
 
 /** @import { Chosen } from "../filters.js" */
 
-/** @typedef {{cards: Node[], total: number, nextCursor?: string, indexing?: boolean}} Page */
+/** @typedef {{cards: Node[], total: number, nextCursor?: string, indexing?: boolean,
+ *   hint?: string}} Page */
 /** @typedef {(paging: {limit: number, cursor?: string}) => Promise<Page>} Finder */
 
 const said = words.search;
@@ -128,16 +130,24 @@ function noteFinder({ by, key, ...chosen }) {
 }
 
 /**
- * A conversation has no rating or category, so those filters leave only notes.
+ * Returns the search of conversations. A thumb or a category keeps those that have such a rating.
  * @param {Chosen} chosen
  * @returns {Finder | undefined}
  */
 function conversationFinder({ kind = "conversation", rating, category, by, ...chosen }) {
-  if (!chosen.query || kind !== "conversation" || rating || category || by) return undefined;
+  if (!chosen.query || kind !== "conversation" || by) return undefined;
   const params = paramsOf(chosen);
+  const rated = paramsOf({ rating, category, groupBy: "session" });
   return async (paging) => {
-    const { hits, ...page } = await daemon.call("session.search", { ...params, ...paging });
-    return { ...page, cards: hits.map((hit) => hitCard(hit, chosen.query)) };
+    const stats = rating || category ? await daemon.call("feedback.stats", rated) : undefined;
+    const sessionIds = stats?.groups.map(({ key }) => key);
+    const { hits, ...page } = await daemon.call("session.search", {
+      ...params,
+      ...paging,
+      sessionIds,
+    });
+    const cards = hits.map((hit) => hitCard(hit, chosen.query));
+    return { ...page, cards, hint: stats && said.withRating };
   };
 }
 
@@ -169,7 +179,7 @@ function results(name, place) {
    * @param {Page} page
    * @param {() => Promise<unknown>} again
    */
-  function fill({ cards, total, nextCursor, indexing }, again) {
+  function fill({ cards, total, nextCursor, indexing, hint }, again) {
     const more = async () => {
       place[name] = cards.length + Math.max(PAGE, cards.length);
       await again();
@@ -177,6 +187,7 @@ function results(name, place) {
     };
     section.replaceChildren(
       element("h2", {}, said[name], " ", element("span", { class: "count" }, number(total))),
+      hint ? quiet(hint) : "",
       ...cards,
       nextCursor ? button(words.more, more) : "",
       indexing ? quiet(words.indexing) : "",

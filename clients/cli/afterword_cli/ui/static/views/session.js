@@ -1,8 +1,9 @@
 // One session: its transcript, and beside it the remarks and the digest.
 
-import { sessionLink } from "../address.js";
+import { openCall, sessionLink } from "../address.js";
 import { catalog } from "../catalog.js";
 import { daemon, render } from "../daemon.js";
+import { projects } from "../filters.js";
 import { button, facts, otherAgent, projectName, quiet, showColumn } from "../format.js";
 import { markWithin } from "../highlight.js";
 import { giveKeys } from "../keys.js";
@@ -88,7 +89,16 @@ function heading(summary, shown) {
  */
 async function showTranscript(panel, sessionId, { query, shown, place }) {
   const at = /^\d{1,15}$/.test(query.get("at") ?? "") ? Number(query.get("at")) : undefined;
-  const transcript = new Transcript({ client: daemon, render, sessionId, at, signal: shown });
+  const transcript = new Transcript({
+    client: daemon,
+    render,
+    sessionId,
+    at,
+    callId: query.get("call") ?? undefined,
+    open: openCall,
+    projects,
+    signal: shown,
+  });
   const scroller = transcript.element;
   panel.before(scroller);
   scroller.focus();

@@ -1,10 +1,11 @@
 // How answers were rated: in all, over time, and by group. Each row leads to its ratings.
 
 import { link } from "../address.js";
-import { coalesced, daemon, withFeedback } from "../daemon.js";
+import { daemon, withFeedback } from "../daemon.js";
 import { choice, chosenIn, facet, filterForm, paramsOf } from "../filters.js";
 import { button, groupName, number, percent, problem, quiet, showColumn } from "../format.js";
 import { element } from "../lib/dom.js";
+import { coalesced } from "../lib/live.js";
 import { language, words } from "../text/words.js";
 import { trend } from "./trend.js";
 
@@ -105,16 +106,46 @@ function totals({ positive, negative, total, share }, before) {
  * @param {Record<string, any>} place
  */
 function table(groups, by, chosen, place) {
-  const heads = [words.facets[by], said.good, said.up, said.down];
+  const labels = {
+    name: words.facets[by],
+    share: said.good,
+    positive: said.up,
+    negative: said.down,
+  };
+  /** @type {Record<string, (one: Group, other: Group) => number>} */
+  const orders = {
+    name: (one, other) => groupName(by, one.key).localeCompare(groupName(by, other.key)),
+    share: (one, other) => sum([one]).share - sum([other]).share,
+    positive: (one, other) => one.positive - other.positive,
+    negative: (one, other) => one.negative - other.negative,
+  };
+  const heads = Object.entries(labels).map(([column, label]) => {
+    const onclick = () => {
+      const first = column === "name" ? 1 : -1;
+      place.sort = {
+        column,
+        direction: place.sort?.column === column ? -place.sort.direction : first,
+      };
+      fill(place.rows ?? FIRST_ROWS);
+    };
+    const control = element("button", { type: "button", onclick }, label);
+    return element("th", { scope: "col", "data-column": column }, control);
+  });
   const body = element("tbody");
   const more = button(words.more, () => fill((place.rows = Infinity)));
   /** @param {number} count */
   const fill = (count) => {
+    const { column, direction } = place.sort ?? {};
+    if (column) groups.sort((one, other) => direction * orders[column](one, other));
+    for (const head of heads) {
+      const order = direction > 0 ? "ascending" : "descending";
+      head.ariaSort = head.dataset.column === column ? order : null;
+    }
     body.replaceChildren(...groups.slice(0, count).map((group) => row(group, by, chosen)));
     more.hidden = count >= groups.length;
   };
   fill(place.rows ?? FIRST_ROWS);
-  const head = element("tr", {}, ...heads.map((text) => element("th", { scope: "col" }, text)));
+  const head = element("tr", {}, ...heads);
   return element(
     "div",
     {},
