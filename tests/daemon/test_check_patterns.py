@@ -27,6 +27,8 @@ COMMANDS = {
             "npm \\\r\n  install\r\n",
             "if true; then (npm install &); fi",
             "npm.cmd install",
+            "a | b | c\necho\nCI=1 npm install 2>&1 | tail",
+            "ls\n\\npm install",
             "npm 2>/dev/null install",
         ],
         [
@@ -44,6 +46,7 @@ COMMANDS = {
             "command -v npm install",
             "bash -n -c2 npm install",
             "npm test > install",
+            "a | b | npm\ninstall x y > z",
         ],
     ),
     "git push": (
@@ -73,6 +76,7 @@ COMMANDS = {
     "python*": (["python3 a.py"], ["uv run python a.py", "which python"]),
     "prettier --write": (["npx -y prettier --write .", "pnpm -C a exec prettier --write"], []),
     "scripts/ship.sh": (["./scripts/ship.sh", "bash /a/scripts/ship.sh"], ["./ship.sh"]),
+    "sed -i": (["sed -i.bak s/a/b/ c"], ["sed -n 1p c | grep -i x"]),
     "sudo": (["sudo ls"], ["man sudo"]),
 }
 PATCH = """*** Begin Patch
@@ -81,6 +85,7 @@ PATCH = """*** Begin Patch
  keep
 -old
 +npm install
+*** Delete File: b.go
 *** Add File: b.go
 +new
 *** Delete File: c.go

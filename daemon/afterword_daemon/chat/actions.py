@@ -7,6 +7,7 @@ that hooks report and those in transcripts. A call that is not understood has no
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -55,6 +56,7 @@ def is_shell_tool(tool: str) -> bool:
     return _plain_name(tool) in _SHELL_TOOLS
 
 
+@lru_cache(maxsize=256)
 def is_action_tool(tool: str) -> bool:
     """Return whether a call of this tool can have actions."""
     name = _plain_name(tool)
@@ -80,6 +82,7 @@ def joined(folder: str, path: str) -> str:
     return path if not folder or _ABSOLUTE.match(path) else f"{folder}/{path}"
 
 
+@lru_cache(maxsize=256)
 def _plain_name(tool: str) -> str:
     return tool.lower().replace("_", "").replace("-", "")
 
@@ -135,8 +138,12 @@ def _file_edits(name: str, fields: dict[str, Any]) -> Iterator[Edit]:
 def _patch_edits(patch: str, folder: str) -> Iterator[Edit]:
     """Read Codex's patch format. Context lines go on both sides of an edit."""
     _, *parts = _PATCH_HEADING.split(patch.replace("\r\n", "\n").partition("\n*** End Patch")[0])
-    for verb, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        path, lines = joined(folder, name.strip()), body.split("\n")
+    files = list(zip(parts[::3], map(str.strip, parts[1::3]), parts[2::3], strict=True))
+    created = {name for verb, name, _ in files if verb == "Add"}
+    for verb, name, body in files:
+        if verb == "Delete" and name in created:  # Together, the two replace the file.
+            continue
+        path, lines = joined(folder, name), body.split("\n")
         if lines[0].startswith("*** Move to: "):
             yield Edit(path, "", "")
             path = joined(folder, lines[0].removeprefix("*** Move to: ").strip())

@@ -20,6 +20,7 @@ _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powers
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*|-[Cc]ommand")
 _PYTHON = re.compile(r"python[\d.]*|py")
 _ASSIGNMENT = re.compile(r"\w+=")
+_LINE_BREAK = re.compile(rb"(?<!\\)\n")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
 _parsing = threading.Lock()
@@ -84,7 +85,11 @@ def invocations(command: str, depth: int = 0) -> list[Invocation]:
         nodes = query.captures(parser.parse(source).root_node).get("command", [])
     found: list[Invocation] = []
     for node in sorted(nodes, key=lambda node: node.start_byte):
-        found += _with_wrapped(*_words_and_stdin(node), depth)
+        words, stdin = _words_and_stdin(node)
+        *earlier, last = _lines(words, source)
+        for line in earlier:
+            found += _with_wrapped(line, None, depth)
+        found += _with_wrapped(last, stdin, depth)
     return found
 
 
@@ -97,7 +102,7 @@ def _parser() -> tuple["Parser", "QueryCursor"]:
     return Parser(language), QueryCursor(Query(language, "(command) @command"))
 
 
-def _words_and_stdin(command: "Node") -> tuple[list[str], str | None]:
+def _words_and_stdin(command: "Node") -> tuple[list["Node"], str | None]:
     words = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
     stdin = None
     for redirect in _redirects(command):
@@ -109,7 +114,23 @@ def _words_and_stdin(command: "Node") -> tuple[list[str], str | None]:
             stdin = "".join(_text(n) for n in redirect.children if n.type == "heredoc_body")
         elif redirect.named_children:
             stdin = _unquoted(redirect.named_children[-1])
-    return [_unquoted(word) for word in words], stdin
+    return words, stdin
+
+
+def _lines(words: list["Node"], source: bytes) -> list[list[str]]:
+    """Unquote a command's words, and split them where the grammar has missed a line break.
+
+    It does so after a pipeline of three programs, and before a line that starts with a backslash.
+    """
+    lines: list[list[str]] = [[]]
+    end = words[0].start_byte if words else 0
+    for word in words:
+        if _LINE_BREAK.search(source, end, word.start_byte + 1):
+            lines.append([])
+        text, end = _unquoted(word).lstrip("\n"), word.end_byte
+        if lines[-1] or not _ASSIGNMENT.match(text):
+            lines[-1].append(text)
+    return lines
 
 
 def _redirects(command: "Node") -> list["Node"]:

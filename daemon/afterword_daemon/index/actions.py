@@ -5,7 +5,6 @@ conversation becomes one compressed row, and rows are only ever appended.
 """
 
 import sqlite3
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -63,7 +62,6 @@ Step = Call | Prompt | Finish
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(list[Step | _Failure]).decode
-_is_action_tool = lru_cache(maxsize=256)(is_action_tool)
 
 
 class Additions:
@@ -75,7 +73,7 @@ class Additions:
 
     def add_answer(self, event: Event, message: Json) -> None:
         for block in blocks_of(message, "tool-call"):
-            if isinstance(tool := block.get("name"), str) and _is_action_tool(tool):
+            if isinstance(tool := block.get("name"), str) and is_action_tool(tool):
                 ids = well_formed(str(message.get("id", ""))), well_formed(str(block.get("id")))
                 arguments = _as_bytes(block.get("arguments"))
                 self._steps.append(Call(event.seq, _time(event), *ids, tool, arguments))

@@ -172,7 +172,8 @@ def _has_option(call: Invocation, options: list[str], wanted: str) -> bool:
         return any(fnmatchcase(f"{name}={value}", wanted) for name, value in pairs)
     if call.program in _NO_BUNDLES or not _BUNDLE.fullmatch(wanted):
         return False
-    return set(wanted) <= set("".join(filter(_BUNDLE.fullmatch, options)))
+    # A value may be attached, as in `sed -i.bak`.
+    return set(wanted) <= {c for each in options if (b := _BUNDLE.match(each)) for c in b[0]}
 
 
 def _has_operand(operands: list[str], glob: str) -> bool:

@@ -13,7 +13,7 @@ from afterword_schemas.text import well_formed
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:|\\")
 # Where agents keep worktrees: `.claude/worktrees/NAME`, `.worktrees/NAME`, `REPO.worktrees/NAME`.
-_WORKTREE = re.compile(r"(.+?)(?:/\.claude/|/\.?|[.-])worktrees/[^/]+")
+_WORKTREE = re.compile(r"(.+?)(?:/\.claude/|/\.?|[._-]{1,2})worktrees/[^/]+")
 _MAX_PATH_CHARS = 4096
 
 

@@ -100,7 +100,7 @@ class Replayer:
         if cwd is not None:
             where, values = projects.under_folder("project", cwd, nested=False)
         epoch = self._catalog.index.epoch
-        with self._catalog.index.searching(epoch) as database:
+        with self._catalog.index.reading(epoch) as database:
             rows = database.execute(
                 "SELECT id, session_id, agent, header, updated_at, iif(subagent, parent, NULL),"
                 " (SELECT max(id) FROM actions WHERE log = logs.id)"
@@ -132,7 +132,7 @@ class Replayer:
         return [_without_copies(_all_hits(by_log, conversations)) for by_log in scans]
 
     def steps(self, log: int, epoch: int) -> list[Step]:
-        with self._catalog.index.searching(epoch) as database:
+        with self._catalog.index.reading(epoch) as database:
             return steps_of(database, log)
 
     def _update(
