@@ -6,11 +6,11 @@ import sqlite3
 
 import pytest
 
-from afterword_common import digests
+from afterword_common import digests, lesson_block
 from tests.support import agents, logs
 from tests.support.daemons import write_config
 from tests.support.logs import turn, turns
-from tests.support.wire import next_millisecond
+from tests.support.wire import next_millisecond, request
 
 FILE_WRITERS = (agents.ClaudeCode, agents.Codex, agents.Gemini, agents.Pi)
 LESSON = '📌 "Use pnpm."'
@@ -97,6 +97,16 @@ def test_lessons_come_again_after_a_rewind_or_a_compaction(hook, learn, rpc, use
     assert rpc.call("daemon.info")["attached"] == []
 
 
+def test_a_cancelled_prompt_that_is_edited_gets_its_lessons_again(hook, learn, user_home):
+    learn()
+    conversation = agents.ClaudeCode(user_home)
+    context = hook("prompt", conversation)["context"]
+    conversation.ask("A prompt with a typo.")
+    conversation.inject(context)
+    conversation.rewind()
+    assert [take_turn(hook, conversation) for _ in range(2)] == [[LESSON], []]
+
+
 def test_a_rewind_in_an_agents_database_is_noticed(hook, learn, rpc, user_home):
     learn()
     conversation = agents.OpenCode(user_home).exchange("Hello.", "Hello.")
@@ -122,12 +132,11 @@ def test_a_compaction_that_the_host_announces_repeats_the_lessons_once(hook, lea
     assert lines(hook("prompt", conversation)) == [LESSON]
 
 
-def test_a_prompt_indexes_nothing_of_a_long_rewound_transcript(hook, learn, rpc, user_home, home):
+def test_more_growth_than_a_hook_reads_counts_as_lost_context(hook, learn, user_home):
     learn()
     conversation = agents.Codex(user_home).exchange("Hello.", "Hello.")
     hook("prompt", conversation, prompt="+1:", rate=True)
     assert take_turn(hook, conversation) == [LESSON]
-    conversation.rewind()
     conversation.exchange("Again.", "long " * 500_000)
     assert lines(hook("prompt", conversation)) == [LESSON]
     assert hook("prompt", conversation) == {}
@@ -249,7 +258,7 @@ def test_another_projects_or_an_apps_thumbs_down_is_not_carried_over(hook, rpc, 
     assert hook("prompt", "above both", cwd=str(app.parent)) == {}
 
 
-def test_a_preview_is_what_the_hook_then_sends(hook, learn, rpc, app, user_home):
+def test_a_preview_is_what_the_hook_then_sends(hook, learn, rpc, cli, app, user_home):
     conversation = agents.ClaudeCode(user_home, cwd=app).exchange("Hello.", "Hello.")
     hook("prompt", conversation, scope="project", maxChars=250)
     complain(rpc, "other", app)
@@ -262,6 +271,9 @@ def test_a_preview_is_what_the_hook_then_sends(hook, learn, rpc, app, user_home)
     assert notes(previews[0]) == ["other"] and "did not fit" in previews[0]["message"]
     change = rpc.notification("lesson.changed")
     assert (change["kind"], change["sessionId"]) == ("delivered", conversation.id)
+    rpc.call("daemon.attach", path=conversation.address)
+    waiting = rpc.call("hook.preview", sessionId=conversation.id)["context"]
+    assert cli("digest", conversation.id).stdout.strip() == waiting
     assert rpc.error("hook.preview", sessionId="unknown")["code"] == "session-not-found"
 
 
@@ -304,6 +316,42 @@ def test_an_interrupted_tool_call_is_rated_and_a_working_agent_hears_at_once(hoo
     assert "saved 👎" in reply["block"] and notes(reply) == ["stop"]
     assert [each["rating"] for each in rpc.ratings(conversation.id)] == ["positive", "negative"]
     assert hook("prompt", conversation) == {}
+
+
+def test_the_user_hears_once_of_teammates_lessons_and_the_model_never(hook, app):
+    def share(*texts):
+        block = lesson_block.render([lesson_block.Entry(text) for text in texts])
+        (app / "AGENTS.md").write_text(block, "utf-8")
+
+    share("Theirs.")
+    assert hook("prompt", "s", maxChars=0) == hook("start", "s", reason="subagent") == {}
+    reply = hook("prompt", "s")
+    assert list(reply) == ["message"] and "1 change that" in reply["message"]
+    assert hook("prompt", "s") == hook("start", "other", reason="startup") == {}
+    share("Theirs.", "More.")
+    assert "2 changes" in hook("prompt", "s")["message"]
+
+
+def test_deleting_a_session_leaves_no_state_of_its_hooks(hook, learn, rpc, app):
+    learn()
+    rpc.create("doomed-session", turn(1), cwd=str(app))
+    hook("prompt", "doomed-session")
+    rpc.call("session.delete", sessionId="doomed-session")
+    assert rpc.error("hook.preview", sessionId="doomed-session")["code"] == "session-not-found"
+
+
+@pytest.mark.parametrize("odd", ["\ud83d", "\0", "x" * 5000], ids=["surrogate", "nul", "long"])
+def test_odd_text_in_any_field_gets_a_reply_or_a_clear_refusal(rpc, learn, app, odd):
+    learn(path=["src/**"])
+    usual = {"sessionId": "s", "cwd": str(app), "subagentId": None, "agent": "pi"}
+    usual["transcriptPath"] = str(app / "t.jsonl")
+    for name, value in usual.items():
+        changed = (value or "").replace("t.jsonl", "") + odd + ".jsonl"
+        for prompt in ("Go on.", f"-1: {odd}", f"lesson: {odd}"):
+            params = {**usual, name: changed, "prompt": prompt, "rate": True}
+            rpc.send(request("hook.prompt", params))
+            response = rpc.receive()
+            assert "result" in response or response["error"]["code"] == -32602, (name, response)
 
 
 def test_nothing_is_given_while_the_digest_is_off(home, start):

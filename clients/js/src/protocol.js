@@ -1496,7 +1496,8 @@ export const AGENT_VARIABLES = [
 /**
  * `prompt` is what a person typed; leave it out if a program wrote the prompt.  With `rate`, a
  * prompt that starts with `-1:` or `+1:` is a rating. `midTurn` says that the agent is still
- * working, so the reply's `context` also tells it of that rating at once.
+ * working, so the reply's `context` also tells it of that rating at once. A prompt that starts with
+ * `lesson:` saves its first paragraph as a lesson for the project, and goes on.
  * @typedef {{
  *   sessionId: string,
  *   cwd: string,

@@ -1,7 +1,7 @@
 """Answers a hook event with the context that is due, and records that it was delivered.
 
-Nothing here waits for a session's worker to index or copy a transcript. To notice a rewind or a
-compaction, it reads the transcript's newest lines itself.
+To notice a rewind or a compaction, it reads the transcript's newest lines itself, so it does not
+wait for the session's worker to index or copy that transcript.
 """
 
 import contextlib
@@ -26,7 +26,7 @@ from afterword_daemon.sources import agents
 from afterword_daemon.sources.transcripts import tail
 from afterword_daemon.sources.transcripts.files import FileSource
 from afterword_daemon.sources.transcripts.tail import ContextChange
-from afterword_schemas.errors import AfterwordError, SessionNotFound, StorageFailed
+from afterword_schemas.errors import AfterwordError, StorageFailed
 from afterword_schemas.feedback import ConsumeParams, DigestLesson
 from afterword_schemas.hooks import (
     HookParams,
@@ -34,6 +34,7 @@ from afterword_schemas.hooks import (
     PreviewHookParams,
     PromptParams,
     StartParams,
+    StartReason,
     ToolResultParams,
 )
 from afterword_schemas.lessons import LessonChanged
@@ -66,9 +67,7 @@ async def preview(app: App, params: PreviewHookParams) -> HookReply:
     session_id = params.session_id
     state = await trio.to_thread.run_sync(app.store.read, hook_state.load, session_id, None)
     if state is None:
-        log = await app.workers.run(session_id, app.sync.sync_session)
-        if log is None:
-            raise SessionNotFound(f"There is no session {session_id!r}.", sessionId=session_id)
+        log = await app.workers.run(session_id, app.sync.open)
         # The root folder is in no project, so it has only the global lessons.
         state = HookState("", cwd=app.catalog.folder_of(log.header) or "/", agent=log.agent)
     prompt = PromptParams(
@@ -108,32 +107,22 @@ async def _read_index(app: App, params: HookParams) -> _Indexed:
 
 def _deliver(app: App, params: HookParams, indexed: _Indexed, record: bool) -> HookReply:
     reason = params.reason if isinstance(params, StartParams) else None
-    # A subagent with no id cannot be told from its parent, whose state must not change.
-    is_nameless = reason == "subagent" and params.subagent_id is None
-    if is_nameless:
+    if reason == "subagent" and params.subagent_id is None:
+        # Without an id, nothing can be remembered of it. Its parent's state must not change.
         params.subagent_id, record = f"subagent of {params.session_id}", False
     stored = app.store.read(hook_state.load, params.session_id, params.subagent_id)
-    state = _updated(stored, params)
-    change = _context_change(params, state, indexed, is_new=stored is None or reason == "resume")
-    if isinstance(params, StartParams) and reason != "resume":
-        # The host knows of this before its transcript shows it.
-        change = ContextChange(rewound=reason == "rewind" or change.rewound, compacted=True)
-    if state.is_unconfirmed and isinstance(params, PromptParams):
-        change, state.is_unconfirmed = ContextChange(rewound=True), False
-    state.apply(change)
-    in_history = change.digest_lines if change.rewound or change.compacted else set()
+    state = _current_state(stored, params, reason)
+    change = _find_change(params, state, indexed, is_new=stored is None or reason == "resume")
+    in_history = state.apply(change)
     planned = copy.deepcopy(state)
     context = app.store.read(
         hook_context.choose, params, planned, indexed.relatives, in_history, app.config.digest
     )
     if params.deadline is None or now_ms() <= params.deadline:
         state = planned
-        # Gemini CLI reports a subagent's calls as its parent's, so the subagent may get this.
-        is_ambiguous = isinstance(params, ToolResultParams) and state.agent == "gemini"
-        state.is_unconfirmed |= is_ambiguous and context.text is not None
     else:
-        # Nobody will read the reply, but what the event said of the context still holds.
-        context = Context(None, [], [], None)
+        # Nobody will read the reply, but a loss of context must still be remembered.
+        context = Context()
     if record:
         # If this cannot be stored, the context is still sent, and is sent again next time.
         with contextlib.suppress(StorageFailed, sqlite3.Error, OSError):
@@ -142,9 +131,10 @@ def _deliver(app: App, params: HookParams, indexed: _Indexed, record: bool) -> H
     return HookReply(context.text, context.message, lesson_ids=lesson_ids or None)
 
 
-def _updated(state: HookState | None, params: HookParams) -> HookState:
-    """Return the conversation's state, with what this event says about it."""
-    reason = params.reason if isinstance(params, StartParams) else None
+def _current_state(
+    state: HookState | None, params: HookParams, reason: StartReason | None
+) -> HookState:
+    """Return the stored state or a new one, with the params of this event."""
     if state is None or reason in ("startup", "clear"):
         is_start = params.subagent_id is None and reason in (None, "startup", "clear")
         state = HookState(params.cwd, started_at=now_ms() if is_start else 0)
@@ -155,27 +145,40 @@ def _updated(state: HookState | None, params: HookParams) -> HookState:
     return state
 
 
-def _context_change(
+def _find_change(
     params: HookParams, state: HookState, indexed: _Indexed, *, is_new: bool
 ) -> ContextChange:
     """Find what has happened to the context since the last event. `is_new` assumes the worst."""
-    change, path = ContextChange(), params.transcript_path
-    if params.subagent_id is not None:
-        return change
-    if path is not None and _has_transcript(params):
-        if is_new or path != state.transcript_path:
-            is_new |= state.position is not None
-            state.transcript_path, state.position = path, None
-        with contextlib.suppress(OSError):
-            if source := _source_of(path, state.agent):
-                change, state.position = tail.read(source, path, state.position or tail.Position())
-    elif indexed.record is not None:
+    change = ContextChange()
+    if params.subagent_id is None and _has_transcript(params):
+        change = _read_transcript(params.transcript_path or "", state, from_start=is_new)
+    elif params.subagent_id is None and indexed.record is not None:
         log, before = indexed.record.state, state.log_version
         state.log_version = log.rewrites, log.compacted_at
         rewrites, compacted_at = before or (log.rewrites, -1)
         change.rewound, change.compacted = log.rewrites != rewrites, log.compacted_at > compacted_at
         change.digest_lines = set(indexed.digest_lines)
     change.compacted |= is_new
+    if isinstance(params, StartParams) and params.reason != "resume":
+        # The host knows of this before its transcript shows it.
+        return ContextChange(rewound=params.reason == "rewind" or change.rewound, compacted=True)
+    if isinstance(params, PromptParams) and not params.mid_turn:
+        was_unconfirmed, state.is_unconfirmed = state.is_unconfirmed, False
+        # A prompt that was cancelled may be the one that is being edited and sent again.
+        if was_unconfirmed or change.has_unanswered_digest:
+            return ContextChange(rewound=True)
+    return change
+
+
+def _read_transcript(path: str, state: HookState, *, from_start: bool) -> ContextChange:
+    has_moved = state.position is not None and path != state.transcript_path
+    position = tail.Position() if from_start or has_moved else state.position or tail.Position()
+    change = ContextChange()
+    state.transcript_path, state.position = path, position
+    with contextlib.suppress(OSError):
+        if source := _source_of(path, state.agent):
+            change, state.position = tail.read(source, path, position)
+    change.compacted |= has_moved
     return change
 
 
@@ -208,15 +211,18 @@ def _record(
         [delivery.item_of(entry) for entry in context.entries],
         [DigestLesson(rule.id, rule.version) for rule in context.lessons],
     )
+    next_seq = indexed.record.state.next_seq if indexed.record else 0
+    # Gemini CLI reports a subagent's calls as its parent's, so a subagent may get this context.
+    if context.text is not None and isinstance(params, ToolResultParams):
+        state.is_unconfirmed = state.agent == "gemini"
     # Not synced to disk: after a power cut, the context is merely delivered again.
     with app.store.transaction(synced=False) as database:
         if is_new:
             hook_state.delete_old(database)
             repository.store_agreements(database, repository.new_agreements(database, params.cwd))
         hook_state.save(database, params.session_id, params.subagent_id, state)
-        delivery.consume(
-            database, delivered, indexed.record.state.next_seq if indexed.record else 0
-        )
+        delivery.consume(database, delivered, next_seq)
+        hook_state.mark_announced(database, context.suggestion_ids)
     if context.text is not None:
         changed = LessonChanged("", "delivered", session_id=params.session_id, cwd=params.cwd)
         app.lesson_changes.send(changed)

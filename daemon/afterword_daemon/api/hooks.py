@@ -70,9 +70,9 @@ async def _answer_rating(
             reason = "The agent has stored no answer of this conversation."
         reply = HookReply(block=rating_not_saved(reason, note))
         if must_tell and note and app.config.digest.enabled:
-            room = digest_text.Room(params.max_chars)
-            room.add_thumbs_downs([Entry("rating", "", 0, note=note)], 1, app.config.digest)
-            reply.context = room.text
+            builder = digest_text.DigestBuilder(params.max_chars)
+            builder.add_thumbs_downs([Entry("rating", "", 0, note=note)], 1, app.config.digest)
+            reply.context = builder.text
         return reply
     reply = await hook_delivery.deliver(app, params) if must_tell else HookReply()
     reply.block = receipt

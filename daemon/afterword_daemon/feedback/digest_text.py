@@ -33,7 +33,7 @@ _PATHS_CHARS = 500
 _MIN_THUMBS_DOWN_CHARS = 100
 
 
-class Room:
+class DigestBuilder:
     """Builds a digest of at most `max_chars`. Each method returns how many of its items fit."""
 
     def __init__(self, max_chars: int | None) -> None:

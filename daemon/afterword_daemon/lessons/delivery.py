@@ -93,11 +93,11 @@ def compose(
     entries = [entry for entry in due.entries if not digest_text.is_among(entry, history, config)]
     waiting = due.waiting - (len(due.entries) - len(entries))
     rules = [r for r in due.rules if params.compacted or line_of(r, config.locale) not in history]
-    room = digest_text.Room(params.max_chars)
-    told = room.add_thumbs_downs(entries, waiting, config)
-    given = room.add_lessons([line_of(rule, config.locale) for rule in rules], config)
+    builder = digest_text.DigestBuilder(params.max_chars)
+    told = builder.add_thumbs_downs(entries, waiting, config)
+    given = builder.add_lessons([line_of(rule, config.locale) for rule in rules], config)
     return Digest(
-        room.text,
+        builder.text,
         [item_of(entry) for entry in entries[:told]],
         [DigestLesson(rule.id, rule.version) for rule in rules[:given]] or None,
         waiting - told + len(rules) - given or None,

@@ -17,13 +17,14 @@ from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.config import DigestConfig
 from afterword_daemon.feedback import digest_text
+from afterword_daemon.feedback.digest_text import DigestBuilder
 from afterword_daemon.feedback.queries import Where
-from afterword_daemon.lessons import delivery, revisions
+from afterword_daemon.lessons import delivery, hook_state, repository, revisions
 from afterword_daemon.lessons.hook_state import HookState
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.feedback import Entry
-from afterword_schemas.hooks import HookParams
+from afterword_schemas.hooks import HookParams, ToolResultParams
 
 _HOUR_MS = 3600 * 1000
 _WILDCARD = re.compile(r"[*?\[\\]")
@@ -41,12 +42,16 @@ class Relatives(NamedTuple):
 
 
 class Context(NamedTuple):
-    """`entries` include thumbs-downs that are not in `text`, because the model has them."""
+    """`text` is for the model, and `message` for the user. The rest names what they hold.
 
-    text: str | None
-    entries: list[Entry]
-    lessons: list[LessonRevision]
-    message: str | None
+    `entries` include thumbs-downs that are not in `text` because the model's history has them.
+    """
+
+    text: str | None = None
+    message: str | None = None
+    entries: Sequence[Entry] = ()
+    lessons: Sequence[LessonRevision] = ()
+    suggestion_ids: Sequence[str] = ()
 
 
 def choose(
@@ -66,44 +71,96 @@ def choose(
     for lesson_id, line in lines.items():
         is_latest = state.told.get(lesson_id, line) == line and lesson_id not in state.withdrawn
         if is_latest and line in in_history:
-            state.told[lesson_id] = line
-            state.in_context.add(lesson_id)
+            state.mark_told(lesson_id, line)
     if params.max_chars == 0:
-        return Context(None, [], [], None)
-    room = digest_text.Room(params.max_chars)
-
-    found, waiting = delivery.thumbs_downs(
-        database, _due_entries(database, params, state, relatives)
+        return Context()
+    builder = DigestBuilder(params.max_chars)
+    where = _due_entries(database, params, state, relatives)
+    entries = _add_thumbs_downs(
+        builder, state, delivery.thumbs_downs(database, where), in_history, config
     )
+    _add_withdrawn(builder, state, lines, config)
+    lessons, overflow = _add_lessons(builder, state, rules, lines, config)
+    suggestion_ids, waiting = _find_new_suggestions(database, params)
+    message = "\n".join(filter(None, (overflow, waiting))) or None
+    return Context(builder.text, message, entries, lessons, suggestion_ids)
+
+
+def _add_thumbs_downs(
+    builder: DigestBuilder,
+    state: HookState,
+    due: tuple[dict[int, Entry], int],
+    in_history: set[str],
+    config: DigestConfig,
+) -> list[Entry]:
+    """Add those that fit. Return them, with those that the history has already."""
+    found, waiting = due
     seen = {row: e for row, e in found.items() if digest_text.is_among(e, in_history, config)}
     rows = [row for row in found if row not in seen]
-    rows = rows[: room.add_thumbs_downs([found[row] for row in rows], waiting - len(seen), config)]
+    rows = rows[
+        : builder.add_thumbs_downs([found[row] for row in rows], waiting - len(seen), config)
+    ]
     state.last_entries, state.repeat_entries = rows or state.last_entries, False
+    return [*seen.values(), *(found[row] for row in rows)]
 
+
+def _add_withdrawn(
+    builder: DigestBuilder, state: HookState, lines: dict[str, str], config: DigestConfig
+) -> None:
+    """Add the lines that the model was given and that are no longer among `lines`."""
     outdated = [
         lesson_id
         for lesson_id, line in state.told.items()
         if lesson_id not in state.withdrawn and lines.get(lesson_id) != line
     ]
     state.in_context.difference_update(outdated)
-    count = room.add_withdrawn([state.told[lesson_id] for lesson_id in outdated], config)
+    count = builder.add_withdrawn([state.told[lesson_id] for lesson_id in outdated], config)
     state.withdrawn.update(outdated[:count])
 
+
+def _add_lessons(
+    builder: DigestBuilder,
+    state: HookState,
+    rules: list[LessonRevision],
+    lines: dict[str, str],
+    config: DigestConfig,
+) -> tuple[list[LessonRevision], str | None]:
+    """Add the lessons that the model lacks. Return them, and a message if some did not fit."""
     due = delivery.by_priority(
         rule
         for rule in rules
         if rule.id not in state.in_context
         and not all(_is_unrelated(rule, folder) for folder in {state.first_cwd, state.cwd})
     )
-    count = room.add_lessons([lines[rule.id] for rule in due], config)
+    count = builder.add_lessons([lines[rule.id] for rule in due], config)
     for rule in due[:count]:
-        state.told[rule.id] = lines[rule.id]
-        state.in_context.add(rule.id)
-        state.withdrawn.discard(rule.id)
-    left_out = {rule.id for rule in due[count:]}
-    message = None if left_out <= state.left_out else _overflow_message(len(left_out), len(due))
-    state.left_out = left_out
-    return Context(room.text, [*seen.values(), *(found[row] for row in rows)], due[:count], message)
+        state.mark_told(rule.id, lines[rule.id])
+    known, state.left_out = state.left_out, {rule.id for rule in due[count:]}
+    if state.left_out <= known:
+        return due[:count], None
+    return due[:count], (
+        f"Afterword: {len(due) - count} of {len(due)} lessons did not fit in one message to the "
+        "agent, and follow in the next. `afterword lesson list` shows what you could shorten."
+    )
+
+
+def _find_new_suggestions(
+    database: sqlite3.Connection, params: HookParams
+) -> tuple[list[str], str | None]:
+    """Return teammates' suggestions that the user has not heard of, and a message about them.
+
+    The message only counts them. A repository's text is not trusted until it is accepted.
+    """
+    if params.subagent_id is not None or isinstance(params, ToolResultParams):
+        return [], None
+    waiting = [each.id for each in repository.pending(database, params.cwd)]
+    if not (new := hook_state.unannounced(database, waiting)):
+        return [], None
+    changes = "1 change" if len(waiting) == 1 else f"{len(waiting)} changes"
+    return new, (
+        f"Afterword: this repository's shared lessons have {changes} that you have not accepted. "
+        "`afterword lesson suggest` shows them, and `afterword lesson accept` takes them all."
+    )
 
 
 def _lessons_in_use(database: sqlite3.Connection, state: HookState) -> list[LessonRevision]:
@@ -138,8 +195,7 @@ def _due_entries(
     """Return the condition for the thumbs-downs in scope that this conversation has not had."""
     recipient = params.subagent_id or params.session_id
     rows = list(relatives.fork_reasons)
-    # A user's home folder holds many projects, and is not one.
-    project = project_of(state.cwd) if state.scope == "project" else None
+    project = _project_at(state.cwd) if state.scope == "project" else None
     if state.scope != "session" and project is None:
         rows += _from_task(database, [each for each in relatives.task if each != recipient])
         rows += _left_behind(database, state)
@@ -165,7 +221,7 @@ def _from_task(database: sqlite3.Connection, session_ids: list[str]) -> list[int
 
 def _left_behind(database: sqlite3.Connection, state: HookState) -> list[int]:
     """Return the project's undelivered thumbs-downs of the hour before the conversation began."""
-    if not state.started_at or (project := project_of(state.first_cwd)) is None:
+    if not state.started_at or (project := _project_at(state.first_cwd)) is None:
         return []
     where = Where(database)
     where.add("ts BETWEEN ? AND ?", state.started_at - _HOUR_MS, state.started_at)
@@ -180,13 +236,11 @@ def _left_behind(database: sqlite3.Connection, state: HookState) -> list[int]:
     return _negative_rows(database, where)
 
 
+def _project_at(folder: str) -> str | None:
+    """Return the project's root. The user's home folder holds many projects, and is not one."""
+    return project_of(folder) if projects.is_local(folder) else folder
+
+
 def _negative_rows(database: sqlite3.Connection, where: Where) -> list[int]:
     query = f"SELECT id FROM entries WHERE {where} AND +kind = 'rating' AND rating = 'negative'"
     return [row for (row,) in database.execute(query, where.values)]
-
-
-def _overflow_message(left_out: int, due: int) -> str:
-    return (
-        f"Afterword: {left_out} of {due} lessons did not fit in one message to the agent, and will "
-        "follow in the next. `afterword lesson list` shows which ones you could shorten or retire."
-    )

@@ -4,6 +4,7 @@ A conversation with no stored state is given every lesson, so losing a state doe
 """
 
 import sqlite3
+from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
@@ -47,12 +48,19 @@ class HookState(Struct, omit_defaults=True):
     is_unconfirmed: bool = False
     """The last context may have gone to a subagent, so the next prompt repeats it."""
 
-    def apply(self, change: ContextChange) -> None:
-        """Assume that a rewind or a compaction has removed every lesson not seen after it."""
-        if change.rewound or change.compacted:
-            self.in_context = set()
+    def mark_told(self, lesson_id: str, line: str) -> None:
+        self.told[lesson_id] = line
+        self.in_context.add(lesson_id)
+        self.withdrawn.discard(lesson_id)
+
+    def apply(self, change: ContextChange) -> set[str]:
+        """Assume that a rewind or a compaction removed all lessons. Return the lines seen since."""
+        if not (change.rewound or change.compacted):
+            return set()
+        self.in_context = set()
         if change.rewound:
             self.withdrawn, self.repeat_entries = set(), True
+        return change.digest_lines
 
 
 def load(
@@ -72,3 +80,14 @@ def save(
 
 def delete_old(database: sqlite3.Connection) -> None:
     database.execute("DELETE FROM hook_states WHERE updated_at < ?", (now_ms() - _KEPT_MS,))
+
+
+def unannounced(database: sqlite3.Connection, suggestion_ids: Sequence[str]) -> list[str]:
+    """Return those suggestions that the user has not been told of, in any conversation."""
+    query = "SELECT 1 FROM announced_suggestions WHERE id = ?"
+    return [each for each in suggestion_ids if not database.execute(query, (each,)).fetchone()]
+
+
+def mark_announced(database: sqlite3.Connection, suggestion_ids: Sequence[str]) -> None:
+    query = "INSERT OR IGNORE INTO announced_suggestions VALUES (?)"
+    database.executemany(query, [(each,) for each in suggestion_ids])

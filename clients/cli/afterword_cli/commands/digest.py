@@ -10,7 +10,9 @@ from afterword.paths import folder_filter
 from afterword_cli.terminal import output, selection
 from afterword_common.projects import project_of
 from afterword_schemas import methods
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.feedback import DigestParams, DigestScope
+from afterword_schemas.hooks import PreviewHookParams
 
 # A project's digest is previewed for a session that has been given none of it.
 _NEW_SESSION = "afterword-digest-preview"
@@ -21,9 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scope",
         choices=typing.get_args(DigestScope),
-        default="session",
-        help="this session (default), its whole task, or the project's last 7 days; "
-        "`project` without SESSION shows what a new session would get",
+        help="this session, its whole task, or the project's last 7 days (default: as the agent's "
+        "hook does, or `session`); `project` without SESSION shows what a new session would get",
     )
     parser.add_argument("--cwd", metavar="DIR", help="the project, for --scope project")
     output.add_json_flag(parser)
@@ -38,6 +39,10 @@ def run(args: argparse.Namespace) -> None:
             session_id, cwd = selection.session_id(client, args.session), args.cwd
         params = DigestParams(session_id, args.scope, folder_filter(cwd), lessons=True)
         digest = client.request(methods.FEEDBACK_DIGEST, params)
+        is_plain = not (args.json or args.cwd or session_id == _NEW_SESSION)
+        if is_plain and client.session(session_id).agent != OWN_AGENT:
+            preview = PreviewHookParams(session_id, args.scope)
+            digest.text = client.request(methods.HOOK_PREVIEW, preview).context
     if args.json:
         output.print_json(msgspec.structs.replace(digest, enabled=None))
     elif not digest.enabled:

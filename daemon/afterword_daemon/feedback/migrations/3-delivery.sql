@@ -11,3 +11,6 @@ ALTER TABLE shares ADD COLUMN remark INTEGER;
 UPDATE shares SET remark = until - 1 WHERE cursor = start AND EXISTS (
     SELECT 1 FROM entries e WHERE e.session = shares.session AND kind = 'remark' AND seq = until - 1
 );
+
+-- Teammates' suggestions that a hook has told the user of.
+CREATE TABLE announced_suggestions (id TEXT PRIMARY KEY) WITHOUT ROWID;

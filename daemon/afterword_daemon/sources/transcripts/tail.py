@@ -17,7 +17,7 @@ from afterword_common import digests
 from afterword_daemon.sources.transcripts.content import text_of
 from afterword_daemon.sources.transcripts.dialect import Dialect, Memory
 from afterword_daemon.sources.transcripts.files import FileSource, open_bytes
-from afterword_daemon.sources.transcripts.parts import Context, Summary
+from afterword_daemon.sources.transcripts.parts import Answer, Context, Prompt, Summary
 
 # Parsing this much takes about 10 ms. A file that has grown by more counts as compacted.
 _MAX_BYTES = 2 * 2**20
@@ -38,6 +38,9 @@ class ContextChange(Struct):
     rewound: bool = False
     compacted: bool = False
     digest_lines: set[str] = set()
+    has_unanswered_prompt: bool = False
+    has_unanswered_digest: bool = False
+    """The last prompt came with a digest, and has no answer."""
 
 
 def read(source: FileSource, path: str, position: Position) -> tuple[ContextChange, Position]:
@@ -76,7 +79,13 @@ def _follow(dialect: Dialect[Any], line: bytes, memory: Memory, change: ContextC
         if isinstance(part, Summary):
             change.compacted, change.digest_lines = True, set()
         elif isinstance(part, Context):
-            change.digest_lines.update(digests.item_lines(text_of(part.blocks)))
+            lines = digests.item_lines(text_of(part.blocks))
+            change.digest_lines.update(lines)
+            change.has_unanswered_digest |= change.has_unanswered_prompt and bool(lines)
+        elif isinstance(part, Prompt):
+            change.has_unanswered_prompt = True
+        elif isinstance(part, Answer):
+            change.has_unanswered_prompt = change.has_unanswered_digest = False
 
 
 def _checksum(file: BinaryIO, offset: int) -> int:
