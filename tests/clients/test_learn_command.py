@@ -133,15 +133,18 @@ def test_on_a_terminal_learn_goes_on_to_reviewing(rpc, model, project, home):
     ]
     ours, theirs = needs.module("pty").openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-    with subprocess.Popen([*AFTERWORD, "learn", "--home", home], cwd=project, **streams) as process:
-        with open(ours, "r+b", buffering=0) as terminal, open(theirs, "rb"):
-            for expected, typed in steps:
-                shown = b""
-                while expected.encode() not in shown:
-                    assert select.select([terminal], [], [], PATIENCE)[0], shown
-                    shown += terminal.read(1)
-                terminal.write(f"{typed}\n".encode())
-            assert process.wait(PATIENCE) == 0
+    with (
+        subprocess.Popen([*AFTERWORD, "learn", "--home", home], cwd=project, **streams) as process,
+        open(ours, "r+b", buffering=0) as terminal,
+        open(theirs, "rb"),
+    ):
+        for expected, typed in steps:
+            shown = b""
+            while expected.encode() not in shown:
+                assert select.select([terminal], [], [], PATIENCE)[0], shown
+                shown += terminal.read(1)
+            terminal.write(f"{typed}\n".encode())
+        assert process.wait(PATIENCE) == 0
     assert [
         (each["text"], each.get("command"), each.get("adds"))
         for each in rpc.call("lesson.list")["lessons"]

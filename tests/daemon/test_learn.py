@@ -61,7 +61,7 @@ def test_the_request_has_only_what_the_person_typed_in_this_project(
     say("a subagent's task", origin="subagent", parentSession="s1")
     say("another project", cwd=str(tmp_path))
     rpc.append("s1", [question("a plugin's context", "p", kind="plugin")], flush=True)
-    rpc.call("session.fork", sessionId="s1", newSessionId="fork")
+    rpc.call("session.fork", sessionId="s1", newSessionId="fork", beforeSeq=6)
     rpc.rate("s1", "a1", note="too chatty")
     rpc.rate("s1", "a2", "positive", note="some praise")
     rpc.call("feedback.record", sessionId="s1", text="a private remark")
@@ -105,6 +105,21 @@ def test_only_real_quotes_and_valid_checks_are_kept(say, learn):
         ("we use pnpm here.", "s1", 2)
     ]
     assert learn.rpc.call("lesson.list")["lessons"] == []
+
+
+def test_a_check_is_replayed_on_both_sides_of_the_first_quote(rpc, say, learn):
+    def install(session_id):
+        arguments = json.dumps({"command": "cd web && npm install"})
+        call = {"type": "tool-call", "id": session_id, "name": "bash", "arguments": arguments}
+        rpc.create(session_id, turn(1, "add a package", [call]), cwd=learn.cwd)
+        next_millisecond()
+
+    install("early")
+    say("we use pnpm here")
+    install("late")
+    install("later")
+    learn.reply({**PNPM, "check": CHECK})
+    assert [(each["matches"], each["matchesSince"]) for each in learn.suggested()] == [(3, 2)]
 
 
 def test_a_useless_reply_leaves_the_prompts_unread(rpc, say, learn):

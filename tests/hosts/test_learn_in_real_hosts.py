@@ -38,8 +38,9 @@ def test_an_agent_answers_without_tools_or_hooks(name, rpc, cli, app, user_home,
     for once in ("we use pnpm here", "Indent with tabs.", "only a hook would add"):
         assert sent.count(once) == 1
     tools = {tool.get("name") for tool in request.get("tools") or () if any(tool.values())}
-    assert tools <= {"request_user_input"}
+    # Codex always keeps its tool for writing to the user.
+    assert tools <= {"message_user"}
     if name == "opencode":
-        cli("attach", "opencode")
+        cli("attach", user_home / ".local/share/opencode")
     assert "nothing new" in cli("learn", "--print", cwd=app).stderr
     assert len(rpc.call("session.list", cwd=str(app))["sessions"]) == 1

@@ -9,10 +9,13 @@ import trio
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.lessons import change_lesson, note_agreements
 from afterword_daemon.api.routes import Caller, Routes
+from afterword_daemon.index.database import blocking
 from afterword_daemon.lessons import decisions, suggestions
+from afterword_daemon.lessons.checks import has_check
 from afterword_schemas import lessons as wire
 from afterword_schemas import methods
 from afterword_schemas.base import Result
+from afterword_schemas.checks import Check
 
 T = TypeVar("T")
 
@@ -26,7 +29,9 @@ async def suggest(app: App, caller: Caller, params: wire.SuggestParams) -> wire.
     if params.cwd is not None:
         await note_agreements(app, params.cwd)
     found = await app.query(suggestions.suggest, params.cwd, params.min_count or 2)
-    return wire.Suggestions(found[: params.limit or 20], indexing or None, len(found))
+    page = found[: params.limit or 20]
+    await _count_matches(app, [each for each in page if has_check(each)])
+    return wire.Suggestions(page, indexing or None, len(found))
 
 
 @routes.task(methods.LESSON_ACCEPT)
@@ -50,6 +55,17 @@ async def dismiss(app: App, caller: Caller, params: wire.DismissParams) -> Resul
         found = await app.query(decisions.find, params.suggestion_id, params.cwd)
         await change_suggestions(app, lambda db: decisions.dismiss(db, found))
     return Result()
+
+
+async def _count_matches(app: App, checked: list[wire.Suggestion]) -> None:
+    """Replay each suggestion's check over its project's history."""
+    fields = Check.__struct_fields__
+    wanted = [(Check(**{f: getattr(each, f) for f in fields}), each.cwd) for each in checked]
+    replayed = await blocking(lambda: app.results.hits(wanted)) if wanted else []
+    for suggestion, hits in zip(checked, replayed, strict=True):
+        suggestion.matches = len(hits)
+        if times := [quote.time for quote in suggestion.quotes if quote.time is not None]:
+            suggestion.matches_since = sum(hit.time > min(times) for hit in hits)
 
 
 async def change_suggestions(app: App, change: Callable[[sqlite3.Connection], T]) -> T:

@@ -19,7 +19,8 @@ from afterword_daemon.common import words
 from afterword_daemon.lessons import vocabulary
 
 _NOTE_CHARS = 600
-_MIN_NOTE_COSINE, _MIN_SENTENCE_COSINE, _MIN_RULE_COSINE = 0.44, 0.55, 0.75
+_MIN_NOTE_COSINE, _MIN_RULE_COSINE = 0.44, 0.75
+_MIN_SENTENCE_COSINE, _MIN_COSINE_WITH_RARE_WORD = 0.8, 0.7
 _VAGUE, _CHARACTER, _EVERYDAY, _RARE = 0.4, 0.5, 1.0, 2.0
 # These bound the work for a word that is in most notes, and for a large group.
 _GROUPS_PER_WORD, _COMPARED_GROUPS, _COMPARED_MEMBERS = 50, 8, 6
@@ -93,9 +94,9 @@ def most_typical(notes: Sequence[str]) -> str:
 def groups(notes: Sequence[Keywords]) -> list[list[int]]:
     """Group the positions of `notes`, in order. A group of several keeps its first member.
 
-    A note joins the group that it resembles most, and brings along lone notes that it resembles.
-    It must resemble a third of the group's first members, because following chains of similar
-    notes would join unlike complaints.
+    A note joins the group that it resembles most. It must resemble half of the group's first
+    members, because following chains of similar notes would join unlike complaints. A note of one
+    sentence also brings along the lone notes that it resembles.
     """
     found: list[_Group] = []
     group_of: dict[Keywords, _Group] = {}
@@ -126,7 +127,7 @@ def groups(notes: Sequence[Keywords]) -> list[list[int]]:
             best = max(fits, key=lambda n: (len(found[n].positions) > 1, fits[n], -n), default=-1)
             join(found[best], position)
             for number in sorted(fits):
-                if len(found[number].positions) == 1:
+                if len(found[number].positions) == 1 and len(note.sentences) == 1:
                     del group_of[found[number].compared.pop()]
                     join(found[best], found[number].positions.pop())
     return [group.positions for group in found if group.positions]
@@ -134,7 +135,7 @@ def groups(notes: Sequence[Keywords]) -> list[list[int]]:
 
 def _fit(note: Keywords, members: list[Keywords]) -> float:
     scores = [score for member in members if (score := similarity(note, member))]
-    return max(scores, default=0) if 3 * len(scores) >= len(members) else 0.0
+    return max(scores, default=0) if 2 * len(scores) >= len(members) else 0.0
 
 
 def _sentence_score(one: Keywords, other: Keywords) -> float:
@@ -142,10 +143,12 @@ def _sentence_score(one: Keywords, other: Keywords) -> float:
     if one.isdisjoint(other):
         return 0.0
     shared, cosine = _overlap(one, other)
-    is_repeated = cosine > 0.99 and len(one) > 1
-    has_rare = any(_weight(word) == _RARE for word in one & other)
-    enough = cosine >= _MIN_SENTENCE_COSINE if has_rare else shared >= _RARE and cosine >= 0.8
-    return cosine if is_repeated or enough else 0.0
+    if any(_weight(word) == _RARE for word in one & other):
+        enough = cosine >= _MIN_COSINE_WITH_RARE_WORD
+    else:
+        is_repeated = cosine > 0.99 and len(one) > 1
+        enough = is_repeated or (shared >= _RARE and cosine >= _MIN_SENTENCE_COSINE)
+    return cosine if enough else 0.0
 
 
 def _overlap(one: Keywords, other: Keywords) -> tuple[float, float]:

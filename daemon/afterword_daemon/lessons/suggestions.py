@@ -238,7 +238,7 @@ def _from_group(
     suggestion = Suggestion(
         id=group[0].suggestion_id,
         source="ratings" if rated else "observations",
-        sessions=len({each.session_id for each in group}),
+        sessions=0,
         quotes=[
             Quote(text, c.session_id or None, c.seq, c.time) for (_, text), c in quotes.items()
         ],
@@ -246,7 +246,7 @@ def _from_group(
         text=similarity.most_typical(notes)[:MAX_LESSON_CHARS],
         scope="global" if cwd is None else "project",
         cwd=cwd,
-        count=len(group),
+        count=0,
         observations=0,
         ratings=[],
         entries=[],
@@ -258,11 +258,13 @@ def _from_group(
 def _add_complaints(
     database: sqlite3.Connection, suggestion: Suggestion, group: Sequence[Complaint]
 ) -> None:
+    """Fill in a suggestion's ratings, entries and counts from a group of complaints."""
     links = [RatingLink(each.session_id, each.message_id) for each in group if each.message_id]
     where = Where(database)
     where.add("id IN (SELECT value FROM json_each(?))", json.dumps([c.row_id for c in group]))
     suggestion.ratings, suggestion.observations = links[:_MAX_LINKS], len(group) - len(links)
     suggestion.entries = [entry for _, entry in newest(database, where, _MAX_ENTRIES)]
+    suggestion.sessions = max(suggestion.sessions, len({each.session_id for each in group}))
     suggestion.count = max(suggestion.count, len(group))
 
 

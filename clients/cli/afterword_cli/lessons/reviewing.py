@@ -195,7 +195,9 @@ def _print(number: int, suggestion: Suggestion, cwd: str | None) -> None:
 def _evidence(suggestion: Suggestion) -> list[str]:
     """Say where a suggestion comes from, with some of the words behind it."""
     if suggestion.source == "repository":
-        return [_CHANGES[suggestion.change].format(suggestion.lesson_id)]
+        # Quotes after the first say what is wrong with the entry.
+        problems = [one_line(quote.text) for quote in suggestion.quotes[1:]]
+        return [_CHANGES[suggestion.change].format(suggestion.lesson_id), *problems]
     lines = [f"Your {q.path} says: {_quoted(q)}" for q in suggestion.quotes if q.path][:1]
     if suggestion.change == "edit":
         lines.append(f"This adds a check to lesson {suggestion.lesson_id}.")
