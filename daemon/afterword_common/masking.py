@@ -66,6 +66,11 @@ _PATTERNS = [
             ("bearer", "authorization"),
             r"(?i)(bearer +|authorization\\?[\"']?[:=] *\\?[\"']?(?:basic|token) +)[\w.~+/=-]{8,}",
         ),
+        # A command's option. Its value must have a digit, or "the --token flag" would match.
+        (
+            _NAME_HINTS,
+            rf"(?i)(--[a-z-]{{0,40}}{_SECRET_NAME} +[\"']?)(?=[\w.+/=]*\d)[\w.+/=-]{{6,}}",
+        ),
         (("://",), r"(://[^\s/:@]{0,200}:)[^\s/@]{1,200}(?=@)"),
         (
             ("hooks.slack.com", "/api/webhooks/"),

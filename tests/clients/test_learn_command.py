@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from afterword_common import lesson_block
 from tests.support import needs
 from tests.support.daemons import AFTERWORD
 from tests.support.logs import turn
@@ -113,7 +114,19 @@ def test_accepting_and_dismissing_from_a_script(rpc, cli, learn, model, project)
     assert (kept["text"], kept["command"], kept["mode"]) == (RULE["text"], ["npm install"], "block")
     lesson("accept", "--undo", rule)
     assert rule in lesson("suggest").stdout
+    assert "Check" not in lesson("accept", rule, "--no-check").stdout
     lesson("accept", "snothing", code=4)
+
+
+def test_accepting_all_changes_stays_in_this_project(rpc, cli, project, tmp_path):
+    (tmp_path / "stranger/.git").mkdir(parents=True)
+    rpc.create("elsewhere", turn(1), cwd=str(tmp_path / "stranger"))
+    for folder in (project, tmp_path / "stranger"):
+        block = f"{lesson_block.BEGIN}\n- A rule of {folder.name}.\n{lesson_block.END}\n"
+        (folder / "AGENTS.md").write_text(block)
+    assert len(rpc.call("lesson.suggest")["suggestions"]) == 2
+    cli("lesson", "accept", "--all", cwd=project)
+    assert [each["text"] for each in rpc.call("lesson.list")["lessons"]] == ["A rule of app."]
 
 
 def test_on_a_terminal_learn_goes_on_to_reviewing(rpc, model, project, home):

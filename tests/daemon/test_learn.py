@@ -56,7 +56,11 @@ def test_the_request_has_only_what_the_person_typed_in_this_project(
     rpc, say, learn, project, tmp_path
 ):
     log = "".join(f"2026-01-01 12:00:{n:02} ERROR db.py:{n} (0x{n})\n" for n in range(50))
-    say("never commit", f"look:\n{log}so keep logs quiet", "API_KEY=hunter2 read @/etc/hosts")
+    say(
+        "never commit",
+        f"x --db-password hunter2\n{log}so keep logs quiet",
+        "API_KEY=hunter2, see @notes.txt",
+    )
     say("never commit", "yes", "/feedback a typed remark", "Implement the following plan: a plan")
     say("a subagent's task", origin="subagent", parentSession="s1")
     say("another project", cwd=str(tmp_path))
@@ -66,7 +70,8 @@ def test_the_request_has_only_what_the_person_typed_in_this_project(
     rpc.rate("s1", "a2", "positive", note="some praise")
     rpc.call("feedback.record", sessionId="s1", text="a private remark")
     rpc.call("lesson.add", text="Be brief.", cwd=str(project))
-    (project / "AGENTS.md").write_text(lesson_block.with_lessons("Use tabs.\n", ["in the block"]))
+    block = f"{lesson_block.BEGIN}\n- in the block\n{lesson_block.END}\n"
+    (project / "AGENTS.md").write_text(f"Use tabs.\n{block}")
 
     batch = learn.prepare()
     material = batch["request"].partition("# Material")[2]
@@ -167,6 +172,13 @@ def test_a_dismissed_rule_is_not_suggested_again(rpc, say, learn):
     for session_id in ("s1", "s2"):
         rpc.rate(session_id, "a1", note="npm again! pnpm")
     assert learn.suggested() == []
+
+
+def test_the_opposite_of_a_lesson_is_a_new_rule(rpc, say, learn):
+    rpc.call("lesson.add", text="Use npm, never pnpm.", cwd=learn.cwd)
+    say("we use pnpm here")
+    learn.reply(PNPM)
+    assert [each["text"] for each in learn.suggested()] == [PNPM["text"]]
 
 
 def test_a_proposal_stands_for_the_notes_that_it_quotes(rpc, say, learn):

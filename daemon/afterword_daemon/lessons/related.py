@@ -25,7 +25,7 @@ def find(database: sqlite3.Connection, rule: LessonRevision) -> list[RelatedLess
     for other in others if rule.cwd is None else revisions.holding_in(rule.cwd, others):
         score = similarity.similarity(own, similarity.keywords(other.text))
         if score >= _MIN_SIMILARITY:
-            is_opposite = _are_opposite(rule.text, other.text)
+            is_opposite = are_opposite(rule.text, other.text)
             related = RelatedLesson(
                 other.id, other.text, "opposite" if is_opposite else "duplicate"
             )
@@ -33,7 +33,7 @@ def find(database: sqlite3.Connection, rule: LessonRevision) -> list[RelatedLess
     return [related for _, related in sorted(found, key=lambda pair: -pair[0])[:_SHOWN]]
 
 
-def _are_opposite(one: str, other: str) -> bool:
+def are_opposite(one: str, other: str) -> bool:
     """Tell whether at least half of their shared keywords are negated in only one of them."""
     first, second = _negated(one), _negated(other)
     shared = first.keys() & second.keys()

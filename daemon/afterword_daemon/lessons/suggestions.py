@@ -18,7 +18,7 @@ from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.feedback.queries import Where, newest
 from afterword_daemon.feedback.suggestion_store import StoredProposal
-from afterword_daemon.lessons import checkouts, repository, revisions, similarity
+from afterword_daemon.lessons import checkouts, related, repository, revisions, similarity
 from afterword_daemon.lessons.checks import has_check
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_daemon.lessons.similarity import Keywords, keywords
@@ -101,7 +101,12 @@ def proposals_in(database: sqlite3.Connection, cwd: str) -> list[StoredProposal]
 
 def same_proposal(one: StoredProposal, other: StoredProposal) -> bool:
     same_check = one.check_json is not None and one.check_json == other.check_json
-    return same_check or similarity.same_rule(one.text, other.text)
+    return same_check or _same_rule(one.text, other.text)
+
+
+def _same_rule(one: str, other: str) -> bool:
+    """Compare two rules. The opposite of a known rule is new: the person changed their mind."""
+    return similarity.same_rule(one, other) and not related.are_opposite(one, other)
 
 
 class _History:
@@ -181,8 +186,8 @@ def _resembling(
     """Return the row ids of the complaints in `project` that are similar to one of `texts`."""
     wordings = set(map(keywords, texts))
     vocabulary = frozenset[str]().union(*wordings)
-    related = {each for each in words.values() if not vocabulary.isdisjoint(each)}
-    similar = {each for each in related if any(similarity.similarity(each, w) for w in wordings)}
+    sharing = {each for each in words.values() if not vocabulary.isdisjoint(each)}
+    similar = {each for each in sharing if any(similarity.similarity(each, w) for w in wordings)}
     found = [each for each in said if words[each.row_id] in similar]
     folders = {folder for folder in {each.cwd for each in found} if belongs_to(project, folder)}
     return {each.row_id for each in found if each.cwd in folders}
@@ -212,7 +217,7 @@ def _proposals(history: _History, cwd: str | None) -> Iterator[Suggestion]:
         same = [
             rule
             for rule in history.lessons
-            if similarity.same_rule(rule.text, proposal.text)
+            if _same_rule(rule.text, proposal.text)
             and (not rule.retired or rule.ts >= _last_said(quotes))
             and belongs_to(rule.cwd, proposal.cwd)
         ]

@@ -67,7 +67,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--session", help="add, link: the rating's session id, or a unique prefix")
     parser.add_argument("--suggestion", type=int, metavar="N", help="add: take this suggestion")
     parser.add_argument("--restore", action="store_true", help="edit: bring a retired one back")
-    parser.add_argument("--no-check", action="store_true", help="edit: remove the lesson's check")
+    parser.add_argument("--no-check", action="store_true", help="edit, accept: remove the check")
     parser.add_argument("--undo", action="store_true", help="accept, dismiss: take that back")
     trying.add_check_flags(parser)
     output.add_json_flag(parser)
@@ -90,7 +90,7 @@ def _refuse_misplaced_flags(args: argparse.Namespace) -> None:
         "--all": (args.all, ("list", "suggest", "try", "accept", "dismiss")),
         "--undo": (args.undo, ("accept", "dismiss")),
         "--restore": (args.restore, ("edit",)),
-        "--no-check": (args.no_check, ("edit",)),
+        "--no-check": (args.no_check, ("edit", "accept")),
         "--limit": (args.limit is not None, ("try",)),
         "--suggestion": (args.suggestion is not None and args.action != "add", ()),
         "--from-rating": (args.from_rating is not None, ("add",)),

@@ -7,10 +7,12 @@ import sys
 from msgspec.structs import asdict
 
 from afterword import Client, errors
+from afterword.paths import folder_filter
 from afterword_cli.lessons import trying
 from afterword_cli.terminal import output
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
 from afterword_common.escaping import one_line
+from afterword_common.projects import project_of
 from afterword_schemas import methods
 from afterword_schemas.checks import Check
 from afterword_schemas.lessons import (
@@ -51,9 +53,13 @@ def run_accept(client: Client, args: argparse.Namespace, cwd: str | None) -> Non
             _report(args, undone, f"Suggestion {word} is open again.")
     elif args.words:
         _accept_named(client, args, cwd, args.words[0], " ".join(args.words[1:]) or None)
-    elif trying.check_from(args) != Check() or args.everywhere:
+    elif trying.check_from(args) != Check() or args.everywhere or args.no_check:
         raise Failure("Name the suggestion that these flags are for.", USAGE)
     else:
+        # Even with --all, only this project: the user may not trust every cloned repository.
+        cwd = project_of(folder_filter(args.cwd or ".") or "")
+        if cwd is None:
+            raise Failure("Run this in the project whose changes you accept, or give --cwd.", USAGE)
         shared = [each for each in _suggestions(client, cwd) if each.source == "repository"]
         for suggestion in shared:
             params = AcceptParams(suggestion.id, cwd)
@@ -170,8 +176,10 @@ def _accept_named(
                 f'Word it: afterword lesson accept {suggestion.id} "YOUR RULE"',
                 USAGE,
             )
-    params = AcceptParams(suggestion.id, cwd, text, **asdict(trying.check_from(args)))
-    params.scope = "global" if args.everywhere else "project" if args.cwd else None
+    given = {k: v for k, v in asdict(trying.check_from(args)).items() if v is not None}
+    check = asdict(trying.NO_CHECK) | given if args.no_check else given
+    params = AcceptParams(suggestion.id, cwd, text, **check)
+    params.scope = "global" if args.everywhere else None
     accepted = client.request(methods.LESSON_ACCEPT, params)
     _report(args, accepted, _receipt(suggestion, accepted))
 
