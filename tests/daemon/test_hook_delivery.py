@@ -132,6 +132,23 @@ def test_a_compaction_that_the_host_announces_repeats_the_lessons_once(hook, lea
     assert lines(hook("prompt", conversation)) == [LESSON]
 
 
+def test_a_prompt_does_not_index_its_transcript(hook, learn, rpc, user_home, home):
+    learn()
+    conversation = agents.Codex(user_home).exchange("Hello.", "Hello.")
+    rpc.call("daemon.attach", path=str(conversation.folder))
+    assert take_turn(hook, conversation) == [LESSON]
+    conversation.rewind()
+    conversation.exchange("Zanzibar.", "Yes.")
+    assert lines(hook("prompt", conversation)) == [LESSON]
+
+    def is_indexed():
+        return any(b"anzibar" in path.read_bytes() for path in home.glob("index.db*"))
+
+    assert not is_indexed()
+    rpc.events(conversation.id)
+    assert is_indexed()
+
+
 def test_more_growth_than_a_hook_reads_counts_as_lost_context(hook, learn, user_home):
     learn()
     conversation = agents.Codex(user_home).exchange("Hello.", "Hello.")

@@ -137,12 +137,14 @@ def newest(database: sqlite3.Connection, where: Where, limit: int) -> Iterator[t
     """The matching entries with their row ids, newest first."""
     chosen = f"SELECT id FROM entries WHERE {where} ORDER BY ts DESC, id DESC LIMIT ?"
     for (row_id,) in database.execute(chosen, [*where.values, limit]).fetchall():
-        row = database.execute(
+        *fields, is_shared = database.execute(
             f"SELECT {_ENTRY_COLUMNS} FROM entries e JOIN sessions s ON s.id = e.session"
             " WHERE e.id = ?",
             (row_id,),
         ).fetchone()
-        yield row_id, Entry(*row[:-1], shared=bool(row[-1]) or None)
+        entry = Entry(*fields)
+        entry.shared = bool(is_shared) or None
+        yield row_id, entry
 
 
 def count(database: sqlite3.Connection, where: Where) -> int:
