@@ -219,12 +219,14 @@ def test_a_written_rule_is_suggested_only_for_its_check(rpc, learn, project):
 
 def test_deleting_a_session_erases_its_quotes(rpc, say, learn, home):
     say("zebra tables need an index", "we use pnpm here, xylophone")
-    say("pnpm, I said")
+    say("pnpm, I said", "indexes, please")
     learn.reply(
+        {"text": "Add indexes.", "quotes": ["tables need an index", "indexes, please"]},
         {"text": "Index zebra tables.", "quotes": ["zebra tables need an index"]},
         {"text": "pnpm here, xylophone", "quotes": ["pnpm here, xylophone", "pnpm, I said"]},
     )
     rpc.call("session.delete", sessionId="s1")
-    assert [(each["text"], each["sessions"]) for each in learn.suggested()] == [("pnpm, I said", 1)]
+    assert [(each["text"], each["sessions"]) for each in learn.suggested()] == [("Add indexes.", 1)]
+    assert "pnpm, I said" in learn.prepare()["request"]
     stored = b"".join(path.read_bytes() for path in home.glob("feedback.db*"))
     assert b"zebra" not in stored and b"xylophone" not in stored

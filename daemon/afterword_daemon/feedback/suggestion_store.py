@@ -82,18 +82,22 @@ def mentions_session(database: sqlite3.Connection, session_id: str) -> bool:
 
 
 def erase_session(database: sqlite3.Connection, session_id: str) -> None:
-    """Delete a session's quotes, and the proposals that rest on nothing else.
-
-    A model may have copied a quote into the rule. Such a rule takes the words of another quote.
-    """
+    """Delete a session's quotes, and the proposals that have no other or that copy one of them."""
+    copying = database.execute(
+        "SELECT id FROM quotes q JOIN proposals p ON id = suggestion"
+        " WHERE session_id = ?1 AND instr(lower(p.text), lower(q.text)) AND NOT EXISTS"
+        " (SELECT 1 FROM quotes WHERE suggestion = id AND text = q.text AND session_id != ?1)",
+        (session_id,),
+    ).fetchall()
+    # The other sessions count as unread, so that the next run can find the rule in them again.
+    quoted = "SELECT session_id FROM quotes WHERE suggestion = ?"
+    database.executemany(f"DELETE FROM learned WHERE session_id IN ({quoted})", copying)
+    database.executemany("DELETE FROM proposals WHERE id = ?", copying)
     database.execute(
-        "UPDATE proposals SET text = ifnull((SELECT max(text) FROM quotes"
-        "  WHERE suggestion = id AND session_id != ?1), text)"
-        " WHERE EXISTS (SELECT 1 FROM quotes q WHERE suggestion = id AND session_id = ?1"
-        "  AND instr(lower(proposals.text), lower(q.text)))",
+        "DELETE FROM quotes WHERE session_id = ? OR suggestion NOT IN"
+        " (SELECT id FROM proposals UNION SELECT suggestion FROM decisions)",
         (session_id,),
     )
-    database.execute("DELETE FROM quotes WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM proposals WHERE id NOT IN (SELECT suggestion FROM quotes)")
     database.execute("DELETE FROM learned WHERE session_id = ?", (session_id,))
 

@@ -177,7 +177,7 @@ def _accept_named(
                 USAGE,
             )
     given = {k: v for k, v in asdict(trying.check_from(args)).items() if v is not None}
-    check = asdict(trying.NO_CHECK) | given if args.no_check else given
+    check = asdict(NO_CHECK) | given if args.no_check else given
     params = AcceptParams(suggestion.id, cwd, text, **check)
     params.scope = "global" if args.everywhere else None
     accepted = client.request(methods.LESSON_ACCEPT, params)
