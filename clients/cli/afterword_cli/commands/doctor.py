@@ -2,11 +2,12 @@
 
 Checking changes nothing, and works beside a running daemon. --repair stops the daemon, cuts
 torn tails, rebuilds the index, and saves the intact start of a damaged log as a new session.
-It never destroys bytes.
+It never destroys bytes. It also resets the counts of hook events that went unanswered.
 """
 
 import argparse
 import os
+from pathlib import Path
 
 from afterword import link
 from afterword_cli.commands.stop import stop_daemon
@@ -18,6 +19,13 @@ from afterword_daemon.maintenance.doctor import check_home
 from afterword_daemon.maintenance.log_check import Finding, Report
 from afterword_daemon.maintenance.repair import repair_home
 from afterword_daemon.platform.home import CannotStart
+
+_CAUSES = {
+    "down": "the daemon was not running",
+    "slow": "the daemon was too slow",
+    "missing": "Afterword was missing or broken",
+    "error": "the request failed",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
         except CannotStart as refusal:
             raise exits.Failure(str(refusal), refusal.exit_code) from None
         report = _check(args.home)
+        for host in HOSTS.values():
+            Path(host.failures_path(args.home)).unlink(missing_ok=True)
     launcher = Launcher.installed(args.home)
     hosts = [checking.check(host, launcher) for host in checking.installed_hosts()]
     problems = sum(finding.is_problem for finding in report.findings)
@@ -44,8 +54,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         output.print_json({"report": report, "repairs": repairs, "hosts": hosts})
     else:
-        for host in hosts:
-            _print_host(host)
+        for check in hosts:
+            _print_host(check)
         _print(report, repairs, problems)
     return exits.FAILED if problems else exits.OK
 
@@ -83,3 +93,8 @@ def _print_host(check: checking.HostCheck) -> None:
         output.say(f"  problem: {problem}", "red")
     for note in check.notes:
         output.say(f"  note: {note}", "yellow")
+    if check.failures and check.last_failure:
+        events = output.counted(sum(check.failures.values()), "hook event")
+        causes = "; ".join(f"{_CAUSES.get(word, word)}: {n}" for word, n in check.failures.items())
+        last = output.local_time(check.last_failure)
+        output.say(f"  note: {events} went through unchecked, last at {last} ({causes}).", "yellow")

@@ -1,7 +1,8 @@
-"""The hook that an agent runs before each prompt. `afterword setup HOST --apply` installs it.
+"""The hook that an agent runs at each event. `afterword setup HOST --apply` installs it.
 
-It reads the host's JSON on stdin, and prints the lessons and thumbs-downs that the conversation
-has not been told of, as context for the model. It always exits 0, and gives up after 2 s.
+It reads the host's JSON on stdin, asks the daemon, and prints the answer as the host expects it:
+lessons and thumbs-downs for the model, or the reason why a lesson stops a call. It never approves
+a call. It always exits 0, and lets the prompt or call through after 2 s.
 
 With --rate, a prompt that starts with `-1:` or `+1:` rates the conversation's last answer, and
 the rest is the note. Only such a prompt is ever kept from the model.

@@ -1,4 +1,4 @@
-"""Set an agent up: attach its history, and install the hook, the MCP server and the skill.
+"""Set an agent up: attach its history, and install the hooks, the MCP server and the skill.
 
   afterword setup --apply        every agent that is installed
   afterword setup codex          print what would be added, and edit nothing
@@ -10,10 +10,11 @@ alone. --undo removes only what --apply added; ratings and lessons stay.
 
 import argparse
 import os
+import sys
 import textwrap
 from typing import NamedTuple
 
-from afterword import Client
+from afterword import AfterwordError, Client
 from afterword_cli.hosts import HOSTS, Host
 from afterword_cli.hosts.files import Launcher, shell_line
 from afterword_cli.setup import checking, history, installing
@@ -59,10 +60,33 @@ def run(args: argparse.Namespace) -> int:
         _print_steps(hosts, launcher, args)
         return exits.OK
     reports = [_Setup(host, launcher, quiet=args.json).run(undo=args.undo) for host in hosts]
+    succeeded = [report["error"] is None for report in reports]
     if args.json:
         output.print_json({"hosts": reports})
-    refused = any(each["action"] == "refused" for report in reports for each in report["changes"])
-    return exits.FAILED if refused else exits.OK
+    elif args.undo:
+        _print_what_remains(launcher)
+    elif any(succeeded):
+        output.say(
+            "\nNext, run `afterword learn` in a project. It finds the rules that you have already "
+            "told your agents, and suggests them as lessons."
+        )
+    return exits.OK if all(succeeded) else exits.FAILED
+
+
+def _print_what_remains(launcher: Launcher) -> None:
+    home = launcher.home
+    if not os.path.isdir(home):
+        return
+    output.say("\nWhat remains", "bold")
+    if others := [h for h in checking.installed_hosts() if checking.check(h, launcher).set_up]:
+        output.say(f"  Afterword's entries in the files of {', '.join(h.title for h in others)}.")
+    output.say("  Any block that `afterword lesson write` put in a repository's AGENTS.md.")
+    output.say(f"  Your ratings, lessons and copies of rated conversations, in {home}.")
+    output.say("To erase that folder, and the login service if you installed it:")
+    remove = ["Remove-Item", "-Recurse"] if sys.platform == "win32" else ["rm", "-r"]
+    for words in (launcher.words("service", "--uninstall"), launcher.words("stop")):
+        output.say(f"  {shell_line(words)}")
+    output.say(f"  {shell_line([*remove, home])}")
 
 
 def _print_steps(hosts: list[Host], launcher: Launcher, args: argparse.Namespace) -> None:
@@ -82,7 +106,7 @@ def _print_steps(hosts: list[Host], launcher: Launcher, args: argparse.Namespace
 
 
 def _steps(host: Host, launcher: Launcher) -> list[Step]:
-    attach = Step(f"{host.title}'s history", shell_line(launcher.words("attach", host.folder())))
+    attach = Step(f"{host.title}'s history", shell_line(launcher.words("attach", host.history())))
     return [attach, *(Step(p.title, p.by_hand(), str(p.path)) for p in host.parts(launcher))]
 
 
@@ -91,7 +115,8 @@ class _Setup:
 
     def __init__(self, host: Host, launcher: Launcher, *, quiet: bool) -> None:
         self._host, self._launcher, self._quiet = host, launcher, quiet
-        self._report: Json = {"host": host.name, "changes": [], "history": None, "leftToDo": None}
+        self._report: Json = {"host": host.name, "changes": []}
+        self._report |= dict.fromkeys(("history", "leftToDo", "error"))
 
     def run(self, *, undo: bool) -> Json:
         home = self._launcher.home
@@ -100,6 +125,10 @@ class _Setup:
             receipt = Receipt.load(home)
             try:
                 (self._undo if undo else self._apply)(client, receipt)
+            except (AfterwordError, OSError) as error:
+                # The other hosts are still set up.
+                self._report["error"] = str(error)
+                output.warn(f"  {error}")
             finally:
                 if os.path.isdir(home):
                     receipt.save(home)
@@ -113,8 +142,12 @@ class _Setup:
             self._say("  Nothing was changed. Put that right, and run this again.")
             return
         self._tell_history(history.attach(client, host, receipt))
-        left = self._report["leftToDo"] = checking.left_to_do(host, self._launcher)
-        self._say(textwrap.indent(left or f"Restart {host.title} if it is running.", "  "))
+        causes = [*checking.explain_disabled(host), checking.explain_folder(host)]
+        left = "\n".join(filter(None, [*causes, checking.left_to_do(host, self._launcher)]))
+        self._report["leftToDo"] = left or None
+        if left:
+            self._say(textwrap.indent(left, "  "), "yellow")
+        self._say(f"  Restart {host.title} if it is running.")
         self._say(f"  {host.how_to_rate}", "green")
 
     def _undo(self, client: Client, receipt: Receipt) -> None:
@@ -127,14 +160,15 @@ class _Setup:
         self._say(f"  The history: {said}")
 
     def _tell_all(self, outcomes: list[Outcome]) -> bool:
-        """Whether none was refused."""
+        """Report the outcomes, and return whether none was refused."""
         for outcome in outcomes:
             self._tell(outcome)
         self._report["changes"] = [
             {"title": part.title, "file": str(part.path), "action": action, "reason": reason}
-            for part, action, reason in outcomes
+            for part, action, reason, _ in outcomes
         ]
-        return all(outcome.action != "refused" for outcome in outcomes)
+        self._report["error"] = next((each.reason for each in outcomes if each.reason), None)
+        return self._report["error"] is None
 
     def _tell(self, outcome: Outcome) -> None:
         part = outcome.part
@@ -143,8 +177,11 @@ class _Setup:
             return
         self._say(f"  {part.title}: {_ACTIONS[outcome.action]} {part.path}")
         # Our part, not a diff: the lines around it may hold the user's keys.
-        if outcome.action in ("added", "updated", "replaced") and (brief := part.in_brief()):
-            self._say(textwrap.indent(brief, "    + "), "dim")
+        if outcome.shown and outcome.action in ("removed", "restored"):
+            self._say("    You had added to this command. Put back what you still need:")
+            self._say(textwrap.indent(outcome.shown, "    - "))
+        elif outcome.shown:
+            self._say(textwrap.indent(outcome.shown, "    + "), "dim")
 
     def _say(self, text: str, style: str = "") -> None:
         if not self._quiet:

@@ -1,43 +1,43 @@
-"""The hook that a host runs before each prompt.
+"""The hook: one event of a host on stdin, one request to the daemon, and its reply on stdout.
 
-A rating is always answered and kept from the model. Any other prompt always goes through: whatever
-fails, the hook prints nothing and exits 0, since to a host exit code 2 means "block".
+The daemon holds the logic, and `hosts` converts each host's input and output. Whatever fails, the
+hook exits 0 and the prompt or call goes through, since to a host exit code 2 means "block". The one
+exception is a rating, which is kept from the model even then, and given back to the user.
 
-The user waits for this at every prompt, and most of the wait is Python importing. So this module
-speaks to the daemon by itself, and loads the client proper only for a rating.
+The agent waits for this process at every prompt and tool call, and most of the wait is Python
+importing. So this module speaks to the daemon by itself, and imports nothing slow.
 """
 
 from __future__ import annotations
 
 import _thread
-import json
 import os
 import sys
 import time
 
-from afterword.link import Link, connect
+from afterword.errors import DaemonUnavailable
+from afterword.link import connect
+from afterword_cli.hook import fast_json
 from afterword_cli.hosts import HOSTS, Host
 from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS
 from afterword_common.home import resolve_home
-from afterword_common.projects import project_of
-from afterword_common.prompts import parse_rating
+from afterword_common.prompts import parse_lesson, parse_rating
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
     from afterword_schemas.base import Json
-    from afterword_schemas.feedback import Rating
 
 SCOPES = ("session", "task", "project")
 
 # Leaves time for Python to start and to exit within 2 s.
-_PROMPT_SECONDS = 1.8
-# A rating may have to start the daemon and read a long transcript, and no model is kept waiting.
-# But a host that runs out of timeout first sends the note to the model.
-_RATING_SECONDS = 0.8 * HOOK_TIMEOUT_SECONDS
-# Hosts cut a hook's text here, and what they cut would count as delivered.
-_MAX_CHARS = 10_000
+_USUAL_SECONDS = 1.8
+# Saving a rating or a lesson may have to start the daemon and read a long transcript. But a host
+# whose own timeout passes first sends the note to the model.
+_SAVING_SECONDS = 0.8 * HOOK_TIMEOUT_SECONDS
+# The reply must still reach this process after the daemon has recorded it as delivered.
+_REPLY_SECONDS = 0.1
 
 
 def run_if_plain(words: list[str]) -> None:
@@ -54,129 +54,100 @@ def run_if_plain(words: list[str]) -> None:
 
 
 class Hook:
-    """One run. `run` ends the process."""
+    """One run of the hook."""
 
     def __init__(self, home: str | None, scope: str, host: str | None, *, verbose: bool) -> None:
-        self._given_home, self._scope, self._verbose = home, scope, verbose
-        self._host = HOSTS[host] if host else None
-        # The work and its deadline may both have something to say. The host gets one whole output.
-        self._speaking = _thread.allocate_lock()
-        self._unsaved: str | None = None
-        """While a rating is being saved, its note."""
+        self._home, self._scope, self._verbose = resolve_home(home), scope, verbose
+        self._host = HOSTS[host] if host else Host()
+        self._payload: Json = {}
+        self._typed = ""
+        self._is_rating = False
+        # The reply and the timer may both end the process. The host must get one whole output.
+        self._ending = _thread.allocate_lock()
 
     def run(self, *, rate: bool) -> NoReturn:
+        """Answer the event on stdin, and end the process."""
         try:
-            self._home = resolve_home(self._given_home)
-            self._give_up_after(_PROMPT_SECONDS, rating=False)
-            self._answer(json.loads(sys.stdin.buffer.read()), rate)
+            self._payload = fast_json.decode(sys.stdin.buffer.read())
+            self._host = self._host if self._host.name else _find_sender(self._payload)
+            request = self._host.request(self._payload)
+            self._end(self._ask_daemon(*request, rate) if request else {})
         except Exception as error:
-            self._give_up(str(error) or repr(error))
-        # Everything is flushed, and taking the interpreter down in order costs milliseconds.
-        os._exit(0)
+            cause = "down" if isinstance(error, DaemonUnavailable | ConnectionError) else "error"
+            self._end({}, cause, str(error) or repr(error))
 
-    def _answer(self, payload: Json, rate: bool) -> None:
-        self._host = self._host or _sender_of(payload)
-        typed = parse_rating(self._dialect.typed(payload)) if rate else None
-        if typed is not None:
-            self._rate(payload, *typed)
-        # A null transcript marks a host's own errand, such as Codex asking for a title, and the
-        # variable an ACP proxy that adds the digest itself.
-        elif payload.get("transcript_path", "") is not None and "AFTERWORD_PROXY" not in os.environ:
-            self._note_run()
-            asker = payload.get("agent_id") or payload["session_id"]
-            self._deliver(asker, payload.get("cwd") or os.getcwd())
+    def _ask_daemon(self, method: str, params: Json, rate: bool) -> Json:
+        self._typed = params.get("prompt", "")
+        self._is_rating = rate and parse_rating(self._typed) is not None
+        is_saving = self._is_rating or parse_lesson(self._typed) is not None
+        if not params["sessionId"]:
+            raise ValueError("The agent did not say which conversation this is.")
+        seconds = self._choose_timeout(_SAVING_SECONDS if is_saving else _USUAL_SECONDS)
+        params["deadline"] = int((time.time() + seconds - _REPLY_SECONDS) * 1000)
+        params.setdefault("scope", self._scope)
+        if self._is_rating:
+            params["rate"] = True
+        # A thread, as Windows has no alarm signal, and a daemon that is starting must carry on.
+        _thread.start_new_thread(self._end_after, (seconds,))
+        # A daemon that exited when idle is started again. Only saving something makes a new home.
+        start = is_saving or os.path.exists(os.path.join(self._home, "feedback.db"))
+        with connect(self._home, start=start) as daemon:
+            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            daemon.send(fast_json.encode_line(request))
+            line = b""
+            while not line.endswith(b"\n"):
+                if not (received := daemon.receive()):
+                    raise ConnectionError("The daemon closed the connection.")
+                line += received
+        response = fast_json.decode(line)
+        if "error" in response:
+            raise RuntimeError(response["error"]["message"])
+        reply: Json = response["result"]
+        return reply
 
-    def _rate(self, payload: Json, rating: Rating, note: str | None) -> None:
-        self._unsaved = note or ""
-        self._give_up_after(_RATING_SECONDS, rating=True)
-        from afterword_cli.hook.rating import rate_in_transcript
-
-        ids = payload.get("session_id"), payload.get("transcript_path")
-        self._say(self._dialect.blocking(rate_in_transcript(self._home, *ids, rating, note)))
-        self._note_run()
-
-    def _deliver(self, session_id: str, cwd: str) -> None:
-        project, asker = project_of(os.path.abspath(cwd)), {"sessionId": session_id}
-        params = {
-            **asker,
-            "scope": "task" if self._scope == "project" and project is None else self._scope,
-            "cwd": project or cwd,
-            "agent": self._host and self._host.agent,
-            "lessons": True,
-            "maxChars": _MAX_CHARS,
-        }
-        # A daemon that left when idle is started again, but a prompt never sets up a new home.
-        in_use = os.path.exists(os.path.join(self._home, "feedback.db"))
-        with connect(self._home, start=in_use) as daemon:
-            digest = _call(daemon, "feedback.digest", params)
-            if digest["text"] is not None:
-                self._say(self._dialect.adding(digest["text"]))
-                given = {"items": digest["items"], "lessons": digest.get("lessons")}
-                _call(daemon, "feedback.consume", asker | given)
-
-    @property
-    def _dialect(self) -> Host:
-        return self._host or Host()
-
-    def _say(self, output: Json) -> None:
-        with self._speaking:
-            print(json.dumps(output), flush=True)
-            self._unsaved = None
-
-    def _note_run(self) -> None:
-        if self._host is not None:
-            path = self._host.last_run_path(self._home)
-            try:
-                os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-                os.utime(path)
-            except OSError as error:
-                self._explain(str(error))
-
-    def _give_up_after(self, usual_seconds: float, *, rating: bool) -> None:
+    def _choose_timeout(self, usual_seconds: float) -> float:
         try:
             seconds = float(os.environ.get("AFTERWORD_HOOK_SECONDS") or usual_seconds)
         except ValueError:
-            # To give up here would send a rating to the model.
-            self._explain("AFTERWORD_HOOK_SECONDS is not a number, and is ignored.")
-            seconds = usual_seconds
+            seconds = 0
+        if 0 < seconds < 3600:
+            return seconds
+        self._explain("AFTERWORD_HOOK_SECONDS is not a number of seconds, and is ignored.")
+        return usual_seconds
 
-        def wait() -> None:
-            time.sleep(seconds)
-            if rating == (self._unsaved is not None):
-                self._give_up(f"The daemon did not answer within {seconds:g} s.")
+    def _end_after(self, seconds: float) -> None:
+        time.sleep(seconds)
+        self._end({}, "slow", f"The daemon did not answer within {seconds:g} s.")
 
-        # A thread, as Windows has no alarm signal.
-        _thread.start_new_thread(wait, ())
-
-    def _give_up(self, reason: str) -> NoReturn:
+    def _end(self, reply: Json, failure: str | None = None, reason: str = "") -> NoReturn:
+        """Print the reply, record the run for `doctor`, and exit."""
         try:
-            self._speaking.acquire()
-            self._explain(reason)
-            if self._unsaved is not None:
-                from afterword_cli.hook.rating import not_saved
-
-                reply = not_saved(reason, self._unsaved or None)
-                print(json.dumps(self._dialect.blocking(reply)), flush=True)
+            self._ending.acquire()
+            if failure:
+                self._explain(reason)
+                reply = self._describe_unsaved(reason)
+            if reply and (output := self._host.output(self._payload, reply)):
+                sys.stdout.buffer.write(fast_json.encode_line(output))
+                sys.stdout.flush()
+            if self._host.name:
+                self._host.record_run(self._home, failure)
         finally:
+            # Everything is flushed, and taking the interpreter down in order costs milliseconds.
             os._exit(0)
+
+    def _describe_unsaved(self, reason: str) -> Json:
+        """Return the reply that tells the user of a rating or a lesson that was not saved."""
+        from afterword_common.receipts import lesson_not_saved, rating_not_saved
+
+        if self._is_rating and (rating := parse_rating(self._typed)):
+            return {"block": rating_not_saved(reason, rating[1])}
+        return {} if parse_lesson(self._typed) is None else {"message": lesson_not_saved(reason)}
 
     def _explain(self, reason: str) -> None:
         if self._verbose:
             print(f"afterword hook: {reason}", file=sys.stderr, flush=True)
 
 
-def _sender_of(payload: Json) -> Host | None:
+def _find_sender(payload: Json) -> Host:
     transcript = os.path.basename(payload.get("transcript_path") or "")
-    return next((host for host in HOSTS.values() if host.sent(payload, transcript)), None)
-
-
-def _call(daemon: Link, method: str, params: Json) -> Any:
-    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    daemon.send(json.dumps(request).encode() + b"\n")
-    line = daemon.receive()
-    while not line.endswith(b"\n") and (more := daemon.receive()):
-        line += more
-    reply = json.loads(line)
-    if "error" in reply:
-        raise RuntimeError(reply["error"]["message"])
-    return reply["result"]
+    return next((host for host in HOSTS.values() if host.sent(payload, transcript)), Host())

@@ -1,6 +1,6 @@
 """The agents that can run Afterword's hook. A new one is a module here and a line in `HOSTS`.
 
-The hook imports this package before every prompt, so its modules import nothing slow at the top.
+The hook imports this package at every event, so its modules import nothing slow at the top.
 """
 
 from __future__ import annotations
@@ -12,13 +12,14 @@ from afterword_cli.hosts.codex import Codex
 from afterword_cli.hosts.dsh import Dsh
 from afterword_cli.hosts.gemini import Gemini
 from afterword_cli.hosts.host import Host
+from afterword_cli.hosts.opencode import OpenCode
 from afterword_cli.hosts.pi import Pi
 
 __all__ = ["HOSTS", "Host", "enclosing_hosts"]
 
-HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini(), Pi(), Dsh())}
+HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini(), Pi(), OpenCode(), Dsh())}
 
 
 def enclosing_hosts() -> list[Host]:
-    """Those that this process runs under: more than one if an agent has started another."""
+    """List the hosts that run this process: more than one if an agent has started another."""
     return [host for host in HOSTS.values() if host.session_id() or os.environ.get(host.marker)]

@@ -5,12 +5,23 @@ from __future__ import annotations
 import os
 import sys
 
-from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
+from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from, without_leading_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from afterword_cli.hosts.files import Launcher, Part
     from afterword_schemas.base import Json
+
+_TOOLS = "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"
+_MATCHERS = {
+    "UserPromptSubmit": None,
+    "SessionStart": None,
+    "SubagentStart": None,
+    "PreToolUse": _TOOLS,
+    "PostToolUse": _TOOLS,
+    "PostToolUseFailure": "Bash|PowerShell",
+    "Stop": None,
+}
 
 
 class Claude(Host):
@@ -26,30 +37,46 @@ class Claude(Host):
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli.hosts import files
 
-        words = launcher.hook(self.name)
-        run: Json = {"command": files.shell_line(words)}
-        if sys.platform == "win32":
-            # A line would go to Git Bash or else to PowerShell, and no quoting suits both.
-            run = files.command_and_args(words)
-        hook = {"type": "command", **run, "timeout": HOOK_TIMEOUT_SECONDS}
+        # On Windows a line would go to Git Bash or else to PowerShell, and no quoting suits both.
+        command = files.HookCommand.of(self, launcher, in_shell=sys.platform != "win32")
         # A user's MCP servers are not among the settings, but beside the default folder.
         servers = os.path.join(folder_from("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
         return [
-            files.JsonHook(os.path.join(self.folder(), "settings.json"), self.prompt_event, hook),
+            files.JsonHook(self._settings(), _MATCHERS, command, timeout=HOOK_TIMEOUT_SECONDS),
             files.JsonServer(servers, launcher.mcp(self.name)),
             files.skill(self.folder()),
         ]
+
+    def find_disabling_settings(self) -> list[str]:
+        from afterword_cli.hosts.files import read_setting
+
+        if read_setting(self._settings(), "disableAllHooks"):
+            return [f"`disableAllHooks` is set in {self._settings()}."]
+        return []
+
+    def check_folder(self, folder: str) -> str | None:
+        from afterword_cli.hosts.files import read_setting
+
+        for name in ("settings.local.json", "settings.json"):
+            path = os.path.join(folder, ".claude", name)
+            if path != self._settings() and read_setting(path, "disableAllHooks"):
+                return f"`disableAllHooks` is set in {path}."
+        return None
 
     def typed(self, payload: Json) -> str:
         # Timers, other agents and finished tasks submit prompts too.
         if payload.get("source", "user") not in ("user", "sdk"):
             return ""
-        prompt = super().typed(payload).lstrip()
         # The editors' extensions put the open file and the selection first.
-        while prompt.startswith("<ide_"):
-            tag = prompt[1:].partition(">")[0]
-            prompt = prompt.partition(f"</{tag}>")[2].lstrip()
+        prompt = without_leading_tags(super().typed(payload), "ide_")
+        # Pasted text is wrapped in tags, and the closing one has the id too.
+        for tag in ('<pasted_content id="', '</pasted_content id="'):
+            first, *rest = prompt.split(tag)
+            prompt = first + "".join(piece.partition('">')[2] for piece in rest)
         return prompt
 
     def sent(self, payload: Json, transcript_name: str) -> bool:
         return transcript_name == f"{payload.get('session_id')}.jsonl"
+
+    def _settings(self) -> str:
+        return os.path.join(self.folder(), "settings.json")

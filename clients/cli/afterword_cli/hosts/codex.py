@@ -14,6 +14,15 @@ if TYPE_CHECKING:
 # Codex cuts a hook's context at 2,500 tokens of four bytes each, which 3,400 Chinese characters
 # pass. This many hold the longest digest in any language.
 _CONTEXT_TOKENS = 10_000
+_TOOLS = "Bash|apply_patch"
+_MATCHERS = {
+    "UserPromptSubmit": None,
+    "SessionStart": None,
+    "SubagentStart": None,
+    "PreToolUse": _TOOLS,
+    "PostToolUse": _TOOLS,
+    "Stop": None,
+}
 
 
 class Codex(Host):
@@ -26,14 +35,10 @@ class Codex(Host):
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli.hosts import files
 
-        hook = {
-            "type": "command",
-            "command": files.shell_line(launcher.hook(self.name)),
-            "timeout": HOOK_TIMEOUT_SECONDS,
-            "additionalContextLimit": _CONTEXT_TOKENS,
-        }
+        command = files.HookCommand.of(self, launcher)
+        settings = {"timeout": HOOK_TIMEOUT_SECONDS, "additionalContextLimit": _CONTEXT_TOKENS}
         return [
-            files.JsonHook(self._file("hooks.json"), self.prompt_event, hook),
+            files.JsonHook(self._file("hooks.json"), _MATCHERS, command, **settings),
             files.TomlServer(self._file("config.toml"), launcher.mcp(self.name)),
             files.skill(self.folder()),
         ]
@@ -41,6 +46,16 @@ class Codex(Host):
     def left_to_do(self) -> str:
         # Codex keeps a hash of what was trusted, so only a run shows that this hook is.
         return "Codex runs a new or changed hook only once you trust it: type /hooks in Codex."
+
+    def find_disabling_settings(self) -> list[str]:
+        from afterword_cli.hosts.files import read_setting
+
+        config = self._file("config.toml")
+        return [
+            f"`{name} = false` is set under [features] in {config}."
+            for name in ("hooks", "codex_hooks")
+            if read_setting(config, "features", name) is False
+        ]
 
     def typed(self, payload: Json) -> str:
         # The editors' extensions and the desktop app put what is open or attached first.

@@ -27,8 +27,7 @@ class Dsh(Host):
 
         # The bridge drops a blocked prompt's reason, so a note that could not be saved would be
         # lost without a word. DSH has thumbs of its own.
-        line = files.shell_line(launcher.hook(self.name, scope="task", rate=False))
-        hook = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
+        command = files.HookCommand.of(self, launcher, rate=False)
         hooks = os.path.join(self.folder(), "afterword-hooks.json")
         bridge: Json = {"id": "afterword-hook", "name": _BRIDGE, "config": {"configPath": hooks}}
         if not self._has_bridge():
@@ -41,7 +40,7 @@ class Dsh(Host):
             "config": {"serverName": "afterword", "transport": "stdio", **server},
         }
         return [
-            files.JsonHook(hooks, self.prompt_event, hook),
+            files.JsonHook(hooks, {self.prompt_event: None}, command, timeout=HOOK_TIMEOUT_SECONDS),
             files.CordisPlugins(os.path.join(self.folder(), "cordis.patch.yml"), [bridge, client]),
             files.skill(self.folder()),
         ]
@@ -59,7 +58,7 @@ class Dsh(Host):
         return transcript_name.startswith("session.")
 
     def _has_bridge(self) -> bool:
-        """Whether every profile finds it, as Node looks: in its own folder or in the one above."""
+        """Tell whether every profile finds the bridge, in its own folder or in the one above."""
         from pathlib import Path
 
         shared, package = Path(self.folder(), "profiles"), Path("node_modules", _BRIDGE)

@@ -4,18 +4,51 @@ from __future__ import annotations
 
 import os
 
-from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
+from afterword_cli.hosts.host import (
+    HOOK_TIMEOUT_SECONDS,
+    PROMPT,
+    START,
+    STOP,
+    TOOL,
+    TOOL_RESULT,
+    Host,
+    folder_from,
+    without_leading_tags,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from afterword_cli.hosts.files import Launcher, Part
     from afterword_schemas.base import Json
 
+_SUBAGENT_TOOL = "invoke_agent"
+_TOOLS = "run_shell_command|replace|write_file"
+_MATCHERS = {
+    "BeforeAgent": None,
+    "SessionStart": None,
+    # With the trigger `auto` it fires before every request, whether or not anything is compressed.
+    # The daemon finds those compactions in the transcript.
+    "PreCompress": "manual",
+    "BeforeTool": f"^({_TOOLS}|{_SUBAGENT_TOOL})$",
+    "AfterTool": f"^({_TOOLS})$",
+    "AfterAgent": None,
+}
+_METHODS = {
+    "BeforeAgent": PROMPT,
+    "SessionStart": START,
+    "PreCompress": START,
+    "BeforeTool": TOOL,
+    "AfterTool": TOOL_RESULT,
+    "AfterAgent": STOP,
+}
+# Gemini CLI escapes both signs in a hook's context, and no setting turns that off.
+_ESCAPING_NOTE = "\n(Above, read &lt; as a less-than sign and &gt; as a greater-than sign.)"
+
 
 class Gemini(Host):
     name, title, agent = "gemini", "Gemini CLI", "gemini"
     marker = "GEMINI_CLI"
-    prompt_event, blocking_decision = "BeforeAgent", "deny"
+    prompt_event, methods = "BeforeAgent", _METHODS
 
     def folder(self) -> str:
         # Unlike the other hosts' variables, this one stands for `~`.
@@ -27,22 +60,99 @@ class Gemini(Host):
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli.hosts import files
 
-        hook = {
-            "name": "afterword",
-            "type": "command",
-            "command": files.shell_line(launcher.hook(self.name)),
-            "timeout": HOOK_TIMEOUT_SECONDS * 1000,
-        }
-        settings = os.path.join(self.folder(), "settings.json")
+        command = files.HookCommand.of(self, launcher, runs_powershell=True)
+        settings = {"name": "afterword", "timeout": HOOK_TIMEOUT_SECONDS * 1000}
         return [
-            files.JsonHook(settings, self.prompt_event, hook),
-            files.JsonServer(settings, launcher.mcp(self.name)),
+            files.JsonHook(self._settings(), _MATCHERS, command, **settings),
+            files.JsonServer(self._settings(), launcher.mcp(self.name)),
             files.skill(self.folder()),
         ]
 
-    def typed(self, payload: Json) -> str:
-        # The files that `@` names are in the prompt already, and do not belong in a note.
-        return super().typed(payload).partition("--- Content from referenced files ---")[0]
+    def find_disabling_settings(self) -> list[str]:
+        return _find_disabling_settings(self._settings())
+
+    def check_folder(self, folder: str) -> str | None:
+        if not self._is_trusted(folder):
+            return "Gemini CLI runs hooks only in folders that you trust: type /permissions there."
+        settings = os.path.join(folder, ".gemini", "settings.json")
+        found = [] if settings == self._settings() else _find_disabling_settings(settings)
+        return " ".join(found) or None
 
     def sent(self, payload: Json, transcript_name: str) -> bool:
-        return payload.get("hook_event_name") == self.prompt_event
+        event = payload.get("hook_event_name")
+        # Other hosts have an event of that name too.
+        if event == "SessionStart":
+            return transcript_name.startswith("session-")
+        return event in self.methods
+
+    def request(self, payload: Json) -> tuple[str, Json] | None:
+        if payload.get("hook_event_name") == "PreCompress":
+            payload = payload | {"source": "compact"}
+        elif _starts_subagent(payload):
+            payload = payload | {"hook_event_name": "SessionStart", "source": "subagent"}
+        return super().request(payload)
+
+    def takes_context(self, method: str, payload: Json) -> bool:
+        # `gemini -p` would put a start's context before the prompt, where it hides a slash command
+        # and is lost with a rating. The prompt's own hook follows, and delivers it.
+        if method == START:
+            return payload.get("source") == "subagent"
+        return super().takes_context(method, payload)
+
+    def typed(self, payload: Json) -> str:
+        # With `-p`, other hooks' context comes first.
+        prompt = without_leading_tags(super().typed(payload), "hook_context>")
+        # The files that `@` names are in the prompt already, and do not belong in a note.
+        return prompt.partition("--- Content from referenced files ---")[0]
+
+    def tool_failed(self, payload: Json) -> bool:
+        response = payload.get("tool_response") or {}
+        # These lines follow a command's output, and only if it failed.
+        last_lines = str(response.get("llmContent")).splitlines()[-5:]
+        failed = any(line.startswith(("Exit Code: ", "Signal: ")) for line in last_lines)
+        return failed or bool(response.get("error"))
+
+    def output(self, payload: Json, reply: Json) -> Json:
+        context = reply.get("context") or ""
+        if _starts_subagent(payload):
+            # There is no event in the subagent itself, so the lessons go into its task.
+            task = {"prompt": f"{payload['tool_input']['prompt']}\n\n{context}"}
+            return {"hookSpecificOutput": {"tool_input": task}} if context else {}
+        if "<" in context or ">" in context:
+            reply = reply | {"context": context + _ESCAPING_NOTE}
+        output = super().output(payload, reply)
+        return output | {"decision": "deny"} if "decision" in output else output
+
+    def _settings(self) -> str:
+        return os.path.join(self.folder(), "settings.json")
+
+    def _is_trusted(self, folder: str) -> bool:
+        """Decide as Gemini CLI does: the longest rule that covers the folder wins."""
+        from pathlib import Path
+
+        from afterword_cli.hosts.files import read_setting
+
+        if read_setting(self._settings(), "security", "folderTrust", "enabled") is False:
+            return True
+        rules = read_setting(os.path.join(self.folder(), "trustedFolders.json")) or {}
+        for path in sorted(rules, key=len, reverse=True):
+            covered = Path(path).parent if rules[path] == "TRUST_PARENT" else Path(path)
+            if Path(folder).resolve().is_relative_to(covered.resolve()):
+                return bool(rules[path] != "DO_NOT_TRUST")
+        return False
+
+
+def _starts_subagent(payload: Json) -> bool:
+    event, tool = payload.get("hook_event_name"), payload.get("tool_name")
+    return (event, tool) == ("BeforeTool", _SUBAGENT_TOOL)
+
+
+def _find_disabling_settings(path: str) -> list[str]:
+    from afterword_cli.hosts.files import read_setting
+
+    if read_setting(path, "hooksConfig", "enabled") is False:
+        return [f"`hooksConfig.enabled` is false in {path}."]
+    disabled = read_setting(path, "hooksConfig", "disabled")
+    if isinstance(disabled, list) and "afterword" in disabled:
+        return [f"`hooksConfig.disabled` lists afterword in {path}."]
+    return []

@@ -1,61 +1,114 @@
-// Afterword for pi: `-1: why` rates the last answer, and the model is told of it with the next
-// prompt. `afterword setup pi --apply` writes this file, and `--undo` removes it.
+// Afterword for pi: gives the model your lessons, stops a call that breaks one, and takes `-1: why`
+// as a rating. `afterword setup pi --apply` writes this file, and `--undo` removes it.
 
-import { execFile } from "node:child_process";
+import { RATING, runHook } from "./run-hook.js";
 
-/** @type {string[]} */
-const COMMAND = [];
+const CHECKED_TOOLS = ["bash", "edit", "write"];
 
-// Whatever might be a rating. The hook decides.
-const RATING = /^\s*[-+－＋−][1１][:：]/u;
+/** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
 
 /**
- * The hook's output, which is empty if it has nothing to say.
- * @param {import("@earendil-works/pi-coding-agent").ExtensionContext} ctx
- * @param {string} [prompt]
- * @returns {Promise<{ reason?: string, hookSpecificOutput?: { additionalContext: string } }>}
+ * Run the hook, and show the user its message.
+ * @param {Context} ctx
+ * @param {string} event
+ * @param {Record<string, unknown>} input
  */
-async function runHook(ctx, prompt) {
-  const payload = {
+async function ask(ctx, event, input) {
+  const reply = await runHook(event, {
     session_id: ctx.sessionManager.getSessionId(),
     transcript_path: ctx.sessionManager.getSessionFile(),
     cwd: ctx.cwd,
-    prompt,
-  };
-  /** @type {string} */
-  const printed = await new Promise((resolve, reject) => {
-    const [program, ...words] = COMMAND;
-    const child = execFile(program, words, { windowsHide: true }, (error, stdout) =>
-      error ? reject(error) : resolve(stdout),
-    );
-    child.stdin?.on("error", reject).end(JSON.stringify(payload));
+    ...input,
   });
-  return JSON.parse(printed || "{}");
+  if (reply.message) show(ctx, reply.message);
+  return reply;
 }
+
+/**
+ * @param {Context} ctx
+ * @param {string} text
+ */
+function show(ctx, text) {
+  if (ctx.hasUI) ctx.ui.notify(text, "info");
+  else console.error(text);
+}
+
+/** @param {string} content */
+const hidden = (content) => ({ customType: "afterword", content, display: false });
+
+/** @param {{ toolName: string, input: unknown, toolCallId: string }} call */
+const describe = (call) => ({
+  tool_name: call.toolName,
+  tool_input: call.input,
+  tool_use_id: call.toolCallId,
+});
 
 /** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi */
 export default function (pi) {
-  pi.on("input", async ({ text, source }, ctx) => {
-    if (source === "extension" || !RATING.test(text)) return { action: "continue" };
-    const { reason } = await runHook(ctx, text).catch((error) => ({
-      reason: `Afterword could not save this rating. ${error.message}\nYou typed: ${text}`,
-    }));
-    if (!reason) return { action: "continue" };
-    if (ctx.hasUI) ctx.ui.notify(reason, "info");
-    else console.error(reason);
-    return { action: "handled" };
+  /** @type {string | undefined} What a person typed, until its turn starts. */
+  let typed;
+  let working = false;
+  let sentBack = false;
+
+  pi.on("input", async ({ text, source, streamingBehavior }, ctx) => {
+    typed = undefined;
+    if (source === "extension") return { action: "continue" };
+    const midTurn = streamingBehavior !== undefined;
+    // pi may still compact before the turn starts, so an ordinary prompt's hook runs only then.
+    if (!midTurn && !RATING.test(text)) {
+      typed = text;
+      return { action: "continue" };
+    }
+    const input = { prompt: text, mid_turn: midTurn, no_context: !midTurn };
+    const { block, context } = await ask(ctx, "UserPromptSubmit", input);
+    if (context) pi.sendMessage(hidden(context), { deliverAs: "steer" });
+    if (block) show(ctx, block);
+    return { action: block ? "handled" : "continue" };
   });
 
   pi.on("before_agent_start", async (_event, ctx) => {
-    // A broken hook never stands in a prompt's way. `afterword doctor` says what is wrong with it.
-    const output = await runHook(ctx).catch(() => undefined);
-    const content = output?.hookSpecificOutput?.additionalContext;
-    return content ? { message: { customType: "afterword", content, display: false } } : undefined;
+    const { context } = await ask(ctx, "UserPromptSubmit", { prompt: typed });
+    [typed, sentBack] = [undefined, false];
+    return context ? { message: hidden(context) } : undefined;
   });
 
-  // pi does not tell an MCP server which conversation is calling.
-  pi.on("tool_call", ({ toolName, input }, ctx) => {
-    if (!toolName.startsWith("mcp__afterword__")) return;
-    /** @type {Record<string, unknown>} */ (input).sessionId ||= ctx.sessionManager.getSessionId();
+  pi.on("agent_start", () => void (working = true));
+  pi.on("agent_end", () => void (working = false));
+
+  // After the turn's last step, a message would start another. The next prompt gets the lessons.
+  pi.on("session_compact", async ({ willRetry }, ctx) => {
+    const input = { source: "compact", no_context: !working && !willRetry };
+    const { context } = await ask(ctx, "SessionStart", input);
+    if (context) pi.sendMessage(hidden(context), { deliverAs: "steer" });
+  });
+
+  pi.on("session_tree", async (_event, ctx) => {
+    await ask(ctx, "SessionStart", { source: "rewind", no_context: true });
+  });
+
+  pi.on("tool_call", async (call, ctx) => {
+    // pi does not tell an MCP server which conversation is calling.
+    if (call.toolName.startsWith("mcp__afterword__")) {
+      const input = /** @type {Record<string, unknown>} */ (call.input);
+      input.sessionId ||= ctx.sessionManager.getSessionId();
+    }
+    if (!CHECKED_TOOLS.includes(call.toolName)) return undefined;
+    const { block } = await ask(ctx, "PreToolUse", describe(call));
+    return block ? { block: true, reason: block } : undefined;
+  });
+
+  pi.on("tool_result", async (result, ctx) => {
+    if (!CHECKED_TOOLS.includes(result.toolName)) return;
+    const event = result.isError ? "PostToolUseFailure" : "PostToolUse";
+    const { context } = await ask(ctx, event, describe(result));
+    if (context) pi.sendMessage(hidden(context), { deliverAs: "steer" });
+  });
+
+  pi.on("agent_before_settle", async ({ outcome, entries }, ctx) => {
+    if (outcome !== "completed") return undefined;
+    const { block } = await ask(ctx, "Stop", { stop_hook_active: sentBack });
+    if (!block) return undefined;
+    sentBack = true;
+    return { continue: true, entries: [...entries, { type: "custom_message", ...hidden(block) }] };
   });
 }

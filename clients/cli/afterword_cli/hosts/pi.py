@@ -25,10 +25,9 @@ class Pi(Host):
         from afterword_cli.hosts import files
 
         extension = os.path.join(self.folder(), "extensions", "afterword.js")
-        source = os.path.join(os.path.dirname(__file__), "pi.js")
         servers = os.path.join(self.folder(), "mcp.json")
         return [
-            files.Script("The extension", extension, source, launcher.hook(self.name)),
+            files.Script("The extension", extension, self, launcher),
             # By default pi offers a server's tools only inside scripts, where the extension
             # could not tell them their conversation.
             files.JsonServer(servers, launcher.mcp(self.name), exposure="direct"),

@@ -1,63 +1,113 @@
 """The hook and the MCP server in a JSON file, where most hosts keep them in the same shape."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from afterword_cli.hosts.files import json_text
+from afterword_cli.hosts.files.hook_command import HookCommand, has_additions
 from afterword_cli.hosts.files.json_text import JsonPath
-from afterword_cli.hosts.files.launcher import command_and_args, is_by_hand, our_command
+from afterword_cli.hosts.files.launcher import command_and_args, is_by_hand, our_command, shell_line
 from afterword_cli.hosts.files.part import Made, Part, Uneditable
 from afterword_schemas.base import Json
 
 _EMPTY = "{}\n"
 
 
-class _JsonPart(Part):
-    def in_brief(self) -> str:
-        return json.dumps(json.loads(self.by_hand()), ensure_ascii=False)[1:-1]
+class JsonHook(Part):
+    """Our hook under each event, in a group of its own that is last in the event's list.
 
+    An entry is updated where it stands, since Codex trusts a hook by its place. The user's edits
+    to it stay: flags, settings, and whatever surrounds our command. An `afterword hook` that the
+    user wrote from scratch is replaced under the first event, and left alone under the others.
+    """
 
-class JsonHook(_JsonPart):
-    """A group of its own, last in the event's list: Codex trusts a hook by its place there."""
-
-    def __init__(self, path: str, event: str, hook: Json) -> None:
+    def __init__(
+        self, path: str, matchers: Mapping[str, str | None], command: HookCommand, **settings: Any
+    ) -> None:
         super().__init__("The hook", path)
-        self._keys, self._hook = ["hooks", event], hook
+        self._matchers, self._command, self._settings = matchers, command, settings
+        self._first_event = next(iter(matchers))
 
     def added(self, text: str, made: Made) -> str:
-        if not (ours := self._ours(text)):
-            text = _with_containers(text, self._keys, [], made)
-            return json_text.insert(text, [*self._keys, -1], {"hooks": [self._hook]})
-        path, hook = ours[0]
-        if hook == self._hook:
-            return text
-        if is_by_hand(our_command(hook, "hook")):
-            self._set_aside(hook, made)
-        return json_text.replace(text, path, self._hook)
+        # A new event gets the flags of those that are installed, such as a narrower scope.
+        installed, command = self.found(text), self._command
+        if installed and not is_by_hand(installed):
+            command = command.with_flags_of(installed)
+        new = {"type": "command", **command.fields(), **self._settings}
+        for event, matcher in self._matchers.items():
+            if entries := _entries(text, event):
+                text = self._updated(text, entries, new, made)
+            else:
+                group = ({"matcher": matcher} if matcher else {}) | {"hooks": [new]}
+                text = _with_containers(text, ["hooks", event], [], made)
+                text = json_text.insert(text, ["hooks", event, -1], group)
+        return text
 
     def removed(self, text: str, made: Made) -> str:
-        ours = self._ours(text)
-        if (users := self._take_back(made)) and ours:
-            return json_text.replace(text, ours[0][0], users)
-        for path, _ in reversed(ours):
-            group = _at(text, self._keys, list)[path[2]]
-            text = json_text.delete(text, path if len(group["hooks"]) > 1 else path[:3])
-        return _without_containers(text, self._keys, made)
+        users = self._take_back(made)
+        for event in reversed(list(self._matchers)):
+            ours = [entry for entry in _entries(text, event) if not is_by_hand(entry.words)]
+            for entry in reversed(ours):
+                if users and event == self._first_event and entry is ours[0]:
+                    text = json_text.replace(text, entry.path, users)
+                else:
+                    text = _without_entry(text, entry.path)
+            text = _without_containers(text, ["hooks", event], made)
+        return text
 
     def found(self, text: str) -> list[str] | None:
-        return next((our_command(hook, "hook") for _, hook in self._ours(text)), None)
+        ours = self._installed(text) or _entries(text, self._first_event)
+        return ours[0].words if ours else None
 
-    def _ours(self, text: str) -> list[tuple[JsonPath, Json]]:
-        return [
-            ([*self._keys, group_index, "hooks", index], hook)
-            for group_index, group in enumerate(_at(text, self._keys, list) or [])
-            if isinstance(group, dict) and isinstance(group.get("hooks"), list)
-            for index, hook in enumerate(group["hooks"])
-            if our_command(hook, "hook")
-        ]
+    def list_additions(self, text: str) -> list[str]:
+        return [each.hook["command"] for each in self._installed(text) if has_additions(each.hook)]
+
+    def in_brief(self, text: str) -> str:
+        return f"{', '.join(self._matchers)}:\n{shell_line(self.found(text) or [])}"
+
+    def _installed(self, text: str) -> list["_Entry"]:
+        entries = (entry for event in self._matchers for entry in _entries(text, event))
+        return [entry for entry in entries if not is_by_hand(entry.words)]
+
+    def _updated(self, text: str, entries: list["_Entry"], new: Json, made: Made) -> str:
+        (path, hook, words), *others = entries
+        # Release 0.2.0 added a second hook beside an edited one.
+        for other in reversed(others):
+            if not is_by_hand(other.words) and not has_additions(other.hook):
+                text = _without_entry(text, other.path)
+        if not is_by_hand(words):
+            new = hook | self._command.with_flags_of(words).fields(hook)
+        elif path[1] == self._first_event:
+            self._set_aside(hook, made)
+        else:
+            return text
+        return text if new == hook else json_text.replace(text, path, new)
 
 
-class JsonServer(_JsonPart):
+class _Entry(NamedTuple):
+    path: JsonPath
+    hook: Json
+    words: list[str]
+
+
+def _entries(text: str, event: str) -> list[_Entry]:
+    """List an event's hooks that run `afterword hook`."""
+    return [
+        _Entry(["hooks", event, group_index, "hooks", index], hook, words)
+        for group_index, group in enumerate(_at(text, ["hooks", event], list) or [])
+        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
+        for index, hook in enumerate(group["hooks"])
+        if (words := our_command(hook, "hook"))
+    ]
+
+
+def _without_entry(text: str, path: JsonPath) -> str:
+    group = _at(text, path[:2], list)[path[2]]
+    return json_text.delete(text, path if len(group["hooks"]) > 1 else path[:3])
+
+
+class JsonServer(Part):
     """What the user has added to the entry, such as `env`, stays when it is brought up to date."""
 
     _KEYS = ("mcpServers",)
@@ -91,9 +141,12 @@ class JsonServer(_JsonPart):
     def found(self, text: str) -> list[str] | None:
         return our_command(_at(text, self._PATH, dict), "mcp")
 
+    def in_brief(self, text: str) -> str:
+        return json.dumps(json.loads(self.by_hand()), ensure_ascii=False)[1:-1]
+
 
 def _at(text: str, keys: JsonPath, kind: type) -> Any:
-    """The value there, or None if a key is missing. One of another kind is not ours to replace."""
+    """Return the value there, or None if a key is missing. Refuse a value of another kind."""
     value: Any = json_text.load(text) if text.strip() else {}
     for depth, key in enumerate(keys):
         if key not in _checked(value, dict, keys[:depth]):

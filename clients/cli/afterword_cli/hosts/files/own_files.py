@@ -6,8 +6,11 @@ import os
 import re
 from pathlib import Path
 
+from afterword_cli.hosts.files.launcher import Launcher
 from afterword_cli.hosts.files.part import Made, Part
+from afterword_cli.hosts.host import Host
 
+_SOURCES = Path(__file__).parents[1]
 _SKILL = Path("skills", "feedback-adapter", "SKILL.md")
 _COMMAND = re.compile(r"^const COMMAND = (\[.*\]);$", re.MULTILINE)
 
@@ -18,7 +21,7 @@ class OwnFile(Part):
         self._content = content
 
     def is_edited(self, text: str, made: Made) -> bool:
-        """The fingerprint tells an earlier version of ours from the user's."""
+        """Tell the user's version from an earlier one of ours, by the fingerprint."""
         return text not in ("", self._content) and _fingerprint(text) not in made
 
     def added(self, text: str, made: Made) -> str:
@@ -37,16 +40,25 @@ class OwnFile(Part):
     def found(self, text: str) -> list[str] | None:
         return [] if text else None
 
-    def in_brief(self) -> str:
+    def in_brief(self, text: str) -> str:
         return ""
 
 
 class Script(OwnFile):
-    """JavaScript whose line `const COMMAND = [];` gets the command to run."""
+    """A host's plugin as one file: run-hook.js in place of its import, and constants filled in."""
 
-    def __init__(self, title: str, path: str, source: str, words: list[str]) -> None:
-        line = f"const COMMAND = {json.dumps(words)};"
-        super().__init__(title, path, _COMMAND.sub(lambda _: line, Path(source).read_text("utf-8")))
+    def __init__(self, title: str, path: str, host: Host, launcher: Launcher) -> None:
+        shared = (_SOURCES / "run-hook.js").read_text("utf-8").replace("\nexport ", "\n")
+        source = (_SOURCES / f"{host.name}.js").read_text("utf-8")
+        source = re.sub(r'(?m)^import .* from "./run-hook.js";\n', lambda _: shared, source)
+        constants = {
+            "COMMAND": launcher.hook(host.name),
+            "MCP_COMMAND": launcher.mcp(host.name),
+            "FAILURES_FILE": host.failures_path(launcher.home),
+        }
+        empty = r'(?m)^const (\w+) = (\[\]|"");$'
+        source = re.sub(empty, lambda m: f"const {m[1]} = {json.dumps(constants[m[1]])};", source)
+        super().__init__(title, path, source)
 
     def found(self, text: str) -> list[str] | None:
         try:
@@ -56,7 +68,7 @@ class Script(OwnFile):
 
 
 def skill(host_folder: str) -> OwnFile:
-    content = (Path(__file__).parents[1] / _SKILL).read_text("utf-8")
+    content = (_SOURCES / _SKILL).read_text("utf-8")
     return OwnFile("The skill", os.path.join(host_folder, _SKILL), content)
 
 

@@ -23,22 +23,26 @@ class Part(ABC):
 
     @abstractmethod
     def added(self, text: str, made: Made) -> str:
-        """With the part as it should be. The very same text if it is so already."""
+        """Return the text with the part as it should be: the same text if it is so already."""
 
     @abstractmethod
     def removed(self, text: str, made: Made) -> str:
-        """Without the part, in whichever version it was there."""
+        """Return the text without the part, in whichever version it was there."""
 
     @abstractmethod
     def found(self, text: str) -> list[str] | None:
-        """None if the part is not there, or else the words of any command that it runs."""
+        """Return the words of any command that the part runs, or None if it is not there."""
 
     def by_hand(self) -> str:
-        """What a person would add to the file."""
+        """Return what a person would add to the file."""
         return self.added("", set()).rstrip("\n")
 
-    def in_brief(self) -> str:
-        """What to show of it, once it has been added."""
+    def list_additions(self, text: str) -> list[str]:
+        """List the commands that the user has extended, and that removing the part takes along."""
+        return []
+
+    def in_brief(self, text: str) -> str:
+        """Return what to show of the part, once it has been added to the text."""
         return self.by_hand()
 
     def _set_aside(self, users: Json, made: Made) -> None:
