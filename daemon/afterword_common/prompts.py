@@ -1,4 +1,4 @@
-"""A rating typed where a prompt goes: `-1: too long`, or `+1:`.
+"""A rating or a lesson typed where a prompt goes: `-1: too long`, `+1:`, `lesson: Use pnpm`.
 
 The colon makes it a rating. `-1 is returned here` and a bare `+1` are said to the model, and a
 prompt that is wrongly kept from it is worse than a rating that has to be typed again.
@@ -18,7 +18,7 @@ _MARKS: dict[str, Rating] = {"+1:": "positive", "-1:": "negative"}
 
 
 def parse_rating(text: str) -> tuple[Rating, str | None] | None:
-    """The rating and its note, if it has one. None for any other prompt."""
+    """Return the rating and its note, if it has one, or None for any other prompt."""
     typed = text.lstrip("\ufeff").lstrip()
     rating = _MARKS.get(typed[:3].translate(_ASCII))
     return None if rating is None else (rating, typed[3:].strip() or None)

@@ -1,4 +1,4 @@
-"""The reply to a rating that could not be saved. Clients use it if the daemon does not answer."""
+"""Replies to a rating or a lesson that was not saved. The hook uses them if the daemon is down."""
 
 from afterword_common.escaping import harmless
 
@@ -7,3 +7,7 @@ def rating_not_saved(reason: str, note: str | None) -> str:
     """Give the note back, since the prompt that held it goes nowhere else."""
     reply = f"Afterword could not save this rating. {harmless(reason)}"
     return reply if note is None else f"{reply}\nYour note: {harmless(note)}"
+
+
+def lesson_not_saved(reason: str) -> str:
+    return f"Afterword could not save this lesson, but sent your prompt on. {harmless(reason)}"

@@ -1,15 +1,19 @@
-"""From `setup --apply` in an empty home to a model that has been told, in the real programs."""
+"""From `setup --apply` in an empty home to the requests that a model gets, in the real programs."""
 
-import contextlib
-import functools
 import json
+import subprocess
 
 import pytest
 
-from tests.support import real_hosts
-from tests.support.wire import Wire
+from tests.support import needs, real_hosts
+from tests.support.host_drivers import PATIENT, Codex, Gemini, OpenCode, Pi
+from tests.support.wire import eventually
 
-PATIENT = {"AFTERWORD_HOOK_SECONDS": "25"}
+pytestmark = pytest.mark.slow
+
+every_host = pytest.mark.parametrize("kind", [Codex, Pi, Gemini, OpenCode])
+LESSON = "Look before deleting."
+OVERFLOW = "use 900000 tokens"
 
 
 @pytest.fixture
@@ -17,151 +21,196 @@ def home(tmp_path):
     return tmp_path / "it's my home"
 
 
-class Codex:
-    name, configure, words = "codex", real_hosts.configure_codex, ["app-server"]
+class Model(real_hosts.Model):
+    def told(self, text):
+        """Count how often the latest request holds the text."""
+        return json.dumps(self.requests()[-1], ensure_ascii=False).count(text)
 
-    def __init__(self, process, cwd):
-        self.wire, self.cwd = Wire(process.stdout, process.stdin), str(cwd)
-        self.wire.call("initialize", clientInfo={"name": "test", "version": "1"})
-        self.wire.send({"method": "initialized"})
-        (hook,) = self.wire.call("hooks/list", cwds=[self.cwd])["data"][0]["hooks"]
-        assert hook["trustStatus"] == "untrusted" and hook["additionalContextLimit"]
-        # What the user does under /hooks.
-        trust = {hook["key"]: {"trusted_hash": hook["currentHash"]}}
-        edit = {"keyPath": "hooks.state", "value": trust, "mergeStrategy": "upsert"}
-        self.wire.call("config/batchWrite", edits=[edit], reloadUserConfig=True)
-
-    def new_conversation(self):
-        self.id = self.wire.call("thread/start", cwd=self.cwd)["thread"]["id"]
-        # Codex would go on without the tools after a second, which a busy machine can take.
-        ready = {"name": "afterword", "status": "ready", "threadId": self.id}
-        self._until(lambda message: ready.items() <= message["params"].items())
-
-    def fork(self):
-        self.id = self.wire.call("thread/fork", threadId=self.id)["thread"]["id"]
-
-    def compact(self):
-        self.wire.call("thread/compact/start", threadId=self.id)
-        self._until(lambda message: message["method"] == "turn/completed")
-
-    def type(self, text):
-        """What the user is shown."""
-        self.wire.call("turn/start", threadId=self.id, input=[{"type": "text", "text": text}])
-        shown = self._until(lambda message: message["method"] == "turn/completed")
-        return json.dumps(shown, ensure_ascii=False)
-
-    def _until(self, is_last):
-        seen, waiting = [], self.wire.notifications
-        while not seen or not is_last(seen[-1]):
-            seen.append(waiting.pop(0) if waiting else self.wire.receive())
-        return seen
+    def first_request_with(self, text, *, without):
+        bodies = (json.dumps(request, ensure_ascii=False) for request in self.requests())
+        return next((body for body in bodies if text in body and without not in body), None)
 
 
-class Pi:
-    name, configure, words = "pi", real_hosts.configure_pi, ["--mode", "rpc"]
-
-    def __init__(self, process, cwd):
-        self.wire = Wire(process.stdout, process.stdin)
-
-    def new_conversation(self):
-        self._command(type="new_session")
-        self.id = self._command(type="get_state")[-1]["data"]["sessionId"]
-
-    def type(self, text):
-        shown = self._command(type="prompt", message=text)
-        if shown[-1]["data"]["disposition"] == "started":
-            shown += self._until("agent_settled")
-        return json.dumps(shown, ensure_ascii=False)
-
-    def _command(self, **command):
-        self.wire.send(command)
-        return self._until("response")
-
-    def _until(self, kind):
-        seen = [self.wire.receive()]
-        while seen[-1]["type"] != kind:
-            seen.append(self.wire.receive())
-        return seen
+@pytest.fixture
+def model(tmp_path):
+    return Model(tmp_path)
 
 
-@contextlib.contextmanager
-def running(kind, model, cwd):
-    with model.host(*real_hosts.program(kind.name), *kind.words, cwd=cwd, env=PATIENT) as process:
-        yield kind(process, cwd)
+@pytest.fixture
+def app(user_home):
+    """A repository with one commit."""
+    git(user_home, "init", "app")
+    git(user_home / "app", "commit", "--allow-empty", "-m", "Start")
+    return user_home / "app"
 
 
-def times_told(model, text):
-    """How often the model's latest request holds it."""
-    return json.dumps(model.requests()[-1], ensure_ascii=False).count(text)
+def git(cwd, *words):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run([needs.program("git"), *identity, *words], cwd=cwd, check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("kind", [Codex, Pi])
-def test_a_rating_costs_no_request_and_reaches_the_next_turn(
-    cli, rpc, user_home, tmp_path, app, kind
-):
-    model = real_hosts.Model(tmp_path)
-    told = functools.partial(times_told, model)
+@pytest.fixture
+def set_up(cli, rpc, user_home, kind):
     kind.configure(user_home)
     cli("setup", kind.name, "--apply")
-    with running(kind, model, app) as host:
+    yield
+    (check,) = [c for c in json.loads(cli("doctor", "--json").stdout)["hosts"] if c["setUp"]]
+    assert check["hookLastRan"] and not check["problems"] and not check["failures"]
+
+
+@every_host
+def test_lessons_and_ratings_reach_the_model(set_up, rpc, model, app, kind):
+    rpc.call("lesson.add", text=LESSON, cwd=str(app))
+    git(app, "worktree", "add", "../worktree")
+    with kind.running(model, app.with_name("worktree")) as host:
         host.new_conversation()
         host.type("How do I free space?")
-        assert told("[User feedback] ") == 0
-        assert told("feedback-adapter") and told("record_feedback")
+        assert len(model.requests()) == 1 and model.told(LESSON) == 1
+        assert model.told("feedback-adapter") and model.told("record_feedback")
 
         shown = host.type("-1: never suggest rm -rf")
-        assert "saved 👎" in shown and "Answer to: How do I free space?" in shown
+        assert "saved 👎" in shown or kind is OpenCode, "there the receipt is a toast"
         assert len(model.requests()) == 1
-
         for prompt in ("Try again.", "-1 is returned here"):
             host.type(prompt)
-            assert told(prompt) == told("[User feedback] ") == told("never suggest rm -rf") == 1
-        assert told("-1: never") == 0 and len(model.requests()) == 3
+            assert model.told(prompt) == model.told("never suggest rm -rf") == 1
+        assert model.told("-1: never") == 0 and model.told(LESSON) == 1
+        (entry,) = rpc.search()
+        assert entry["answer"] == "Answer to: How do I free space?"
 
-        first = host.id
-        cli("lesson", "add", "Look before deleting.", cwd=app)
+        host.rewind_to_start()
+        host.type("After the rewind.")
+        assert model.told("Try again.") == 0 and model.told(LESSON) == 1
+
+        host.type("lesson: Use pnpm, never npm")
+        assert len(rpc.call("lesson.list")["lessons"]) == 2
+        host.type("Filler.\n" + "x" * 400)
+        host.compact()
+        host.type("After the compaction.")
+        assert model.told("Answer to: After the rewind.") == 0 and model.told(LESSON)
+
+        if hasattr(host, "delegate"):
+            host.type(host.delegate("The subagent's task."))
+            request = eventually(
+                lambda: model.first_request_with("The subagent's task.", without="After the comp")
+            )
+            assert LESSON in request and "Use pnpm" in request
+
+
+@every_host
+def test_checks_stop_the_agent(set_up, rpc, model, app, kind):
+    def add(text, **check):
+        return rpc.call("lesson.add", text=text, cwd=str(app), **check)
+
+    add("Never touch files.", command=["touch"], mode="block")
+    add("No panics.", adds=[r"panic\("], path=["*.go"], mode="block")
+    add("Ask before making folders.", command=["mkdir"])
+    with kind.running(model, app) as host:
         host.new_conversation()
-        for prompt in ("Something else.", 'call record_feedback {"note": "likes tables"}'):
+        touch = host.shell("cd . && touch forbidden")
+        shown = host.type("\n".join([touch, touch, host.write("main.go", "panic(1)")]))
+        assert not (app / "forbidden").exists() and not (app / "main.go").exists()
+        # Once at the start, and once as the reason for each stopped call.
+        assert (model.told("Never touch files."), model.told("No panics.")) == (3, 2)
+        assert "Afterword" in shown or kind is OpenCode, "there the message is a toast"
+
+        host.type(host.shell("mkdir once"))
+        host.type("\n".join([host.shell("mkdir twice")] * 2))
+        assert not (app / "once").exists() and (app / "twice").exists()
+
+        finish = "List the files before you finish."
+        add(finish, finishWith=["ls"])
+        before = len(model.requests())
+        host.type("\n".join([host.write("a.txt", "a"), host.shell("ls absent")]))
+        eventually(lambda: model.told(finish) == 2)
+        if kind in (Gemini, OpenCode):
+            host.wait_until_idle()
+        host.type("\n".join([host.write("b.txt", "b"), host.shell("ls")]))
+        host.type("And on.")
+        assert (app / "b.txt").exists() and model.told(finish) == 2
+        assert len(model.requests()) - before == 4 + 3 + 1
+
+
+@pytest.mark.parametrize("kind", [Codex, Pi, OpenCode])
+def test_lessons_follow_a_compaction_in_mid_turn(set_up, rpc, model, app, kind):
+    rpc.call("lesson.add", text=LESSON, cwd=str(app))
+    with kind.running(model, app) as host:
+        host.new_conversation()
+        host.type("First.")
+        host.type("\n".join(["Second.", OVERFLOW, host.shell("true")]))
+        assert model.told("Answer to: First.") == 0 and model.told(LESSON) == 1
+
+
+@pytest.mark.parametrize("kind", [Codex, Pi, OpenCode])
+def test_an_observation_belongs_to_the_calling_conversation(set_up, rpc, model, app, kind):
+    tool = "afterword_record_feedback" if kind is OpenCode else "record_feedback"
+    with kind.running(model, app) as host:
+        for prompt in ("An earlier conversation.", f'call {tool} {{"note": "likes tables"}}'):
+            host.new_conversation()
             host.type(prompt)
-            assert told("Look before deleting.") == 1 and told("Try again.") == 0
-
-    entries = rpc.call("feedback.search")["entries"]
-    assert [(entry["kind"], entry["sessionId"], entry["note"]) for entry in entries] == [
-        ("observation", host.id, "likes tables"),
-        ("rating", first, "never suggest rm -rf"),
-    ]
-    (check,) = [c for c in json.loads(cli("doctor", "--json").stdout)["hosts"] if c["setUp"]]
-    assert check["hookLastRan"] and not check["problems"] and not check["notes"]
+    assert [(e["kind"], e["sessionId"]) for e in rpc.search()] == [("observation", host.id)]
 
 
-def test_a_codex_fork_is_told_nothing_twice_and_a_compaction_brings_the_lessons_back(
-    cli, rpc, user_home, tmp_path, app
-):
-    model = real_hosts.Model(tmp_path)
-    told = functools.partial(times_told, model)
-    Codex.configure(user_home)
-    cli("setup", "codex", "--apply")
-    rpc.call("lesson.add", text="Look before deleting.", cwd=str(app))
-    with running(Codex, model, app) as host:
+@pytest.mark.parametrize("kind", [Codex])
+def test_codex_forks_and_ephemeral_threads(set_up, rpc, model, app, kind):
+    rpc.call("lesson.add", text=LESSON, cwd=str(app))
+    with Codex.running(model, app) as host:
         host.new_conversation()
         for prompt in ("First.", "-1: too rash", "Second."):
             host.type(prompt)
         host.fork()
         host.type("In the fork.")
-        assert told("In the fork.") == told("too rash") == told("Look before deleting.") == 1
-        host.compact()
-        for prompt in ("After the compaction.", "And on."):
-            host.type(prompt)
-            assert told("Look before deleting.") == 1
+        assert model.told("In the fork.") == model.told("too rash") == 1 <= model.told(LESSON)
+        host.new_conversation(ephemeral=True)
+        host.type("Stored nowhere.")
+        assert model.told(LESSON) == 1
 
 
-def test_pi_gives_the_note_back_when_afterword_is_gone(cli, rpc, user_home, tmp_path, app):
-    model = real_hosts.Model(tmp_path)
-    Pi.configure(user_home)
-    cli("setup", "pi", "--apply")
-    extension = user_home / ".pi/agent/extensions/afterword.js"
-    extension.write_text(extension.read_text().replace('COMMAND = ["', 'COMMAND = ["/gone'))
-    with running(Pi, model, app) as host:
-        assert "Answer to: Hello?" in host.type("Hello?")
-        shown = host.type("-1: keep me")
-    assert "could not save" in shown and "keep me" in shown and len(model.requests()) == 1
+@pytest.mark.parametrize("kind", [Pi])
+def test_pi_hears_a_rating_in_mid_turn_before_its_next_step(set_up, rpc, model, app, kind):
+    with Pi.running(model, app) as host:
+        host.new_conversation()
+        host.send(type="prompt", message=host.shell("until test -e go; do sleep 0.05; done"))
+        host.until("tool_execution_start")
+        host.send(type="prompt", message="-1: stop, keep that file", streamingBehavior="steer")
+        (app / "go").touch()
+        host.until("agent_settled")
+    assert len(model.requests()) == 2 and model.told("stop, keep that file") == 1
+    assert [entry["note"] for entry in rpc.search()] == ["stop, keep that file"]
+
+
+def run_once(model, cwd, *command):
+    with model.host(*command, cwd=cwd, env=PATIENT) as process:
+        process.stdin.close()
+        return process.stdout.read().decode()
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "resume"),
+    [(Gemini, ["-p"], ["-r", "latest", "-p"]), (OpenCode, ["run"], ["run", "-c", "--"])],
+)
+def test_rating_from_the_command_line(set_up, rpc, model, app, kind, start, resume):
+    rpc.call("lesson.add", text="Return Result<T, E>.", cwd=str(app))
+    run_once(model, app, *real_hosts.program(kind.name), *start, "Hello there?")
+    assert model.told("read &lt; as" if kind is Gemini else "Result<T, E>") == 1
+    before = len(model.requests())
+    run_once(model, app, *real_hosts.program(kind.name), *resume, '-1: too "curt"')
+    assert [entry["note"] for entry in rpc.search()] == ['too "curt"']
+    assert len(model.requests()) == before
+
+
+@pytest.mark.parametrize("kind", [Pi, Gemini])
+def test_the_agent_works_on_when_afterword_is_gone(cli, rpc, user_home, model, app, kind):
+    kind.configure(user_home)
+    cli("setup", kind.name, "--apply")
+    file = user_home / (".pi/agent/extensions/afterword.js" if kind is Pi else ".gemini/settings.json")
+    installed = file.read_text()
+    file.write_text(installed.replace("/bin/python", "/gone/python"))
+    with kind.running(model, app) as host:
+        host.type(host.shell("touch made"))
+        assert (app / "made").exists()
+        if kind is Pi:
+            shown = host.type("-1: keep me")
+            assert "could not save" in shown and "keep me" in shown and len(model.requests()) == 2
+    file.write_text(installed)
+    assert "went through unchecked" in (said := cli("doctor").stdout) and "missing" in said

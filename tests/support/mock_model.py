@@ -43,7 +43,7 @@ def next_step(history, has_tools, fixed_answer):
             continue
         # What a host or a hook adds to a prompt opens with a bracket or a heading.
         text = re.sub(r"(?s)<hook_context>.*?</hook_context>", "", entry).strip()
-        if text and not text.startswith(tuple("[<#")):
+        if text and not text.startswith(tuple("[<#(")):
             prompt, results = text, 0
     calls = re.findall(r"(?m)^call (\w+) (.*)$", prompt) if has_tools else []
     usage = re.search(r"(?m)^use (\d+) tokens$", prompt)

@@ -92,6 +92,8 @@ def configure_pi(user_home):
     mock = {"baseUrl": _URL, "api": "openai-responses", "apiKey": "x", "models": [{"id": "mock"}]}
     (folder / "models.json").write_text(json.dumps({"providers": {"mock": mock}}))
     settings = {"defaultProvider": "mock", "defaultModel": "mock"}
+    # Otherwise a short conversation has nothing to compact.
+    settings["compaction"] = {"keepRecentTokens": 10}
     (folder / "settings.json").write_text(json.dumps(settings))
 
 

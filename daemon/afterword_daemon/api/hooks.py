@@ -8,7 +8,7 @@ from pathlib import PurePath
 import trio
 
 from afterword_common.prompts import parse_lesson, parse_rating
-from afterword_common.receipts import rating_not_saved
+from afterword_common.receipts import lesson_not_saved, rating_not_saved
 from afterword_daemon.api import hook_delivery
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.feedback import rate_in_session
@@ -108,5 +108,5 @@ async def _save_lesson(app: App, text: str, cwd: str) -> str:
     try:
         saved = await change_lesson(app, revisions.add, AddLessonParams(text=text, cwd=cwd))
     except _FAILURES as error:
-        return receipts.lesson_not_saved(str(as_protocol_error("Adding a lesson", error)))
+        return lesson_not_saved(str(as_protocol_error("Adding a lesson", error)))
     return receipts.lesson_saved(saved)

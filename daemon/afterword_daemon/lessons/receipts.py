@@ -49,10 +49,6 @@ def lesson_saved(saved: OneLesson) -> str:
     return harmless("\n".join(lines))
 
 
-def lesson_not_saved(reason: str) -> str:
-    return f"Afterword could not save this lesson, but sent your prompt on. {harmless(reason)}"
-
-
 def count_repeats(database: sqlite3.Connection, change: RatingChange, note: str, cwd: str) -> int:
     """Count the project's other thumbs-downs that are like `note`. 0 if a lesson is like it."""
     keywords = similarity.keywords(note)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from, without_leading_tags
+from afterword_cli.hosts.host import Host, folder_from, without_leading_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Claude(Host):
         # A user's MCP servers are not among the settings, but beside the default folder.
         servers = os.path.join(folder_from("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
         return [
-            files.JsonHook(self._settings(), _MATCHERS, command, timeout=HOOK_TIMEOUT_SECONDS),
+            files.JsonHook(self._settings(), _MATCHERS, command, self.hook_settings),
             files.JsonServer(servers, launcher.mcp(self.name)),
             files.skill(self.folder()),
         ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
+from afterword_cli.hosts.host import Host, folder_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,12 +36,16 @@ class Codex(Host):
         from afterword_cli.hosts import files
 
         command = files.HookCommand.of(self, launcher)
-        settings = {"timeout": HOOK_TIMEOUT_SECONDS, "additionalContextLimit": _CONTEXT_TOKENS}
         return [
-            files.JsonHook(self._file("hooks.json"), _MATCHERS, command, **settings),
+            files.JsonHook(self._file("hooks.json"), _MATCHERS, command, self.hook_settings),
             files.TomlServer(self._file("config.toml"), launcher.mcp(self.name)),
             files.skill(self.folder()),
         ]
+
+    def hook_settings(self, event: str) -> Json:
+        # Codex warns of a limit on an event that takes no context.
+        limit = {} if event == "Stop" else {"additionalContextLimit": _CONTEXT_TOKENS}
+        return super().hook_settings(event) | limit
 
     def left_to_do(self) -> str:
         # Codex keeps a hash of what was trusted, so only a run shows that this hook is.

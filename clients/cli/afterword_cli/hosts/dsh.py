@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from afterword_cli.hosts.host import HOOK_TIMEOUT_SECONDS, Host, folder_from
+from afterword_cli.hosts.host import Host, folder_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Dsh(Host):
             "config": {"serverName": "afterword", "transport": "stdio", **server},
         }
         return [
-            files.JsonHook(hooks, {self.prompt_event: None}, command, timeout=HOOK_TIMEOUT_SECONDS),
+            files.JsonHook(hooks, {self.prompt_event: None}, command, self.hook_settings),
             files.CordisPlugins(os.path.join(self.folder(), "cordis.patch.yml"), [bridge, client]),
             files.skill(self.folder()),
         ]

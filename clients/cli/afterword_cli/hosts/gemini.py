@@ -61,12 +61,14 @@ class Gemini(Host):
         from afterword_cli.hosts import files
 
         command = files.HookCommand.of(self, launcher, runs_powershell=True)
-        settings = {"name": "afterword", "timeout": HOOK_TIMEOUT_SECONDS * 1000}
         return [
-            files.JsonHook(self._settings(), _MATCHERS, command, **settings),
+            files.JsonHook(self._settings(), _MATCHERS, command, self.hook_settings),
             files.JsonServer(self._settings(), launcher.mcp(self.name)),
             files.skill(self.folder()),
         ]
+
+    def hook_settings(self, event: str) -> Json:
+        return {"name": "afterword", "timeout": HOOK_TIMEOUT_SECONDS * 1000}
 
     def find_disabling_settings(self) -> list[str]:
         return _find_disabling_settings(self._settings())

@@ -60,6 +60,10 @@ class Host:
         """List what `afterword setup` puts in its files. The first is the hook."""
         raise NotImplementedError
 
+    def hook_settings(self, event: str) -> Json:
+        """Return what goes beside the command in an event's entry."""
+        return {"timeout": HOOK_TIMEOUT_SECONDS}
+
     def left_to_do(self) -> str | None:
         """Say what only the user can do, before the host will run the hook."""
         return None
@@ -94,6 +98,9 @@ class Host:
             "transcriptPath": payload.get("transcript_path") or None,
             "maxChars": _MAX_CHARS if self.takes_context(method, payload) else 0,
         }
+        if _has_no_transcript(payload):
+            # It must not use up the thumbs-downs that wait for the user's next conversation.
+            params["scope"] = "session"
         if method == START:
             source = "subagent" if event == "SubagentStart" else payload.get("source")
             params["reason"] = source if source in (*_START_REASONS, "subagent") else "resume"
@@ -116,8 +123,7 @@ class Host:
         """Tell whether the model would get context from this event. If not, none is used up."""
         if method in (TOOL, STOP) or payload.get("no_context"):
             return False
-        # A null transcript marks a request of the host's own, such as Codex asking for a title.
-        if method == PROMPT and payload.get("transcript_path", "") is None:
+        if method == PROMPT and _has_no_transcript(payload):
             return False
         # An ACP proxy adds the context to each prompt itself, but cannot see subagents.
         return "AFTERWORD_PROXY" not in os.environ or bool(payload.get("agent_id"))
@@ -168,6 +174,11 @@ class Host:
 
     def _event(self, payload: Json) -> str:
         return payload.get("hook_event_name") or self.prompt_event
+
+
+def _has_no_transcript(payload: Json) -> bool:
+    """Tell whether this is `codex exec --ephemeral`, or a host's own request, as for a title."""
+    return payload.get("transcript_path", "") is None
 
 
 def folder_from(variable: str, default: str) -> str:

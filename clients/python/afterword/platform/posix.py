@@ -4,9 +4,10 @@ import sys
 
 assert sys.platform != "win32"
 
+# The `socket` module imports `enum` and more, which would double the time that a hook takes.
+import _socket as socket
 import os
 import select
-import socket
 
 from afterword.errors import DaemonUnavailable
 

@@ -1,7 +1,7 @@
 """The hook and the MCP server in a JSON file, where most hosts keep them in the same shape."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from afterword_cli.hosts.files import json_text
@@ -23,8 +23,13 @@ class JsonHook(Part):
     """
 
     def __init__(
-        self, path: str, matchers: Mapping[str, str | None], command: HookCommand, **settings: Any
+        self,
+        path: str,
+        matchers: Mapping[str, str | None],
+        command: HookCommand,
+        settings: Callable[[str], Json],
     ) -> None:
+        """Take each event's matcher, and a function that gives an event's other settings."""
         super().__init__("The hook", path)
         self._matchers, self._command, self._settings = matchers, command, settings
         self._first_event = next(iter(matchers))
@@ -34,8 +39,8 @@ class JsonHook(Part):
         installed, command = self.found(text), self._command
         if installed and not is_by_hand(installed):
             command = command.with_flags_of(installed)
-        new = {"type": "command", **command.fields(), **self._settings}
         for event, matcher in self._matchers.items():
+            new = {"type": "command", **command.fields(), **self._settings(event)}
             if entries := _entries(text, event):
                 text = self._updated(text, entries, new, made)
             else:
