@@ -9,15 +9,26 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from afterword_cli.hosts.files import CordisPlugins, JsonHook, JsonServer, TomlServer, json_text
-from afterword_cli.hosts.files.launcher import our_command, shell_line, words_of
+from afterword_cli.hosts.files import (
+    CordisPlugins,
+    HookCommand,
+    JsonHook,
+    JsonServer,
+    TomlServer,
+    json_text,
+)
+from afterword_cli.hosts.files.launcher import find_in_line, our_command, shell_line
 from afterword_cli.hosts.files.part import Uneditable
 from tests.support import needs
 
 MCP = ["/opt/my tools/afterword", "mcp", "--home", "/home/zoë/.afterword"]
-OURS = {"type": "command", "command": "/bin/afterword hook --rate"}
+WORDS = ["/bin/python", "-EP", "-m", "afterword_cli", "hook", "--scope", "task", "--host", "codex"]
+FALLBACK = " || echo missing >>/h/failures || true"
+LINE = " ".join(WORDS)
+OURS = {"type": "command", "command": LINE + FALLBACK}
 THEIRS = {"type": "command", "command": "notify 'afterword hook'"}
-HOOK = JsonHook("settings.json", "UserPromptSubmit", OURS)
+MATCHERS = {"UserPromptSubmit": None, "PreToolUse": "Bash"}
+HOOK = JsonHook("settings.json", MATCHERS, HookCommand(WORDS, FALLBACK), lambda event: {})
 SERVER, TOML = JsonServer("settings.json", MCP), TomlServer("config.toml", MCP)
 PLUGINS = CordisPlugins("cordis.patch.yml", [{"id": "afterword-mcp", "args": MCP}])
 
@@ -73,6 +84,41 @@ def test_a_hook_from_an_earlier_install_is_replaced_where_it_stands():
     assert json.loads(HOOK.removed(added, set()))["hooks"]["UserPromptSubmit"] == [
         {"hooks": [THEIRS]}
     ]
+
+
+OLD = "'/old venv/afterword' hook --scope project --host codex"
+
+
+@pytest.mark.parametrize(
+    ("edited", "updated"),
+    [
+        (OLD, LINE + FALLBACK),
+        (f"VAR=5 {OLD}", f"VAR=5 {LINE}{FALLBACK}"),
+        (f"{OLD} && other 'x y'", f"{LINE}{FALLBACK} && other 'x y'"),
+        (f"cd /; timeout 5 {OLD}; other # why", f"cd /; timeout 5 {LINE}{FALLBACK}; other # why"),
+        (f"{OLD} # why", f"{LINE}{FALLBACK} # why"),
+        (f"{OLD} --verbose 2>>log", f"{LINE} --verbose 2>>log{FALLBACK}"),
+        (f"{OLD} | tee log", f"{LINE} | tee log{FALLBACK}"),
+        (OLD.replace("project", "session"), LINE.replace("task", "session") + FALLBACK),
+        (LINE.replace("task", "project"), LINE.replace("task", "project") + FALLBACK),
+    ],
+)
+def test_an_edit_of_the_hook_is_kept(edited, updated):
+    needs.posix()
+    hook = {"type": "command", "command": edited, "timeout": 5}
+    added = HOOK.added(json.dumps({"hooks": {"UserPromptSubmit": [{"hooks": [hook]}]}}), set())
+    hooks = json.loads(added)["hooks"]
+    assert hooks["UserPromptSubmit"] == [{"hooks": [hook | {"command": updated}]}]
+    assert our_command(hooks["PreToolUse"][0]["hooks"][0], "hook") == HOOK.found(added)
+    assert HOOK.added(added, set()) == added
+
+
+def test_the_second_hook_that_an_older_release_added_goes():
+    needs.posix()
+    groups = [{"hooks": [{"command": line}]} for line in (f"VAR=5 {OLD}", OLD)]
+    added = HOOK.added(json.dumps({"hooks": {"UserPromptSubmit": groups}}), set())
+    (group,) = json.loads(added)["hooks"]["UserPromptSubmit"]
+    assert group["hooks"] == [{"command": f"VAR=5 {LINE}{FALLBACK}"}]
 
 
 @pytest.mark.parametrize(
@@ -158,5 +204,6 @@ def test_windows_lines_are_powershells():
     assert shell_line(plain, "win32") == " ".join(plain)
     spaced = [r"C:\Users\Jo O'Neil\afterword.exe", "hook"]
     assert shell_line(spaced, "win32") == r"& 'C:\Users\Jo O''Neil\afterword.exe' hook"
-    assert words_of(shell_line([*spaced, *AWKWARD], "win32"), "win32") == [*spaced, *AWKWARD]
+    line = f"$env:A = 5; {shell_line([*spaced, *AWKWARD], 'win32')}; exit 0"
+    assert find_in_line(line, "hook", "win32") == ("$env:A = 5; ", [*spaced, *AWKWARD], "; exit 0")
     assert our_command({"command": spaced[0], "args": ["hook"]}, "hook") == spaced

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from afterword_cli.hosts.files import Launcher
 from tests.support.daemons import is_owned, write_config
 from tests.support.logs import PROJECT, turn, turns
 
@@ -131,10 +132,13 @@ def test_the_hook_starts_a_daemon_that_has_left(hook, rated, daemon):
     assert is_owned(daemon.home)
 
 
-def test_an_ordinary_prompt_imports_nothing_slow(rated):
-    command = [sys.executable, "-X", "importtime", "-m", "afterword_cli", "hook", "--rate"]
-    done = subprocess.run(command, input=json.dumps(PROMPT), capture_output=True, text=True)
-    assert context(json.loads(done.stdout))
-    ours = done.stderr[done.stderr.index("| afterword_cli") :]
-    imported = {line.rpartition("|")[2].strip() for line in ours.splitlines()}
-    assert not imported & {"argparse", "typing", "pathlib", "subprocess", "msgspec", "rich"}
+def test_the_installed_hook_imports_nothing_slow(rated, home):
+    def imported(*command):
+        timed = [command[0], "-X", "importtime", *command[1:]]
+        done = subprocess.run(timed, input=json.dumps(PROMPT), capture_output=True, text=True)
+        return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    printed, modules = imported(*Launcher.installed(str(home)).hook("claude"))
+    assert context(json.loads(printed))
+    ours = modules - imported(sys.executable, "-c", "pass")[1]
+    assert not ours & {"re", "json", "socket", "enum", "runpy", "typing", "pathlib", "msgspec"}

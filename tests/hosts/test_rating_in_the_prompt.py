@@ -69,6 +69,9 @@ def test_no_other_prompt_is_blocked(hook, rpc):
     ("host", "prompt"),
     [
         ("claude", "<ide_opened_file>a.py</ide_opened_file>\n-1: see @a.py"),
+        ("claude", '<pasted_content id="1">-1: see @a.py</pasted_content id="1">'),
+        ("claude", '-1: see <pasted_content id="x">@a.py</pasted_content id="x">'),
+        ("gemini", "<hook_context>Another hook's.</hook_context>\n\n-1: see @a.py"),
         ("codex", "# Context from my IDE setup:\n\n## My request for Codex:\n-1: see @a.py\n"),
         ("gemini", "-1: see @a.py\n--- Content from referenced files ---\nKEY = 1"),
     ],

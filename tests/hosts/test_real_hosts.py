@@ -46,7 +46,9 @@ def app(user_home):
 
 def git(cwd, *words):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run([needs.program("git"), *identity, *words], cwd=cwd, check=True, capture_output=True)
+    subprocess.run(
+        [needs.program("git"), *identity, *words], cwd=cwd, check=True, capture_output=True
+    )
 
 
 @pytest.fixture
@@ -108,24 +110,26 @@ def test_checks_stop_the_agent(set_up, rpc, model, app, kind):
     with kind.running(model, app) as host:
         host.new_conversation()
         touch = host.shell("cd . && touch forbidden")
-        shown = host.type("\n".join([touch, touch, host.write("main.go", "panic(1)")]))
+        shown = host.type(
+            "\n".join(["Break the rules.", touch, touch, host.write("main.go", "panic(1)")])
+        )
         assert not (app / "forbidden").exists() and not (app / "main.go").exists()
         # Once at the start, and once as the reason for each stopped call.
         assert (model.told("Never touch files."), model.told("No panics.")) == (3, 2)
         assert "Afterword" in shown or kind is OpenCode, "there the message is a toast"
 
         host.type(host.shell("mkdir once"))
-        host.type("\n".join([host.shell("mkdir twice")] * 2))
+        host.type("\n".join(["Retry.", *[host.shell("mkdir twice")] * 2]))
         assert not (app / "once").exists() and (app / "twice").exists()
 
         finish = "List the files before you finish."
         add(finish, finishWith=["ls"])
         before = len(model.requests())
-        host.type("\n".join([host.write("a.txt", "a"), host.shell("ls absent")]))
+        host.type("\n".join(["Fail.", host.write("a.txt", "a"), host.shell("ls absent")]))
         eventually(lambda: model.told(finish) == 2)
         if kind in (Gemini, OpenCode):
             host.wait_until_idle()
-        host.type("\n".join([host.write("b.txt", "b"), host.shell("ls")]))
+        host.type("\n".join(["Pass.", host.write("b.txt", "b"), host.shell("ls")]))
         host.type("And on.")
         assert (app / "b.txt").exists() and model.told(finish) == 2
         assert len(model.requests()) - before == 4 + 3 + 1
@@ -186,12 +190,12 @@ def run_once(model, cwd, *command):
 
 
 @pytest.mark.parametrize(
-    ("kind", "start", "resume"),
+    ("kind", "begin", "resume"),
     [(Gemini, ["-p"], ["-r", "latest", "-p"]), (OpenCode, ["run"], ["run", "-c", "--"])],
 )
-def test_rating_from_the_command_line(set_up, rpc, model, app, kind, start, resume):
+def test_rating_from_the_command_line(set_up, rpc, model, app, kind, begin, resume):
     rpc.call("lesson.add", text="Return Result<T, E>.", cwd=str(app))
-    run_once(model, app, *real_hosts.program(kind.name), *start, "Hello there?")
+    run_once(model, app, *real_hosts.program(kind.name), *begin, "Hello there?")
     assert model.told("read &lt; as" if kind is Gemini else "Result<T, E>") == 1
     before = len(model.requests())
     run_once(model, app, *real_hosts.program(kind.name), *resume, '-1: too "curt"')
@@ -203,7 +207,9 @@ def test_rating_from_the_command_line(set_up, rpc, model, app, kind, start, resu
 def test_the_agent_works_on_when_afterword_is_gone(cli, rpc, user_home, model, app, kind):
     kind.configure(user_home)
     cli("setup", kind.name, "--apply")
-    file = user_home / (".pi/agent/extensions/afterword.js" if kind is Pi else ".gemini/settings.json")
+    file = user_home / (
+        ".pi/agent/extensions/afterword.js" if kind is Pi else ".gemini/settings.json"
+    )
     installed = file.read_text()
     file.write_text(installed.replace("/bin/python", "/gone/python"))
     with kind.running(model, app) as host:

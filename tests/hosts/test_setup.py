@@ -1,10 +1,14 @@
+import itertools
 import json
+import shlex
 import subprocess
 
 import pytest
 import yaml
 
 from afterword_cli.hosts import HOSTS
+from afterword_cli.hosts.files import Launcher
+from afterword_cli.setup import installing
 from tests.support import agents
 from tests.support.logs import turn
 
@@ -16,6 +20,7 @@ THEIRS = {
     ".codex/config.toml": b'# mine\nmodel = "x"\n',
     ".gemini/settings.json": b'{\n  // mine\n  "ui": {"theme": "x"}\n}\n',
     ".pi/agent/settings.json": b"{}",
+    ".config/opencode/opencode.json": b"{}",
     ".dsh/cordis.patch.yml": b"# mine\n[]\n",
 }
 
@@ -117,8 +122,10 @@ def test_the_hosts_variables_are_honoured(cli, rpc, user_home, tmp_path, monkeyp
         "claude": ("CLAUDE_CONFIG_DIR", ".claude.json"),
         "codex": ("CODEX_HOME", "hooks.json"),
         "gemini": ("GEMINI_CLI_HOME", ".gemini/settings.json"),
+        "opencode": ("XDG_CONFIG_HOME", "opencode/plugins/afterword.js"),
         "pi": ("PI_CODING_AGENT_DIR", "extensions/afterword.js"),
     }
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     for host, (variable, name) in files.items():
         monkeypatch.setenv(variable, str(tmp_path / host))
         cli("setup", host, "--apply")
@@ -198,3 +205,106 @@ def test_dshs_hook_is_off_until_its_bridge_is_installed(cli, rpc, user_home):
 def test_undoing_what_was_never_done_makes_nothing(cli, home, user_home):
     cli("setup", "claude", "--undo")
     assert snapshot(user_home) == {} and not home.exists()
+
+
+def test_applying_ends_with_the_next_step_and_undoing_with_what_remains(cli, rpc, home):
+    assert "afterword learn" in cli("setup", "claude", "--apply").stdout.splitlines()[-1]
+    cli("setup", "opencode", "--apply")
+    remains = cli("setup", "claude", "--undo").stdout.partition("What remains")[2]
+    assert "OpenCode" in remains and f"rm -r {shlex.quote(str(home))}" in remains
+
+
+def test_undo_shows_what_the_user_had_added_to_the_hook(cli, rpc, user_home):
+    cli("setup", "claude", "--apply")
+    settings = user_home / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace("|| true", "|| true && my-logger", 1))
+    edited = settings.read_bytes()
+    cli("setup", "claude", "--apply")
+    assert settings.read_bytes() == edited
+    assert "&& my-logger" in cli("setup", "claude", "--undo").stdout
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
+def test_no_hook_fails_once_afterword_is_gone(cli, rpc, user_home, host):
+    cli("setup", host, "--apply")
+    settings = HOSTS[host].parts(Launcher.installed("/"))[0].path
+    groups = [group for (group,) in json.loads(settings.read_bytes())["hooks"].values()]
+    for group in groups:
+        line = group["hooks"][0]["command"].replace("/bin/python", "/gone/python")
+        done = subprocess.run(line, shell=True, capture_output=True)
+        assert (done.returncode, done.stdout) == (0, b"")
+    assert hosts_checked(cli)[host]["failures"] == {"missing": len(groups)}
+
+
+def test_the_installed_hook_and_its_daemon_ignore_the_projects_python_settings(
+    cli, daemon, user_home, tmp_path, monkeypatch
+):
+    daemon.rpc.create("s", turn(1))
+    cli("setup", "claude", "--apply")
+    daemon.stop()
+    write(tmp_path / "project", dict.fromkeys(["msgspec.py", "afterword.py"], b"raise SystemExit"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "project"))
+    monkeypatch.chdir(tmp_path / "project")
+    settings = user_home / ".claude/settings.json"
+    assert "saved" in run_hook(settings, "UserPromptSubmit", session_id="s", prompt="+1:")["reason"]
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "content", "cause"),
+    [
+        ("claude", ".claude/settings.json", b'{"disableAllHooks": true}', "disableAllHooks"),
+        ("codex", ".codex/config.toml", b"[features]\nhooks = false\n", "hooks = false"),
+        ("gemini", ".gemini/settings.json", b'{"hooksConfig": {"enabled": false}}', "hooksConfig"),
+    ],
+)
+def test_a_setting_that_turns_hooks_off_is_named(cli, rpc, user_home, host, name, content, cause):
+    write(user_home, {name: content})
+    assert cause in cli("setup", host, "--apply").stdout
+    assert cause in hosts_checked(cli, 1)[host]["problems"][0]
+
+
+def test_a_folder_where_no_hook_runs_is_named(cli, rpc, user_home, app):
+    write(app, {".claude/settings.local.json": b'{"disableAllHooks": true}'})
+    assert "disableAllHooks" in cli("setup", "claude", "--apply", cwd=app).stdout
+    assert "folders that you trust" in cli("setup", "gemini", "--apply", cwd=app).stdout
+    rules = {str(app): "TRUST_PARENT", str(app / "src"): "DO_NOT_TRUST"}
+    write(user_home, {".gemini/trustedFolders.json": json.dumps(rules).encode()})
+    assert "folders that you trust" not in cli("doctor", cwd=app).stdout
+    assert "folders that you trust" in cli("doctor", cwd=app / "src").stdout
+
+
+@pytest.mark.parametrize("rewrites", [2, 1000])
+def test_a_host_that_rewrites_its_file_meanwhile_is_set_up_whole_or_not_at_all(
+    user_home, home, monkeypatch, rewrites
+):
+    write(user_home, {".claude/settings.json": b"{}", ".claude.json": b'{"n": 0}'})
+    parts = HOSTS["claude"].parts(Launcher.installed(str(home)))
+    added, count = parts[1].added, itertools.count(1)
+
+    def added_while_claude_writes(text, made):
+        parts[1].path.write_text(json.dumps({"n": min(next(count), rewrites)}))
+        return added(text, made)
+
+    monkeypatch.setattr(parts[1], "added", added_while_claude_writes)
+    monkeypatch.setattr(installing, "_PAUSE_SECONDS", 0)
+    actions = [outcome.action for outcome in installing.install(parts, installing.Receipt())]
+    if rewrites == 2:
+        assert actions == ["added"] * 3 and json.loads(parts[1].path.read_text())["n"] == 2
+    else:
+        assert actions == ["refused"] and parts[0].path.read_bytes() == b"{}"
+        assert not parts[2].path.exists()
+
+
+def test_a_set_up_of_release_0_2_is_noticed_and_upgraded_in_place(cli, rpc, user_home, home):
+    script = Launcher.installed(str(home)).program[0]
+    words = [script, "hook", "--rate", "--scope", "project", "--host", "codex", "--home", str(home)]
+    old = {"type": "command", "command": shlex.join(words), "timeout": 30}
+    theirs = {"hooks": [{"type": "command", "command": "mine"}]}
+    hooks = {"hooks": {"UserPromptSubmit": [{"hooks": [old]}, theirs]}}
+    write(user_home, {".codex/hooks.json": json.dumps(hooks).encode()})
+    assert "older release" in hosts_checked(cli, 1)["codex"]["problems"][0]
+    cli("setup", "codex", "--apply")
+    hooks = json.loads((user_home / ".codex/hooks.json").read_bytes())["hooks"]
+    ours, kept = hooks["UserPromptSubmit"]
+    assert kept == theirs and "--scope task" in ours["hooks"][0]["command"] and "Stop" in hooks
+    assert not hosts_checked(cli)["codex"]["problems"]

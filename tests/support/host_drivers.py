@@ -203,7 +203,7 @@ class Gemini:
                 driver._tmux("kill-server")
 
     def __init__(self, tmux, cwd):
-        self._command, self.cwd = tmux, cwd
+        self._command, self.cwd, self._prompts = tmux, cwd, []
 
     def new_conversation(self):
         """Do nothing: the UI starts in a new conversation, and no test needs a second."""
@@ -211,8 +211,11 @@ class Gemini:
     def type(self, text):
         """Type a prompt whose first line is new to this conversation."""
         self._enter(text)
-        is_rating = text.startswith("-1:")
-        self._wait_for("Afterword saved" if is_rating else f"Answer to: {text.splitlines()[0]}")
+        if text.startswith("-1:"):
+            self._wait_for("Afterword saved")
+        else:
+            self._prompts.append(text.splitlines()[0])
+            self._wait_for(f"Answer to: {self._prompts[-1]}")
         self.wait_until_idle()
         return self._screen()
 
@@ -226,9 +229,9 @@ class Gemini:
     def rewind_to_start(self):
         self._enter("/rewind")
         self._wait_for("Stay at current position")
-        # The list wraps around from its last entry, which is selected.
-        self._tmux("send-keys", "Down")
-        eventually(lambda: not re.search("●.*Stay at current", self._screen()))
+        for prompt in reversed(self._prompts):
+            self._tmux("send-keys", "Up")
+            self._wait_for(f"● {prompt}")
         self._tmux("send-keys", "Enter")
         self._wait_for("Confirm Rewind")
         self._tmux("send-keys", "Enter")

@@ -17,7 +17,9 @@ from afterword_cli.hosts.pi import Pi
 
 __all__ = ["HOSTS", "Host", "enclosing_hosts"]
 
-HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini(), Pi(), OpenCode(), Dsh())}
+HOSTS: dict[str, Host] = {
+    host.name: host for host in (Claude(), Codex(), Gemini(), Pi(), OpenCode(), Dsh())
+}
 
 
 def enclosing_hosts() -> list[Host]:
