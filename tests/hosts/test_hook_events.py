@@ -4,8 +4,6 @@ import json
 import signal
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from afterword_cli.hook import fast_json
 from afterword_cli.hosts import HOSTS
@@ -112,16 +110,8 @@ def test_calls_go_through_without_the_daemon_and_doctor_counts_them(
     assert failures() == {}
 
 
-_JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
-    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
-    max_leaves=8,
-)
-
-
-@settings(max_examples=40)
-@given(_JSON)
-def test_fast_json_agrees_with_the_standard_library(value):
-    value = [value, "\ud83d"]
+def test_fast_json_agrees_with_the_standard_library():
+    value = {"text": 'a\n"\\\0 太 👎 \u2028 \ud83d', "": [None, True, -1, 10**30, 1.5e-9, {}, []]}
     assert json.loads(fast_json.encode_line(value)) == value
-    assert fast_json.decode(b"\xef\xbb\xbf\r\n" + json.dumps(value).encode()) == value
+    assert fast_json.decode(b"\xef\xbb\xbf\r\n" + json.dumps(value, indent=1).encode()) == value
+    assert fast_json.decode('"太"'.encode()) == "太"

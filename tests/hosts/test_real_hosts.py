@@ -86,7 +86,7 @@ def test_lessons_and_ratings_reach_the_model(set_up, rpc, model, app, kind):
 
         host.type("lesson: Use pnpm, never npm")
         assert len(rpc.call("lesson.list")["lessons"]) == 2
-        host.type("Filler.\n" + "x" * 400)
+        host.type("Filler.\nuse 20000 tokens\n" + "x" * 400)
         host.compact()
         host.type("After the compaction.")
         assert model.told("Answer to: After the rewind.") == 0 and model.told(LESSON)
@@ -108,7 +108,8 @@ def test_checks_stop_the_agent(set_up, rpc, model, app, kind):
     add("No panics.", adds=[r"panic\("], path=["*.go"], mode="block")
     add("Ask before making folders.", command=["mkdir"])
     with kind.running(model, app) as host:
-        host.new_conversation()
+        # Codex offers `apply_patch` only to models that it knows.
+        host.new_conversation(**{"model": "gpt-5.5"} if kind is Codex else {})
         touch = host.shell("cd . && touch forbidden")
         shown = host.type(
             "\n".join(["Break the rules.", touch, touch, host.write("main.go", "panic(1)")])
@@ -135,13 +136,13 @@ def test_checks_stop_the_agent(set_up, rpc, model, app, kind):
         assert len(model.requests()) - before == 4 + 3 + 1
 
 
-@pytest.mark.parametrize("kind", [Codex, Pi, OpenCode])
+@every_host
 def test_lessons_follow_a_compaction_in_mid_turn(set_up, rpc, model, app, kind):
     rpc.call("lesson.add", text=LESSON, cwd=str(app))
     with kind.running(model, app) as host:
         host.new_conversation()
         host.type("First.")
-        host.type("\n".join(["Second.", OVERFLOW, host.shell("true")]))
+        host.type("\n".join(["Second.", OVERFLOW, host.shell("true"), host.shell("true")]))
         assert model.told("Answer to: First.") == 0 and model.told(LESSON) == 1
 
 

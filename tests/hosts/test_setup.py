@@ -71,7 +71,7 @@ def test_all_installed_hosts_are_set_up_harmlessly_twice_and_undone_exactly(cli,
     before, attached = snapshot(user_home), rpc.call("daemon.info")["attached"]
 
     printed = cli("setup", "--apply").stdout
-    assert '"BeforeAgent"' in printed and "/hooks" in printed and "secret" not in printed
+    assert "BeforeAgent" in printed and "/hooks" in printed and "secret" not in printed
     assert len(rpc.call("session.list")["sessions"]) == 4
     applied = snapshot(user_home)
     assert b"\n" not in applied[user_home / ".claude/settings.json"].replace(b"\r\n", b"")

@@ -253,7 +253,7 @@ class Gemini:
         self._tmux("set-buffer", "--", text)
         self._tmux("paste-buffer", "-p")
         eventually(lambda: self._IDLE not in self._screen())
-        # Gemini CLI takes an Enter within 40 ms of a paste as part of it, and shows no sign of that.
+        # Gemini CLI takes an Enter within 40 ms of a paste as part of it. No output marks the end.
         time.sleep(0.4)
         self._tmux("send-keys", "Enter")
 

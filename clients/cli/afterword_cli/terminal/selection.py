@@ -127,11 +127,6 @@ def _check_one_agent(excerpts: dict[str | None, str]) -> None:
         raise Failure(message + choices, USAGE)
 
 
-def last_answer(client: Client, session_id: str) -> Message | None:
-    """The last one with text: a message of tool calls alone is not what the user has just read."""
-    return next((a for a in _answers(client, session_id) if message_text(a.message).strip()), None)
-
-
 def _answers(client: Client, session_id: str) -> Iterator[Message]:
     for entry in client.messages(session_id, order="desc"):
         if entry.message.get("role") == "assistant" and isinstance(entry.message.get("id"), str):
