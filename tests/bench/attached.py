@@ -62,7 +62,7 @@ def claude_home(folder, size, given=None):
     server = Afterword(folder / "home")
 
     def bare_parse():
-        return "bare parse of its every line", "s", [timed(_parse, paths) / 1000]
+        return "bare parse of its every line", "s", [timed(parse_every_line, paths) / 1000]
 
     def attach():
         server.call("daemon.attach", path=str(source))
@@ -124,7 +124,7 @@ def _times(server, method, **params):
     return [timed(server.call, method, **params) for _ in range(20)]
 
 
-def _parse(paths):
+def parse_every_line(paths):
     decode = msgspec.json.Decoder().decode
     for path in paths:
         for line in path.read_bytes().splitlines():

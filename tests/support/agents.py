@@ -24,6 +24,7 @@ class Writer:
     def __init__(self, user_home, session_id=None, cwd=logs.PROJECT, started=STARTED):
         self.id, self.cwd, self.clock = session_id or str(uuid.uuid4()), str(cwd), started
         self.count, self.tip, self.prompts = 0, None, []
+        self.tool, self.input = "sh", {"n": 1}  # What `use_tool` calls.
         self.folder = Path(user_home, self.FOLDER)
         self.store = self.folder / self.STORE
         self.path = self.store / self.place()
@@ -97,7 +98,9 @@ class ClaudeCode(Writer):
     def use_tool(self, text, output, failed=False):
         message_id, call = self.next_id("msg_"), self.next_id("call")
         self.piece(message_id, logs.text(text)[0])
-        self.piece(message_id, {"type": "tool_use", "id": call, "name": "sh", "input": {"n": 1}})
+        self.piece(
+            message_id, {"type": "tool_use", "id": call, "name": self.tool, "input": self.input}
+        )
         result = {"type": "tool_result", "tool_use_id": call, "content": output}
         self.user([result | {"is_error": failed}])
 
@@ -155,7 +158,10 @@ class Codex(Writer):
     def use_tool(self, text, output, failed=False):
         call = {"call_id": self.next_id("call")}
         self.message("assistant", text)
-        self.line("response_item", type="function_call", name="sh", arguments='{"n":1}', **call)
+        arguments = json.dumps(self.input, separators=(",", ":"))
+        self.line(
+            "response_item", type="function_call", name=self.tool, arguments=arguments, **call
+        )
         printed = f"Process exited with code {int(failed)}\nOutput:\n{output}"
         self.line("response_item", type="function_call_output", output=printed, **call)
 
@@ -203,7 +209,7 @@ class Gemini(Writer):
 
     def use_tool(self, text, output, failed=False):
         result = [{"functionResponse": {"response": {"error" if failed else "output": output}}}]
-        call = {"id": self.next_id("call"), "name": "sh", "args": {"n": 1}, "result": result}
+        call = {"id": self.next_id("call"), "name": self.tool, "args": self.input, "result": result}
         message = self.made("gemini", text, model=MODEL)
         self.write(message, message | {"toolCalls": [call]}, self.made("user", result))
 
@@ -257,7 +263,12 @@ class Pi(Writer):
         self.reply([{"type": "thinking", "thinking": "Hm."}, *logs.text(text)], "stop")
 
     def use_tool(self, text, output, failed=False):
-        call = {"type": "toolCall", "id": self.next_id("call"), "name": "sh", "arguments": {"n": 1}}
+        call = {
+            "type": "toolCall",
+            "id": self.next_id("call"),
+            "name": self.tool,
+            "arguments": self.input,
+        }
         self.reply([*logs.text(text), call], "toolUse")
         result = {"role": "toolResult", "toolCallId": call["id"], "content": logs.text(output)}
         self.entry("message", message=result | {"isError": failed})
@@ -338,8 +349,8 @@ class OpenCode(Writer):
 
     def use_tool(self, text, output, failed=False):
         status, key = ("error", "error") if failed else ("completed", "output")
-        state = {"status": status, "input": {"n": 1}, key: output}
-        call = {"type": "tool", "tool": "sh", "callID": self.next_id("call"), "state": state}
+        state = {"status": status, "input": self.input, key: output}
+        call = {"type": "tool", "tool": self.tool, "callID": self.next_id("call"), "state": state}
         self.reply(*logs.text(text), call, finish="tool-calls")
 
     def inject(self, text):
@@ -397,10 +408,10 @@ class OpenCode2(OpenCode):
         self.prompts.append(self.row("user", {"text": text, "files": files}))
 
     def use_tool(self, text, output, failed=False):
-        state = {"status": "completed", "input": {"n": 1}, "content": logs.text(output)}
+        state = {"status": "completed", "input": self.input, "content": logs.text(output)}
         if failed:
-            state = {"status": "error", "input": {"n": 1}, "error": {"message": output}}
-        call = {"type": "tool", "name": "sh", "id": self.next_id("call"), "state": state}
+            state = {"status": "error", "input": self.input, "error": {"message": output}}
+        call = {"type": "tool", "name": self.tool, "id": self.next_id("call"), "state": state}
         self.reply(*logs.text(text), call, finish="tool-calls")
 
     def inject(self, text):

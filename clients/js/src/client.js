@@ -123,6 +123,41 @@ export class Client extends Connection {
   }
 
   /**
+   * Checks a tool call against the lessons before it runs.
+   * @param {string} sessionId
+   * @param {string} tool
+   * @param {unknown} input The call's arguments, as an object or as the JSON that the model wrote.
+   * @param {{callId?: string, cwd?: string}} [options] In Node, `cwd` defaults to the current folder.
+   * @returns {Promise<string | undefined>} If the call must not run, the result to give the model.
+   */
+  checkTool(sessionId, tool, input, { callId, cwd = currentFolder() ?? "" } = {}) {
+    return refusalOf(this.call("hook.tool", { sessionId, cwd, tool, input, callId }));
+  }
+
+  /**
+   * Reports a call that has run. Only finish checks need this.
+   * @param {string} sessionId
+   * @param {string} tool
+   * @param {unknown} input
+   * @param {{failed?: boolean, callId?: string, cwd?: string}} [options]
+   */
+  async reportTool(sessionId, tool, input, { failed, callId, cwd = currentFolder() ?? "" } = {}) {
+    // With no room for context, no lesson or feedback is marked as delivered.
+    const params = { sessionId, cwd, tool, input, failed, callId, maxChars: 0 };
+    await refusalOf(this.call("hook.toolResult", params));
+  }
+
+  /**
+   * Ends the turn, unless a finish check sends the model back.
+   * @param {string} sessionId
+   * @param {{cwd?: string}} [options]
+   * @returns {Promise<string | undefined>} The text to send the model back with.
+   */
+  checkFinish(sessionId, { cwd = currentFolder() ?? "" } = {}) {
+    return refusalOf(this.call("hook.stop", { sessionId, cwd }));
+  }
+
+  /**
    * Every page of a method that takes a `cursor`.
    * @template {"session.list" | "session.messages" | "session.search" | "feedback.search"} M
    * @param {M} method
@@ -136,6 +171,19 @@ export class Client extends Connection {
       yield page;
       cursor = page.nextCursor;
     } while (cursor);
+  }
+}
+
+/**
+ * As in an agent's hooks, everything goes through if no daemon answers.
+ * @param {Promise<p.HookReply>} reply
+ */
+async function refusalOf(reply) {
+  try {
+    return (await reply).block ?? undefined;
+  } catch (error) {
+    if (hasCode(error, "daemon-unavailable") || hasCode(error, "connection-lost")) return undefined;
+    throw error;
   }
 }
 

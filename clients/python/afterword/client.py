@@ -9,6 +9,7 @@ import msgspec
 
 from afterword import errors
 from afterword.channel import OnProgress
+from afterword.check_calls import CheckCalls
 from afterword.feedback_calls import FeedbackCalls
 from afterword.feedback_calls import Filters as Filters
 from afterword.feedback_calls import Version as Version
@@ -25,7 +26,7 @@ from afterword_schemas import sessions as s
 from afterword_schemas.base import Params
 
 
-class Client(FeedbackCalls):
+class Client(FeedbackCalls, CheckCalls):
     """Use it in a `with` block: leaving that makes all its appends durable."""
 
     def __enter__(self) -> Self:

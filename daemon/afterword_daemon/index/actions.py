@@ -58,21 +58,32 @@ class Finish(Struct, array_like=True, tag=3, gc=False):
     time: int
 
 
+class _Unfinish(Struct, array_like=True, tag=4, gc=False):
+    """The answer at `seq` has calls, though it may have been indexed before without them."""
+
+    seq: int
+
+
 Step = Call | Prompt | Finish
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[Step | _Failure]).decode
+_decode = msgspec.msgpack.Decoder(list[Step | _Failure | _Unfinish]).decode
 
 
 class Additions:
     """The steps of one portion of a conversation, gathered before the index is locked."""
 
-    def __init__(self, log: int) -> None:
+    def __init__(self, log: int, agent: str) -> None:
         self._log = log
-        self._steps: list[Step | _Failure] = []
+        # Gemini CLI records no end of a turn. It ends one when an answer calls no tool.
+        self._answers_finish = agent == "gemini"
+        self._steps: list[Step | _Failure | _Unfinish] = []
 
     def add_answer(self, event: Event, message: Json) -> None:
-        for block in blocks_of(message, "tool-call"):
+        calls = blocks_of(message, "tool-call")
+        if self._answers_finish:
+            self._steps.append(_Unfinish(event.seq) if calls else Finish(event.seq, _time(event)))
+        for block in calls:
             if isinstance(tool := block.get("name"), str) and is_action_tool(tool):
                 ids = well_formed(str(message.get("id", ""))), well_formed(str(block.get("id")))
                 arguments = _as_bytes(block.get("arguments"))
@@ -107,6 +118,9 @@ def steps_of(database: sqlite3.Connection, log: int) -> list[Step]:
             if isinstance(step, _Failure):
                 if step.call_id in calls:
                     calls[step.call_id].failed = True
+            elif isinstance(step, _Unfinish):
+                if steps and isinstance(steps[-1], Finish) and steps[-1].seq == step.seq:
+                    steps.pop()
             elif not isinstance(step, Call):
                 steps.append(step)
             elif (known := calls.get(step.call_id)) and known.seq == step.seq:

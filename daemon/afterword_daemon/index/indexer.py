@@ -98,7 +98,7 @@ class _PortionIndexer:
         self._nodes: list[tuple[tuple[int, int] | None, list[Any]]] = []
         self._requests: list[tuple[int, int]] = []
         self._words = fulltext.Additions(record.id)
-        self._actions = actions.Additions(record.id)
+        self._actions = actions.Additions(record.id, record.agent)
         header = None if portion.header is None else codec.encode(portion.header)
         self._has_new_header = header not in (None, record.header)
         if self._has_new_header:

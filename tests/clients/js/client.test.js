@@ -351,3 +351,14 @@ test("close makes appends durable, awaited or not", async (t) => {
   await endDaemon(reader, "SIGKILL");
   assert.deepEqual(await valuesOf(reader), [1]);
 });
+
+test("checks an app's tool calls and the end of its turn", async (t) => {
+  const client = await open(t);
+  const lesson = { text: "Use pnpm", command: ["npm"], finishWith: ["pnpm test"] };
+  await client.call("lesson.add", { ...lesson, cwd: process.cwd() });
+  assert.match(await client.checkTool("s", "bash", '{"command": "npm ci"}'), /Use pnpm/);
+  assert.equal(await client.checkTool("s", "bash", { command: "pnpm i" }), undefined);
+  await client.reportTool("s", "write_file", { path: "a.js", content: "" });
+  assert.match(await client.checkFinish("s"), /pnpm test/);
+  assert.equal(await client.checkFinish("s"), undefined);
+});

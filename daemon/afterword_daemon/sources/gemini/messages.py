@@ -55,6 +55,8 @@ def _result(call_id: str, call: Json) -> Result:
                 failed = True
             case {"functionResponse": {"response": {"output": str(output)}}}:
                 printed.append(output)
+                if call.get("name") == "run_shell_command":
+                    failed |= bool(re.search(r"^Exit Code: [1-9]", output[-200:], re.MULTILINE))
             case {"functionResponse": {"response": response}}:
                 printed.append(codec.encode(response).decode())
             case _:

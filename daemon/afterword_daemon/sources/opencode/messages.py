@@ -84,7 +84,9 @@ def _assistant(message_id: str, message: Json, rows: list[Json]) -> list[Part]:
                 elif state.get("status") == "completed":
                     files = state.get("attachments")
                     output = [state.get("output"), *(files if isinstance(files, list) else ())]
-                    results.append(Result(call_id, output))
+                    details = state.get("metadata")
+                    failed = isinstance(details, dict) and details.get("exit", 0) != 0
+                    results.append(Result(call_id, output, failed))
     model, provider = (str(message.get(key) or "") for key in ("modelID", "providerID"))
     return [Answer(message_id, blocks, model, provider), *results]
 
