@@ -4,6 +4,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from afterword_common.escaping import harmless
 from afterword_common.masking import Masker
 from afterword_daemon.common.cursors import make_cursor, read_cursor
 from afterword_daemon.feedback import suggestion_store
@@ -139,6 +140,6 @@ def _render(batch: list[list[Item]], known: list[str]) -> str:
     parts += [f"<known_suggestion>{text}</known_suggestion>" for text in known if text not in shown]
     for messages in conversations.values():
         parts.append("\n".join(["<conversation>", *messages, "</conversation>"]))
-    material = "\n\n".join(parts).replace("@", INERT_AT)
+    material = harmless("\n\n".join(parts)).replace("@", INERT_AT)
     closing = "That is all of the material. Reply with the JSON object."
     return f"{REQUEST_OPENING}{_INSTRUCTIONS}\n# Material\n\n{material}\n\n{closing}\n"

@@ -18,7 +18,7 @@ from afterword.paths import folder_filter
 from afterword_cli.lessons import models, reviewing
 from afterword_cli.terminal import filters, output, questions
 from afterword_cli.terminal.exits import USAGE, Failure
-from afterword_common.escaping import harmless, one_line
+from afterword_common.escaping import one_line
 from afterword_common.projects import project_of
 from afterword_schemas import methods
 from afterword_schemas.learning import (
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         elif args.print:
             for number, batch in enumerate(_batches(client, params, first), 1):
                 output.warn(f"Request {number} of {first.batches}:")
-                print(harmless(batch.request or ""), flush=True)
+                print(batch.request, flush=True)
         else:
             program = args.program.strip() if args.program else _default_program(first)
             _confirm(args, first, program)

@@ -7,12 +7,10 @@ import sys
 from msgspec.structs import asdict
 
 from afterword import Client, errors
-from afterword.paths import folder_filter
 from afterword_cli.lessons import trying
 from afterword_cli.terminal import output
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
 from afterword_common.escaping import one_line
-from afterword_common.projects import project_of
 from afterword_schemas import methods
 from afterword_schemas.checks import Check
 from afterword_schemas.lessons import (
@@ -56,10 +54,6 @@ def run_accept(client: Client, args: argparse.Namespace, cwd: str | None) -> Non
     elif trying.check_from(args) != Check() or args.everywhere or args.no_check:
         raise Failure("Name the suggestion that these flags are for.", USAGE)
     else:
-        # Even with --all, only this project: the user may not trust every cloned repository.
-        cwd = project_of(folder_filter(args.cwd or ".") or "")
-        if cwd is None:
-            raise Failure("Run this in the project whose changes you accept, or give --cwd.", USAGE)
         shared = [each for each in _suggestions(client, cwd) if each.source == "repository"]
         for suggestion in shared:
             params = AcceptParams(suggestion.id, cwd)
