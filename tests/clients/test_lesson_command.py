@@ -44,7 +44,8 @@ def test_from_a_repeated_complaint_to_a_written_lesson_and_back(rpc, lesson, pro
     assert (
         claude.read_bytes().startswith(original) and b"\r\n- Use pnpm.\r\n" in claude.read_bytes()
     )
-    told = rpc.call("feedback.digest", sessionId="new", cwd=str(project), lessons=True)
+    asker = {"sessionId": "new", "cwd": str(project), "agent": "claude-code"}
+    told = rpc.call("feedback.digest", **asker, lessons=True)
     assert len(told["lessons"]) == 1 and "pnpm" not in told["text"]
     assert "lesson write" in lesson("edit", kept["id"][:6], "Only pnpm.").stderr
     lesson("retire", kept["id"])

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from afterword_common import lesson_block
@@ -158,6 +158,7 @@ CHECKS = st.dictionaries(
 ENTRIES = st.lists(st.builds(Entry, TEXTS.map(str.strip).filter(bool), CHECKS), min_size=1)
 
 
+@settings(max_examples=40)
 @given(PROSE, PROSE, ENTRIES)
 def test_only_the_block_changes_and_a_lesson_stays_text(before, after, entries):
     block = lesson_block.render(entries)

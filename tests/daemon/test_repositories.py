@@ -26,6 +26,7 @@ def worktree(main, root):
     git_dir = main / ".git/worktrees" / root.name
     git_dir.mkdir(parents=True)
     (git_dir / "commondir").write_text("../..\n")
+    (git_dir / "gitdir").write_text(f"{root / '.git'}\n")
     (root / "src").mkdir(parents=True)
     (root / ".git").write_text(f"gitdir: {git_dir}\n")
     return root
@@ -79,6 +80,7 @@ def test_worktrees_and_clones_are_one_project_even_when_deleted(daemon, tmp_path
     assert texts(rpc, other) == texts(rpc, work) == []
     daemon.stop()
     shutil.rmtree(tree)
+    shutil.rmtree(main / ".git/worktrees")
     (daemon.home / "index.db").unlink()
     rpc = daemon.restart()
     assert sessions(rpc, main) == sessions(rpc, second) == heard(rpc, second) == "abc"
@@ -94,6 +96,21 @@ def test_a_repository_without_an_origin_keeps_its_lessons_when_it_gets_one(rpc, 
     assert texts(rpc, unrelated) == []
     clone(main)
     assert texts(rpc, clone(tmp_path / "copy")) == texts(rpc, tmp_path / "tree") == ["ours"]
+
+
+def test_a_worktree_that_was_deleted_unseen_counts_while_git_lists_it(rpc, tmp_path):
+    main = clone(tmp_path / "app")
+    shutil.rmtree(worktree(main, tmp_path / "tree"))
+    complain(rpc, "a", tmp_path / "tree")
+    complain(rpc, "b", main)
+    assert sessions(rpc, main) == "ab"
+
+
+def test_a_watcher_hears_of_a_worktree_that_is_made_later(daemon, tmp_path):
+    main, watcher = clone(tmp_path / "app"), daemon.connect()
+    watcher.call("session.watch", cwd=str(main))
+    daemon.rpc.create("a", turn(1), cwd=str(worktree(main, tmp_path / "tree")))
+    assert watcher.notification("session.changed")["sessionId"] == "a"
 
 
 def test_a_home_that_stored_only_folders_learns_their_repositories(daemon, tmp_path):

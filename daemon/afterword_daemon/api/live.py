@@ -100,8 +100,11 @@ async def _feed_changes(
     changed = Wakeup()
 
     def on_change(change: SessionChange) -> None:
-        is_wanted = folders is None or projects.is_under(change.cwd, folders)
-        if is_wanted and change.kind in ("indexed", "removed"):
+        if change.kind not in ("indexed", "removed"):
+            return
+        # A worktree may have been made since the subscription began.
+        stems = folders and projects.known.in_all_checkouts(folders)
+        if stems is None or projects.is_under(change.cwd, stems):
             waiting[change.session_id] = None
             changed.wake()
 

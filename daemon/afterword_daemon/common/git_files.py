@@ -45,6 +45,17 @@ def read_branch(root: str) -> str:
     return _read(os.path.join(_git_dir(os.path.join(root, ".git")), "HEAD")).strip()[:1000]
 
 
+def read_worktrees(git_dir: str) -> list[str]:
+    """Return the roots of a git directory's linked worktrees. A deleted one stays until pruned."""
+    folder = os.path.join(git_dir, "worktrees")
+    try:
+        entries = [os.path.join(folder, name) for name in os.listdir(folder)]
+    except (OSError, ValueError):
+        return []
+    pointers = ((entry, _read(os.path.join(entry, "gitdir")).strip()) for entry in entries)
+    return [os.path.dirname(_resolve(entry, path)) for entry, path in pointers if path]
+
+
 def _git_dir(dot_git: str) -> str:
     """Follow the `.git` file of a worktree or submodule."""
     pointer = _read(dot_git).strip()

@@ -85,7 +85,7 @@ class KnownCheckouts:
             worktrees = {
                 root: other._replace(origin=checkout.origin)
                 for root, other in self.by_root.items()
-                if other.git_dir == checkout.git_dir
+                if other.git_dir == checkout.git_dir and other.origin != checkout.origin
             }
             self.by_root = {**self.by_root, **worktrees, checkout.root: checkout}
             self._folders = {}
@@ -97,6 +97,15 @@ class KnownCheckouts:
 
     def roots_of(self, repository: str) -> list[str]:
         return [root for root, each in self.by_root.items() if each.repository == repository]
+
+    def in_all_checkouts(self, stems: list[str]) -> list[str]:
+        """Add to a folder's keys those of the same folder in its repository's other checkouts."""
+        found = set(stems)
+        for stem in stems:
+            if checkout := self.containing(stem):
+                below = stem.removeprefix(checkout.root)
+                found.update(root + below for root in self.roots_of(checkout.repository))
+        return sorted(found)
 
     def repository_folder(self, path_key: str) -> str | None:
         """Return the one folder by which statistics name a key's repository: its main checkout."""
@@ -139,7 +148,16 @@ def remember(folder: str) -> None:
 
 @lru_cache(maxsize=4096)
 def _remember_once(folder: str, second: int) -> None:
-    checkout_of(folder)
+    if checkout := checkout_of(folder):
+        _remember_worktrees(checkout.git_dir, checkout.origin, second)
+
+
+@lru_cache(maxsize=4096)
+def _remember_worktrees(git_dir: str, origin: str | None, second: int) -> None:
+    """Add the worktrees that git still lists, which includes some that were deleted unseen."""
+    for root in git_files.read_worktrees(git_dir) if is_local(git_dir) else ():
+        if key(root) not in known.by_root and not os.path.exists(root):
+            known.add(Checkout(key(root), git_dir, origin))
 
 
 def checkout_root(folder: str) -> str:
@@ -190,15 +208,7 @@ def path_spellings(folder: str) -> list[str]:
 def spellings(folder: str) -> list[str]:
     """Return the keys of a folder, and of the same folder in its repository's other checkouts."""
     stems = path_spellings(folder)
-    if checkout := checkout_of(folder):
-        roots = known.roots_of(checkout.repository)
-        inside = {
-            stem.removeprefix(nearest.root)
-            for stem in stems
-            if (nearest := known.containing(stem)) and nearest.root in roots
-        }
-        return sorted({*stems, *(root + below for root in roots for below in inside)})
-    return stems
+    return known.in_all_checkouts(stems) if checkout_of(folder) else stems
 
 
 def is_under(path: str | None, stems: list[str]) -> bool:
