@@ -138,13 +138,15 @@ def test_only_the_repositorys_own_lessons_are_written_or_changed_by_it(ann, tmp_
 def test_a_released_block_and_lines_that_a_person_added_are_kept(ann):
     lesson_id = ann.add("Never print @.env")
     heading = "<!-- `afterword lesson write` replaces what is between these markers. -->"
-    theirs = b"* wrapped\r\n  text\r\n\r\n### Caf\xe9\r\nprose\r\n"
+    theirs = b"* wrapped\r\n  t\xe9xt\r\n\r\n### Caf\xe9\r\nprose\r\n"
     ours = f"{BEGIN}\r\n{heading}\r\n## Lessons\r\n\r\n- Never print @.env\r\n  - why: keys\r\n"
     ann.file.write_bytes(ours.encode() + theirs + END.encode())
-    assert ann.pending() == [(None, "wrapped text")]
+    assert ann.pending() == [(None, "wrapped t\ufffdxt")]
     ann.run("write")
     entry = f"- Never print \\@.env\r\n  <!-- id: {lesson_id} -->\r\n  - why: keys\r\n"
     assert ann.file.read_bytes().endswith(entry.encode() + theirs + END.encode())
+    ann.run("accept")
+    assert not ann.pending() and "wrapped t\ufffdxt" in ann.texts()
     ann.file.write_text(f"{BEGIN}\n<<<<<<< HEAD\n- a\n=======\n- b\n>>>>>>> x\n{END}\n")
     assert "merge conflict" in ann.run("write", code=1).stderr and not ann.pending()
 

@@ -9,7 +9,6 @@ from itertools import chain
 from typing import Any
 from urllib.parse import quote
 
-from afterword_daemon.common import projects
 from afterword_daemon.platform import disk
 
 _ROWS_AT_ONCE = 32
@@ -24,7 +23,6 @@ def connect(path: str, *, durable: bool) -> sqlite3.Connection:
         database.execute("PRAGMA secure_delete = ON")
         database.execute("PRAGMA foreign_keys = ON")
         database.execute("PRAGMA temp_store = MEMORY")
-        database.create_function("repository_folder", 1, projects.known.repository_folder)
     except sqlite3.Error:
         database.close()
         raise

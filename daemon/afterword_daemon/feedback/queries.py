@@ -48,6 +48,7 @@ class Where:
     """Conditions on `entries`, which always leave out the sessions that are not present."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
         self._conditions: list[str] = []
         self.values: list[Any] = []
         absent = "SELECT id FROM sessions WHERE NOT present AND session_id != ''"
@@ -64,7 +65,7 @@ class Where:
     def add_sessions(
         self, session_ids: Sequence[str], *, or_global: bool = False, or_rows: Sequence[int] = ()
     ) -> None:
-        """By row ids, which keeps SQLite from walking all entries in search of the newest few."""
+        """Keep these sessions. Selecting by row id saves SQLite a scan of all entries."""
         chosen = "SELECT id FROM sessions WHERE session_id IN (SELECT value FROM json_each(?))"
         rows = f"SELECT id FROM entries WHERE session IN ({chosen})"
         if or_global:
@@ -100,7 +101,7 @@ class Where:
     def add_group(self, group: GroupKey) -> None:
         self.add("+kind = 'rating'")
         if group.by in _OF_SESSIONS:
-            shown, grouped = _OF_SESSIONS[group.by]
+            shown, grouped = _session_group(self._database, group.by)
             # Sessions of one project may spell it differently, and the row shows one spelling.
             named = f"SELECT {grouped} FROM sessions WHERE {shown} IS ?"
             self.add(
@@ -134,7 +135,7 @@ class Where:
 
 
 def newest(database: sqlite3.Connection, where: Where, limit: int) -> Iterator[tuple[int, Entry]]:
-    """The matching entries with their row ids, newest first."""
+    """Yield the matching entries with their row ids, newest first."""
     chosen = f"SELECT id FROM entries WHERE {where} ORDER BY ts DESC, id DESC LIMIT ?"
     for (row_id,) in database.execute(chosen, [*where.values, limit]).fetchall():
         *fields, is_shared = database.execute(
@@ -170,7 +171,7 @@ def search(database: sqlite3.Connection, params: SearchParams) -> EntryPage:
 
 
 def stats(database: sqlite3.Connection, params: StatsParams) -> list[Group]:
-    """Days come in order. Other groups come most rated first."""
+    """Count ratings in groups. Days come in order, and other groups come most rated first."""
     if params.group_by == "day":
         return list(_by_day(database, params))
     where = _filtered(database, params)
@@ -184,7 +185,7 @@ def stats(database: sqlite3.Connection, params: StatsParams) -> list[Group]:
     source = "entries" if params.session_id else f"entries INDEXED BY {index}"
     counts = f"SELECT {column} AS key, {_COUNTS} FROM {source} WHERE {where} GROUP BY {column}"
     if params.group_by in _OF_SESSIONS:
-        shown, grouped = _OF_SESSIONS[params.group_by]
+        shown, grouped = _session_group(database, params.group_by)
         counts = (
             f"SELECT min({shown}), sum(up), sum(total) FROM ({counts})"
             f" JOIN sessions ON id = key GROUP BY {grouped}"
@@ -197,7 +198,7 @@ def stats(database: sqlite3.Connection, params: StatsParams) -> list[Group]:
 def journal_after(
     database: sqlite3.Connection, after: int, session_id: str | None, limit: int, room: int
 ) -> tuple[list[tuple[int, bytes]], bool]:
-    """Encoded rows with their positions, oldest first, and whether there are more."""
+    """Return encoded rows with their positions, oldest first, and whether there are more."""
     condition = "" if session_id is None else "AND session_id = :session"
     found = database.execute(
         f"SELECT cursor, CAST(row AS BLOB) FROM journal WHERE cursor > :after {condition}"
@@ -226,6 +227,13 @@ def journal_end(database: sqlite3.Connection) -> int:
     return int(database.execute("SELECT ifnull(max(cursor), 0) FROM journal").fetchone()[0])
 
 
+def _session_group(database: sqlite3.Connection, by: str) -> tuple[str, str]:
+    """Return a row of `_OF_SESSIONS`, and define the SQL function that it may use."""
+    if by == "project":
+        database.create_function("repository_folder", 1, projects.known.repository_folder)
+    return _OF_SESSIONS[by]
+
+
 def _filtered(database: sqlite3.Connection, filters: Filters) -> Where:
     where = Where(database)
     for column in ("kind", "rating", "category", "model"):
@@ -247,7 +255,7 @@ def _filtered(database: sqlite3.Connection, filters: Filters) -> Where:
 
 
 def _by_day(database: sqlite3.Connection, filters: Filters) -> Iterator[Group]:
-    """A count for each day is quicker than sorting by date. In one query they share subqueries."""
+    """Count each day in a subquery of one statement, which is quicker than sorting by date."""
     until = _LAST_DAY_MS if filters.until is None else min(filters.until, _LAST_DAY_MS)
     days = list(_days_with_feedback(database, filters.since or 0, until))
     # Given a second range of times, SQLite may walk that one for every day.
@@ -269,7 +277,7 @@ def _by_day(database: sqlite3.Connection, filters: Filters) -> Iterator[Group]:
 def _days_with_feedback(
     database: sqlite3.Connection, since: int, until: int
 ) -> Iterator[tuple[str, int, int]]:
-    """Dates in the daemon's time zone, each with the time of its first entry and of its end."""
+    """Yield dates in the daemon's time zone, with the times of their first entry and end."""
     query = "SELECT ts FROM entries WHERE ts >= ? AND ts < ? ORDER BY ts LIMIT 1"
     end = since
     while first := database.execute(query, (end, until)).fetchone():

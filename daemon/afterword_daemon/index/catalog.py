@@ -73,7 +73,7 @@ class Catalog:
         return records
 
     def set_moves(self, moves: Sequence[Move]) -> int:
-        """Returns how many sessions are now in another project than before."""
+        """Apply these moves, and return how many sessions are now in another project."""
         self._moves, count = moves, 0
         for root in self.roots.values():
             for record in self.in_root(root):
@@ -85,7 +85,7 @@ class Catalog:
         return count
 
     def folder_of(self, header: Header) -> str | None:
-        """Its `cwd`, or where that has moved to."""
+        """Return its `cwd`, or where that has moved to."""
         return header.cwd and moved(well_formed(header.cwd), header.created_at, self._moves)
 
     def summary(self, record: Record) -> Summary:
@@ -101,7 +101,7 @@ class Catalog:
         return self._select("session_id = ?", [session_id])
 
     def lookalikes_of(self, session_id: str) -> list[Record]:
-        """The rows of other ids that differ from this one only in case."""
+        """Return the rows of other ids that differ from this one only in case."""
         return self._select("session_id = ?1 COLLATE NOCASE AND session_id != ?1", [session_id])
 
     def by_id(self, row_id: int) -> Record | None:
@@ -224,7 +224,7 @@ class Catalog:
             pace()
 
     def task_of(self, session_id: str) -> list[str]:
-        """The root of a session's chain of parents, and every session below it.
+        """Return the root of a session's chain of parents, and every session below it.
 
         A parent that is not stored still joins its children, and a cycle ends the chain.
         """

@@ -27,6 +27,7 @@ from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas.checks import Check
 from afterword_schemas.errors import InvalidParams
 from afterword_schemas.lessons import MergedBlock, Quote, Suggestion
+from afterword_schemas.text import well_formed
 
 _FILE_NAMES = (*lesson_block.FILE_NAMES, "GEMINI.md")
 _BEGIN = lesson_block.BEGIN.encode()
@@ -144,7 +145,7 @@ class _Block:
     """One file's block, with the lesson that each entry stands for. Raises `ValueError`."""
 
     def __init__(self, database: sqlite3.Connection, root: str, path: str) -> None:
-        self._database, self._root, self._file = database, root, os.path.realpath(path)
+        self._database, self._root, self._file = database, root, well_formed(os.path.realpath(path))
         document = checkouts.read_instructions(Path(path))
         if document is None and os.path.exists(path):
             raise ValueError("it cannot be read, or is larger than 1 MiB")
@@ -171,7 +172,7 @@ class _Block:
 
     def lesson_of(self, entry: Entry) -> LessonRevision | None:
         """Find our lesson by its present text, or else by the entry's id or an earlier text."""
-        named = self._by_text.get(text := one_line(entry.text))
+        named = self._by_text.get(text := _text_of(entry))
         if named and named.text == text and not named.retired and named.id in self.own_ids:
             return named
         return self._by_id.get(entry.id or "") or named
@@ -195,7 +196,7 @@ class _Block:
         for entry, rule in self.entries:
             suggestion_id = self.suggestion_id(entry)
             is_dismissed = self._decisions.get(suggestion_id) == "dismissed"
-            if is_dismissed or not one_line(entry.text) or (rule and self.is_ours(entry, rule)):
+            if is_dismissed or not _text_of(entry) or (rule and self.is_ours(entry, rule)):
                 continue
             suggestion = self._suggestion(suggestion_id, entry)
             # A repository may not change a lesson that also applies outside it.
@@ -252,7 +253,7 @@ class _Block:
         return by_id, by_text | {rule.text: rule for rule in ranked if not rule.retired}
 
     def _suggestion(self, suggestion_id: str, entry: Entry) -> Suggestion:
-        text = one_line(entry.text)
+        text = _text_of(entry)
         quotes = [Quote(text, path=self._file)]
         try:
             check = msgspec.convert(entry.check, Check)
@@ -280,7 +281,12 @@ def _entry_of(rule: LessonRevision) -> Entry:
     return Entry(rule.text, json.loads(rule.check_json or "{}"))
 
 
+def _text_of(entry: Entry) -> str:
+    """Return an entry's text as a lesson would store it."""
+    return one_line(well_formed(entry.text))
+
+
 def _content(entry: Entry) -> str:
     """Return what two equal lessons have in common, however each is written."""
     check = {name: value for name, value in entry.check.items() if value and value != "remind"}
-    return json.dumps([one_line(entry.text), check], sort_keys=True)
+    return json.dumps([_text_of(entry), check], sort_keys=True)
