@@ -206,10 +206,12 @@ def _record(
     *,
     is_new: bool,
 ) -> None:
+    # `feedback.digest` reads these, and is never asked about a subagent under its parent's id.
+    lessons = context.lessons if params.subagent_id is None else ()
     delivered = ConsumeParams(
         params.subagent_id or params.session_id,
         [delivery.item_of(entry) for entry in context.entries],
-        [DigestLesson(rule.id, rule.version) for rule in context.lessons],
+        [DigestLesson(rule.id, rule.version) for rule in lessons],
     )
     next_seq = indexed.record.state.next_seq if indexed.record else 0
     # Gemini CLI reports a subagent's calls as its parent's, so a subagent may get this context.

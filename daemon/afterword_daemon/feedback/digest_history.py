@@ -17,7 +17,7 @@ from afterword_schemas.sessions import MessagesParams
 _PAGES = 4
 _REMEMBERED = 256
 _QUOTING = ("assistant", "tool")
-"""A digest in what these say is only talk of one."""
+"""A digest in these speakers' messages is only quoted, and was not delivered."""
 
 
 class DigestHistoryCache:

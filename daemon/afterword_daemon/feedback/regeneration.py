@@ -31,7 +31,7 @@ def parent_of_fork(header: Header, agent: str | None) -> str | None:
 
 
 def possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]:
-    """Those past the cut that the fork has not been told of, in order of seq."""
+    """Return the parent's thumbs-downs past the cut that the fork has not had, by seq."""
     rows = database.execute(
         "SELECT id, seq FROM entries e"
         " WHERE session IN (SELECT id FROM sessions WHERE session_id = ?) AND kind = 'rating'"
@@ -44,7 +44,7 @@ def possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]
 
 
 def in_redone_turn(reasons: Sequence[Reason], cut: int, parent: Session) -> list[Reason]:
-    """A job for the parent's worker."""
+    """Keep the reasons that are on the turn which the fork redoes. Runs in the parent's worker."""
     log = parent.update_index()
     for number, reason in enumerate(reasons):
         if log is None or _turn_ends_between(log, cut, reason.seq):
@@ -53,7 +53,7 @@ def in_redone_turn(reasons: Sequence[Reason], cut: int, parent: Session) -> list
 
 
 def _turn_ends_between(log: Log, start: int, stop: int) -> bool:
-    """Whether a person's prompt follows an answer there."""
+    """Tell whether a person's prompt follows an answer between these seqs."""
     params = MessagesParams(log.header.id, order="desc", before_seq=stop, limit=50)
     prompted = False
     while True:

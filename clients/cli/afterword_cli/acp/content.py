@@ -24,7 +24,7 @@ def text_of(block: Json) -> str:
 
 
 def embedded_files(blocks: Iterable[Json]) -> list[str]:
-    """What the editor sent along with a prompt, which nobody typed."""
+    """Return the files that the editor sent along with a prompt."""
     resources = (block.get("resource") or {} for block in blocks)
     return [f"{each.get('uri')}\n{each['text']}" for each in resources if "text" in each]
 
@@ -35,12 +35,12 @@ def tool_name(call: Json) -> str:
 
 
 def tool_arguments(call: Json) -> str:
-    """As JSON. An agent that shows no input still says in the title what the call does."""
+    """Return a call's input as JSON, or its title if the agent shows no input."""
     return _json(call.get("rawInput") or {"description": call.get("title", "")})
 
 
 def printed(update: Json) -> str:
-    """A piece of a command's output, which Zed's and Codex's extensions send as metadata."""
+    """Return the command output that Zed's and Codex's extensions send as metadata."""
     meta = update.get("_meta") or {}
     piece = meta.get("terminal_output") or meta.get("terminal_output_delta") or {}
     return str(piece.get("data", ""))

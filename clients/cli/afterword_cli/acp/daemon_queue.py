@@ -78,7 +78,7 @@ class DaemonQueue:
         self.complain("The end of the conversation could not be recorded.")
 
     def complain(self, message: str) -> None:
-        """Editors keep an agent's stderr in a log. Each thing is said once."""
+        """Print a message to stderr, which editors keep in a log. Each is printed once."""
         if message not in self._complaints:
             self._complaints.add(message)
             print(f"afterword acp: {harmless(message)}", file=sys.stderr, flush=True)

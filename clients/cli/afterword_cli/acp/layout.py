@@ -29,11 +29,11 @@ class Layout:
         self._turns = Turns()
 
     def events(self, log: Summary, piece: Piece) -> list[Json]:
-        """What to append to `log` as it is now."""
+        """Return the events to append to `log` for this piece."""
         return [*self._find_place(log), *(e | {"time": piece.time} for e in self._lay(piece))]
 
     def _find_place(self, log: Summary) -> Iterator[Json]:
-        """A turn that another writer left open, such as a proxy that was killed, is ended."""
+        """End any turn that another writer, such as a killed proxy, left open."""
         found = log.open_turn
         if found is None:
             self._turns = Turns(log.last_turn or 0)

@@ -32,7 +32,7 @@ class Outlet:
         self._lock = threading.Lock()
 
     def send(self, lines: bytes) -> bool:
-        """False if its reader has gone."""
+        """Write lines. Return False if the reader has closed the stream."""
         with self._lock:
             try:
                 self._stream.write(lines)

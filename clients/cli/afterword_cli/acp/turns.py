@@ -79,7 +79,7 @@ class Turn:
         self._calls: dict[str, Json] = {}
 
     def add(self, update: Json, model: str) -> list[Piece]:
-        """The steps that this update makes whole."""
+        """Add an update, and return the steps that it completes."""
         last = self._steps[-1] if self._steps else None
         match update:
             case {"sessionUpdate": "agent_thought_chunk", "content": dict(block)}:
@@ -108,7 +108,7 @@ class Turn:
         return whole
 
     def terminal_showed(self, terminal_id: str, output: str) -> None:
-        """All that a command has printed so far, where the editor runs it for the agent."""
+        """Store the output so far of a command that the editor runs for the agent."""
         for call in self._calls.values():
             if any(item.get("terminalId") == terminal_id for item in call.get("content") or ()):
                 call["printed"] = [output]
@@ -139,7 +139,7 @@ class History:
             self._turns[-1][1].append(update)
 
     def after(self, prompts: Sequence[str], answers: Sequence[str]) -> list[Piece]:
-        """What follows the last turn that has one of these stored prompts or answers.
+        """Return what follows the last turn that has one of these stored prompts or answers.
 
         Texts are compared because many agents make up new message ids for a replay. A history
         that has nothing in common with what is stored cannot be placed, and adds nothing.

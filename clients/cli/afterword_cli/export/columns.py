@@ -19,7 +19,7 @@ Shape = Hashable
 
 
 def lines_with_types_first(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    """In the order given, unless the start of the file would then lack a type."""
+    """Yield the rows in order, but move a few forward if the file's start would lack a type."""
     smallest: dict[Shape, tuple[int, int, int]] = {}
     """The size, number and offset of the shortest line of each shape."""
     sampled: dict[str, Shape] = {}

@@ -24,12 +24,12 @@ _WRAPPING = re.compile(r"<([\w-]+)>[^<\0]{0,80}\0\s*</\1>|\0")
 
 
 def without_digest(request: Json | None, messages: Iterable[Json]) -> list[Json]:
-    """The conversation as it would have been had the model not been given our digest."""
+    """Return the conversation without the digests that the model was given."""
     return templates.conversation(_cleared_request(request), filter(None, map(_cleared, messages)))
 
 
 def context_key(request: Json | None, messages: Iterable[Json]) -> bytes:
-    """A time that a person typed or a model wrote is part of what was said, and does count."""
+    """Hash a context, ignoring times except those that a person typed or a model wrote."""
     system = (_cleared_request(request) or {}).get("system")
     timeless = {"system": _TIME.sub("", system)} if isinstance(system, str) else None
     kept = filter(None, map(_cleared, messages))
@@ -37,7 +37,7 @@ def context_key(request: Json | None, messages: Iterable[Json]) -> bytes:
 
 
 def answer_key(turns: list[Json]) -> bytes:
-    """The same for turns that differ only in their call ids, or in space at a text's ends."""
+    """Hash turns, ignoring their call ids and the whitespace around each text."""
     numbers: dict[str, int] = {}
     said = []
     for turn in turns:
@@ -55,7 +55,7 @@ def _cleared_request(request: Json | None) -> Json | None:
 
 
 def _cleared(message: Json) -> Json | None:
-    """None if it held nothing else."""
+    """Remove the digests from a message. Return None if nothing is left."""
     if speaker_of(message) in ("assistant", "tool"):
         return message
     text = templates.content_of(message)

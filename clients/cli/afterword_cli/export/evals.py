@@ -50,7 +50,7 @@ def evals(export: Export) -> Iterator[Json]:
 
 
 def _variable(value: list[Json]) -> str:
-    """The marks can only be inside its strings, where JSON has another spelling for them."""
+    """Encode a value as JSON, with template marks written as Unicode escapes."""
     text = json.dumps(value, ensure_ascii=False)
     return _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", text)
 
@@ -82,7 +82,7 @@ def _as_text(turns: list[Json]) -> str:
 
 
 def _for_api(turn: Json) -> Json:
-    """A provider takes a call's arguments as text, where a chat template takes an object."""
+    """Convert a turn for a provider's API, which takes a call's arguments as text."""
     sent = {key: value for key, value in turn.items() if key != "name"}
     if "tool_calls" in turn:
         sent["tool_calls"] = list(map(_call_for_api, turn["tool_calls"]))

@@ -50,7 +50,7 @@ def _jsonl(export: Export) -> Iterator[Json]:
 
 
 def _csv(export: Export) -> Iterator[bytes]:
-    """Without the BOM, Excel reads the file in the system's legacy encoding."""
+    """Yield CSV with a BOM, without which Excel assumes the system's legacy encoding."""
     yield codecs.BOM_UTF8 + _csv_row(["time", *_CSV_COLUMNS])
     for entry in export.entries():
         fields = export.counted(msgspec.to_builtins(entry))
@@ -70,7 +70,7 @@ def _journal(export: Export) -> Iterator[bytes]:
 
 
 def _csv_row(values: Iterable[str]) -> bytes:
-    """All is quoted, so that a spreadsheet that splits on `;` finds no formula after one."""
+    """Quote every cell, so that a spreadsheet that splits on `;` finds no formula after one."""
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerow(map(cell, values))
     return text.getvalue().encode()

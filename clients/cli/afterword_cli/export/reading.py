@@ -55,7 +55,7 @@ class Export:
     unreadable: int = 0
 
     def masked(self, value: T) -> T:
-        """`value` is plain JSON data."""
+        """Mask plain JSON data, unless masking is off."""
         masked: T = self.masker.value(value) if self.masker else value
         return masked
 
@@ -82,7 +82,7 @@ class Export:
             return None
 
     def transcript(self, entry: Entry) -> tuple[Json | None, list[Json]] | None:
-        """The request's header and the messages, up to and including the entry's place."""
+        """Return the request's header and the messages, up to and including the entry's place."""
         if not entry.session_id:
             return None
         before = None if entry.seq is None else entry.seq + 1
@@ -104,7 +104,7 @@ class Export:
             params.cursor = page.next_cursor
 
     def _example(self, entry: Entry) -> Example | None:
-        """The context is the surface as it was when the completion began."""
+        """Read a rated answer, with the context that the model had when it began."""
         assert entry.seq is not None
         first = self._turn_start(entry) if self.whole_turn else entry.seq
         request, found = self.messages(MessagesParams(_holder(entry), "model", None, first + 1))
@@ -121,7 +121,7 @@ class Export:
         return Example(entry, request, context, templates.agents_work(done))
 
     def _last_of_each_turn(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        """A whole turn is one example, and the rating of its last rated answer speaks for it."""
+        """With `whole_turn`, keep only the rating of each turn's last rated answer."""
         if not self.whole_turn:
             yield from entries
             return
@@ -136,14 +136,14 @@ class Export:
         yield from turns.values()
 
     def _turn_start(self, entry: Entry) -> int:
-        """The seq of the first answer after the person's last words."""
+        """Return the seq of the first answer after the person's last prompt."""
         assert entry.seq is not None
         earlier = self.client.messages(_holder(entry), order="desc", before_seq=entry.seq)
         turn = itertools.takewhile(lambda each: speaker_of(each.message) != "user", earlier)
         return min((e.seq for e in turn if speaker_of(e.message) == "assistant"), default=entry.seq)
 
     def _turn_from(self, session_id: str, seq: int) -> list[Json]:
-        """The messages from `seq` to the last answer before the person speaks again."""
+        """Return the messages from `seq` to the last answer before the person's next prompt."""
         events = self.client.events(session_id, seq)
         appended = (e for e in events if e.type in SURFACE_TYPES and e.surface_op == "append")
         messages = filter(blocks_of, (message_of(event.type, event.data) for event in appended))

@@ -50,7 +50,7 @@ def dpo(export: Export) -> Iterator[Json]:
 
 
 def _pair(export: Export, chosen: Example, rejected: Example) -> Json:
-    """Without the digest, a model learns to give the better answer before it is told off."""
+    """Build a DPO row. Its prompt has no digest, so a model learns to answer well without one."""
     prompt = without_digest(chosen.request, chosen.context)
     row = {"prompt": prompt, "chosen": chosen.completion, "rejected": rejected.completion}
     ids = _ids(export, chosen.entry, "chosen") | _ids(export, rejected.entry, "rejected")

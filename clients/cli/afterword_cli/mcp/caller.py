@@ -28,7 +28,7 @@ class Caller(NamedTuple):
     default_session: str | None
 
     def session(self, client: Client, named: str | None) -> str:
-        """The id of a stored session. Raises `Failure`."""
+        """Return the id of the calling session, which is stored. Raises `Failure`."""
         if named:
             return selection.session_id(client, named)
         if isinstance(thread := self.meta.get("threadId"), str) and thread:

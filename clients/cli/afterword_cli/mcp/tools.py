@@ -105,7 +105,7 @@ def descriptions() -> list[Json]:
 
 
 def _input_schema(schema: Json) -> Json:
-    """One plain `type` for each property: Gemini refuses a tool with an `enum` that has none."""
+    """Give each property one plain `type`. Gemini refuses an `enum` that has none."""
     properties = {}
     for name, given in schema["properties"].items():
         merged = {"type": "string"} | given | given.get("anyOf", [{}])[0]
