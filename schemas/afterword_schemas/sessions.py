@@ -134,8 +134,11 @@ class Flushed(Result):
 
 
 class ReadParams(SessionParams):
+    """With `deltas: false`, `assistant/chunk` events are left out, and the seqs have gaps."""
+
     from_seq: Count
     limit: Positive | None = None
+    deltas: bool | None = None
 
 
 class EventPage(Result):

@@ -45,7 +45,8 @@ class CurrentDsh(Server):
         self.call("session.upgrade", sessionId=session_id)
         return talk
 
-    def read(self, session_id, from_seq, end):
+    def read(self, session_id, from_seq, end, deltas):
+        assert not deltas, "It has none to return."
         assert self.send(encode("session.readFrom", sessionId=session_id), PAGE_REPLY).next_seq
 
 

@@ -108,10 +108,12 @@ class Caller:
         self.stream(session_id, self.appends(session_id, talk.take(count), 1000))
         return talk
 
-    def read(self, session_id, from_seq, end):
+    def read(self, session_id, from_seq, end, **more):
         page = _Page(from_seq, True)
         while page.has_more:
-            request = encode("session.readFrom", sessionId=session_id, fromSeq=page.next_seq)
+            request = encode(
+                "session.readFrom", sessionId=session_id, fromSeq=page.next_seq, **more
+            )
             page = self.send(request, PAGE_REPLY)
         assert page.next_seq == end
 

@@ -122,7 +122,7 @@ def test_errors_echo_the_id_and_name_the_cause(wire):
 def test_limits_refuse_one_message_and_the_connection_goes_on(wire):
     long = exchange(wire, request("feedback.record", {"text": "x" * LIMIT}, id="long"))
     assert (long["id"], long["error"]["data"]) == ("long", {"code": "too-large", "limit": LIMIT})
-    for depth in (201, 50_000):
+    for depth in (200, 201, 50_000):
         deep = b'{"jsonrpc":"2.0","id":8,"method":"a","params":%b}' % (b"[" * depth + b"]" * depth)
         assert brief(exchange(wire, deep)) == (8, 1010)
     assert brief(exchange(wire, [request("command.list")] * 1001)) == (None, 1010)

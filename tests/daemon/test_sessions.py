@@ -7,6 +7,7 @@ from unittest.mock import ANY
 
 import pytest
 
+from afterword import Client
 from tests.support import logs, needs
 from tests.support.daemons import NEVER
 from tests.support.logs import answer, delta, mark, question, replacing, turn, turns
@@ -152,6 +153,25 @@ def test_reads_page_from_any_seq(rpc):
         assert page["events"] == everything[seq : seq + 3]
     past = rpc.call("session.readFrom", sessionId="s", fromSeq=10**9)
     assert (past["events"], past["nextSeq"], past["hasMore"]) == ([], len(events), False)
+
+
+@pytest.mark.parametrize("limit", [None, 1, 4])
+def test_a_read_without_deltas_has_every_other_event(rpc, home, limit):
+    streamed = [map(str, range(600)), "a", "", ["\ud83d", "\ude00", "\n"]]
+    events = [e for n, deltas in enumerate(streamed, 1) for e in turn(n, deltas=deltas)]
+    rpc.create("s", [*events, *(delta(letter, 5) for letter in "open")])
+    everything = rpc.events("s")
+    for start in (0, 300, len(events)):
+        found, page = [], {"hasMore": True, "nextSeq": start}
+        while page["hasMore"]:
+            params = {"fromSeq": page["nextSeq"], "limit": limit, "deltas": False}
+            page = rpc.call("session.readFrom", sessionId="s", **params)
+            assert len(page["events"]) <= (limit or len(events))
+            found += page["events"]
+        assert found == [e for e in everything[start:] if e["type"] != "assistant/chunk"]
+        assert page["nextSeq"] == len(everything)
+    with Client(home) as client:
+        assert [event.seq for event in client.events("s", 300, deltas=False)][:2] == [603, 604]
 
 
 def test_the_two_views_through_time(rpc):

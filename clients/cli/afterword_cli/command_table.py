@@ -28,7 +28,7 @@ GROUPS = {
         "tail": "follow a session as it is written and rated",
     },
     "feedback": {
-        "search": "look for words in feedback: ratings and remarks (for conversations: find)",
+        "search": "look for words in feedback: ratings and remarks, not conversations",
         "remark": "leave a remark on a session, as /feedback does",
         "stats": "count ratings by model, agent, category, project or day",
         "digest": "preview what a model would be told of the thumbs-downs",

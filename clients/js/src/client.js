@@ -36,6 +36,21 @@ export class Client extends Connection {
   }
 
   /**
+   * Yields a session's events in order.
+   * @param {string} sessionId
+   * @param {{fromSeq?: number, deltas?: boolean}} [options] `deltas: false` leaves out the
+   *   `assistant/chunk` events of streamed answers, which is much faster.
+   * @returns {AsyncGenerator<p.Event>}
+   */
+  async *events(sessionId, { fromSeq = 0, deltas } = {}) {
+    for (let hasMore = true; hasMore; ) {
+      const page = await this.call("session.readFrom", { sessionId, fromSeq, deltas });
+      yield* page.events;
+      ({ nextSeq: fromSeq, hasMore } = page);
+    }
+  }
+
+  /**
    * Stores a question and its answer durably, and returns the answer's message id.
    * @param {string} sessionId
    * @param {string} question

@@ -395,10 +395,12 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * With `deltas: false`, `assistant/chunk` events are left out, and the seqs have gaps.
  * @typedef {{
  *   sessionId: string,
  *   fromSeq: number,
  *   limit?: number | null,
+ *   deltas?: boolean | null,
  * }} ReadParams
  */
 

@@ -204,8 +204,11 @@ class Client(FeedbackCalls, CheckCalls):
                 return page
             params.cursor = page.next_cursor
 
-    def events(self, session_id: str, from_seq: int = 0) -> Iterator[s.Event]:
-        params = s.ReadParams(session_id, from_seq)
+    def events(
+        self, session_id: str, from_seq: int = 0, *, deltas: bool = True
+    ) -> Iterator[s.Event]:
+        """Yield the events from `from_seq`. `deltas=False` leaves out `assistant/chunk` events."""
+        params = s.ReadParams(session_id, from_seq, deltas=None if deltas else False)
         while True:
             page = self.request(m.SESSION_READ_FROM, params)
             yield from page.events

@@ -63,8 +63,7 @@ async def flush(app: App, worker: Worker, params: s.SessionParams) -> s.Flushed:
 @routes.job(methods.SESSION_READ_FROM, pages=True)
 def read_from(app: App, session: Session, params: s.ReadParams) -> s.EventPage:
     log = app.sync.read(session)
-    events = log.events(params.from_seq, params.limit)
-    next_seq = min(params.from_seq + len(events), log.next_seq)
+    events, next_seq = log.page(params.from_seq, params.limit, deltas=params.deltas is not False)
     # Behind damage there is more: the next call says what.
     has_more = next_seq < log.next_seq or log.state.damage is not None
     return s.EventPage(
@@ -125,10 +124,8 @@ async def delete(app: App, caller: Caller, params: s.SessionParams) -> Absent:
 
 
 def _append_now(app: App, appends: list[AppendParams]) -> list[Appended]:
-    for params in appends:
-        if params.flush or params.created_at is not None:
-            return []
-    return app.workers.append_now(appends)
+    worker = app.workers.running.get(appends[0].session_id)
+    return worker.append_now(appends) if worker else []
 
 
 @routes.queued(methods.SESSION_APPEND, at_once=_append_now)

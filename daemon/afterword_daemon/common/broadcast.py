@@ -1,6 +1,6 @@
 """News from any thread for listeners on the event loop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
@@ -37,20 +37,25 @@ class Wakeup:
     """Wakes waiting tasks. A `wake` with nobody waiting is kept for the next `wait`."""
 
     def __init__(self) -> None:
-        self._rung = False
+        self._rung = self._may_have_waiters = False
         self._waiting = trio.lowlevel.ParkingLot()
 
     def wake(self, _news: object = None) -> None:
         self._rung = True
-        if self._waiting:
+        if self._may_have_waiters:
+            self._may_have_waiters = False
             self._waiting.unpark_all()
 
     async def wait(self) -> None:
         if not self._rung:
-            await self._waiting.park()
+            await self._park()
         self._rung = False
 
     async def until(self, condition: Callable[[], bool]) -> None:
         """Wait for a condition that can only come true with a `wake`. Not always a checkpoint."""
         while not condition():
-            await self._waiting.park()
+            await self._park()
+
+    def _park(self) -> Awaitable[None]:
+        self._may_have_waiters = True
+        return self._waiting.park()

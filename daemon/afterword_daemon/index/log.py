@@ -71,21 +71,41 @@ class Log:
             raise errors.from_json(self.state.damage)
 
     def events(self, from_seq: int, limit: int | None, room: int = PAGE_BYTES) -> list[bytes]:
-        """Encoded events from `from_seq`: about `room` bytes of them, and at least one."""
+        """Return encoded events from `from_seq`: about `room` bytes of them, and at least one."""
+        pieces, _ = self.page(from_seq, limit, room, separator=b"\n")
+        return b"\n".join(pieces).split(b"\n") if pieces else []
+
+    def page(
+        self,
+        from_seq: int,
+        limit: int | None,
+        room: int = PAGE_BYTES,
+        *,
+        deltas: bool = True,
+        separator: bytes = b",",
+    ) -> tuple[list[bytes], int]:
+        """Return what `events` does in pieces joined by `separator`, and the seq to go on from.
+
+        Without `deltas`, stream chunks are left out, and do not count towards `limit`.
+        """
         if from_seq >= self.next_seq:
             self.check_intact()
-            return []
-        stop = min(self.next_seq, from_seq + (limit or self.next_seq))
-        events: list[bytes] = []
-        with closing(self.between(from_seq, stop)) as stored:
-            for event in stored:
-                events.append(event)
-                room -= len(event)
-                if room <= 0:
-                    return events
-        if len(events) != stop - from_seq:
+            return [], self.next_seq
+        limit = limit or self.next_seq
+        stop = min(self.next_seq, from_seq + limit) if deltas else self.next_seq
+        pieces: list[bytes] = []
+        source, spans, seq = self.record.root.source, self._spans(from_seq, stop), from_seq
+        with closing(source.lines(self.record.address, spans, deltas=deltas)) as stored:
+            for count, lines in stored:
+                seq += count
+                if lines:
+                    pieces.append(lines.replace(b"\n", separator) if count > 1 else lines)
+                    room, limit = room - len(lines), limit - count
+                    if room <= 0 or limit <= 0:
+                        return pieces, seq
+        if seq != stop:
             raise Moved
-        return events
+        return pieces, seq
 
     def between(self, start: int, stop: int) -> Generator[bytes, None, None]:
         """Encoded events, read as they are asked for. Closing the generator closes the file."""

@@ -27,6 +27,7 @@ FRAME_BYTES = 64 * 1024
 
 _BLOCK_BYTES = 384 * 1024
 _WINDOW_BYTES = 64 * 1024
+_HEADER_WINDOW_BYTES = 4096
 # Bounds the search behind damage. A file with more false starts than this is left uncut.
 _MAX_FALSE_STARTS = 256
 _LEVEL = 3
@@ -202,7 +203,9 @@ class LogFile:
         count = max(0, min(count, self._size - offset))
         start = offset - self._window_start
         if start < 0 or start + count > len(self._window):
-            self._window = disk.read(self._fd, max(count, _WINDOW_BYTES), offset)
+            # The header is often all that is read near the start.
+            ahead = _WINDOW_BYTES if offset else _HEADER_WINDOW_BYTES
+            self._window = disk.read(self._fd, max(count, ahead), offset)
             self._window_start, start = offset, 0
         return self._window[start : start + count]
 

@@ -4,12 +4,11 @@ Plain functions with no I/O. Only events of exactly the expected shape are packe
 expanding a row always gives back what was appended.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate
 from operator import sub
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -18,6 +17,8 @@ from afterword_schemas.base import MAX_SAFE_INTEGER
 from afterword_schemas.sessions import NewEvent
 
 _MIN_RUN = 3
+# A row of a few megabytes can expand to gigabytes, so it is expanded about this much at a time.
+_EXPANDED_BYTES = 16 * 1024
 _ROW_OF_DELTA = {
     "text-delta": "text-chunks",
     "reasoning-delta": "reasoning-chunks",
@@ -27,7 +28,7 @@ _DELTA_OF_ROW = {row: delta for delta, row in _ROW_OF_DELTA.items()}
 ROW_TYPES = frozenset(_DELTA_OF_ROW)
 
 
-class Stream(NamedTuple):
+class Stream(Struct, frozen=True, gc=False):
     """What the deltas of one row share."""
 
     delta: str
@@ -38,8 +39,7 @@ class Stream(NamedTuple):
     name: str | None
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct, gc=False):
     """Consecutive deltas of one stream, from seq `first`."""
 
     stream: Stream
@@ -66,24 +66,34 @@ class PackedRow(Struct):
     data: _RowData
 
 
-def to_rows(events: Iterable[NewEvent], first_seq: int, now: int) -> list[bytes | Run]:
+def to_rows(
+    events: Iterable[NewEvent],
+    first_seq: int,
+    now: int,
+    check: Callable[[NewEvent, int], None] | None = None,
+) -> list[bytes | Run]:
     """Encode events as lines, and deltas as runs that `to_text` will pack.
 
-    They are numbered from `first_seq`, and those without a time get `now`.
+    They are numbered from `first_seq`, and those without a time get `now`. `check` is called with
+    each event and its seq, but not with a delta, whose exact shape is valid.
     """
     rows: list[bytes | Run] = []
     run: Run | None = None
+    shared = None
     for seq, event in enumerate(events, first_seq):
         time = now if event.time is None else event.time
         delta = _as_delta(event) if event.type == "assistant/chunk" else None
         if delta is None:
+            if check is not None:
+                check(event, seq)
             run = None
             rows.append(_line(event, seq, time))
-        elif run is not None and run.stream == delta[0]:
+        elif run is not None and shared == delta[0]:
             run.times.append(time)
             run.texts.append(delta[1])
         else:
-            run = Run(Stream(*delta[0]), seq, [time], [delta[1]])
+            shared = delta[0]
+            run = Run(Stream(*shared), seq, [time], [delta[1]])
             rows.append(run)
     return rows
 
@@ -113,8 +123,11 @@ def to_text(rows: Iterable[bytes | Run]) -> bytes:
 
 def lines_of(rows: Iterable[bytes | Run]) -> bytes:
     """`to_text` for the rows of one append, in which no run continues another."""
-    lines = [row if isinstance(row, bytes) else _pack(row) for row in rows]
-    return b"\n".join([*lines, b""])
+    lines = []
+    for row in rows:
+        lines.append(row if isinstance(row, bytes) else _pack(row))
+    lines.append(b"")
+    return b"\n".join(lines)
 
 
 def unpack(row: PackedRow) -> Run:
@@ -125,19 +138,30 @@ def unpack(row: PackedRow) -> Run:
     if not texts or len(data.dt) != len(texts) - 1 or is_call == (data.id is None):
         raise ValueError(f"the {row.type} row is malformed")
     stream = Stream(_DELTA_OF_ROW[row.type], data.turn, data.step, data.index, data.id, data.name)
-    return Run(stream, row.seq0, list(accumulate(data.dt, initial=row.time0)), texts)
+    times = accumulate(data.dt, initial=row.time0) if any(data.dt) else [row.time0] * len(texts)
+    return Run(stream, row.seq0, list(times), texts)
 
 
-def expand(run: Run, start: int = 0) -> Iterator[bytes]:
-    """The run's events from its member `start` on, each encoded as JSON."""
-    seqs = range(run.first + start, run.first + len(run.texts))
-    members = zip(seqs, run.times[start:], codec.encode_each(run.texts[start:]), strict=True)
-    return map(_template(run.stream).__mod__, members)
+def expand(run: Run, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, bytes]]:
+    """Yield the members from `start` up to `stop` in steps: a count, and as many JSON lines."""
+    head, time_key, shared, end = _literals(run.stream)
+    stop = len(run.texts) if stop is None else min(stop, len(run.texts))
+    step = _EXPANDED_BYTES // (len(shared) + len(run.texts[start])) + 1
+    for low in range(start, stop, step):
+        high = min(low + step, stop)
+        # Filling the slots of one list and joining it keeps the loop over events out of Python.
+        parts = [b"%b\n%b" % (end, head), b"", time_key, b"", shared, b""] * (high - low)
+        parts[0] = head
+        parts[1::6] = codec.encode_each(list(range(run.first + low, run.first + high)))
+        parts[3::6] = codec.encode_each(run.times[low:high])
+        parts[5::6] = codec.encode_each(run.texts[low:high])
+        parts.append(end)
+        yield high - low, b"".join(parts)
 
 
 @lru_cache(64)
-def _template(stream: Stream) -> bytes:
-    """One of the stream's events, with slots for its seq, time and text."""
+def _literals(stream: Stream) -> tuple[bytes, bytes, bytes, bytes]:
+    """Return the JSON that stands around the seq, the time and the text of the stream's events."""
     chunk: dict[str, Any] = {"type": stream.delta, "index": stream.block}
     if stream.call_id is not None:
         chunk["id"] = stream.call_id
@@ -145,8 +169,8 @@ def _template(stream: Stream) -> bytes:
         chunk["name"] = stream.name
     chunk["text" if stream.call_id is None else "argumentsDelta"] = ""
     data = codec.encode({"turn": stream.turn, "step": stream.step, "chunk": chunk})
-    shared = data.removesuffix(b'""}}').replace(b"%", b"%%")
-    return b'{"type":"assistant/chunk","seq":%d,"time":%d,"data":' + shared + b"%b}}}"
+    shared = b',"data":' + data.removesuffix(b'""}}')
+    return b'{"type":"assistant/chunk","seq":', b',"time":', shared, b"}}}"
 
 
 def _line(event: NewEvent, seq: int, time: int) -> bytes:
@@ -180,18 +204,24 @@ def _as_delta(event: NewEvent) -> tuple[tuple[Any, ...], str] | None:
         and len(data) == 3
         and type(text) is str
         and type(turn) is type(step) is type(block) is int
-        and not event.ignorable
+        and event.ignorable is None
+        and event.surface_op is None
+        and event.source_event_seqs is None
     ):
         return (delta, turn, step, block, call_id, name), text
     return None
 
 
 def _pack(run: Run) -> bytes:
-    if len(run.texts) == 1:
-        return _template(run.stream) % (run.first, run.times[0], codec.encode(run.texts[0]))
-    gaps = list(map(sub, run.times[1:], run.times))
-    if len(run.texts) < _MIN_RUN or max(map(abs, gaps)) > MAX_SAFE_INTEGER:
-        return b"\n".join(expand(run))
+    times = run.times
+    if len(times) == 1:
+        head, time_key, shared, end = _literals(run.stream)
+        text = codec.encode(run.texts[0])
+        return b"%b%d%b%d%b%b%b" % (head, run.first, time_key, times[0], shared, text, end)
+    is_instant = times.count(times[0]) == len(times)
+    gaps = [0] * (len(times) - 1) if is_instant else list(map(sub, times[1:], times))
+    if len(times) < _MIN_RUN or (not is_instant and max(map(abs, gaps)) > MAX_SAFE_INTEGER):
+        return b"\n".join(lines for _, lines in expand(run))
     stream = run.stream
     is_call = stream.call_id is not None
     data = _RowData(

@@ -29,6 +29,7 @@ MAX_RECEIPTS = 256
 
 # A writer's receipts are one flat array: a counter, its first seq, the next counter, and so on.
 _LENGTH = 2 * MAX_RECEIPTS
+_SLACK = 64
 _decode = msgspec.msgpack.Decoder(dict[str, list[int]]).decode
 
 
@@ -57,28 +58,23 @@ class Receipts:
         writer_id, counter = origin
         if counter > self._highest.get(writer_id, -1):
             return None
-        numbers = self._writers[writer_id]
+        numbers = self._writers[writer_id][-_LENGTH:]
         counters = numbers[::2]
         if counter in counters:
             return numbers[2 * counters.index(counter) + 1]
         # A gap among the receipts is a request that was refused, and may be tried again.
         return next_seq if len(numbers) >= _LENGTH and counter < min(counters) else None
 
-    def are_new(self, origins: list[Origin]) -> bool:
-        """Whether each counter is above all of its writer's before it, so that none is a repeat."""
-        highest: dict[str, int] = {}
-        for writer_id, counter in origins:
-            if counter <= highest.get(writer_id, self._highest.get(writer_id, -1)):
-                return False
-            highest[writer_id] = counter
-        return True
-
     def add(self, origin: Origin, first_seq: int) -> None:
         writer_id, counter = origin
         numbers = self._writers[writer_id] = self._writers.pop(writer_id, array("q"))
-        numbers.extend((counter, first_seq))
-        del numbers[:-_LENGTH]
-        self._highest[writer_id] = max(counter, self._highest.get(writer_id, -1))
+        numbers.append(counter)
+        numbers.append(first_seq)
+        # Trimming moves the whole array, so it is done only now and then.
+        if len(numbers) > _LENGTH + _SLACK:
+            del numbers[:-_LENGTH]
+        if counter > self._highest.get(writer_id, -1):
+            self._highest[writer_id] = counter
         self._changed = True
         if len(self._writers) > MAX_WRITERS:
             silent = next(iter(self._writers))
@@ -98,7 +94,7 @@ class Receipts:
         """Durably, in one step."""
         if not self._changed:
             return
-        content = {writer_id: numbers.tolist() for writer_id, numbers in self._writers.items()}
+        content = {each: numbers[-_LENGTH:].tolist() for each, numbers in self._writers.items()}
         staged = self._path + ".new"
         with disk.opened(staged, os.O_WRONLY | os.O_CREAT | os.O_TRUNC) as fd:
             disk.write(fd, msgspec.msgpack.encode(content), 0)

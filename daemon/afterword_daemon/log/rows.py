@@ -33,6 +33,7 @@ class _UsualEvent(StoredEvent, forbid_unknown_fields=True):
 class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
     """Fits a line that needs no expanding. A packed row has no `seq`."""
 
+    type: str = ""
     seq: int = -1
     source_event_seqs: list[int] | None = None
 
@@ -40,7 +41,6 @@ class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
 _decode_event = msgspec.json.Decoder(_UsualEvent).decode
 _decode_plain = msgspec.json.Decoder(_PlainEvent).decode
 _decode_packed = msgspec.json.Decoder(packing.PackedRow).decode
-_NOWHERE = Place(0)
 # How DSH and we begin a packed row. One that is spelt otherwise is only slower to read.
 _PACKED_STARTS = tuple(b'{"type":"%b",' % kind.encode() for kind in packing.ROW_TYPES)
 
@@ -116,37 +116,45 @@ def _parse_unusual(line: bytes) -> StoredEvent | packing.Run:
 
 
 def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:
-    """The row's events from `from_seq` on as JSON, with packed rows and ranges expanded."""
-    if isinstance(row.content, packing.Run):
-        return packing.expand(row.content, max(0, from_seq - row.first))
-    if not _has_ranges(row.content):
-        return iter([row.line.strip()])
-    event = codec.decode(row.line)
-    event["sourceEventSeqs"] = [seq for span in _ranges(row.content) for seq in span]
-    return iter([codec.encode(event)])
+    """Yield the row's events from `from_seq` on as JSON, with packed rows and ranges expanded."""
+    if isinstance(row.content, StoredEvent):
+        yield _without_ranges(row.line, row.content)
+    elif from_seq < row.stop:
+        for _, lines in packing.expand(row.content, max(0, from_seq - row.first)):
+            yield from lines.split(b"\n")
 
 
-def events_in_line(line: bytes, seq: int, from_seq: int) -> tuple[int, Iterator[bytes]]:
-    """`encoded_events` of a line that was checked before, and how many events it holds in all.
+def reread_line(line: bytes, seq: int) -> tuple[bytes | packing.Run, bool]:
+    """Return a checked line as a JSON event or a run, and whether it holds stream chunks.
 
     Raises `ValueError` unless it starts at `seq`. Most lines are passed on with their data unread.
     """
-    try:
-        if not line.startswith(_PACKED_STARTS) and _decode_plain(line).seq == seq:
-            return 1, iter((line,))
-    except msgspec.DecodeError:
-        pass  # It has ranges or a lone surrogate.
+    if not line.startswith(_PACKED_STARTS):
+        try:
+            if (plain := _decode_plain(line)).seq == seq:
+                return line, plain.type == "assistant/chunk"
+        except msgspec.DecodeError:
+            pass  # It has ranges or a lone surrogate.
     content = parse_line(line)
-    first, stop = seqs_of(content)
-    if first != seq:
+    if (first := seqs_of(content)[0]) != seq:
         raise ValueError(f"seq {first} stands where seq {seq} is due")
-    return stop - first, encoded_events(Row(_NOWHERE, line, first, stop, content), from_seq)
+    if isinstance(content, packing.Run):
+        return content, True
+    return _without_ranges(line, content), content.type == "assistant/chunk"
 
 
 def seqs_of(content: StoredEvent | packing.Run) -> tuple[int, int]:
     if isinstance(content, StoredEvent):
         return content.seq, content.seq + 1
     return content.first, content.first + len(content.texts)
+
+
+def _without_ranges(line: bytes, content: StoredEvent) -> bytes:
+    if not _has_ranges(content):
+        return line.strip()
+    event = codec.decode(line)
+    event["sourceEventSeqs"] = [seq for span in _ranges(content) for seq in span]
+    return codec.encode(event)
 
 
 def _has_ranges(event: StoredEvent) -> bool:

@@ -95,7 +95,7 @@ class _Segment:
             bounds.extend((start, end))
 
 
-class Written(NamedTuple):
+class Written(msgspec.Struct, gc=False):
     """Where a record lies. `number` counts this process's records."""
 
     number: int
@@ -173,23 +173,18 @@ class WriteAheadLog:
 
     def sync(self, written: Written) -> None:
         """Make this record and all before it durable. Those who wait share one sync."""
-        if written.number > self._synced:
+        if written.number > max(self._synced, self._doubted):
             with self._syncing:
                 self._sync_through(written)
         if not self.is_durable(written):
             raise OSError(errno.EIO, "the write-ahead log could not be synced")
 
-    async def wait_for_sync(self, written: Written, *, alone: bool = False) -> None:
-        """`sync`, for which only one of the waiting tasks needs a thread. It raises nothing.
+    def can_sync_quickly(self) -> bool:
+        """Tell whether a `sync` now is likely to take less time than the hop to a thread."""
+        return self._sync_seconds < _QUICK_SYNC_SECONDS and not self._syncing.locked()
 
-        A caller who is `alone` holds up nobody, and needs no thread while the disk is quick.
-        """
-        if alone and self._sync_seconds < _QUICK_SYNC_SECONDS and self._syncing.acquire(False):
-            try:
-                with contextlib.suppress(OSError):
-                    self._sync_through(written)
-            finally:
-                self._syncing.release()
+    async def wait_for_sync(self, written: Written) -> None:
+        """`sync`, for which only one of the waiting tasks needs a thread. It raises nothing."""
         while written.number > max(self._synced, self._doubted):
             if self._sync_is_running:
                 await self._sync_ended.until(lambda: not self._sync_is_running)

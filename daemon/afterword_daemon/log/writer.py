@@ -12,7 +12,6 @@ import contextlib
 import os
 from collections import deque
 from itertools import chain, islice
-from typing import NamedTuple
 
 import msgspec
 
@@ -22,23 +21,20 @@ from afterword_daemon.log.receipts import Receipt, Receipts
 from afterword_daemon.log.recovery import cut_tail
 from afterword_daemon.log.wal import Entry, LogEnd, WriteAheadLog, Written
 from afterword_daemon.platform import disk
+from afterword_schemas.errors import TooLarge
 from afterword_schemas.sessions import Header
 
 SEAL_BYTES = 8
+# Leaves room for the appends that share its frame.
+_MAX_APPEND_BYTES = frames.MAX_LINE_BYTES - 4 * 2**20
 
 
 class FileChanged(OSError):
     """The file no longer ends where this writer left it."""
 
 
-class Append(NamedTuple):
+class _Pending(msgspec.Struct, gc=False):
     rows: list[bytes | packing.Run]
-    events: int
-    size: int
-
-
-class _Pending(NamedTuple):
-    append: Append
     entry: Entry
     written: Written
 
@@ -66,6 +62,8 @@ class Writer:
         self.pending_bytes = 0
         self.next_seq = next_seq
         self.receipts = Receipts(folder, next_seq)
+        self.newest: Written | None = None
+        """The record of the last append, while that is not in a frame."""
         self.oldest: Written | None = None
         """The first record that the write-ahead log still has to keep for this writer."""
 
@@ -73,35 +71,29 @@ class Writer:
     def durable_seq(self) -> int:
         return self._end.seq
 
-    @property
-    def newest(self) -> Written | None:
-        """The record of the last append, while that is not in a frame."""
-        return self._pending[-1].written if self._pending else None
-
     def file_has_changed(self) -> bool:
         try:
             return stamp_of(os.stat(self.path)) != self.stamp
         except OSError:
             return True
 
-    def add(self, append: Append, receipts: list[Receipt]) -> None:
-        text = packing.lines_of(append.rows)
+    def add(self, rows: list[bytes | packing.Run], count: int, receipts: list[Receipt]) -> None:
+        """Write `count` events to the write-ahead log. Raises `TooLarge` as well."""
+        text = packing.lines_of(rows)
+        if len(text) > _MAX_APPEND_BYTES:
+            message = f"The events take over {_MAX_APPEND_BYTES} bytes once stored. Send fewer."
+            raise TooLarge(message, limit=_MAX_APPEND_BYTES)
         entry = Entry(
-            self._session_id,
-            self._folder,
-            self._synced,
-            self.next_seq,
-            append.events,
-            text,
-            receipts,
+            self._session_id, self._folder, self._synced, self.next_seq, count, text, receipts
         )
-        written = self._wal.write(entry)
-        self.oldest = self.oldest or written
-        self._pending.append(_Pending(append, entry, written))
-        for receipt in receipts:
-            self.receipts.add(*receipt)
-        self.next_seq += append.events
-        self.pending_bytes += append.size
+        written = self.newest = self._wal.write(entry)
+        if self.oldest is None:
+            self.oldest = written
+        self._pending.append(_Pending(rows, entry, written))
+        for origin, first_seq in receipts:
+            self.receipts.add(origin, first_seq)
+        self.next_seq += count
+        self.pending_bytes += len(text)
 
     def withdraw(self, first_seq: int) -> None:
         """Drop the latest append, if it starts there and is not in a frame."""
@@ -110,15 +102,17 @@ class Writer:
             self.receipts.cut(first_seq)
             with contextlib.suppress(OSError):
                 self._wal.withdraw(self._pending.pop().written)
+            self.newest = self._pending[-1].written if self._pending else None
 
-    def flush(self) -> None:
-        if newest := self.newest:
-            self._wal.sync(newest)
-            self.write_frames(newest)
+    def flush(self, through: Written | None = None) -> None:
+        """Sync the appends up to `through`, or all, and write their frames.
 
-    def write_frames(self, through: Written) -> None:
-        """The appends up to one that has been synced. It writes over no other program's bytes."""
-        if not (self._wal.is_durable(self._pending[0].written) and self._wal.is_durable(through)):
+        It writes over no other program's bytes.
+        """
+        if (through := through or self.newest) is None:
+            return
+        self._wal.sync(through)
+        if not self._wal.is_durable(self._pending[0].written):
             raise OSError("the write-ahead log could not be synced")
         try:
             fd = disk.open_file(self.path, os.O_WRONLY)
@@ -164,9 +158,9 @@ class Writer:
         for pending in self._pending:
             if size >= frames.FRAME_BYTES or pending.written.number > through.number:
                 break
-            count, size = count + 1, size + pending.append.size
+            count, size = count + 1, size + len(pending.entry.text)
         taken = list(islice(self._pending, count))
-        rows = chain.from_iterable(pending.append.rows for pending in taken)
+        rows = chain.from_iterable(pending.rows for pending in taken)
         frame = frames.compress(taken[0].entry.text if count == 1 else packing.to_text(rows))
         with disk.cut_on_failure(fd, self._end.size):
             disk.write(fd, frame, self._end.size)
@@ -176,6 +170,8 @@ class Writer:
         )
         self._framed += (self._pending.popleft().entry for _ in range(count))
         self.pending_bytes -= size
+        if not self._pending:
+            self.newest = None
         self.stamp = stamp_of(os.fstat(fd))._replace(size=self._end.size)
 
     def _forget_frames(self, fd: int) -> None:

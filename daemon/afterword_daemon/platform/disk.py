@@ -34,10 +34,9 @@ def read(fd: int, count: int, offset: int) -> bytes:
 
 def write(fd: int, data: bytes, offset: int) -> None:
     """Write all of `data`. After an error, any part of it may be in the file."""
-    view = memoryview(data)
-    while view:
-        count = system.write_at(fd, view, offset)
-        view, offset = view[count:], offset + count
+    written = system.write_at(fd, data, offset)
+    while written < len(data):
+        written += system.write_at(fd, memoryview(data)[written:], offset + written)
 
 
 def sync(fd: int) -> None:

@@ -1,7 +1,7 @@
 """The Unix socket and stdio. Reach it through `transport`.
 
-Every append crosses these, so they use the plain socket: trio's own stream would try a read that
-nearly always fails, and go round the event loop once more for each send.
+Every append crosses these, so they use the plain socket: trio's own stream would go round the
+event loop once for each read and once more for each send.
 """
 
 import sys
@@ -40,6 +40,12 @@ class SocketStream(Stream):
                 continue
             except OSError:
                 return b""
+
+    def receive_nowait(self, max_bytes: int) -> bytes:
+        try:
+            return self._socket.recv(max_bytes)
+        except OSError:
+            return b""
 
     def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
         try:
@@ -133,7 +139,8 @@ class StdioStream(Stream):
         self._output = os.dup(1)
         os.dup2(2, 1)
         mode = os.fstat(0).st_mode
-        self._can_poll = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(0)
+        self._is_stream = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+        self._can_poll = self._is_stream or os.isatty(0)
 
     async def receive_some(self, max_bytes: int | None = None) -> bytes:
         while True:
@@ -145,10 +152,18 @@ class StdioStream(Stream):
             except OSError:
                 return b""
 
+    def receive_nowait(self, max_bytes: int) -> bytes:
+        # A terminal gives its end of input only once, and this must not take it.
+        try:
+            is_ready = self._is_stream and select.select((0,), (), (), 0)[0]
+            return os.read(0, max_bytes) if is_ready else b""
+        except OSError:
+            return b""
+
     def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
         sent = 0
         if len(data) <= _PIPE_BYTES:
-            while sent < len(data) and select.select([], [self._output], [], 0)[1]:
+            while sent < len(data) and select.select((), (self._output,), (), 0)[1]:
                 if not (count := self._write(data[sent : sent + select.PIPE_BUF])):
                     break
                 sent += count

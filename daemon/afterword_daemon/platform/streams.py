@@ -14,6 +14,10 @@ class Stream(trio.abc.Stream):
     send tells that it has gone, by raising `trio.BrokenResourceError`.
     """
 
+    def receive_nowait(self, max_bytes: int) -> bytes:
+        """Return input that is already there, if any. Only `receive_some` tells of its end."""
+        return b""
+
     def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
         """Send what fits without waiting, and return how much that was. Not during `send_all`.
 

@@ -36,15 +36,14 @@ _TURN_BYTES = 64 * 1024
 
 
 class _Call(Struct):
-    request: Request
+    """One request, or a run of successive ones that `Handler.at_once` may answer together."""
+
+    requests: list[Request]
     handler: Handler | None
     subjects: Collection[str]
     size: int
     reply: Reply
-    slot: int
-    page_bytes: int
-    may_share: bool
-    """It may go to `at_once` along with others."""
+    may_group: bool
     needs: Sequence["_Call"] = ()
     is_done: bool = False
 
@@ -63,6 +62,8 @@ class Calls:
         self._lines = Lines[_Call]()
         self._page_bytes = 0
         self._ready: deque[_Call] = deque()
+        self._open_run: _Call | None = None
+        """The latest call, while more requests may join it."""
         self._listener: _Call | None = None
         self._interruptible: set[trio.CancelScope] = set()
         self.subscriptions = Subscriptions(outbox, endpoint.explain)
@@ -76,22 +77,35 @@ class Calls:
         for scope in self._interruptible:
             scope.cancel()
 
-    def admit(self, request: Request, size: int, reply: Reply, slot: int) -> bool:
-        """It starts at the next `run_ready`. True if nothing may follow until `is_listening`."""
+    def admit(self, request: Request, size: int, reply: Reply) -> bool:
+        """Queue a request for `run_ready`. Return True if the next must await `is_listening`."""
         handler = self._endpoint.handlers.get(request.method)
         subjects = self._endpoint.subjects(request.params)
-        page_bytes = handler.page_bytes if handler else 0
-        may_share = handler is not None and handler.at_once is not None
-        call = _Call(request, handler, subjects, size, reply, slot, page_bytes, may_share)
-        if page_bytes and not subjects:
-            # A listing shows what its client wrote before it, though it is in no subject's line.
-            call.needs = [earlier for earlier in self._lines if not earlier.page_bytes]
         self.in_flight += 1
-        self._page_bytes += page_bytes
-        self._share.add(size)
+        self._share.take(size)
+        run = self._open_run
+        if (
+            run is not None
+            and run.handler is handler
+            and run.subjects == subjects
+            and run.reply is reply
+            and run.size + size <= _TURN_BYTES
+        ):
+            run.requests.append(request)
+            run.size += size
+            return False
+        is_quick = handler is not None and handler.at_once is not None
+        call = _Call([request], handler, subjects, size, reply, is_quick)
+        self._open_run = call if is_quick else None
         if self._lines.join(call):
             self._ready.append(call)
-        if handler and handler.listens and not subjects:
+        if handler is None or is_quick:
+            return False
+        self._page_bytes += handler.page_bytes
+        if handler.page_bytes and not subjects:
+            # A listing shows what its client wrote before it, though it is in no subject's line.
+            call.needs = [earlier for earlier in self._lines if not _page_bytes_of(earlier)]
+        if handler.listens and not subjects:
             self._listener = call
         return self._listener is call
 
@@ -100,11 +114,12 @@ class Calls:
 
     def run_ready(self) -> None:
         """Start the calls that wait for no other, and send what is answered by then."""
-        turn_left = _TURN_BYTES
+        self._open_run, turn_left = None, _TURN_BYTES
         while self._ready and turn_left > 0:
             call = self._ready.popleft()
-            if answered := self._answer_together(call) or self._answer_alone(call):
-                turn_left -= self._retire(answered)
+            if self._answer_at_once(call):
+                turn_left -= call.size
+                self._retire(call)
             else:
                 self.nursery.start_soon(self._run, call)
         if self._ready:
@@ -114,55 +129,46 @@ class Calls:
     async def _run_ready_later(self) -> None:
         self.run_ready()
 
-    def _answer_together(self, first: _Call) -> list[_Call]:
-        """Requests that were sent ahead cost far less in one piece than one by one."""
-        if self.in_flight == 1 or not first.may_share or first.reply.size > _MAX_BATCH_REPLY_BYTES:
-            return []
-        calls, size = [first], first.size
-        for call in self._lines.behind(first):
-            size += call.size
-            if call.handler is not first.handler or size > _TURN_BYTES:
-                break
-            calls.append(call)
-        if len(calls) == 1:
-            return []
-        assert first.handler is not None
-        requests = [call.request for call in calls]
-        responses = self._endpoint.dispatcher.answer_at_once(requests, first.handler)
-        for call, response in zip(calls, responses, strict=False):
-            call.reply.add(call.slot, call.request.id, response)
-        # Or a run with a bad request at its end would be tried again for each one before that.
-        for call in calls[len(responses) :]:
-            call.may_share = False
-        return calls[: len(responses)]
-
-    def _answer_alone(self, call: _Call) -> list[_Call]:
-        request, handler, responses = call.request, call.handler, []
-        if call.reply.size > _MAX_BATCH_REPLY_BYTES:
-            message = "The batch's reply is full, so this request was not run. Send it again."
-            refusal = errors.TooLarge(message, limit=_MAX_BATCH_REPLY_BYTES)
-            responses = [error_response(request.id, refusal)]
-        elif call.page_bytes and self._outbox.broken:
-            responses = [b""]
-        elif handler and handler.at_once and call.size <= _MAX_AT_ONCE_BYTES:
-            responses = self._endpoint.dispatcher.answer_at_once([request], handler)
-        if not responses:
-            return []
-        call.reply.add(call.slot, request.id, responses[0])
-        return [call]
+    def _answer_at_once(self, call: _Call) -> bool:
+        """Answer the call's requests in order, and return False if one needs a task."""
+        handler, reply = call.handler, call.reply
+        while call.requests:
+            requests = call.requests if call.may_group else call.requests[:1]
+            if reply.size > _MAX_BATCH_REPLY_BYTES:
+                message = "The batch's reply is full, so this request was not run. Send it again."
+                refusal = errors.TooLarge(message, limit=_MAX_BATCH_REPLY_BYTES)
+                responses = [error_response(request.id, refusal) for request in requests]
+            elif handler is not None and handler.at_once and call.size <= _MAX_AT_ONCE_BYTES:
+                responses = self._endpoint.dispatcher.answer_at_once(requests, handler)
+            else:
+                responses = [b""] if self._outbox.broken and _page_bytes_of(call) else []
+            if responses:
+                self._respond(call, responses)
+            elif len(requests) == 1:
+                return False
+            else:
+                # Or a run with a bad request at its end would be tried whole for each before that.
+                call.may_group = False
+        return True
 
     async def _run(self, call: _Call) -> None:
+        """Answer the call's first request. Any others get another try without a task."""
         if call.needs:
             await self._changed.until(lambda: all(each.is_done for each in call.needs))
-        caller = _Caller(self.subscriptions, self._outbox, self._changed, call.reply)
+            call.needs = ()
+        request, caller = call.requests[0], _Caller(self.subscriptions, self._outbox, self._changed)
         if call.handler is not None and call.handler.interruptible:
-            response = await self._answer_unless_stopped(call.request, caller)
+            response = await self._answer_unless_stopped(request, caller)
         else:
-            response = await self._endpoint.dispatcher.answer(call.request, caller)
+            response = await self._endpoint.dispatcher.answer(request, caller)
         while caller.feeds:
             await self.nursery.start(self.subscriptions.run, *caller.feeds.pop())
-        call.reply.add(call.slot, call.request.id, response)
-        self._retire([call])
+        self._respond(call, [response])
+        caller.reply = call.reply
+        if call.requests:
+            self._ready.append(call)
+        else:
+            self._retire(call)
         self.run_ready()
 
     async def _answer_unless_stopped(self, request: Request, caller: "_Caller") -> bytes:
@@ -176,37 +182,44 @@ class Calls:
         refusal = errors.ShuttingDown("The daemon stopped before this was done. Send it again.")
         return error_response(request.id, refusal)
 
-    def _retire(self, calls: list[_Call]) -> int:
-        """For the first of a line and any behind it. Returns the bytes of their requests."""
-        size = 0
-        for call in calls:
-            call.is_done = True
-            size += call.size
-            self._page_bytes -= call.page_bytes
-        self.in_flight -= len(calls)
-        self._share.add(-size)
-        self._ready += self._lines.leave(calls[0], len(calls) - 1)
+    def _respond(self, call: _Call, responses: list[bytes]) -> None:
+        """Hand on the responses to the call's first requests, and drop those requests."""
+        count = len(responses)
+        call.reply.add(call.requests, responses)
+        if count == self.in_flight:
+            # The client need not wait for the bookkeeping that follows.
+            self._outbox.send()
+        del call.requests[:count]
+        self.in_flight -= count
+
+    def _retire(self, call: _Call) -> None:
+        call.is_done = True
+        self._page_bytes -= _page_bytes_of(call)
+        self._share.release(call.size)
+        self._ready += self._lines.leave(call)
         self._changed.wake()
-        return size
+
+
+def _page_bytes_of(call: _Call) -> int:
+    return call.handler.page_bytes if call.handler else 0
 
 
 class _Caller:
     """Implements `handlers.Caller` for one request."""
 
-    def __init__(
-        self, subscriptions: Subscriptions, outbox: Outbox, changed: Wakeup, reply: Reply
-    ) -> None:
+    def __init__(self, subscriptions: Subscriptions, outbox: Outbox, changed: Wakeup) -> None:
         self._subscriptions = subscriptions
         self._outbox = outbox
         self._changed = changed
-        self._reply = reply
+        self.reply: Reply | None = None
+        """Set once it has the request's response."""
         self.feeds: list[tuple[str, Feed]] = []
 
     def notify(self, notification: Notification[R], params: R) -> None:
         self._subscriptions.notify(notification, params)
 
     async def wait_for_room(self) -> None:
-        await self._changed.until(lambda: self._reply.is_sent and self._outbox.is_nearly_empty())
+        await self._changed.until(self._has_room)
 
     def subscribe(self, feed: Feed) -> str:
         subscription_id = self._subscriptions.reserve()
@@ -215,3 +228,6 @@ class _Caller:
 
     def unsubscribe(self, subscription_id: str) -> None:
         self._subscriptions.cancel(subscription_id)
+
+    def _has_room(self) -> bool:
+        return self.reply is not None and not self.reply.missing and self._outbox.is_nearly_empty()

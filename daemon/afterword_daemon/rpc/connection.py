@@ -24,11 +24,14 @@ logger = logging.getLogger(__name__)
 _READ_BYTES = 65536
 # A few milliseconds of work, after which other clients get their turn.
 _REQUESTS_PER_TURN = 128
+# Input that is already there is read without a pass through the event loop, this often in a row.
+_READS_PER_TURN = 8
 
 
 class Connection:
     def __init__(self, stream: trio.abc.Stream, endpoint: Endpoint) -> None:
         self._stream = stream
+        self._receive_nowait: Callable[[int], bytes] = getattr(stream, "receive_nowait", _nothing)
         self._endpoint = endpoint
         self._framer = Framer(endpoint.max_message_bytes)
         self._share = Share(endpoint.budget)
@@ -38,6 +41,7 @@ class Connection:
         self._changed = Wakeup()
         self._outbox = Outbox(stream, self._framer.frame, self._spool, self._changed.wake)
         self._calls = Calls(endpoint, self._outbox, self._share, self._changed)
+        self._reply = Reply(self._outbox)
         self._reading = trio.CancelScope()
         self._awaiting_input = self._finishing = False
         self._lifetime = trio.CancelScope()
@@ -72,15 +76,18 @@ class Connection:
 
     async def _read(self) -> None:
         """`finish` cancels only the wait for input, never a batch that is half admitted."""
+        data: bytes | bytearray
+        reads_left = 0
         with self._reading:
             while not self._finishing:
-                self._awaiting_input = True
-                try:
-                    data = await self._stream.receive_some(_READ_BYTES)
-                except trio.BrokenResourceError:
-                    data = b""
-                self._awaiting_input = False
-                self._taken = 0
+                reads_left -= 1
+                if reads_left < 0 or not (data := self._receive_nowait(_READ_BYTES)):
+                    self._awaiting_input = True
+                    try:
+                        data = await self._stream.receive_some(_READ_BYTES)
+                    except trio.BrokenResourceError:
+                        data = b""
+                    self._awaiting_input, self._taken, reads_left = False, 0, _READS_PER_TURN
                 for message in self._framer.feed(data):
                     if isinstance(message, Part):
                         self._parts.append(self._spool.keep(message.data))
@@ -90,23 +97,24 @@ class Connection:
                 if not data:
                     return
 
-    async def _take(self, end: Framed) -> None:
-        size = len(end) + sum(map(len, self._parts)) if self._parts else len(end)
+    async def _take(self, message: Framed) -> None:
+        size = len(message) + sum(map(len, self._parts)) if self._parts else len(message)
         if not (self._has_room() and self._share.has_room(size)):
             await self._until(self._has_room)
             await self._share.wait_for_room(size)
-        parsed = parse_message(self._with_parts(end), self._endpoint.max_message_bytes)
+        if self._parts:
+            message = self._with_parts(message)
+        parsed = parse_message(message, self._endpoint.max_message_bytes)
+        del message
         if isinstance(parsed, list):
             await self._admit_batch(parsed, size // len(parsed))
         else:
-            await self._admit(parsed, size, Reply(self._outbox), 0)
+            await self._admit(parsed, size, self._reply)
 
     def _has_room(self) -> bool:
         return self._outbox.has_room() and self._calls.has_room()
 
     def _with_parts(self, end: Framed) -> Framed:
-        if not self._parts:
-            return end
         parts, self._parts = self._parts, []
         if isinstance(end, bytes):
             return self._spool.take([*parts, self._spool.keep(end)])
@@ -116,22 +124,23 @@ class Connection:
 
     async def _admit_batch(self, requests: list[Request | Rejected], size_each: int) -> None:
         """Its members are all in memory, so they count already, and never wait for the client."""
-        reply = BatchReply(self._outbox, len(requests), self._spool)
-        self._share.add(size_each * len(requests))
-        for slot, request in enumerate(requests):
+        reply = BatchReply(self._outbox, requests, self._spool)
+        self._share.take(size_each * len(requests))
+        for request in requests:
             if not self._calls.has_room():
                 await self._until(self._calls.has_room)
-            self._share.add(-size_each)
-            await self._admit(request, size_each, reply, slot)
+            self._share.release(size_each)
+            await self._admit(request, size_each, reply)
 
-    async def _admit(self, request: Request | Rejected, size: int, reply: Reply, slot: int) -> None:
-        if isinstance(request, Request) and self._endpoint.stopping:
-            request = Rejected(request.id, ShuttingDown("The daemon is stopping. Connect again."))
+    async def _admit(self, request: Request | Rejected, size: int, reply: Reply) -> None:
         if isinstance(request, Rejected):
-            reply.add(slot, request.id, error_response(request.id, request.error))
+            reply.add([request], [error_response(request.id, request.error)])
+        elif self._endpoint.stopping:
+            refusal = ShuttingDown("The daemon is stopping. Connect again.")
+            reply.add([request], [error_response(request.id, refusal)])
         else:
             logger.debug("%.100s, %d bytes", request.method, size)
-            if self._calls.admit(request, size, reply, slot):
+            if self._calls.admit(request, size, reply):
                 await self._until(self._calls.is_listening)
         self._taken += 1
         if self._taken % _REQUESTS_PER_TURN == 0:
@@ -141,3 +150,8 @@ class Connection:
     async def _until(self, condition: Callable[[], bool]) -> None:
         self._calls.run_ready()
         await self._changed.until(condition)
+
+
+def _nothing(max_bytes: int) -> bytes:
+    """Stand in for `receive_nowait` on a stream that lacks it."""
+    return b""

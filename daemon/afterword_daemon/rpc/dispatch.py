@@ -50,10 +50,11 @@ class Dispatcher:
         except Exception as raised:
             refusal = self._refusal(requests[0].method, raised)
             return [error_response(requests[0].id, refusal)] if len(requests) == 1 else []
-        return [
-            codec.encode_for_wire({"jsonrpc": "2.0", "result": result, "id": _id(request.id)})
-            for request, result in zip(requests, results, strict=False)
-        ]
+        responses = []
+        for request, result in zip(requests, results):  # noqa: B905
+            response = {"jsonrpc": "2.0", "result": result, "id": _id(request.id)}
+            responses.append(codec.encode_for_wire(response))
+        return responses
 
     def _method(self, name: str, handler: Handler) -> Callable[..., Awaitable[Any]]:
         async def method(caller: Caller, /, *by_position: Any, **by_name: Any) -> Any:

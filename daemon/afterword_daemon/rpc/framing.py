@@ -7,7 +7,7 @@ The buffer stays small: the beginning of a long message is handed on in parts.
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 # Real headers take under 100 bytes.
@@ -60,36 +60,38 @@ class Framer:
             return b"Content-Length: %d\r\n\r\n" % len(message) + message
         return message + b"\n"
 
-    def feed(self, data: bytes | bytearray) -> Iterator[Framed | Part]:
-        """The messages that `data` completes. Empty `data` is the end of input."""
+    def feed(self, data: bytes | bytearray) -> Iterable[Framed | Part]:
+        """Return the messages that `data` completes. Empty `data` is the end of input."""
         self._buffer += data
         if self._has_headers is None:
             self._drop_blanks()
             start = bytes(self._buffer[:16]).lower()
             if data and any(name.startswith(start) for name in (*_HEADER_NAMES, codecs.BOM_UTF8)):
-                return
+                return ()
             self._has_headers = start.startswith(_HEADER_NAMES)
-        if not self._has_headers:
-            if not data:
-                self._buffer += b"\n"
-            yield from self._lines()
-            return
-        yield from self._bodies()
-        if not data and (self._buffer or self._body_bytes):
-            yield Unframed("the input ended in the middle of a message")
+        if self._has_headers:
+            messages = list(self._bodies())
+            if not data and (self._buffer or self._body_bytes):
+                messages.append(Unframed("the input ended in the middle of a message"))
+            return messages
+        if not data:
+            self._buffer += b"\n"
+        return self._lines()
 
-    def _lines(self) -> Iterator[Framed | Part]:
-        if (end := self._buffer.rfind(b"\n", self._searched)) >= 0:
-            lines = bytes(self._buffer[:end]).split(b"\n")
-            del self._buffer[: end + 1]
+    def _lines(self) -> list[Framed | Part]:
+        messages: list[Framed | Part] = []
+        if self._buffer.find(b"\n", self._searched) >= 0:
+            lines = bytes(self._buffer).split(b"\n")
+            self._buffer[:] = lines.pop()
             for line in lines:
                 if line[:1] == b"{" and not self._passed and len(line) <= self._max_bytes:
-                    yield line
+                    messages.append(line)
                 elif self._passed or not _BLANK.fullmatch(line):
-                    yield self._end(line, len(line.rstrip(b"\r")))
+                    messages.append(self._end(line, len(line.rstrip(b"\r"))))
         if self._buffer:
-            yield from self._pass_on()
+            messages += self._pass_on()
         self._searched = len(self._buffer)
+        return messages
 
     def _bodies(self) -> Iterator[Framed | Part]:
         while True:

@@ -46,14 +46,17 @@ class Share:
     async def wait_for_room(self, size: int) -> None:
         await self._budget.request_done.until(lambda: self.has_room(size))
 
-    def add(self, size: int) -> None:
+    def take(self, size: int) -> None:
         self._bytes += size
         self._budget.request_bytes += size
-        if size < 0:
-            self._budget.request_done.wake()
+
+    def release(self, size: int) -> None:
+        self._bytes -= size
+        self._budget.request_bytes -= size
+        self._budget.request_done.wake()
 
     def close(self) -> None:
-        self.add(-self._bytes)
+        self.release(self._bytes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ about other subjects pass it.
 
 from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import islice
 from typing import Generic, Protocol, TypeVar
 
 
@@ -36,25 +35,17 @@ class Lines(Generic[T]):
                 self._lines[subject] = deque([request])
         return is_first
 
-    def behind(self, first: T) -> Iterator[T]:
-        """Those that follow it and wait for nothing else, so that they could run along with it."""
-        if len(first.subjects) == 1:
-            (subject,) = first.subjects
-            for request in islice(self._lines[subject], 1, None):
-                if len(request.subjects) > 1:
-                    return
-                yield request
-
-    def leave(self, first: T, followers: int = 0) -> list[T]:
-        """For a request that has run, with some from `behind`. Returns those that may start now."""
+    def leave(self, request: T) -> list[T]:
+        """Remove a request that has run, and return those that may start now."""
         ready = []
-        for subject in first.subjects:
+        for subject in request.subjects:
             line = self._lines[subject]
-            if len(line) == 1 + followers:
+            line.popleft()
+            if not line:
                 del self._lines[subject]
-                continue
-            for _ in range(1 + followers):
-                line.popleft()
-            if all(self._lines[each][0] is line[0] for each in line[0].subjects):
+            elif self._is_first_everywhere(line[0]):
                 ready.append(line[0])
         return ready
+
+    def _is_first_everywhere(self, request: T) -> bool:
+        return all(self._lines[subject][0] is request for subject in request.subjects)

@@ -27,7 +27,7 @@ class Outbox:
         on_shrink: Callable[[], None],
     ) -> None:
         self._stream = stream
-        self._send_nowait: Callable[[memoryview], int] | None = getattr(stream, "send_nowait", None)
+        self._send_nowait: Callable[..., int] | None = getattr(stream, "send_nowait", None)
         self._frame = frame
         self._spool = spool
         self._on_shrink = on_shrink
@@ -78,7 +78,7 @@ class Outbox:
         self._spool.drop(self._queue.popleft())
 
     def _release(self) -> None:
-        data = memoryview(b"".join(self._gathered))
+        data: bytes | memoryview = b"".join(self._gathered)
         self._gathered.clear()
         self._gathered_bytes = 0
         if self._send_nowait is not None and not self._queue:
@@ -87,12 +87,13 @@ class Outbox:
             except _GONE:
                 self._break()
                 return
-            data = data[sent:]
             self.size -= sent
             self._on_shrink()
-        if data:
-            self._queue.append(self._spool.keep(data))
-            self._queued.wake()
+            if sent == len(data):
+                return
+            data = memoryview(data)[sent:]
+        self._queue.append(self._spool.keep(data))
+        self._queued.wake()
 
     def _break(self) -> None:
         self.broken, self.size = True, 0

@@ -1,48 +1,48 @@
 """A message gets one reply, once each of its requests has a response. Notifications get none."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from afterword_daemon.rpc.memory import Kept, Spool
 from afterword_daemon.rpc.outbox import Outbox
-from afterword_daemon.rpc.requests import NOTIFICATION
+from afterword_daemon.rpc.requests import NOTIFICATION, Rejected, Request
 
 
 class Reply:
-    """To a single request. `size` counts the responses that are being held back."""
-
-    __slots__ = ("_outbox", "is_sent", "size")
+    """Sends each response as it comes. A connection has one for all requests outside batches."""
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
-        self.is_sent = False
-        self.size = 0
+        self.size = self.missing = 0
+        """The bytes that are being held back, and the responses that they wait for."""
 
-    def add(self, slot: int, request_id: Any, response: bytes) -> None:
-        self.is_sent = True
-        if request_id is not NOTIFICATION:
-            self._outbox.put(response)
+    def add(self, requests: Sequence[Request | Rejected], responses: list[bytes]) -> None:
+        """Take the responses to the first of `requests`."""
+        for request, response in zip(requests, responses):  # noqa: B905
+            if request.id is not NOTIFICATION:
+                self._outbox.put(response)
 
 
 class BatchReply(Reply):
-    """Its responses stand in the order of their requests."""
+    """Sends the responses as one array, in the order of their requests."""
 
-    __slots__ = ("_missing", "_responses", "_spool")
-
-    def __init__(self, outbox: Outbox, count: int, spool: Spool) -> None:
+    def __init__(
+        self, outbox: Outbox, requests: Sequence[Request | Rejected], spool: Spool
+    ) -> None:
         super().__init__(outbox)
-        self._responses: list[Kept] = [b""] * count
-        self._missing = count
+        self._responses: dict[int, Kept] = {id(request): b"" for request in requests}
+        self.missing = len(requests)
         self._spool = spool
 
-    def add(self, slot: int, request_id: Any, response: bytes) -> None:
-        if request_id is not NOTIFICATION:
-            self._responses[slot] = self._spool.keep(response)
-            self.size += len(response)
-        self._missing -= 1
-        if self._missing:
+    def add(self, requests: Sequence[Request | Rejected], responses: list[bytes]) -> None:
+        for request, response in zip(requests, responses, strict=False):
+            if request.id is not NOTIFICATION:
+                self._responses[id(request)] = self._spool.keep(response)
+                self.size += len(response)
+        self.missing -= len(responses)
+        if self.missing:
             return
-        self.is_sent = True
         if self.size:
-            self._outbox.put(b"[%b]" % self._spool.take(filter(None, self._responses), b","))
+            kept = filter(None, self._responses.values())
+            self._outbox.put(b"[%b]" % self._spool.take(kept, b","))
         # A subscription made in the batch keeps this object for as long as it lasts.
         self._responses.clear()

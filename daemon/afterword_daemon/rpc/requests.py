@@ -2,10 +2,9 @@
 
 import codecs
 import contextlib
+import gc
 import json
 import re
-from array import array
-from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -28,10 +27,8 @@ _ID = rb'"id"\s*:\s*(-?[0-9]{1,30}|"[^"\\]*")\s*'
 _OTHER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*'
 _ID_FIRST = re.compile(rb"\s*\{\s*(?:%b,\s*)*%b," % (_OTHER, _ID))
 _ID_LAST = re.compile(rb",\s*%b(?:,\s*%b)*\}\s*$" % (_ID, _OTHER))
+_BAD_ID_TYPES = frozenset({bool, list, dict})
 _EVENT_PATH = re.compile(r"`\$\.events\[([0-9]+)\]")
-_ESCAPED_QUOTE = re.compile(rb'\\"')
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
 class Request(msgspec.Struct):
@@ -54,7 +51,7 @@ def parse_message(message: Framed, max_bytes: int) -> Request | Rejected | list[
     message = message.removeprefix(codecs.BOM_UTF8)
     try:
         value = codec.decode(message)
-        too_deep = _is_too_deep(message)
+        too_deep = len(message) > 2 * MAX_NESTING and _is_too_deep(value)
     except RecursionError:
         too_deep = True
     except ValueError as error:
@@ -102,7 +99,7 @@ def _request(value: Any) -> Request | Rejected:
         return Rejected(None, errors.InvalidRequest("A request must be a JSON object."))
     request_id = value.get("id", NOTIFICATION)
     readable = None if request_id is NOTIFICATION else request_id
-    if isinstance(request_id, (bool, list, dict)):
+    if type(request_id) in _BAD_ID_TYPES:
         return Rejected(None, errors.InvalidRequest("`id` must be a string, a number or null."))
     if value.get("jsonrpc") != "2.0":
         return Rejected(readable, errors.InvalidRequest('A request needs "jsonrpc": "2.0".'))
@@ -114,18 +111,13 @@ def _request(value: Any) -> Request | Rejected:
     return Request(request_id, value["method"], params)
 
 
-def _is_too_deep(message: bytes) -> bool:
-    """For valid JSON. It counts brackets outside strings, without a loop in Python."""
-    if len(message) < 2 * MAX_NESTING:
-        return False
-    if _ESCAPED_QUOTE.search(message):
-        message = message.replace(b"\\\\", b"").replace(b'\\"', b"")
-    structure = message.translate(_DEPTH_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
-    steps = b"".join(structure.split(b'"')[::2])
-    # Dropping the seams between siblings leaves the deepest point, and far less to add up.
-    for levels in (3, 1):
-        steps = steps.replace(b"\xff" * levels + b"\x01" * levels, b"")
-    return max(accumulate(array("b", steps)), default=0) > MAX_NESTING
+def _is_too_deep(value: Any) -> bool:
+    """Walk parsed JSON level by level. `gc.get_referents` lists the members of containers in C."""
+    level = [value]
+    for _ in range(MAX_NESTING):
+        if not (level := gc.get_referents(*level)):
+            return False
+    return any(isinstance(member, dict | list) for member in level)
 
 
 def _id_at_ends(head: bytes, tail: bytes) -> Any:

@@ -8,25 +8,35 @@ import msgspec
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.index.log import Log
 from afterword_daemon.log import packing, rules
-from afterword_daemon.log.frames import MAX_LINE_BYTES
-from afterword_daemon.log.writer import Append
 from afterword_schemas import codec
-from afterword_schemas.errors import InvalidEvent, SeqConflict, TooLarge
+from afterword_schemas.errors import InvalidEvent, SeqConflict
 from afterword_schemas.sessions import NewEvent
-
-# Leaves room for the appends that share its frame.
-_MAX_APPEND_BYTES = MAX_LINE_BYTES - 4 * 2**20
 
 
 def needs_log(events: Sequence[NewEvent], next_seq: int) -> bool:
     """Whether judging these events takes the earlier ones: to compare a repeat, or to replace."""
     if events and events[0].seq is not None and events[0].seq < next_seq:
         return True
-    return dict in [type(event.surface_op) for event in events]
+    for event in events:  # noqa: SIM110 - a generator would double the time
+        if type(event.surface_op) is dict:
+            return True
+    return False
 
 
-def admit(events: Sequence[NewEvent], next_seq: int, log: Log | None) -> tuple[int, Append]:
-    """The first event's seq, and what is new. `log` ends at `next_seq`, if `needs_log`."""
+def admit(
+    events: Sequence[NewEvent], next_seq: int, log: Log | None
+) -> tuple[int, list[bytes | packing.Run]]:
+    """Return the first event's seq, and the rows of those that are new.
+
+    If `needs_log`, `log` must end at `next_seq`.
+    """
+
+    def check(event: NewEvent, seq: int) -> None:
+        try:
+            rules.check_event(event, seq)
+        except ValueError as error:
+            raise _invalid(seq - first, event, error) from None
+
     first = events[0].seq if events and events[0].seq is not None else next_seq
     if first > next_seq:
         raise _conflict(0, first, next_seq)
@@ -35,18 +45,10 @@ def admit(events: Sequence[NewEvent], next_seq: int, log: Log | None) -> tuple[i
     for seq, event in enumerate(new, next_seq):
         if event.seq is not None and event.seq != seq:
             raise _conflict(seq - first, event.seq, next_seq)
-        try:
-            rules.check_event(event, seq)
-        except ValueError as error:
-            raise _invalid(seq - first, event, error) from None
+    rows = packing.to_rows(new, next_seq, now_ms(), check)
     if log is not None and needs_log(new, next_seq):
         _check_surface(new, repeated, log)
-    rows = packing.to_rows(new, next_seq, now_ms())
-    size = sum(map(packing.row_bytes, rows))
-    if size > _MAX_APPEND_BYTES:
-        message = f"The events take over {_MAX_APPEND_BYTES} bytes once stored. Send fewer."
-        raise TooLarge(message, limit=_MAX_APPEND_BYTES)
-    return first, Append(rows, len(new), size)
+    return first, rows
 
 
 def _count_repeats(events: Sequence[NewEvent], first: int, log: Log) -> int:

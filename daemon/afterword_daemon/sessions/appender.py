@@ -39,6 +39,8 @@ logger = logging.getLogger(__name__)
 # Past this much text that is not in a frame, an append waits for the disk, which slows its sender.
 _MAX_PENDING_BYTES = 2**20
 
+NewAppend = tuple[Sequence[NewEvent], Origin | None]
+
 
 class State(enum.Enum):
     IDLE = enum.auto()
@@ -73,7 +75,7 @@ class Appender:
 
     @property
     def has_unflushed(self) -> bool:
-        return self._stranded is not None if self.writer is None else bool(self.writer.newest)
+        return self._stranded is not None if self.writer is None else self.writer.newest is not None
 
     def is_ready_for(self, events: Sequence[NewEvent]) -> bool:
         """Whether `add` can take these events as things are. It does not block."""
@@ -87,33 +89,37 @@ class Appender:
             and (writer.newest is not None or not writer.file_has_changed())
         )
 
-    def add(self, events: Sequence[NewEvent], origin: Origin | None) -> int:
-        """Append once `is_ready_for` has agreed, and return the first seq. It does not block."""
-        return self._add(events, origin, None)
+    def add(
+        self, appends: Sequence[NewAppend], events: Sequence[NewEvent], log: Log | None = None
+    ) -> list[Appended]:
+        """Store successive appends in one write, and answer each. Only reading `log` blocks.
 
-    def add_together(self, appends: list[tuple[list[NewEvent], Origin | None]]) -> list[Appended]:
-        """Successive appends in one write, if they can all be made now. It does not block."""
-        if len(appends) == 1:
-            events, origin = appends[0]
-            return [self.answer(self.add(events, origin))] if self.is_ready_for(events) else []
-        events, writer = [event for each, _ in appends for event in each], self.writer
-        if writer is None or not self.is_ready_for(events):
-            return []
-        receipts, answers, seq, durable_seq = [], [], writer.next_seq, writer.durable_seq
-        for each, origin in appends:
-            if origin is not None and each:
-                receipts.append((origin, seq))
-            answers.append(Appended(seq, seq + len(each), durable_seq, writer.created_at))
-            seq += len(each)
-        if not events or not writer.receipts.are_new([origin for _, origin in appends if origin]):
-            return []
-        writer.add(admission.admit(events, writer.next_seq, None)[1], receipts)
-        return answers
-
-    def answer(self, first_seq: int) -> Appended:
+        `events` are those of all the appends. Pass `log` unless `is_ready_for` has agreed to them.
+        If one of several appends is a repeat, nothing is stored and nothing returned.
+        """
         writer = self.writer
         assert writer is not None
-        return Appended(first_seq, writer.next_seq, writer.durable_seq, writer.created_at)
+        receipts: dict[Origin, int] = {}
+        answers, seq, durable_seq = [], writer.next_seq, writer.durable_seq
+        for each, origin in appends:
+            if origin is not None:
+                first = receipts.get(origin, writer.receipts.first_seq_of(origin, seq))
+                if first is not None and len(appends) > 1:
+                    return []
+                if first is not None:
+                    # Its first events may have been stored before it, and gave its answer's seq.
+                    first = first if not each or each[0].seq is None else min(first, each[0].seq)
+                    return [Appended(first, seq, durable_seq, writer.created_at)]
+                if each:
+                    receipts[origin] = seq
+            answers.append(Appended(seq, seq + len(each), durable_seq, writer.created_at))
+            seq += len(each)
+        first, rows = admission.admit(events, writer.next_seq, log)
+        if rows:
+            writer.add(rows, first + len(events) - writer.next_seq, list(receipts.items()))
+        if log is not None:
+            answers[0].first_seq, answers[0].next_seq = first, writer.next_seq
+        return answers
 
     def append(
         self,
@@ -131,31 +137,32 @@ class Appender:
         assert self.writer is not None
         before = self.writer.next_seq
         try:
-            first = self._add(events, origin, log)
+            (answer,) = self.add([(events, origin)], events, log)
             if events:
                 self._takes_direct_appends = not history
             # Without a slot the lock goes at once, and so all must be in the log by then.
             if flush or not self._has_slot:
-                with self._stranding(own=before) as writer:
-                    writer.flush()
-            return self.answer(first)
+                answer.durable_seq = self.write_frames(own=before)
+            return answer
         finally:
             if not self._has_slot:
                 self.rest()
 
-    def write_frames(self, through: Written, own: int | None = None) -> None:
-        """End a flush whose sync has been waited for. It blocks only to clean up a failure.
+    def write_frames(self, through: Written | None = None, own: int | None = None) -> int:
+        """Sync the appends up to `through`, or all, write their frames, and return the durable seq.
 
-        An append from seq `own` is the caller's. It is withdrawn unless it gets into the log.
+        If the sync has been waited for, it blocks only to clean up a failure. An append from seq
+        `own` is the caller's, and is withdrawn unless it gets into the log.
         """
         with self._stranding(own) as writer:
-            writer.write_frames(through)
+            writer.flush(through)
+        return writer.durable_seq
 
     def flush(self) -> None:
         """Every answered event is durable and in the log, or this raises."""
         if self.writer is not None and self.writer.newest is not None:
-            with contextlib.suppress(OSError), self._stranding() as writer:
-                writer.flush()
+            with contextlib.suppress(OSError):
+                self.write_frames()
         self.recover()
 
     def report_loss(self) -> None:
@@ -209,17 +216,6 @@ class Appender:
         """It does not block. What is unsettled stays in the write-ahead log."""
         self._shared.left_unwritten |= self.has_unflushed
         self._unlock()
-
-    def _add(self, events: Sequence[NewEvent], origin: Origin | None, log: Log | None) -> int:
-        writer = self.writer
-        assert writer is not None
-        if origin and (first := writer.receipts.first_seq_of(origin, writer.next_seq)) is not None:
-            # Its first events may have been stored before it, and then it was answered with theirs.
-            return first if not events or events[0].seq is None else min(first, events[0].seq)
-        first, append = admission.admit(events, writer.next_seq, log)
-        if append.events:
-            writer.add(append, [(origin, writer.next_seq)] if origin else [])
-        return first
 
     def write_pending(self) -> None:
         """Write every answered event to the log, or raise. Call it before `start_writing`."""

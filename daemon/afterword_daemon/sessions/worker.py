@@ -28,9 +28,9 @@ from afterword_daemon.log.wal import Written
 from afterword_daemon.log.writer import FileChanged
 from afterword_daemon.sessions.appender import State
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.shared import Shared, storage_failure
+from afterword_daemon.sessions.shared import Shared
 from afterword_schemas.errors import AfterwordError, ShuttingDown
-from afterword_schemas.sessions import Appended, AppendParams
+from afterword_schemas.sessions import Appended, AppendParams, NewEvent
 
 T = TypeVar("T")
 Job = Callable[["Worker"], Awaitable[None]]
@@ -89,34 +89,51 @@ class Worker:
             return self._was_ahead_of_index
         return self._appender.has_unflushed or self._appender.unindexed_bytes > 0
 
-    def append_now(self, appends: list[AppendParams]) -> list[Appended]:
-        """Append on the caller's task if the worker is idle.
+    def append_now(self, requests: list[AppendParams]) -> list[Appended]:
+        """Append on the caller's task if the worker is idle: all of the requests, or none.
 
         This saves two task switches per streamed token.
         """
-        if self._jobs or not self._is_waiting:
+        appender, appends, flush = self._appender, [], False
+        events: list[NewEvent] = []
+        for params in requests:
+            if params.created_at is not None:
+                return []
+            appends.append((params.events, origin_of(params)))
+            events += params.events
+            flush = flush or bool(params.flush)
+        if self._jobs or not self._is_waiting or not appender.is_ready_for(events):
             return []
-        answers = self._appender.add_together([(each.events, origin_of(each)) for each in appends])
-        self._note_use()
-        return answers
+        if flush and not (len(appends) == 1 and self._may_sync_on_loop()):
+            return []
+        try:
+            if flush:
+                return [appender.append(*appends[0], None, flush=True, history=False)]
+            return appender.add(appends, events)
+        except FileChanged:
+            return []  # It was withdrawn, and may still fit after the other program's events.
+        finally:
+            self._note_use()
 
     async def append_directly(self, params: AppendParams) -> Appended | None:
-        """Append without a thread if the log is open for writing, else return None. For jobs."""
-        appender, events, origin = self._appender, params.events, origin_of(params)
-        if len(events) <= _MAX_INLINE_EVENTS and appender.is_ready_for(events):
-            assert appender.writer is not None
+        """Append without a thread if the log is open for writing, else return None. For jobs.
+
+        Sessions that flush at the same time share one sync.
+        """
+        appender, events = self._appender, params.events
+        if len(events) > _MAX_INLINE_EVENTS or not appender.is_ready_for(events):
+            return None
+        writer = appender.writer
+        assert writer is not None
+        own, (answer,) = writer.next_seq, appender.add([(events, origin_of(params))], events)
+        if params.flush and (newest := writer.newest):
+            await self._pool.shared.wal.wait_for_sync(newest)
             try:
-                own, first = appender.writer.next_seq, appender.add(events, origin)
-                if params.flush and (newest := appender.writer.newest):
-                    alone = len(self._pool) == 1 and not self._jobs
-                    await self._pool.shared.wal.wait_for_sync(newest, alone=alone)
-                    await self._write_frames(newest, own)
-                return appender.answer(first)
+                await self._write_frames(newest, own)
             except FileChanged:
-                pass  # It was withdrawn, and may still fit after the other program's events.
-            except OSError as error:
-                raise storage_failure(error) from None
-        return None
+                return None  # As in `append_now`.
+            answer.durable_seq = writer.durable_seq
+        return answer
 
     async def flush(self) -> int:
         """For jobs: `Session.flush`, which needs no thread of its own either. The next seq."""
@@ -190,6 +207,11 @@ class Worker:
             return self._appended_at + _IDLE_SECONDS, _rest
         return math.inf if appender.loss else self._used_at + _IDLE_SECONDS * self.lingers, None
 
+    def _may_sync_on_loop(self) -> bool:
+        """Tell whether a sync without a thread would hold up no other session, and not for long."""
+        is_alone = len(self._pool) == 1 and self._sleep is not None
+        return is_alone and self._pool.shared.wal.can_sync_quickly()
+
     def _note_use(self) -> None:
         now = self._used_at = trio.current_time()
         writer = self._appender.writer
@@ -199,8 +221,10 @@ class Worker:
             self._flush_at = math.inf
         elif self._flush_at == math.inf:
             self._flush_at = now + (self._pool.flush_seconds if writer else _RETRY_SECONDS)
-            if self._sleep is not None:
-                self._sleep.deadline = min(self._sleep.deadline, self._flush_at)
+        else:
+            return
+        if self._sleep is not None and (due_at := self._next_task()[0]) < self._sleep.deadline:
+            self._sleep.deadline = due_at
 
     async def _flush_unasked(self) -> None:
         self._flush_at = math.inf

@@ -8,10 +8,9 @@ import trio
 
 from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.sessions.session import Session
-from afterword_daemon.sessions.shared import Shared, storage_failure
+from afterword_daemon.sessions.shared import Shared
 from afterword_daemon.sessions.worker import Worker
 from afterword_schemas.errors import ShuttingDown
-from afterword_schemas.sessions import Appended, AppendParams
 
 T = TypeVar("T")
 
@@ -25,12 +24,13 @@ class Workers:
         self.closing = False
         self.progress = Wakeup()
         """Woken when a worker has turned slow."""
-        self._workers: dict[str, Worker] = {}
+        self.running: dict[str, Worker] = {}
+        """By session id. Only this class changes it."""
         self._retired = Wakeup()
         self._segment_number = 0
 
     def __len__(self) -> int:
-        return len(self._workers)
+        return len(self.running)
 
     async def run_all(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         async with trio.open_nursery() as self._nursery:
@@ -39,28 +39,20 @@ class Workers:
             task_status.started()
             await self._retired.until(lambda: self.closing)
 
-    def append_now(self, appends: list[AppendParams]) -> list[Appended]:
-        """Appends to one session, without a flush: all of them on the event loop, or none."""
-        worker = self._workers.get(appends[0].session_id)
-        try:
-            return worker.append_now(appends) if worker else []
-        except OSError as error:
-            raise storage_failure(error) from None
-
     def wake_for_new_segment(self) -> None:
         """Those that sleep may be keeping the old one too."""
         if self._segment_number != self.shared.wal.segment_number:
             self._segment_number = self.shared.wal.segment_number
-            for worker in self._workers.values():
+            for worker in self.running.values():
                 worker.wake()
 
     def is_slow(self, session_id: str) -> bool:
-        worker = self._workers.get(session_id)
+        worker = self.running.get(session_id)
         return worker is not None and worker.is_slow
 
     def ahead_of_index(self) -> list[str]:
         """The sessions with answered events that the catalog does not show yet."""
-        return [each for each, worker in self._workers.items() if worker.is_ahead_of_index]
+        return [each for each, worker in self.running.items() if worker.is_ahead_of_index]
 
     async def in_turn(
         self, session_id: str, job: Callable[[Worker], Awaitable[T]], *, background: bool = False
@@ -102,15 +94,15 @@ class Workers:
     async def close(self) -> None:
         self.closing = True
         self._retired.wake()
-        for worker in self._workers.values():
+        for worker in self.running.values():
             worker.wake()
-        await self._retired.until(lambda: not self._workers)
+        await self._retired.until(lambda: not self.running)
 
     def _worker_for(self, session_id: str) -> Worker:
-        worker = self._workers.get(session_id)
+        worker = self.running.get(session_id)
         if worker is None:
             worker = Worker(Session(session_id, self.shared), self)
-            self._workers[session_id] = worker
+            self.running[session_id] = worker
             self._nursery.start_soon(self._run_worker, worker)
         return worker
 
@@ -118,6 +110,6 @@ class Workers:
         try:
             await worker.run()
         finally:
-            del self._workers[worker.session.id]
+            del self.running[worker.session.id]
             worker.session.appender.close()
             self._retired.wake()

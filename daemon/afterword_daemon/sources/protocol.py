@@ -10,6 +10,7 @@ A source turns what one agent stores into our events, numbered from 0. It keeps 
 """
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -140,6 +141,16 @@ class Source(Protocol):
 
     def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
         """Each span's events as JSON. Spans come in order of seq. Raises `Moved`."""
+
+    def lines(
+        self, address: str, spans: Iterable[Span], *, deltas: bool
+    ) -> Generator[tuple[int, bytes], None, None]:
+        """Yield what `events` does in pieces: a number of events, and their JSON joined by "\\n".
+
+        Without `deltas`, a piece of `assistant/chunk` events has its number and no text.
+        """
+        with closing(self.events(address, spans)) as events:
+            yield from ((1, event) for event in events)
 
     def find(self, root: str, session_id: str) -> Iterator[tuple[str, str]]:
         """Each `(folder, address)` that may be this session. A source may know a shorter way."""

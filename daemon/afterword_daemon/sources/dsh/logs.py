@@ -75,7 +75,14 @@ class _Logs(Source):
             yield from reading.portions(fd, address, checkpoint)
 
     def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
-        return reading.events_at(address, spans)
+        with contextlib.closing(self.lines(address, spans, deltas=True)) as pieces:
+            for count, lines in pieces:
+                yield from lines.split(b"\n") if count > 1 else (lines,)
+
+    def lines(
+        self, address: str, spans: Iterable[Span], *, deltas: bool
+    ) -> Generator[tuple[int, bytes], None, None]:
+        return reading.lines_at(address, spans, deltas=deltas)
 
     def _make_durable(self, address: str, fd: int, *, is_new: bool) -> None:
         """Bytes that outlived a killed writer may not be on disk, yet what is read must be."""

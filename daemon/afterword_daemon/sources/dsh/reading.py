@@ -9,17 +9,16 @@ import os
 import struct
 import zlib
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple, cast
 
 import msgspec
 import zstandard
 
-from afterword_daemon.log import frames
+from afterword_daemon.log import frames, packing
 from afterword_daemon.log.folders import Stamp, stamp_of
 from afterword_daemon.log.frames import Block, Damage, LogFile, Place
 from afterword_daemon.log.header import read_header
-from afterword_daemon.log.rows import Row, StoredEvent, events_in_line, parse_block
+from afterword_daemon.log.rows import Row, StoredEvent, parse_block, reread_line
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.protocol import Mark, Moved, Portion, Span
 from afterword_schemas.errors import FormatUnsupported, LogCorrupt
@@ -97,7 +96,10 @@ def portions(fd: int, path: str, checkpoint: bytes | None) -> Iterator[Portion]:
     yield last
 
 
-def events_at(path: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
+def lines_at(
+    path: str, spans: Iterable[Span], *, deltas: bool
+) -> Generator[tuple[int, bytes], None, None]:
+    """Implement `Source.lines`."""
     try:
         with disk.opened(path) as fd:
             file = log_file(fd, path, os.fstat(fd).st_size)
@@ -109,10 +111,16 @@ def events_at(path: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
                     lines.seek(mark.locator)
                     seq = mark.seq
                 while seq < stop:
-                    count, events = events_in_line(lines.next(), seq, start)
-                    if seq + count > start:
-                        yield from islice(events, stop - max(seq, start))
-                    seq += count
+                    row, is_delta = reread_line(lines.next(), seq)
+                    first, seq = seq, seq + (1 if isinstance(row, bytes) else len(row.texts))
+                    if seq <= start:
+                        continue
+                    if is_delta and not deltas:
+                        yield min(seq, stop) - max(first, start), b""
+                    elif isinstance(row, bytes):
+                        yield 1, row
+                    else:
+                        yield from packing.expand(row, max(start - first, 0), stop - first)
     except (FileNotFoundError, Damage, FormatUnsupported, ValueError, RecursionError):
         raise Moved from None
 
