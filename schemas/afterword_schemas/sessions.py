@@ -220,7 +220,10 @@ class Imported(Result):
 
 
 class SubscribeParams(SessionParams):
+    """An agent's latest answer can grow. That ends the subscription, unless `revisions` is set."""
+
     from_seq: Count
+    revisions: bool | None = None
 
 
 class WatchParams(Params):
@@ -243,9 +246,12 @@ class SubscribedToSession(Subscribed):
 
 
 class SessionEvents(Subscribed):
+    """With `revisions`, `revised` is an earlier answer as it is now. Apply it before `events`."""
+
     session_id: str
     events: list[Event]
     next_seq: int
+    revised: Event | None = None
 
 
 class SessionChanged(Subscribed):

@@ -51,14 +51,14 @@ class TestClaudeCode:
     def writer(self, user_home):
         return agents.ClaudeCode(user_home).exchange("q", "a")
 
-    def test_a_split_answer_is_one_message_that_is_revised_only_by_text(self, writer):
+    def test_a_split_answer_is_one_message(self, writer):
         writer.ask("go")
         writer.piece("m", {"type": "thinking", "thinking": "Hm."})
         follower = follow(writer)
         assert len(answers(follower)) == 1
-        for block, revised in [(logs.text("one")[0], 0), (call("c"), 0), (logs.text("two")[0], 1)]:
+        for block in [*logs.text("one"), call("c"), *logs.text("two")]:
             writer.piece("m", block)
-            assert follower.catch_up().revised == revised
+            assert not follower.catch_up().replaced
         kinds = [block["type"] for block in answers(follower)[1]["content"]]
         assert kinds == ["reasoning", "text", "tool-call", "text"]
         assert follower.events() == follow(writer).events()

@@ -1,5 +1,7 @@
 """Shapes that agents write only now and then, known from their source and their bug reports."""
 
+import json
+
 import pytest
 
 from afterword_schemas.messages import message_text
@@ -40,6 +42,25 @@ class TestClaudeCode:
         writer.user("Run the nightly check", promptSource="system")
         assert texts(follow(writer)) == ["q", "a"]
 
+    @pytest.mark.parametrize("is_meta", [True, False])
+    def test_an_automatic_resumption_from_an_old_answer_hides_nothing(self, writer, is_meta):
+        old = writer.tip
+        follower = follow(writer.exchange("two", "2"))
+        writer.user(logs.text("Continue from where you left off."), isMeta=is_meta, parentUuid=old)
+        writer.exchange("three", "3")
+        for read in (follower.catch_up(), follow(writer)):
+            assert [text for text in texts(read) if len(text) < 9] == [
+                *("q", "a", "two", "2", "three", "3")
+            ]
+
+    def test_an_answer_that_is_written_twice_is_shown_once(self, writer):
+        writer.ask("two")
+        call = {"type": "tool_use", "id": "c", "name": "sh", "input": {}}
+        for block in [*logs.text("2"), call] * 2:
+            writer.piece("m", block)
+        answer = messages_of(follow(writer).events())[-1]
+        assert (answer["id"], message_text(answer), len(answer["content"])) == ("m", "2", 2)
+
     def test_a_fork_names_its_parent(self, user_home):
         writer = agents.ClaudeCode(user_home)
         writer.user("q", forkedFrom={"sessionId": "p", "messageUuid": "m"})
@@ -58,6 +79,46 @@ class TestCodex:
         writer.line("event_msg", type="user_message", message="<command-name>/model</command-name>")
         writer.line("response_item", type="agent_message", content=logs.text("from an agent"))
         assert texts(follow(writer)) == ["one", "two", "three"]
+
+    @pytest.mark.parametrize("boundary", ["turn id", "ordinal", "time", "history base"])
+    def test_a_subagent_has_its_own_title_and_hits(self, rpc, user_home, boundary):
+        uuid7 = "019d7e2f-000{}-7310-951c-94020254dfc9".format
+        parent = agents.Codex(user_home, uuid7(1))
+        parent.line("event_msg", type="task_started", turn_id=uuid7(2) * (boundary == "turn id"))
+        parent.exchange("The parent's task", "zeppelin").name("The parent's name")
+        copied = [json.loads(line) for line in parent.path.read_bytes().splitlines()]
+        child = agents.Codex(user_home, uuid7(3))
+        child.path.unlink()
+        header = {"parent_thread_id": parent.id}
+        if boundary == "history base":
+            base = {"thread_id": parent.id, "end_byte_offset": parent.path.stat().st_size}
+            header["history_base"], copied = base, []
+        elif boundary == "ordinal":
+            header["subagent_history_start_ordinal"], copied = len(copied), copied[1:]
+        child.begin(**header)
+        now = child.now()
+        child.write(*(each | {"timestamp": now, "ordinal": n} for n, each in enumerate(copied, 1)))
+        if boundary == "turn id":
+            child.clock -= 1000
+            child.line("event_msg", type="task_started", turn_id=uuid7(4))
+        prompt = {"type": "user_message", "message": "Its own task"}
+        own = {"type": "event_msg", "timestamp": child.now(), "ordinal": len(copied) + 1}
+        child.write(own | {"payload": prompt})
+        child.answer("airship")
+        rpc.call("daemon.attach", path=str(parent.folder))
+        assert rpc.call("session.get", sessionId=child.id)["title"] == "Its own task"
+        for word, writer in [("zeppelin", parent), ("airship", child)]:
+            hits = rpc.call("session.search", query=word)["hits"]
+            assert [hit["sessionId"] for hit in hits] == [writer.id]
+        assert texts(follow(child)) == ["zeppelin", "airship"]
+
+    def test_a_header_without_a_folder_takes_it_from_the_environment(self, user_home):
+        writer, source = agents.Codex(user_home), source_for(agents.Codex)
+        writer.path.write_bytes(logs.lines([{"id": writer.id, "timestamp": writer.now()}]))
+        assert source.header(writer.address) is None
+        context = "<environment_context>\n  <cwd>/work/r&amp;d</cwd>\n</environment_context>"
+        writer.write({"type": "message", "role": "user", "content": logs.text(context)})
+        assert source.header(writer.address).cwd == "/work/r&d"
 
     def test_a_web_search_is_a_tool_call(self, user_home):
         writer = agents.Codex(user_home)
@@ -78,6 +139,17 @@ class TestCodex:
         writer.write({"type": "response_item", "metadata": metadata, "payload": item})
         writer.compact("so far")
         assert texts(follow(writer)) == ["q", "a"]
+
+
+@pytest.mark.parametrize("kind", agents.FORMATS)
+def test_the_reason_for_which_our_hook_blocked_is_context(kind, user_home):
+    writer = kind(user_home).exchange("q", "a")
+    writer.exchange("[Afterword] Run the tests before you finish.", "b")
+    if kind is agents.Gemini:
+        writer.write(writer.made("user", "[Afterword] Run them.", displayContent="q"))
+    follower = follow(writer)
+    assert texts(follower) == ["q", "a", "b"]
+    assert any("[Afterword]" in message_text(each) for each in messages_of(follower.events()))
 
 
 def test_a_pi_session_keeps_the_name_that_it_got_on_an_abandoned_branch(user_home):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from afterword_daemon.sources.agents import SOURCES
 from afterword_daemon.sources.protocol import Moved
-from afterword_daemon.sources.transcripts import lines
+from afterword_daemon.sources.transcripts import reader
 from afterword_schemas.errors import LogCorrupt
 from tests.support import agents, logs
 from tests.support.reading import Follower, addresses, follow, source_for
@@ -75,7 +75,7 @@ def test_a_read_can_be_resumed_after_any_portion(kind, user_home, monkeypatch):
     writer = kind(user_home)
     said = busy(writer)
     whole = follow(writer).events()
-    monkeypatch.setattr(lines, "_PORTION_BYTES", 1)
+    monkeypatch.setattr(reader, "_PORTION_BYTES", 1)
     follower = Follower(source_for(writer), writer.address)
     for _ in range(2 * writer.path.read_bytes().count(b"\n")):
         follower.catch_up(portions=1)
@@ -153,7 +153,7 @@ def test_a_bad_record_is_named_and_hides_nothing(kind, user_home):
 @pytest.mark.parametrize("kind", [agents.Codex, agents.Gemini, agents.Pi])
 def test_a_damaged_header_is_named(kind, user_home):
     writer = kind(user_home).exchange("q", "a")
-    writer.path.write_bytes(b"x" + writer.path.read_bytes())
+    writer.path.write_bytes(writer.path.read_bytes()[1:])
     with pytest.raises(LogCorrupt, match="first line"):
         source_for(writer).header(writer.address)
 

@@ -31,7 +31,12 @@ def test_every_sample_gives_its_prompts_and_answers(rpc, cli, user_home):
     for sample in expected:
         session = {"sessionId": sample["sessionId"]}
         summary = rpc.call("session.get", **session)
-        assert (summary["agent"], summary["header"].get("cwd")) == (sample["agent"], sample["cwd"])
+        assert summary["agent"] == sample["agent"]
+        if sample["cwd"] is None and sample["agent"] == "codex":
+            # The samples list only a header's folder. This one is in the environment's description.
+            assert f"<cwd>{summary['header']['cwd']}<" in (user_home / sample["file"]).read_text()
+        else:
+            assert summary["header"].get("cwd") == sample["cwd"]
         shown = [entry["message"] for entry in rpc.paged("session.messages", "messages", **session)]
         typed = texts(shown, "user")
         assert not missing(sample["prompts"], typed), sample["file"]

@@ -34,14 +34,13 @@ class Follower:
         self.source, self.address = source, str(address)
         self.checkpoint, self.next_seq = None, 0
         self.indexed, self.marks, self.problems = {}, {}, []
-        self.replaced = self.revised = 0
+        self.replaced = 0
 
     def catch_up(self, portions=None):
         for portion in islice(self.source.read(self.address, self.checkpoint), portions):
             if portion.replaced:
                 self.indexed, self.marks, self.problems = {}, {}, []
             self.replaced += portion.replaced
-            self.revised += portion.revised
             self.checkpoint, self.next_seq = portion.checkpoint, portion.next_seq
             self.indexed |= {event.seq: msgspec.to_builtins(event) for event in portion.events}
             self.marks |= dict(portion.marks)

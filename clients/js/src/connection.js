@@ -98,7 +98,8 @@ export class Connection extends EventTarget {
   }
 
   /**
-   * Every event from `fromSeq`, once and in order, as it becomes durable.
+   * Every event from `fromSeq`, once and in order, as it becomes durable. With `revisions: true`,
+   * an agent's answer that has grown comes again as `notice.revised`.
    * @param {p.SubscribeParams} params
    * @param {(notice: p.SessionEvents) => void} onEvents
    * @param {SubscriptionOptions} [options]

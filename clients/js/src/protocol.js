@@ -585,9 +585,11 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * An agent's latest answer can grow. That ends the subscription, unless `revisions` is set.
  * @typedef {{
  *   sessionId: string,
  *   fromSeq: number,
+ *   revisions?: boolean | null,
  * }} SubscribeParams
  */
 
@@ -1626,11 +1628,13 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * With `revisions`, `revised` is an earlier answer as it is now. Apply it before `events`.
  * @typedef {{
  *   subscriptionId: string,
  *   sessionId: string,
  *   events: Event[],
  *   nextSeq: number,
+ *   revised?: Event,
  * }} SessionEvents
  */
 

@@ -232,9 +232,15 @@ class Client(FeedbackCalls, CheckCalls):
                 return
             params.cursor, params.limit = page.next_cursor, None
 
-    def subscribe(self, session_id: str, from_seq: int = 0) -> Subscription[s.Event]:
-        """Every event from `from_seq`, once and in order, as it becomes durable."""
-        return Subscription(self.open_channel, EventFeed(session_id, from_seq))
+    def subscribe(
+        self, session_id: str, from_seq: int = 0, *, revisions: bool = False
+    ) -> Subscription[s.Event]:
+        """Yield every event from `from_seq`, once and in order, as it becomes durable.
+
+        An agent's latest answer can grow. With `revisions` it is then yielded again, with the same
+        seq. Without, iterating raises `SubscriptionEnded`.
+        """
+        return Subscription(self.open_channel, EventFeed(session_id, from_seq, revisions))
 
     def watch(self, cwd: Path | None = None) -> Subscription[s.SessionChanged]:
         """Each session's new summary, or None when it is gone."""

@@ -116,8 +116,10 @@ def _ended(reason: str) -> SubscriptionEnded:
 
 
 class EventFeed:
-    def __init__(self, session_id: str, from_seq: int) -> None:
-        self._params = {"sessionId": session_id, "fromSeq": from_seq}
+    def __init__(self, session_id: str, from_seq: int, revisions: bool) -> None:
+        self._params: Json = {"sessionId": session_id, "fromSeq": from_seq}
+        if revisions:
+            self._params["revisions"] = True
         self._first_reply: Json | None = None
 
     def open(self, channel: Channel) -> Iterable[Event]:
@@ -136,7 +138,8 @@ class EventFeed:
 
     def items(self, notification: Json) -> Iterable[Event]:
         self._params["fromSeq"] = notification["nextSeq"]
-        return msgspec.convert(notification["events"], list[Event])
+        revised = [notification["revised"]] if "revised" in notification else []
+        return msgspec.convert(revised + notification["events"], list[Event])
 
 
 class JournalFeed:

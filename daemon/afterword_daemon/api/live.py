@@ -1,8 +1,8 @@
 """Subscriptions. Each reads from storage by its own cursor, and only while its client keeps up."""
 
 import math
+import zlib
 from functools import partial
-from typing import Any
 
 import trio
 
@@ -13,6 +13,8 @@ from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.feedback import queries
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.database import blocking
+from afterword_daemon.index.log import Log
+from afterword_daemon.log.folders import Stamp
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import SessionChange
 from afterword_schemas import codec, methods
@@ -29,23 +31,68 @@ _COALESCE_SECONDS = 0.1
 _POLL_SECONDS = 1.0
 
 
+class _EventCursor:
+    """A subscriber's place in a log. Its methods block, and run in the session's worker.
+
+    Of the events that a subscriber has, only the last answer can change, when its agent adds to it.
+    So that one event is read again whenever the transcript has changed.
+    """
+
+    def __init__(self, log: Log, params: s.SubscribeParams) -> None:
+        self.next_seq = params.from_seq
+        self._lineage = log.lineage
+        self._answers_grow = not log.record.root.source.keeps_history
+        self._wants_revisions = bool(params.revisions)
+        self._stamp: Stamp | None = None
+        self._answer: tuple[int, int | None] | None = None
+        """The seq of the subscriber's last answer, and its checksum if that is known."""
+        self._note_last_answer(log)
+        if self._answer and self._wants_revisions:
+            # It may have grown since the subscriber read it, so it is sent once in any case.
+            self._answer = self._answer[0], None
+
+    def advance(self, log: Log) -> tuple[bytes | None, list[bytes]] | None:
+        """Return a revised answer and the next events, or None if the subscriber must reload."""
+        if log.lineage != self._lineage:
+            return None
+        revised = None
+        if self._answer and log.state.stamp != self._stamp:
+            (answer,) = log.events(self._answer[0], 1)
+            if zlib.crc32(answer) != self._answer[1]:
+                revised = answer
+        if revised and not self._wants_revisions:
+            return None
+        events = log.events(self.next_seq, None, _PORTION_BYTES)
+        if revised or events:
+            self._note_last_answer(log, len(events))
+        self.next_seq, self._stamp = self.next_seq + len(events), log.state.stamp
+        return revised, events
+
+    def _note_last_answer(self, log: Log, more: int = 0) -> None:
+        if self._answers_grow and (seq := log.last_answer_seq(self.next_seq + more)) is not None:
+            self._answer = seq, zlib.crc32(log.events(seq, 1)[0])
+
+
 @routes.task(methods.SESSION_SUBSCRIBE)
 async def subscribe(app: App, caller: Caller, params: s.SubscribeParams) -> s.SubscribedToSession:
-    log = await app.workers.run(params.session_id, app.sync.open)
+    def open_cursor(session: Session) -> tuple[Log, _EventCursor]:
+        log = app.sync.open(session)
+        return log, _EventCursor(log, params)
+
+    log, cursor = await app.workers.run(params.session_id, open_cursor)
     timeout = math.inf if log.writable else _POLL_SECONDS
-    feed = partial(_feed_events, app, caller, params, log.lineage, timeout)
+    feed = partial(_feed_events, app, caller, params.session_id, cursor, timeout)
     return s.SubscribedToSession(caller.subscribe(feed), log.header.created_at, log.header.version)
 
 
 async def _feed_events(
     app: App,
     caller: Caller,
-    params: s.SubscribeParams,
-    lineage: tuple[Any, ...],
+    session_id: str,
+    cursor: _EventCursor,
     timeout: float,
     subscription_id: str,
 ) -> None:
-    session_id, cursor = params.session_id, params.from_seq
     changed, removed = Wakeup(), False
 
     def on_change(change: SessionChange) -> None:
@@ -54,32 +101,32 @@ async def _feed_events(
             removed = removed or change.kind == "removed"
             changed.wake()
 
-    def next_portion(session: Session) -> list[bytes] | str:
+    def next_portion(session: Session) -> tuple[bytes | None, list[bytes]] | str:
         log = app.sync.sync_session(session)
         if log is None or removed:
             return "session-deleted"
-        if log.lineage != lineage:
-            return "log-replaced"
-        return log.events(cursor, None, _PORTION_BYTES)
+        return cursor.advance(log) or "log-replaced"
 
     async def send_portion() -> int | None:
-        """How many events were sent, or None at the end. They are not held while we wait."""
+        """Send the next events, and return their number, or None if the subscription has ended."""
         portion = await app.workers.run(session_id, next_portion)
         if isinstance(portion, str):
             caller.notify(methods.SUBSCRIPTION_ENDED, s.SubscriptionEnded(subscription_id, portion))
             return None
-        if portion:
-            events = codec.splice_array(portion)
-            news = s.SessionEvents(subscription_id, session_id, events, cursor + len(portion))
+        revised, events = portion
+        if revised or events:
+            news = s.SessionEvents(
+                subscription_id, session_id, codec.splice_array(events), cursor.next_seq
+            )
+            news.revised = codec.splice(revised) if revised else None
             caller.notify(methods.SESSION_EVENTS, news)
-        return len(portion)
+        return len(events)
 
     with app.shared.changes.listening(on_change), app.watcher.following():
         while True:
             await caller.wait_for_room()
             if (sent := await send_portion()) is None:
                 return
-            cursor += sent
             if not sent:
                 with trio.move_on_after(timeout):
                     await changed.wait()

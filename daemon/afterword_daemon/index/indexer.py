@@ -40,10 +40,12 @@ FEEDBACK_TYPES = frozenset(
 )
 
 _IMPORTED_TYPES = FEEDBACK_TYPES | {"user/message", "assistant/message"}
+_Node = tuple[int, int, int, int, int | None, int | None]
+"""A row of `nodes`: log, position, seq, is_message, key and prompt."""
 
 
 def message_key(message_id: str) -> int:
-    """Short, since whoever finds a node by it goes on to compare the id in the log."""
+    """Hash a message id. Collisions do no harm, since a lookup goes on to compare the ids."""
     return zlib.crc32(message_id.encode(errors="surrogatepass")) - 2**31
 
 
@@ -89,13 +91,15 @@ def _started_again(catalog: Catalog, old: Record, stamp: Stamp) -> Record:
 
 
 class _PortionIndexer:
-    """Works out a portion's rows and moves the record's state on, before the index is locked."""
+    """Works out a portion's rows and updates the record's state, before the index is locked."""
 
     def __init__(self, record: Record, portion: Portion) -> None:
         self._record = record
         self._portion = portion
         self._state = state = record.state
-        self._nodes: list[tuple[tuple[int, int] | None, list[Any]]] = []
+        self._nodes: list[_Node] = []
+        self._replacements: dict[int, tuple[int, int]] = {}
+        """The first and last seq that a node hides, by the node's index."""
         self._requests: list[tuple[int, int]] = []
         self._words = fulltext.Additions(record.id)
         self._actions = actions.Additions(record.id, record.agent)
@@ -106,12 +110,18 @@ class _PortionIndexer:
         self._header = record.header_fields()
         time = self._header.created_at if state.next_seq == 0 else state.updated_at
         for event in portion.events:
-            self._follow(event)
-            time = event.time if event.seq >= state.next_seq else time
+            is_new = event.seq >= state.next_seq
+            if is_new:
+                time = event.time
+            else:
+                state.kept_seq = min(state.kept_seq, event.seq)
+            if event.type in SURFACE_TYPES:
+                self._add_message(event)
+            elif is_new:
+                self._add_other(event)
         time = time if portion.last_time is None else portion.last_time
         state.updated_at = min(max(time, self._header.created_at), MAX_SAFE_INTEGER)
         state.checkpoint, state.next_seq = portion.checkpoint, portion.next_seq
-        state.rewrites += portion.revised
         state.skipped = [*state.skipped, *portion.problems][:_MAX_SKIPPED]
 
     def store(self, catalog: Catalog) -> None:
@@ -125,28 +135,15 @@ class _PortionIndexer:
             self._actions.store(database)
             insert_rows(database, "INSERT INTO requests VALUES {}", self._requests)
 
-    def _follow(self, event: Event) -> None:
+    def _add_other(self, event: Event) -> None:
         state, data = self._state, event.data if isinstance(event.data, dict) else {}
-        is_again = event.seq < state.next_seq
-        if is_again:
-            state.kept_seq = min(state.kept_seq, event.seq)
-        if event.type in SURFACE_TYPES:
-            self._follow_message(event)
-        elif is_again:
-            return
-        elif event.type in FEEDBACK_TYPES:
-            state.feedback_seqs.append(event.seq)
-        else:
-            self._follow_structure(event, data)
-
-    def _follow_structure(self, event: Event, data: Json) -> None:
-        state = self._state
         if event.type == "turn/start":
             state.last_turn = _whole(data.get("turn"))
             state.open_turn = OpenTurn(state.last_turn or 0, event.seq)
         elif event.type == "turn/end":
             state.open_turn = None
-            self._actions.add_turn_end(event, data)
+            if event.seq >= self._portion.first_own_seq:
+                self._actions.add_turn_end(event, data)
         elif event.type in ("step/start", "step/end") and state.open_turn:
             state.open_turn.step = _whole(data.get("step")) if event.type == "step/start" else None
         elif event.type in ("compaction/summary", "compaction/end"):
@@ -157,39 +154,49 @@ class _PortionIndexer:
             state.title = _shortened(data["title"], _TITLE_CHARS)
         elif event.type == "session/end-seed" and data.get("inherited") is True:
             state.seed_end = event.seq
+        elif event.type in FEEDBACK_TYPES:
+            state.feedback_seqs.append(event.seq)
 
-    def _follow_message(self, event: Event) -> None:
-        state, op = self._state, event.surface_op
-        message = message_of(event.type, event.data)
-        hides = key = prompt = None
-        if isinstance(op, dict):
-            start = _whole(op.get("start", op.get("startSeq")))
-            end = _whole(op.get("end", op.get("endSeq")))
-            hides = None if start is None or end is None else (start, end)
-            if event.type in ("user/message", "assistant/message"):
-                state.compacted_at = event.seq
-        elif op != "append":
-            return
-        elif event.type == "assistant/message":
+    def _add_message(self, event: Event) -> None:
+        state, kind, seq, op = self._state, event.type, event.seq, event.surface_op
+        message, is_own = message_of(kind, event.data), seq >= self._portion.first_own_seq
+        key = prompt = None
+        if op != "append":
+            if not isinstance(op, dict):
+                return
+            self._add_replacement(event, op)
+        elif kind == "tool/result":
+            if is_own:
+                self._actions.add_result(message)
+        elif kind == "assistant/message":
             if message.get("content") and isinstance(message.get("id"), str):
                 key, prompt = message_key(message["id"]), state.last_prompt
-            if model := source_of(message, "model"):
+            if (model := source_of(message, "model")) and model != state.model:
                 state.model = model = well_formed(model[:_TITLE_CHARS])
-            self._words.add_answer(event, message, model, prompt, again=event.seq < state.next_seq)
-            self._actions.add_answer(event, message)
-        elif event.type == "tool/result":
-            self._actions.add_result(message)
-        elif event.type == "user/message" and source_of(message, "kind") == "user":
-            state.last_prompt = event.seq
-            self._words.add_prompt(event, message)
-            self._actions.add_prompt(event)
-            if state.title is None:
-                words = " ".join(message_text(message)[:1000].split())
-                state.title = _shortened(words, _FALLBACK_TITLE_CHARS) or None
-        is_message = bool(message.get("content")) or event.type in ("user/message", "tool/result")
-        self._nodes.append(
-            (hides, [self._record.id, event.seq, event.seq, is_message, key, prompt])
-        )
+            if is_own:
+                self._words.add_answer(event, message, model, prompt, again=seq < state.next_seq)
+                self._actions.add_answer(event, message)
+        elif kind == "user/message" and source_of(message, "kind") == "user":
+            self._add_prompt(event, message)
+        is_message = kind in ("tool/result", "user/message") or bool(message.get("content"))
+        self._nodes.append((self._record.id, seq, seq, int(is_message), key, prompt))
+
+    def _add_prompt(self, event: Event, message: Json) -> None:
+        state = self._state
+        state.last_prompt = event.seq
+        self._words.add_prompt(event, message)
+        self._actions.add_prompt(event)
+        if state.title is None:
+            words = " ".join(message_text(message)[:1000].split())
+            state.title = _shortened(words, _FALLBACK_TITLE_CHARS) or None
+
+    def _add_replacement(self, event: Event, op: Json) -> None:
+        start = _whole(op.get("start", op.get("startSeq")))
+        end = _whole(op.get("end", op.get("endSeq")))
+        if start is not None and end is not None:
+            self._replacements[len(self._nodes)] = start, end
+        if event.type in ("user/message", "assistant/message"):
+            self._state.compacted_at = event.seq
 
     def _store_nodes(self, database: sqlite3.Connection) -> None:
         # An answer that has grown keeps its place, and the prompt that it followed.
@@ -198,21 +205,20 @@ class _PortionIndexer:
             " ON CONFLICT (log, position, seq)"
             " DO UPDATE SET is_message = excluded.is_message, key = excluded.key"
         )
-        appended: list[list[Any]] = []
-        for hides, values in self._nodes:
-            if hides is not None:
-                insert_rows(database, insert, appended)
-                appended = []
-                first, last = (self._position(database, seq) for seq in hides)
-                if first is not None and last is not None:
-                    values[1] = first
-                    database.execute(
-                        "UPDATE nodes SET hidden_at = ?"
-                        " WHERE log = ? AND position BETWEEN ? AND ? AND hidden_at IS NULL",
-                        (values[2], self._record.id, first, last),
-                    )
-            appended.append(values)
-        insert_rows(database, insert, appended)
+        nodes, stored = self._nodes, 0
+        for number, hidden in self._replacements.items():
+            insert_rows(database, insert, nodes[stored:number])
+            stored = number
+            first, last = (self._position(database, seq) for seq in hidden)
+            if first is not None and last is not None:
+                log, _, seq, is_message, key, prompt = nodes[number]
+                nodes[number] = log, first, seq, is_message, key, prompt
+                database.execute(
+                    "UPDATE nodes SET hidden_at = ?"
+                    " WHERE log = ? AND position BETWEEN ? AND ? AND hidden_at IS NULL",
+                    (seq, log, first, last),
+                )
+        insert_rows(database, insert, nodes[stored:])
 
     def _position(self, database: sqlite3.Connection, seq: int) -> int | None:
         row = database.execute(

@@ -194,10 +194,11 @@ class Log:
         (event,) = self.events_at([seq])
         return message_of(event.type, event.data)
 
-    def last_answer_seq(self) -> int | None:
+    def last_answer_seq(self, before: int = 2**62) -> int | None:
         rows = self._query(
-            "SELECT seq FROM nodes WHERE log = ? AND +key IS NOT NULL"
-            " ORDER BY position DESC LIMIT 1"
+            "SELECT seq FROM nodes WHERE log = ? AND position < ? AND +key IS NOT NULL"
+            " ORDER BY position DESC LIMIT 1",
+            before,
         )
         return int(rows[0][0]) if rows else None
 

@@ -15,4 +15,5 @@ SOURCES: list[Source] = [
 
 
 def source_for(agent: str) -> Source | None:
+    """Return the source for an agent's name, if there is one."""
     return next((source for source in SOURCES if source.agent == agent), None)

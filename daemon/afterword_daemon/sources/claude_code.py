@@ -11,8 +11,17 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from afterword_daemon.sources.transcripts import content, tree
-from afterword_daemon.sources.transcripts.dialect import Entry, Memory, decode_known
+from afterword_daemon.sources.transcripts import content
+from afterword_daemon.sources.transcripts.dialect import (
+    ATTACHED,
+    PREVIOUS,
+    PROMPT,
+    REPLY,
+    Memory,
+    Node,
+    TreeDialect,
+    is_recent,
+)
 from afterword_daemon.sources.transcripts.files import FileSource, new_header
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
@@ -30,7 +39,6 @@ from afterword_daemon.sources.transcripts.parts import (
     Title,
     failure,
 )
-from afterword_daemon.sources.transcripts.tree import PREVIOUS, Link
 from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header
 
@@ -69,9 +77,10 @@ _QUEUE_CHANGES = {
     "popAll": QueueChange("drop-all"),
 }
 _ENDINGS = {"end_turn": COMPLETED, "refusal": COMPLETED, "max_tokens": CUT_SHORT}
-_AFTERMATH = ("api_error", "stop_hook_summary")
+_TURN_END_NOTES = ("api_error", "stop_hook_summary")
 _RESUMED = "Continue from where you left off."
-_SUMMARIES = 8
+_WAITING_SUMMARIES, _SUMMARY_CHARS = 8, 1000
+_PARENT_IGNORED = (Result, Summary, Ending)
 _NOTHING = Raw(b"null")
 
 
@@ -130,27 +139,30 @@ class _Record(Struct, rename="camel", gc=False):
     tool_use_result: Raw = _NOTHING
 
 
-class _Caption(Title):
-    """A `summary` line. It may be about another session, so it waits for the record it names."""
+class _SummaryLine(Node, gc=False):
+    """A title. It may be another session's, so it waits for the record `leaf` that it names."""
 
+    text: str = ""
     leaf: str = ""
 
 
 _RECORD = msgspec.json.Decoder(_Record)
 
 
-def _user(record: _Record, message: _Message) -> list[Part]:
+def _user_parts(record: _Record, message: _Message) -> list[Part]:
     parts: list[Part] = []
-    blocks = content.blocks_of(message.content) if isinstance(message.content, str) else []
-    for block in () if isinstance(message.content, str) else message.content:
-        if block.type == "tool_result" and block.tool_use_id:
-            parts.append(Result(str(block.tool_use_id), block.content, bool(block.is_error)))
-            if typed := _typed_in_result(record, block):
-                parts += _INJECTIONS.interjections(f"{block.tool_use_id}-typed", typed)
-        else:
-            blocks += content.blocks_of(
-                {"type": block.type, "text": block.text, "source": block.source}
-            )
+    blocks: list[Json] = []
+    if isinstance(message.content, str):
+        blocks = content.blocks_of(message.content)
+    else:
+        for block in message.content:
+            if block.type == "tool_result" and block.tool_use_id:
+                parts.append(Result(str(block.tool_use_id), block.content, bool(block.is_error)))
+                if typed := _typed_in_result(record, block):
+                    parts += _INJECTIONS.interjections(f"{block.tool_use_id}-typed", typed)
+            else:
+                fields = {"type": block.type, "text": block.text, "source": block.source}
+                blocks += content.blocks_of(fields)
     if not blocks:
         return parts
     message_id, said = record.uuid or "", content.text_of(blocks).lstrip()
@@ -160,14 +172,14 @@ def _user(record: _Record, message: _Message) -> list[Part]:
     if is_automatic or record.is_meta or record.is_visible_in_transcript_only:
         return [*parts, Context(message_id, blocks)]
     if said.startswith("<command-"):
-        return parts + _command(message_id, said)
-    parts += _INJECTIONS.sort_out(message_id, blocks)
+        return parts + _command_parts(message_id, said)
+    parts += _INJECTIONS.parse_message(message_id, blocks)
     if said.startswith("[Request interrupted by user"):
         parts.append(INTERRUPTED)
     return parts
 
 
-def _command(message_id: str, said: str) -> list[Part]:
+def _command_parts(message_id: str, said: str) -> list[Part]:
     """Parse a slash command. With arguments for the model, it is shown as it was typed."""
     name, arguments = (
         found[1].strip() if (found := pattern.search(said)) else ""
@@ -179,7 +191,7 @@ def _command(message_id: str, said: str) -> list[Part]:
         return [context, Title(name, 0)] if is_skill and not arguments else [context]
     typed = f"{name} {arguments}"
     if is_skill:
-        return _INJECTIONS.sort_out(message_id, [content.text(typed)])
+        return _INJECTIONS.parse_message(message_id, [content.text(typed)])
     return _INJECTIONS.interjections(message_id, typed)
 
 
@@ -208,14 +220,14 @@ def _own_words(questions: list[Json], answers: Json) -> Iterator[str]:
             yield rest.removesuffix(", ")
 
 
-def _queue_operation(record: _Record) -> list[Part]:
+def _queue_parts(record: _Record) -> list[Part]:
     """Parse a change to the queue of prompts typed during a turn.
 
     `remove` gives them to the model in that turn, and older releases store them nowhere else.
     After `dequeue` a `user` record follows, and `popAll` returns them to the input box.
     """
     blocks = content.blocks_of(content.decode(content.ANYTHING, record.content))
-    parts = _INJECTIONS.sort_out(content.made_id(record.timestamp, blocks), blocks)
+    parts = _INJECTIONS.parse_message(content.derive_id(record.timestamp, blocks), blocks)
     prompt = next((part for part in parts if isinstance(part, Prompt)), None)
     if blocks and prompt is None:
         return []  # Notices about background tasks share the queue, but never delay a prompt.
@@ -232,36 +244,42 @@ def _is_human(origin: Any) -> bool:
     return not isinstance(origin, dict) or origin.get("kind", "human") == "human"
 
 
-def _assistant(record: _Record, message: _Message) -> list[Part]:
+def _assistant_node(record: _Record, message: _Message) -> Node:
     blocks: list[Json] = []
-    given = message.content
+    given, has_text = message.content, False
     for block in [_Block("text", given)] if isinstance(given, str) else given:
-        if block.type == "text" and isinstance(block.text, str) and block.text.strip():
-            blocks.append(content.text(block.text))
+        if block.type == "tool_use":
+            if block.id:
+                blocks.append(content.tool_call(str(block.id), str(block.name), block.input))
+        elif block.type == "text":
+            if isinstance(block.text, str) and block.text.strip():
+                blocks.append(content.text(block.text))
+                has_text = True
         elif block.type == "thinking" and isinstance(block.thinking, str) and block.thinking:
             blocks.append(content.reasoning(block.thinking))
-        elif block.type == "tool_use" and block.id:
-            blocks.append(content.tool_call(str(block.id), str(block.name), block.input))
-    said = content.text_of(blocks)
+    time, key = content.parse_time(record.timestamp), record.uuid or None
+    parent, model = record.parent_uuid or PREVIOUS, message.model
     if record.is_api_error_message:
-        return [failure(said, record.error)]
-    synthetic = message.model == "<synthetic>"
-    if synthetic and said == "No response requested.":
-        return []
-    answer_id = message.id or record.uuid or content.made_id(record.timestamp, blocks)
-    answer = Answer(answer_id, blocks, None if synthetic else message.model, "anthropic")
-    ending = _ENDINGS.get(message.stop_reason or "") if said else None
-    return [answer, ending] if ending else [answer]
+        return Node(time, [failure(content.text_of(blocks), record.error)], key)
+    if model == "<synthetic>":
+        if content.text_of(blocks) == "No response requested.":
+            return Node(None, [], key, parent)
+        model = None
+    answer_id = message.id or record.uuid or content.derive_id(record.timestamp, blocks)
+    parts: list[Part] = [Answer(answer_id, blocks, model, "anthropic")]
+    if has_text and message.stop_reason in _ENDINGS:
+        parts.append(_ENDINGS[message.stop_reason])
+    return Node(time, parts, key, parent, REPLY, answer_id)
 
 
-def _attached(message_id: str, attachment: _Attachment) -> list[Part]:
+def _attachment_parts(message_id: str, attachment: _Attachment) -> list[Part]:
     if attachment.type == "queued_command":
         blocks = content.blocks_of(attachment.prompt)
         is_prompt = attachment.command_mode in (None, "prompt") and not attachment.is_meta
         if is_prompt and _is_human(attachment.origin):
             return [
                 Prompt(part.id, part.blocks, was_queued=True) if isinstance(part, Prompt) else part
-                for part in _INJECTIONS.sort_out(message_id, blocks)
+                for part in _INJECTIONS.parse_message(message_id, blocks)
             ]
     elif attachment.type == "hook_additional_context" or (
         attachment.type == "hook_success"
@@ -273,72 +291,76 @@ def _attached(message_id: str, attachment: _Attachment) -> list[Part]:
     return [Context(message_id, blocks)] if blocks else []
 
 
-def _parts(record: _Record) -> list[Part]:
-    if record.type in ("user", "assistant"):
-        if record.message is None:
-            raise ValueError("it has no message")
-        return (_user if record.type == "user" else _assistant)(record, record.message)
+def _other_parts(record: _Record) -> list[Part]:
     if record.type == "attachment" and record.attachment:
-        return _attached(record.uuid or "", record.attachment)
-    if record.type == "queue-operation":
-        return _queue_operation(record)
-    if record.type == "system":
-        return [COMPLETED] if record.subtype == "turn_duration" else []
+        return _attachment_parts(record.uuid or "", record.attachment)
+    if record.type == "system" and record.subtype == "turn_duration":
+        return [COMPLETED]
     if record.type == "custom-title" and record.custom_title:
         return [Title(record.custom_title, 3)]
     if record.type == "ai-title" and record.ai_title:
         return [Title(record.ai_title, 2)]
-    if record.type == "summary" and isinstance(record.summary, str):
-        return [_Caption(record.summary, 1, str(record.leaf_uuid or ""))]
     return []
 
 
-def _link(key: str, record: _Record, parts: list[Part]) -> Link:
-    """Only a prompt, a command that asks the model, or an answer can leave the current branch.
+def _node(record: _Record, parts: list[Part]) -> Node:
+    """Place a record that is no answer in the tree. Only a prompt or a skill can start a branch.
 
-    The parents of shell escapes and compactions lead astray, and a result's may be written later.
-    After a retry, the notes that end the turn hang from the prompt, and pass its answer by.
+    Other records' parents can be misleading. Those of shell escapes, compactions and automatic
+    resumptions point far back, and a result's parent may be written after it.
     """
-    parent = PREVIOUS if record.subtype in _AFTERMATH else record.parent_uuid
+    parent: str | None = record.parent_uuid or PREVIOUS
+    role = ATTACHED
     for part in parts:
-        if isinstance(part, Answer):
-            return Link(key, parent or PREVIOUS, tree.REPLY, part.id)
-        if isinstance(part, Prompt) and record.type == "user":
-            return Link(key, parent, tree.QUESTION)
-        said = content.text_of(part.blocks) if isinstance(part, Context) else ""
-        if said.startswith("<command-message>") and record.type == "user":
-            return Link(key, parent or PREVIOUS, tree.QUESTION)
-        if isinstance(part, (Result, Summary, Ending)) or said.startswith(("<bash-", _RESUMED)):
+        if isinstance(part, _PARENT_IGNORED):
             parent = PREVIOUS
-    return Link(key, parent or PREVIOUS, tree.TWIG)
+        elif record.type == "user" and isinstance(part, Prompt | Context):
+            said = content.text_of(part.blocks)
+            if said.startswith(("<bash-", _RESUMED)):
+                parent = PREVIOUS
+            if said.startswith("<command-message>"):
+                role = PROMPT
+            elif isinstance(part, Prompt):
+                parent, role = PREVIOUS if said == _RESUMED else record.parent_uuid, PROMPT
+                break
+    return Node(content.parse_time(record.timestamp), parts, record.uuid or None, parent, role)
 
 
-class _Dialect(tree.TreeDialect):
+class _Dialect(TreeDialect):
     def __init__(self, *, subagent: bool) -> None:
         self._subagent = subagent
 
-    def parse(self, line: bytes) -> Entry[Link | None] | None:
-        record = decode_known(_RECORD, line, ("user", "assistant"))
-        if record is None or (record.is_sidechain and not self._subagent):
+    def parse(self, record: bytes) -> Node | None:
+        line = content.decode_known(_RECORD, record, ("user", "assistant"))
+        if line is None or (line.is_sidechain and not self._subagent):
             return None
-        parts = _parts(record)
-        link = _link(record.uuid, record, parts) if record.uuid else None
-        if record.type == "queue-operation":
+        if line.type in ("assistant", "user"):
+            if line.message is None:
+                raise ValueError("it has no message")
+            if line.type == "assistant":
+                return _assistant_node(line, line.message)
+            return _node(line, _user_parts(line, line.message))
+        if line.type == "queue-operation":
             # Its time is when it was typed, which can be before that of the records around it.
-            return Entry(None, parts, Link("", PREVIOUS, tree.TWIG))
-        if parts:
-            return Entry(content.moment(record.timestamp), parts, link)
-        return Entry(None, parts, link) if link else None
+            return Node(None, _queue_parts(line), "")
+        if line.type == "summary" and isinstance(line.summary, str):
+            text = line.summary[:_SUMMARY_CHARS]
+            return _SummaryLine(None, [], text=text, leaf=str(line.leaf_uuid or ""))
+        if parts := _other_parts(line):
+            return _node(line, parts)
+        # After a retry, the notes that end a turn have the prompt as parent, and skip its answer.
+        parent = PREVIOUS if line.subtype in _TURN_END_NOTES else line.parent_uuid or PREVIOUS
+        return Node(None, parts, line.uuid, parent) if line.uuid else None
 
-    def follow(self, entry: Entry[Link | None], memory: Memory) -> Sequence[Part | None]:
-        parts = super().follow(entry, memory)
-        if parts and isinstance(caption := parts[0], _Caption):
-            if caption.leaf and not tree.is_recent(caption.leaf, memory):
-                waiting = [*memory.get("captions", {}).items(), (caption.leaf, caption.text[:200])]
-                memory["captions"] = dict(waiting[-_SUMMARIES:])
-                return []
-        elif entry.link and entry.link.key in memory.get("captions", ()):
-            return [*parts, Title(memory["captions"].pop(entry.link.key))]
+    def follow(self, entry: Node, memory: Memory) -> Sequence[Part | None]:
+        if isinstance(entry, _SummaryLine):
+            if not entry.leaf or is_recent(entry.leaf, memory):
+                return [Title(entry.text)]
+            waiting = [*memory.get("captions", {}).items(), (entry.leaf, entry.text)]
+            memory["captions"] = dict(waiting[-_WAITING_SUMMARIES:])
+        parts = TreeDialect.follow(self, entry, memory)
+        if "captions" in memory and entry.key in memory["captions"]:
+            return [*parts, Title(memory["captions"].pop(entry.key))]
         return parts
 
 
@@ -365,7 +387,7 @@ class ClaudeCode(FileSource):
             or above.endswith(os.path.join(".claude", "projects"))
         )
 
-    def leads_on(self, below_root: list[str]) -> bool:
+    def may_hold_transcripts(self, below_root: list[str]) -> bool:
         # A project, a session in it, and whatever workflows nest in its subagents.
         return len(below_root) <= 2 or ("subagents" in below_root[1:3] and len(below_root) <= 8)
 
@@ -376,7 +398,7 @@ class ClaudeCode(FileSource):
                 return None
             if record.get("type") not in ("user", "assistant") or "message" not in record:
                 continue
-            named, time = record.get("sessionId"), content.moment(record.get("timestamp"))
+            named, time = record.get("sessionId"), content.parse_time(record.get("timestamp"))
             if subagent:
                 return new_header(stem, time, record.get("cwd"), named, subagent=True)
             if not record.get("isSidechain"):

@@ -1,24 +1,30 @@
 """Codex: `sessions/YYYY/MM/DD/rollout-*.jsonl[.zst]`, and `archived_sessions/`.
 
-Response items are the model's side, and events the display's. Answers come from the items. Prompts
-come from the events, which show only what was typed, and from the items until the first such event.
+Response items are what the model sees, and events what the user sees. Answers come from the items.
+Prompts come from the events, which hold only what was typed, or from the items until the first
+such event. A subagent's file may begin with a copy of its parent's history.
 """
 
+import html
+import itertools
 import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
-from afterword_daemon.sources.transcripts import content
+import msgspec
+from msgspec import Struct
+
+from afterword_daemon.sources.transcripts import content, lines
 from afterword_daemon.sources.transcripts.dialect import Dialect, Entry, Memory, Plan
-from afterword_daemon.sources.transcripts.files import FileSource, new_header, records_of
-from afterword_daemon.sources.transcripts.joined import open_joined
+from afterword_daemon.sources.transcripts.files import FileSource, new_header
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
     INTERRUPTED,
     Answer,
     Context,
+    Inherited,
     Model,
     Part,
     Prompt,
@@ -29,9 +35,6 @@ from afterword_daemon.sources.transcripts.parts import (
 )
 from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header
-
-_Link = Literal["item", "event"] | int
-"""Which side a line is from, or how many turns it withdraws."""
 
 _STORES = ("sessions", "archived_sessions")
 # Codex wraps each thing that it injects in an element, and keeps adding kinds.
@@ -52,11 +55,69 @@ _SHOWN_INJECTIONS = content.Injections(
 )
 _IMAGE_TAG = re.compile(r"</?image( [^>]*)?>")
 # The editors' extensions and the desktop app put what is open or attached before the request.
-_SETTING = re.compile(r"\s*(?:# |<).*?^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
+_EDITOR_CONTEXT = re.compile(
+    r"\s*(?:# |<).*?^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE
+)
 _FAILED = re.compile(r'(?:Process exited with code|Exit code:|"exit_code": ?) ?-?[1-9]')
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 _COMPACTED = "Codex compacted the conversation. Its summary is encrypted."
+_UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_CWD = re.compile(
+    r"<environment_context>.*?(?:<cwd>|Current working directory: )([^<\n]+)", re.DOTALL
+)
+_RECORDS_SEARCHED_FOR_CWD = 20
+# Copying a parent's history takes some milliseconds, and gives every record the current time.
+_COPYING_MS = 1000
+
+
+class _Payload(Struct, gc=False):
+    """The fields that are used of any item, event or header. Their types are checked on use."""
+
+    type: Any = None
+    id: Any = None
+    role: Any = None
+    content: Any = None
+    summary: Any = None
+    call_id: Any = None
+    name: Any = None
+    arguments: Any = None
+    input: Any = None
+    action: Any = None
+    status: Any = None
+    output: Any = None
+    tools: Any = None
+    message: Any = None
+    images: Any = None
+    local_images: Any = None
+    item: Any = None
+    error: Any = None
+    thread_name: Any = None
+    num_turns: Any = None
+    turn_id: Any = None
+    model: Any = None
+    model_provider: Any = None
+    replacement_history: Any = None
+    subagent_history_start_ordinal: Any = None
+
+
+class _Record(_Payload, gc=False):
+    """In the oldest format a record has no `payload`, and is itself an item."""
+
+    timestamp: Any = None
+    ordinal: Any = None
+    metadata: Any = None
+    payload: _Payload | None = None
+
+
+class _Entry(Entry, gc=False):
+    record: _Record
+    is_event: bool = False
+    rolled_back: int | None = None
+    """How many turns the record withdraws."""
+
+
+_RECORD = msgspec.json.Decoder(_Record)
 
 
 def _user(timestamp: object, blocks: list[Json], injections: content.Injections) -> list[Part]:
@@ -64,25 +125,24 @@ def _user(timestamp: object, blocks: list[Json], injections: content.Injections)
     context: list[Part] = []
     for block in blocks:
         said = block.get("text", "")
-        if setting := _SETTING.match(said):
+        if setting := _EDITOR_CONTEXT.match(said):
             context.append(Context("", [content.text(setting[0])]))
             kept.append(content.text(said[setting.end() :].strip()))
         elif not _IMAGE_TAG.fullmatch(said):
             kept.append(block)
-    return context + injections.sort_out(content.made_id(timestamp, kept), kept)
+    return context + injections.parse_message(content.derive_id(timestamp, kept), kept)
 
 
-def _message(timestamp: object, item: Json) -> list[Part]:
-    if not isinstance(item.get("content"), list | str):
+def _message(timestamp: object, item: _Payload) -> list[Part]:
+    if not isinstance(item.content, list | str):
         raise ValueError("its message has no content")
-    blocks = content.blocks_of(item["content"])
-    if item.get("role") == "user":
+    blocks = content.blocks_of(item.content)
+    if item.role == "user":
         return _user(timestamp, blocks, _INJECTIONS)
-    if item.get("role") != "assistant":
+    if item.role != "assistant":
         return [Context("", blocks)] if blocks else []
     blocks = [block for block in blocks if block.get("text", "").strip()]
-    answer_id = str(item.get("id") or content.made_id(timestamp, blocks))
-    return [Answer(answer_id, blocks)] if blocks else []
+    return [Answer(str(item.id or content.derive_id(timestamp, blocks)), blocks)] if blocks else []
 
 
 def _has_failed(output: Any) -> bool:
@@ -95,139 +155,191 @@ def _has_failed(output: Any) -> bool:
     return bool(_FAILED.search(report))
 
 
-def _item(timestamp: object, item: Json) -> list[Part]:
-    kind, call_id = item.get("type"), item.get("call_id")
+def _item(timestamp: object, item: _Payload) -> list[Part]:
+    kind, call_id = item.type, item.call_id
+    if kind in _CALLS and call_id:
+        name = item.name or kind.removesuffix("_call")
+        call = content.tool_call(
+            str(call_id), str(name), item.arguments or item.input or item.action
+        )
+        return [Answer(str(call_id), [call], joins_any=True)]
+    if kind in _OUTPUTS and call_id:
+        output = item.tools if item.output is None else item.output
+        printed = output.get("content", output) if isinstance(output, dict) else output
+        return [Result(str(call_id), printed, _has_failed(output))]
     if kind == "message":
         return _message(timestamp, item)
     if kind == "reasoning":
-        thought = content.blocks_of(item.get("content")) or content.blocks_of(item.get("summary"))
+        thought = content.blocks_of(item.content or []) or content.blocks_of(item.summary)
         return [Answer("", [content.reasoning(content.text_of(thought))] if thought else [])]
-    if kind in _CALLS and call_id:
-        arguments = item.get("arguments") or item.get("input") or item.get("action")
-        name = item.get("name") or kind.removesuffix("_call")
-        call = content.tool_call(str(call_id), str(name), arguments)
-        return [Answer(str(call_id), [call], loose=True)]
     if kind == "web_search_call":
         # The provider runs it, so it has no output, and often no id.
-        call = content.tool_call("", "web_search", item.get("action"))
-        made_id = content.made_id(timestamp, [content.text(call["arguments"])])
-        call["id"] = str(item.get("id") or made_id)
-        failed = item.get("status") == "failed"
-        return [Answer(call["id"], [call], loose=True), Result(call["id"], None, failed)]
-    if kind == "agent_message" and (blocks := content.blocks_of(item.get("content"))):
+        call = content.tool_call("", "web_search", item.action)
+        call["id"] = str(item.id or content.derive_id(timestamp, [content.text(call["arguments"])]))
+        result = Result(call["id"], None, item.status == "failed")
+        return [Answer(call["id"], [call], joins_any=True), result]
+    if kind == "agent_message" and (blocks := content.blocks_of(item.content)):
         return [Context("", blocks)]
-    if kind in _OUTPUTS and call_id:
-        output = item.get("output", item.get("tools"))
-        printed = output.get("content", output) if isinstance(output, dict) else output
-        return [Result(str(call_id), printed, _has_failed(output))]
     return []
 
 
-def _event(timestamp: object, event: Json) -> list[Part]:
-    match event:
-        case {"type": "user_message", "message": str(said)}:
-            pictures = [event.get("images"), event.get("local_images")]
+def _event(timestamp: object, event: _Payload) -> list[Part]:
+    match event.type:
+        case "user_message" if isinstance(event.message, str):
+            pictures = [event.images, event.local_images]
             urls = [url for each in pictures if isinstance(each, list) for url in each]
-            blocks = content.blocks_of([*({"image_url": url} for url in urls), said])
+            blocks = content.blocks_of([*({"image_url": url} for url in urls), event.message])
             return _user(timestamp, blocks, _SHOWN_INJECTIONS)
-        case {"type": "item_completed", "item": {"type": "UserMessage", "content": given}}:
-            return _user(timestamp, content.blocks_of(given), _SHOWN_INJECTIONS)
-        case {"type": "task_complete" | "turn_complete", "error": {"message": message}} | {
-            "type": "error",
-            "message": message,
-        }:
-            return [failure(message)]
-        case {"type": "task_complete" | "turn_complete"}:
-            return [COMPLETED]
-        case {"type": "turn_aborted"}:
+        case "item_completed" if _field(event.item, "type") == "UserMessage":
+            blocks = content.blocks_of(_field(event.item, "content"))
+            return _user(timestamp, blocks, _SHOWN_INJECTIONS)
+        case "task_complete" | "turn_complete":
+            message = _field(event.error, "message")
+            return [COMPLETED if message is None else failure(message)]
+        case "error":
+            return [failure(event.message)]
+        case "turn_aborted":
             return [INTERRUPTED]
-        case {"type": "thread_name_updated", "thread_name": str(name)}:
-            return [Title(name)]
+        case "thread_name_updated" if isinstance(event.thread_name, str):
+            return [Title(event.thread_name)]
     return []
 
 
-def _is_summary(metadata: Any) -> bool:
-    """The model's reply when asked to compact is no answer. The `compacted` line repeats it."""
-    return isinstance(metadata, dict) and bool(metadata.get("compaction_output"))
+def _field(value: object, name: str) -> Any:
+    return value.get(name) if isinstance(value, dict) else None
 
 
-def _compacted(payload: Json) -> Summary:
-    """What replaces the history is the earlier prompts and a summary."""
-    items = content.objects_in(payload.get("replacement_history"))
+def _compacted(payload: _Payload) -> Summary:
+    """Parse a compaction, which replaces the history by the earlier prompts and a summary."""
+    items = content.objects_in(payload.replacement_history)
     blocks = [block for item in items for block in content.blocks_of(item.get("content"))]
-    summary = str(payload.get("message") or _COMPACTED)
+    summary = str(payload.message or _COMPACTED)
     if summary not in content.text_of(blocks):
         blocks.append(content.text(summary))
     return Summary("", blocks)
 
 
-class _Dialect(Dialect[_Link]):
-    def parse(self, line: bytes) -> Entry[_Link] | None:
-        record = content.decode(content.OBJECT, line)
-        timestamp, kind, payload = (
-            record.get("timestamp"),
-            record.get("type"),
-            record.get("payload"),
-        )
-        link: _Link = "item"
+def _is_inherited(entry: _Entry, subagent: Memory) -> bool:
+    """Return whether a record in a subagent's file was copied from its parent.
+
+    Newer headers give the ordinal of the first record that was not. Otherwise the copy starts with
+    the parent's header, and ends at the first turn whose UUIDv7 is later than the subagent's own.
+    """
+    record, payload = entry.record, entry.record.payload or entry.record
+    if record.type == "session_meta":
+        if payload.id != subagent["id"]:
+            # Before the subagent's own header, records are read from the parent's file.
+            subagent["copied_at"] = subagent["copied_at"] and entry.time
+            return True
+        subagent["copied_at"] = entry.time
+        if isinstance(start := payload.subagent_history_start_ordinal, int):
+            subagent["start"] = start
+
+    if "start" in subagent and isinstance(record.ordinal, int):
+        return bool(record.ordinal < subagent["start"])
+    if record.type == "session_meta" or not subagent["is_copying"]:
+        return False
+    if _UUID7.match(str(payload.turn_id)) and _UUID7.match(subagent["id"]):
+        subagent["copied_at"] = None
+        return bool(payload.turn_id < subagent["id"])
+    copied_at = subagent["copied_at"]
+    return not (copied_at and entry.time and entry.time - copied_at >= _COPYING_MS)
+
+
+class _Dialect(Dialect[_Entry]):
+    def parse(self, record: bytes) -> _Entry | None:
+        line = content.decode_known(_RECORD, record, ("response_item",))
+        if line is None:
+            return None
+        kind, payload = line.type, line.payload
         parts: list[Part] = []
-        match kind, payload:
-            case "event_msg", {"type": "thread_rolled_back", "num_turns": int(turns)}:
-                return Entry(None, [], turns)
-            case "event_msg", dict():
-                link, parts = "event", _event(timestamp, payload)
-            case "response_item", dict():
-                if "metadata" not in record or not _is_summary(record["metadata"]):
-                    parts = _item(timestamp, payload)
-            case "response_item", _:
+        if payload is None:
+            if kind == "response_item":
                 raise ValueError("it has no item")
-            case "turn_context", {"model": str(model)}:
-                parts = [Model(model)]
-            case "session_meta", {"model_provider": str(provider)}:
-                parts = [Model(provider=provider)]
-            case "compacted", dict():
-                parts = [_compacted(payload)]
-            case _, None:
-                # The oldest format has no envelope.
-                parts = _item(timestamp, record)
-        return Entry(content.moment(timestamp), parts, link) if parts else None
+            parts = _item(line.timestamp, line)
+        elif kind == "event_msg":
+            if payload.type == "thread_rolled_back" and isinstance(payload.num_turns, int):
+                return _Entry(None, [], line, rolled_back=payload.num_turns)
+            if payload.type == "task_started":
+                return _Entry(content.parse_time(line.timestamp), [], line)
+            parts = _event(line.timestamp, payload)
+        elif kind == "response_item":
+            # The model's reply when asked to compact is no answer. `compacted` repeats it.
+            if not (line.metadata and _field(line.metadata, "compaction_output")):
+                parts = _item(line.timestamp, payload)
+        elif kind == "turn_context" and isinstance(payload.model, str):
+            parts = [Model(payload.model)]
+        elif kind == "session_meta":
+            provider = payload.model_provider
+            parts = [Model(provider=provider if isinstance(provider, str) else None)]
+        elif kind == "compacted":
+            parts = [_compacted(payload)]
+        if not parts:
+            return None
+        return _Entry(content.parse_time(line.timestamp), parts, line, kind == "event_msg")
 
-    def continues(self, entry: Entry[_Link], memory: Memory) -> bool:
-        return not isinstance(entry.link, int)
+    def initial_memory(self, header: Header) -> Memory:
+        subagent = {"id": header.id, "is_copying": False, "copied_at": None}
+        return {"subagent": subagent} if header.origin else {}
 
-    def follow(self, entry: Entry[_Link], memory: Memory) -> Sequence[Part | None]:
-        prompt = next((part for part in entry.parts if isinstance(part, Prompt)), None)
-        if prompt is None:
-            return entry.parts
-        checksum = zlib.crc32("".join(content.text_of(prompt.blocks).split()).encode())
-        if entry.link == "event":
-            memory["events"] = True
-            return [] if memory.pop("prompt", None) == checksum else entry.parts
-        if memory.get("events"):
-            return []
-        memory["prompt"] = checksum
-        return entry.parts
+    def continues(self, entry: _Entry, memory: Memory) -> bool:
+        return entry.rolled_back is None
 
-    def plan(self, entries: Iterable[tuple[int, Entry[_Link]]]) -> Plan:
+    def follow(self, entry: _Entry, memory: Memory) -> Sequence[Part | None]:
+        parts = entry.parts
+        for part in entry.parts:
+            if isinstance(part, Prompt) and not _is_new_prompt(part, entry, memory):
+                parts = []
+        subagent = memory.get("subagent")
+        if subagent and _is_inherited(entry, subagent) != subagent["is_copying"]:
+            subagent["is_copying"] = not subagent["is_copying"]
+            return [*parts, Inherited(subagent["is_copying"])]
+        return parts
+
+    def plan(self, entries: Iterable[tuple[int, _Entry]]) -> Plan:
         memory: Memory = {}
-        # Each turn's lines, and what was remembered before them.
+        # Each turn's records, and what was remembered before them.
         turns: list[tuple[list[int], Memory]] = []
         abandoned: set[int] = set()
         for offset, entry in entries:
             before = dict(memory)
-            if isinstance(entry.link, int):
-                for _ in range(min(entry.link, len(turns))):
-                    lines, memory = turns.pop()
-                    abandoned.update(lines)
+            if entry.rolled_back is not None:
+                for _ in range(min(entry.rolled_back, len(turns))):
+                    offsets, memory = turns.pop()
+                    abandoned.update(offsets)
             elif any(isinstance(part, Prompt) for part in self.follow(entry, memory)):
                 turns.append(([offset], before))
-            elif turns and not isinstance(entry.parts[0], Title | Model):
+            elif turns and entry.parts and not isinstance(entry.parts[0], Title | Model):
                 turns[-1][0].append(offset)
         return Plan(abandoned, {})
 
 
+def _is_new_prompt(prompt: Prompt, entry: _Entry, memory: Memory) -> bool:
+    """Return whether to show a prompt. Most are written twice, as an item and then as an event."""
+    checksum = zlib.crc32("".join(content.text_of(prompt.blocks).split()).encode())
+    if entry.is_event:
+        memory["events"] = True
+        return bool(memory.pop("prompt", None) != checksum)
+    if not memory.get("events"):
+        memory["prompt"] = checksum
+    return not memory.get("events")
+
+
+def _find_cwd(records: Iterator[Json]) -> str | None:
+    """Find the folder of a session whose header has none. Return None if it may be yet to come."""
+    for record in itertools.islice(records, _RECORDS_SEARCHED_FOR_CWD):
+        item = record["payload"] if isinstance(record.get("payload"), dict) else record
+        if record.get("type") == "turn_context" and isinstance(item.get("cwd"), str):
+            return str(item["cwd"])
+        if item.get("role") == "assistant":
+            return ""
+        if found := _CWD.search(content.text_of(content.blocks_of(item.get("content")))):
+            return html.unescape(found[1].strip())
+    return "" if next(records, None) else None
+
+
 def _meta(records: Iterator[Json]) -> Json:
-    """A fork's first line is its own. The header of its parent may follow."""
+    """Return a file's own header, which is its first record. A parent's header may follow."""
     match first := next(records, {}):
         case {"type": "session_meta", "payload": {"id": str()} as payload}:
             return {"timestamp": first.get("timestamp"), **payload}
@@ -237,12 +349,12 @@ def _meta(records: Iterator[Json]) -> Json:
 
 
 def _meta_of(path: str) -> Json:
-    with open_joined([(path, None)]) as file:
-        return _meta(records_of(file))
+    with lines.open_joined([(path, None)]) as file:
+        return _meta(lines.read_objects(file, path))
 
 
 def _revert_id(address: str) -> str:
-    """Empty for the file with which a thread began."""
+    """Return the id of the revert that made a file, or "" for the file that began its thread."""
     return os.path.basename(address).partition("_")[2].partition(".")[0]
 
 
@@ -269,7 +381,7 @@ class Codex(FileSource):
     def is_transcript(self, folder: str, name: str) -> bool:
         return name.startswith("rollout-")
 
-    def leads_on(self, below_root: list[str]) -> bool:
+    def may_hold_transcripts(self, below_root: list[str]) -> bool:
         depth, name = len(below_root), below_root[-1]
         return (name in _STORES and depth == 1) or (name.isdigit() and depth <= 4)
 
@@ -278,7 +390,7 @@ class Codex(FileSource):
         return f"{_revert_id(address)} {int(address.endswith('.jsonl'))}"
 
     def open(self, address: str) -> BinaryIO:
-        return open_joined(self._lineage(address)[0])
+        return lines.open_joined(self._lineage(address)[0])
 
     def header_from(self, address: str, records: Iterator[Json]) -> Header | None:
         metas = self._lineage(address)[1]
@@ -292,14 +404,16 @@ class Codex(FileSource):
         source = meta.get("source")
         spawner = meta.get("parent_thread_id") or _parent_thread(source)
         subagent = bool(spawner) or (isinstance(source, dict) and "subagent" in source)
-        time, parent = content.moment(meta["timestamp"]), spawner or meta.get("forked_from_id")
-        return new_header(thread, time, meta.get("cwd"), parent, subagent=subagent)
+        time, parent = content.parse_time(meta["timestamp"]), spawner or meta.get("forked_from_id")
+        if (cwd := meta.get("cwd") or _find_cwd(records)) is None:
+            return None
+        return new_header(thread, time, cwd, parent, subagent=subagent)
 
     def dialect(self, address: str) -> _Dialect:
         return _Dialect()
 
     def _lineage(self, address: str) -> tuple[list[tuple[str, int | None]], list[Json]]:
-        """The files whose beginnings this one continues, then itself, and the header of each."""
+        """Return the files whose beginnings this file continues, then itself, and their headers."""
         pieces: list[tuple[str, int | None]] = [(address, None)]
         metas: list[Json] = []
         while len(metas) < len(pieces):

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from afterword_daemon.sources.transcripts import content, tree
-from afterword_daemon.sources.transcripts.dialect import Entry, Plan, decode_known
+from afterword_daemon.sources.transcripts import content
+from afterword_daemon.sources.transcripts.dialect import PREVIOUS, SEGMENT, Node, Plan, TreeDialect
 from afterword_daemon.sources.transcripts.files import FileSource, new_header
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
@@ -27,7 +27,6 @@ from afterword_daemon.sources.transcripts.parts import (
     Title,
     failure,
 )
-from afterword_daemon.sources.transcripts.tree import PREVIOUS, Link
 from afterword_schemas.base import Json
 from afterword_schemas.sessions import Header
 
@@ -75,7 +74,7 @@ def _answer(timestamp: object, message: _Message, given: Any) -> list[Part]:
                 blocks.append(content.reasoning(thought))
             case {"type": "toolCall", "id": str(call_id), "name": str(name)} if call_id:
                 blocks.append(content.tool_call(call_id, name, block.get("arguments")))
-    answer_id = content.made_id(timestamp, blocks)
+    answer_id = content.derive_id(timestamp, blocks)
     answer = Answer(answer_id, blocks, message.model, message.provider)
     if message.stop_reason == "error":
         return [answer, failure(message.error_message)]
@@ -94,7 +93,7 @@ def _message(timestamp: object, message: _Message) -> list[Part]:
         return _answer(timestamp, message, given)
     blocks = content.blocks_of(given)
     if message.role == "user":
-        return _INJECTIONS.sort_out(content.made_id(timestamp, blocks), blocks)
+        return _INJECTIONS.parse_message(content.derive_id(timestamp, blocks), blocks)
     return [Context("", blocks)] if blocks else []
 
 
@@ -112,25 +111,23 @@ def _parts(record: _Record) -> list[Part]:
     return []
 
 
-class _Dialect(tree.TreeDialect):
-    def parse(self, line: bytes) -> Entry[Link | None] | None:
-        record = decode_known(_RECORD, line, ("message", "compaction"))
-        if record is None or record.type == "session":
+class _Dialect(TreeDialect):
+    def parse(self, record: bytes) -> Node | None:
+        line = content.decode_known(_RECORD, record, ("message", "compaction"))
+        if line is None or line.type == "session":
             return None
-        time, parts = content.moment(record.timestamp), _parts(record)
-        if record.type == "session_info" and isinstance(record.name, str):
-            parts.append(Title(record.name))
-        if not record.id:
-            return Entry(time, parts, None)
-        return Entry(
-            time, [Anchor(record.id), *parts], Link(record.id, record.parent_id, tree.LIMB)
-        )
+        time, parts = content.parse_time(line.timestamp), _parts(line)
+        if line.type == "session_info" and isinstance(line.name, str):
+            parts.append(Title(line.name))
+        if not line.id:
+            return Node(time, parts)
+        return Node(time, [Anchor(line.id), *parts], line.id, line.parent_id, SEGMENT)
 
-    def plan(self, entries: Iterable[tuple[int, Entry[Link | None]]]) -> Plan:
-        """A name is the whole session's, on whichever branch it was given."""
+    def plan(self, entries: Iterable[tuple[int, Node]]) -> Plan:
+        """Plan as for any tree, but keep a session's name from whichever branch it is on."""
         names = set()
 
-        def noting_names() -> Iterator[tuple[int, Entry[Link | None]]]:
+        def noting_names() -> Iterator[tuple[int, Node]]:
             for offset, entry in entries:
                 if entry.parts and isinstance(entry.parts[-1], Title):
                     names.add(offset)
@@ -154,7 +151,7 @@ class Pi(FileSource):
         project = os.path.basename(folder)
         return bool(_NAME.fullmatch(name)) or (project.startswith("--") and project.endswith("--"))
 
-    def leads_on(self, below_root: list[str]) -> bool:
+    def may_hold_transcripts(self, below_root: list[str]) -> bool:
         return len(below_root) == 1
 
     def header_from(self, address: str, records: Iterator[Json]) -> Header | None:
@@ -162,7 +159,7 @@ class Pi(FileSource):
             case {"type": "session", "id": str(session_id), "timestamp": timestamp} if session_id:
                 origin = str(first.get("parentSession") or first.get("branchedFrom"))
                 named = _NAME.search(re.split(r"[/\\]", origin)[-1])
-                time = content.moment(timestamp)
+                time = content.parse_time(timestamp)
                 return new_header(session_id, time, first.get("cwd"), named and named[1])
         return None
 

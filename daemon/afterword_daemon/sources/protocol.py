@@ -1,4 +1,4 @@
-"""The seam between the daemon and every kind of stored conversation.
+"""The interface between the daemon and every kind of stored conversation.
 
 A source turns what one agent stores into our events, numbered from 0. It keeps these rules:
 
@@ -47,8 +47,8 @@ class Span(NamedTuple):
 class Portion:
     """A step of a read: some milliseconds of work, after which the read can be resumed.
 
-    An answer that has grown since an earlier portion is given again, with the seq that it had,
-    and its mark is given again too.
+    Only the latest answer can change. If it has grown since an earlier portion, it is given again
+    with the seq that it had, and so is its mark.
     """
 
     checkpoint: bytes
@@ -63,8 +63,8 @@ class Portion:
     """A fuller one than `Source.header` gave. The id and `createdAt` stay."""
     replaced: bool = False
     """The conversation did more than grow, and this portion starts again from seq 0."""
-    revised: bool = False
-    """An answer that was given before has other text now, so subscribers must read again."""
+    first_own_seq: int = 0
+    """Earlier events were copied from a parent session, and searches find them only there."""
     is_last: bool = False
     """The source knows that none follows, which spares the index a transaction."""
     problems: list[Problem] = field(default_factory=list)
@@ -96,51 +96,52 @@ class Source(Protocol):
     """True if a conversation may go on at a new address while the old one stays as it was."""
 
     def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[str]:
-        """Where the agent would keep its data, whether or not that exists."""
+        """Return where the agent would keep its data, whether or not that exists."""
         return []
 
     def recognise(self, path: str) -> str | None:
-        """The root to attach if `path` is this agent's: its folder, or one transcript."""
+        """Return the root to attach if `path` is this agent's folder or one of its transcripts."""
 
     def root_to_be(self, folder: str) -> str:
-        """The root for a folder that is known to be this agent's, even if empty. Opens no file."""
+        """Return the root for a folder that is known to be this agent's. Opens no file."""
         return folder
 
     def listing(self, root: str, folder: str) -> Listing:
-        """`folder` is the root, or came from a listing. One that is gone lists nothing."""
+        """List the root, or a folder from an earlier listing. A missing folder lists nothing."""
 
     def stamp(self, address: str) -> Stamp | None:
-        """None if the conversation is gone."""
+        """Return a value that changes when the conversation does, or None if it is gone."""
 
     def header(self, address: str) -> Header | Json | None:
-        """From the first records. None while they are not written, or if it is no conversation.
+        """Read the header. Return None if it is not written yet, or if this is no conversation.
 
         As JSON it may have keys that `Header` lacks, which clients then get.
         Raises `LogCorrupt` or `FormatUnsupported` for one that cannot be read, or `Stray`.
         """
 
     def id_at(self, address: str) -> str | None:
-        """The session id that the address alone gives, for a header that cannot be read."""
+        """Return the session id that the address implies, for when the header cannot be read."""
         return None
 
     def generation(self, address: str) -> str:
-        """Of a conversation's copies, the greatest is current, and then the one changed last.
+        """Return a sort key for a conversation's copies. The greatest is the current copy.
 
         It comes from the address, since copying or compressing an old file makes it look new.
         """
         return ""
 
     def agent_at(self, address: str) -> str:
+        """Return the agent that wrote a conversation."""
         return self.agent
 
     def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:
-        """From the start or a checkpoint, to the end as it is now. A half-written record waits.
+        """Read from the start or a checkpoint to the current end. A half-written record waits.
 
         Raises `LogCorrupt`, after the intact portions, at damage that hides the rest.
         """
 
     def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
-        """Each span's events as JSON. Spans come in order of seq. Raises `Moved`."""
+        """Yield each span's events as JSON. Spans come in order of seq. Raises `Moved`."""
 
     def lines(
         self, address: str, spans: Iterable[Span], *, deltas: bool
@@ -153,7 +154,7 @@ class Source(Protocol):
             yield from ((1, event) for event in events)
 
     def find(self, root: str, session_id: str) -> Iterator[tuple[str, str]]:
-        """Each `(folder, address)` that may be this session. A source may know a shorter way."""
+        """Yield each `(folder, address)` that may be this session. A source may narrow these."""
         folders = [root]
         for folder in folders:
             listing = self.listing(root, folder)

@@ -3,7 +3,7 @@
 import argparse
 import queue
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from afterword import Client, errors
 from afterword_cli.terminal import filters, output, selection
@@ -11,7 +11,7 @@ from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.messages import print_message
 from afterword_schemas import methods
 from afterword_schemas.feedback import FeedbackChanged
-from afterword_schemas.messages import SURFACE_TYPES, message_of
+from afterword_schemas.messages import SURFACE_TYPES, blocks_of, message_of
 from afterword_schemas.sessions import Event, Message, MessagesParams
 
 _News = Event | FeedbackChanged | Exception
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
         session_id = selection.session_id(client, args.session, args.agent)
         start = _start(client, session_id, args.last) if args.from_seq is None else args.from_seq
-        _forward(client.subscribe(session_id, start), news)
+        _follow(client, session_id, start, news, whole=args.json)
         if not args.json:
             _forward(client.subscribe_feedback(session_id), news)
         rated = {item.message_id: item for item in client.ratings(session_id)}
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
                 raise item
             output.say("\nThe conversation was changed. It now ends with:", "yellow")
             with Client(args.home) as client:
-                _forward(client.subscribe(session_id, _start(client, session_id, 2)), news)
+                _follow(client, session_id, _start(client, session_id, 2), news, whole=False)
         elif args.json:
             output.print_json(item, compact=True)
         elif isinstance(item, FeedbackChanged):
@@ -61,6 +61,29 @@ def _start(client: Client, session_id: str, last: int) -> int:
     params = MessagesParams(session_id, order="desc", limit=max(last, 1))
     page = client.request(methods.SESSION_MESSAGES, params)
     return page.messages[-1].seq if page.messages and last > 0 else page.next_seq
+
+
+def _follow(
+    client: Client, session_id: str, start: int, news: queue.Queue[_News], *, whole: bool
+) -> None:
+    """Forward the events from `start`. An answer that grows comes `whole`, or as its new blocks."""
+
+    def changes(events: Iterable[Event]) -> Iterator[Event]:
+        last_seq, shown = -1, list[object]()
+        for event in events:
+            if event.type == "assistant/message":
+                message = message_of(event.type, event.data)
+                blocks = blocks_of(message)
+                new = [block for block in blocks if event.seq != last_seq or block not in shown]
+                is_repeat = not new if event.seq == last_seq else event.seq < start
+                if event.seq == last_seq and not whole:
+                    message["content"] = new
+                last_seq, shown = event.seq, list(blocks)
+                if is_repeat:
+                    continue
+            yield event
+
+    _forward(changes(client.subscribe(session_id, start, revisions=True)), news)
 
 
 def _is_replacement(error: Exception) -> bool:

@@ -1,4 +1,9 @@
-"""OpenCode: all sessions are in one SQLite file. An address is its path, `#` and a session's id."""
+"""OpenCode: all sessions are in one SQLite file. An address is its path, `#` and a session's id.
+
+Rows change in place, and an undo hides or deletes some. A message is read once it is finished. If
+the rows of earlier messages have been touched they are parsed again, and the conversation is
+replaced only if their content has changed.
+"""
 
 import contextlib
 import functools
@@ -6,22 +11,30 @@ import itertools
 import os
 import re
 import sqlite3
-from collections.abc import Generator, Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
 
 from afterword_daemon.log.folders import Stamp
-from afterword_daemon.sources.opencode.database import query
-from afterword_daemon.sources.opencode.reader import SessionReader, next_portion
-from afterword_daemon.sources.opencode.stamps import Stamps, has_sessions
-from afterword_daemon.sources.opencode.tables import tables_of
-from afterword_daemon.sources.protocol import Listing, Portion, Source, Span
-from afterword_daemon.sources.transcripts import content, drafts
+from afterword_daemon.sources.opencode.database import Stamps, has_sessions, query
+from afterword_daemon.sources.opencode.tables import Message, Undone, object_in, tables_of
+from afterword_daemon.sources.protocol import Listing, Moved, Portion, Source, Span
+from afterword_daemon.sources.transcripts import content, events
+from afterword_daemon.sources.transcripts.assembler import AssemblyState, EventAssembler
 from afterword_daemon.sources.transcripts.files import file_stamp, new_header
+from afterword_daemon.sources.transcripts.lines import skipped
+from afterword_daemon.sources.transcripts.parts import Part, Title
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.sessions import Header
 from afterword_schemas.text import well_formed
 
 _DATABASE = re.compile(r"opencode(-[\w.-]+)?\.db")
-_SPANS_AT_ONCE = 32
+_SPANS_AT_ONCE = 8
+_PORTION_MESSAGES = 200
+_UNTITLED = ("New session - ", "Child session - ")
 _UNREADABLE = (LogCorrupt, PermissionError, FileNotFoundError)
 
 
@@ -88,14 +101,14 @@ class OpenCode(Source):
             has_sessions(path)
         origin = query(path, lambda database: tables_of(database, session_id).origin_of(session_id))
         for created, cwd, spawner, forked in origin:
-            time = content.moment(created)
+            time = content.parse_time(created)
             return new_header(session_id, time, cwd, spawner or forked, subagent=bool(spawner))
         return None
 
     def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:
         path, header, last = _split(address)[0], self.header(address), False
         while header and not last:
-            step = functools.partial(next_portion, header, checkpoint, path, self.agent)
+            step = functools.partial(_read_portion, header, checkpoint, path, self.agent)
             portion = query(path, step)
             checkpoint, last = portion.checkpoint, portion.is_last
             yield portion
@@ -104,10 +117,104 @@ class OpenCode(Source):
         path, session_id = _split(address)
 
         def read_back(some: list[Span], database: sqlite3.Connection) -> list[bytes]:
-            load = functools.cache(SessionReader(database, session_id).load)
-            return list(drafts.read_back(some, load, self.agent))
+            load = functools.cache(_SessionReader(database, session_id).load)
+            return list(events.read_events(some, load, self.agent))
 
         # No transaction is open while the caller has an event.
         rest = iter(spans)
         while some := list(itertools.islice(rest, _SPANS_AT_ONCE)):
             yield from query(path, functools.partial(read_back, some))
+
+
+class _Checkpoint(Struct, array_like=True):
+    """Where a read stopped: after `count` messages, whose rows and parts have these checksums."""
+
+    state: AssemblyState
+    count: int = 0
+    rows_checksum: int = 0
+    parts_checksum: int = 0
+
+
+class _SessionReader:
+    """Reads one session within one transaction."""
+
+    def __init__(self, database: sqlite3.Connection, session_id: str) -> None:
+        self._tables = tables = tables_of(database, session_id)
+        self._id = session_id
+        found = tables.rows(f"SELECT title, revert FROM {tables.sessions} WHERE id = ?", session_id)
+        row: tuple[object, object] = found[0] if found else (None, None)
+        self._title, revert = row
+        undone = object_in(revert, []) if revert else {}
+        self._undone: Undone = undone.get("messageID"), undone.get("partID")
+
+    def load(self, location: events.Location) -> Sequence[Part]:
+        message = self._message(str(location[0]))
+        if message.checksum != location[2]:
+            raise Moved
+        return message.parts
+
+    def has_only_grown(self, at: _Checkpoint) -> bool:
+        messages = self._order()[: at.count]
+        if self._rows_checksum(messages) == at.rows_checksum:
+            return True
+        parts_checksum = 0
+        for message_id, _ in messages:
+            parts_checksum = zlib.crc32(
+                self._message(message_id).checksum.to_bytes(4), parts_checksum
+            )
+        return parts_checksum == at.parts_checksum
+
+    def portion(self, at: _Checkpoint, path: str, agent: str) -> Portion:
+        assembler, order = EventAssembler(at.state, agent, self.load), self._order()
+        problems, last = [], at.count + _PORTION_MESSAGES >= len(order)
+        for message_id, time in order[at.count : at.count + _PORTION_MESSAGES]:
+            message = self._message(message_id)
+            if not message.finished and not self._has_later_answer(order[at.count + 1 :]):
+                last = True
+                break
+            checksum = message.checksum
+            assembler.add_record((message_id, 0, checksum), content.parse_time(time), message.parts)
+            at.count += 1
+            at.parts_checksum = zlib.crc32(checksum.to_bytes(4), at.parts_checksum)
+            problems += [skipped(f"A row of {message_id}", path, each) for each in message.faults]
+        if last and isinstance(self._title, str) and not self._title.startswith(_UNTITLED):
+            assembler.add_record(("", 0, 0), None, [Title(self._title)])
+        at.rows_checksum = self._rows_checksum(order[: at.count])
+        portion = assembler.portion(msgspec.msgpack.encode(at))
+        portion.problems, portion.is_last = problems, last
+        return portion
+
+    def _has_later_answer(self, later: list[tuple[str, Any]]) -> bool:
+        """Return whether OpenCode has moved on. A later prompt may only be queued."""
+        return any(self._tables.ends_earlier_answers(message_id) for message_id, _ in later)
+
+    def _order(self) -> list[tuple[str, Any]]:
+        order = self._tables.rows(self._tables.order, self._id)
+        message_id, part_id = self._undone
+        for number, (each, _) in enumerate(order):
+            if each == message_id:
+                return order[: number + bool(part_id)]
+        return order
+
+    def _rows_checksum(self, messages: list[tuple[str, Any]]) -> int:
+        rows = self._tables.rows(self._tables.sums, self._id)
+        sums = {message_id: summed for message_id, *summed in rows}
+        latest = self._message(messages[-1][0]).checksum if messages else 0
+        summed = [(message_id, sums.get(message_id)) for message_id, _ in messages]
+        return zlib.crc32(repr([latest, self._undone, summed]).encode())
+
+    def _message(self, message_id: str) -> Message:
+        return self._tables.message(message_id, self._undone)
+
+
+def _read_portion(
+    header: Header, checkpoint: bytes | None, path: str, agent: str, database: sqlite3.Connection
+) -> Portion:
+    reader = _SessionReader(database, header.id)
+    at = msgspec.msgpack.decode(checkpoint, type=_Checkpoint) if checkpoint else None
+    replaced = at is not None and not reader.has_only_grown(at)
+    if at is None or replaced:
+        at = _Checkpoint(AssemblyState(header.created_at, is_subagent=bool(header.origin)))
+    portion = reader.portion(at, path, agent)
+    portion.replaced = replaced
+    return portion

@@ -1,4 +1,4 @@
-"""The two sets of tables in which OpenCode keeps sessions, behind one face.
+"""One interface to the tables of OpenCode's versions 1 and 2.
 
 Version 2 copies version 1's sessions, with their ids and times, and leaves the old rows. Either
 version may then go on with a session, so it is read from the tables that changed it last.
@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from afterword_daemon.sources.opencode import messages, messages_v2
+from afterword_daemon.sources.opencode import messages
 from afterword_daemon.sources.transcripts import content
 from afterword_daemon.sources.transcripts.parts import Part
 from afterword_schemas import codec
@@ -52,10 +52,11 @@ class Tables:
         return self.rows(self.origin, session_id)
 
     def message(self, message_id: str, undone: Undone) -> Message:
+        """Read and parse one message."""
         raise NotImplementedError
 
-    def ends_waiting(self, message_id: str) -> bool:
-        """Whether this message shows that no earlier one will be finished."""
+    def ends_earlier_answers(self, message_id: str) -> bool:
+        """Return whether this message shows that no earlier answer will be finished."""
         raise NotImplementedError
 
 
@@ -89,10 +90,10 @@ class _Version1(Tables):
         if message.get("summary") is True:
             for row in self._parts(str(message.get("parentID")), undone, []):
                 kept_from = str(row["tail_start_id"]) if row.get("tail_start_id") else kept_from
-        parts = messages.parts_of(message_id, message, rows, kept_from)
-        return Message(parts, not message or messages.is_finished(message, rows), faults)
+        parts = messages.parts_v1(message_id, message, rows, kept_from)
+        return Message(parts, not message or messages.is_finished_v1(message, rows), faults)
 
-    def ends_waiting(self, message_id: str) -> bool:
+    def ends_earlier_answers(self, message_id: str) -> bool:
         return self._data(message_id, []).get("role") == "assistant"
 
     def _data(self, message_id: str, faults: list[str]) -> Json:
@@ -135,30 +136,33 @@ class _Version2(Tables):
             select = "SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal"
             if moved := self.rows(select, message_id):
                 message["content"] = [object_in(each, faults) for (each,) in moved]
-        finished = not message or messages_v2.is_finished(kind, message)
-        return Message(messages_v2.parts_of(message_id, kind, message), finished, faults)
+        finished = not message or messages.is_finished_v2(kind, message)
+        return Message(messages.parts_v2(message_id, kind, message), finished, faults)
 
-    def ends_waiting(self, message_id: str) -> bool:
+    def ends_earlier_answers(self, message_id: str) -> bool:
         select = "SELECT 1 FROM session_message WHERE id = ? AND type IN ('assistant', 'idle')"
         return bool(self.rows(select, message_id))
 
 
 def all_tables(database: sqlite3.Connection) -> list[Tables]:
-    """The older first. In another program's file, queries then fail with "no such table"."""
+    """Return the versions that a file has, the older first. With neither, queries will fail."""
     names = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
     versions = [each for each in (_Version1, _Version2) if each.sessions in names]
     return [each(database, names) for each in versions or [_Version1]]
 
 
 def tables_of(database: sqlite3.Connection, session_id: str) -> Tables:
+    """Return the version that changed a session last."""
+
     def changed(tables: Tables) -> int:
         found = tables.rows(f"SELECT time_updated FROM {tables.sessions} WHERE id = ?", session_id)
-        return (content.moment(found[0][0]) or 0) if found else -1
+        return (content.parse_time(found[0][0]) or 0) if found else -1
 
     return max(all_tables(database), key=changed)
 
 
 def object_in(data: object, faults: list[str]) -> Json:
+    """Decode a row's JSON object. If it is damaged, add the reason to `faults`."""
     try:
         return content.decode(content.OBJECT, str(data).encode())
     except ValueError as error:

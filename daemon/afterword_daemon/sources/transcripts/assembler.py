@@ -1,24 +1,45 @@
 """Numbers a conversation's parts as turns, steps and events. No I/O.
 
-The events depend on the parts alone, never on where a read paused: all that is remembered is in
-`AssemblyState`, which goes into the checkpoint and is bounded.
+The events depend on the parts alone, never on where a read paused: everything that the assembler
+remembers is in `AssemblyState`, which goes into the checkpoint.
+
+Only the latest answer can change once it has a seq. It grows when the agent writes another piece.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from afterword_daemon.sources.protocol import Portion
-from afterword_daemon.sources.transcripts import drafts
 from afterword_daemon.sources.transcripts.content import text_of
-from afterword_daemon.sources.transcripts.drafts import Draft, Loader, Record, Ref, Run
+from afterword_daemon.sources.transcripts.events import (
+    ANSWER,
+    CALL,
+    CONTEXT,
+    PROMPT,
+    RESULT,
+    STEP_END,
+    STEP_START,
+    TITLE,
+    TURN_END,
+    TURN_START,
+    EventSpec,
+    Loader,
+    Location,
+    Ref,
+    build_event,
+    make_mark,
+)
 from afterword_daemon.sources.transcripts.parts import (
     COMPLETED,
     Anchor,
     Answer,
     Context,
     Ending,
+    Inherited,
     Interjection,
     Model,
     Part,
@@ -28,313 +49,381 @@ from afterword_daemon.sources.transcripts.parts import (
     Summary,
     Title,
 )
-from afterword_daemon.sources.transcripts.surface import Surface
 from afterword_schemas.base import Json
 
-_STEPS = (drafts.STEP_START, drafts.STEP_END)
-_UNINDEXED = (*_STEPS, drafts.CALL)
-_RUN_LENGTH = 24
+_EVENTS_PER_MARK = 24
 _RECENT_IDS = 32
 _QUEUE_LENGTH = 32
-_TITLE_CHARS = 200
-_BRIEF_CHARS = 80
+_TITLE_CHARS, _FALLBACK_TITLE_CHARS = 200, 80
+# Agents keep about the last 20,000 tokens beside a summary. If that is more anchors than this, the
+# model's view starts at the oldest anchor that is remembered.
+_ANCHORS = 192
 
 
-class OpenAnswer(Struct, array_like=True):
-    """The latest answer, which may still grow. `calls` tells of each whether it has its result."""
+class ModelView(Struct, array_like=True):
+    """As much of what the model sees as it takes to say which messages a compaction hides."""
+
+    first: int | None = None
+    last: int | None = None
+    """The seqs of the messages at its ends."""
+    oldest: int = 0
+    """No message but the first, which may be a summary, has a lower seq."""
+    anchors: list[tuple[int, int | None]] = []
+    """The checksum of each recent anchor's name, and the seq of the message before the anchor."""
+
+    def add_anchor(self, name: str) -> None:
+        self.anchors.append((zlib.crc32(name.encode()), self.last))
+        del self.anchors[:-_ANCHORS]
+
+    def compact(self, seq: int, kept_from: str | None) -> tuple[int, int, int] | None:
+        """Replace all before an anchor by `seq`. Return `first`, the last hidden, and `oldest`."""
+        kept = [] if kept_from is None else self._anchors_from(zlib.crc32(kept_from.encode()))
+        end = kept[0][1] if kept else self.last
+        if self.first is None or end is None:
+            return None
+        hidden = self.first, end, self.oldest
+        if end != self.first:
+            self.oldest = end + 1
+        self.first = seq
+        self.last = seq if end == self.last else self.last
+        self.anchors = [(name, seq if before == end else before) for name, before in kept]
+        return hidden
+
+    def _anchors_from(self, wanted: int) -> list[tuple[int, int | None]]:
+        for number in reversed(range(len(self.anchors))):
+            if self.anchors[number][0] == wanted:
+                return self.anchors[number:]
+        return self.anchors if len(self.anchors) == _ANCHORS else []
+
+
+class OpenAnswer(Struct, array_like=True, gc=False):
+    """The latest answer, which may still grow."""
 
     id: str
-    run: Run
+    seq: int
+    spec: EventSpec
     calls: dict[str, bool]
+    """Whether each of its calls has had its result."""
 
 
 class AssemblyState(Struct, array_like=True):
-    time: int
-    surface: Surface
-    delegated: bool = False
-    """A subagent's prompts come from a model."""
+    """What the assembler remembers between portions."""
+
+    started: int
+    is_subagent: bool
+    """A subagent's prompts come from a model, so they are context."""
+    view: ModelView = field(default_factory=ModelView)
+    elapsed: int = 0
     next_seq: int = 0
+    first_own_seq: int | None = 0
+    """None while a parent's history is being copied."""
     turn: int = 0
     step: int = 0
     """0 between turns."""
-    asked: bool = False
-    answered: bool = False
+    has_prompt: bool = False
+    has_answer: bool = False
+    """Both are about the current turn."""
     model: str | None = None
     provider: str | None = None
     title: tuple[int, int] | None = None
     """The rank and checksum of the title so far."""
     answer: OpenAnswer | None = None
     pending_reasoning: list[tuple[str, Ref]] = []
-    """Reasoning, by answer id, that waits for something to be said or done."""
-    early: dict[str, Ref] = {}
+    """Reasoning, with its answer's id, that waits for the answer's first text or call."""
+    early_results: dict[str, Ref] = {}
     """Results, by call id, that were written before their calls."""
-    recent: dict[int, int] = {}
+    id_counts: dict[int, int] = {}
     """How often each of the latest answer ids was used, by checksum."""
     queue: list[tuple[int, Ref | None]] = []
     """Queued interjections, each with the checksum of its text. One with no blocks has no ref."""
-    delivered: dict[int, bool] = {}
-    """The checksums of those that left the queue, and whether an answer has begun since."""
+    delivered: dict[int, int] = {}
+    """The checksums of those that left the queue, each with the seq at which it did."""
     interjections: list[Ref] = []
     """Those that wait for the results of the open answer's calls."""
 
-    @classmethod
-    def beginning(cls, time: int, *, delegated: bool) -> "AssemblyState":
-        return cls(time, Surface(), delegated)
-
-
-def _checksum(blocks: list[Json]) -> int:
-    return zlib.crc32(text_of(blocks).strip().encode())
-
 
 class EventAssembler:
-    """Makes one portion, and brings `state` up to date."""
+    """Assembles one portion, and updates `state` as it goes."""
 
     def __init__(self, state: AssemblyState, agent: str, load: Loader) -> None:
         self._state = state
         self._agent = agent
-        self._load_earlier = load
-        self._records: dict[Record, Sequence[Part]] = {}
+        self._load = load
         self._first_seq = state.next_seq
-        self._runs: list[Run] = []
-        self._grown: Run | None = None
-        self._revised = False
+        self._specs: list[EventSpec] = []
+        self._parts: dict[Ref, Part] = {}
+        self._grown: OpenAnswer | None = None
+        """An earlier portion's answer, if this portion adds to it."""
 
     def add_record(
-        self,
-        record: Record,
-        time: int | None,
-        parts: Sequence[Part],
-        chosen: Sequence[Part | None],
+        self, location: Location, time: int | None, parts: Sequence[Part | None]
     ) -> None:
-        """`chosen` is `parts`, with None for each that is left out, and perhaps titles added."""
-        state = self._state
-        self._records[record] = parts
+        """Add a record's parts. None stands for a part that is left out."""
         if time is not None:
-            state.time = time
-        for number, part in enumerate(chosen):
-            ref = (record[0], record[1], number)
-            match part:
-                case Answer():
-                    self._answer(part, ref)
-                case Result():
-                    self._result(part.call_id, ref)
-                case Prompt():
-                    self._prompt(part, ref)
-                case Context():
-                    self._aside(drafts.CONTEXT, ref)
-                case Interjection():
-                    self._interjection(part, ref)
-                case QueueChange():
-                    self._change_queue(part)
-                case Ending():
-                    self._end_turn(part)
-                case Anchor():
-                    state.surface.anchor(part.name)
-                case Summary():
-                    self._summary(part, ref)
-                case Title():
-                    self._title(part)
-                case Model():
-                    state.model = part.name or state.model
-                    state.provider = part.provider or state.provider
+            self._state.elapsed = time - self._state.started
+        if parts and isinstance(boundary := parts[-1], Inherited):
+            self._set_inherited(boundary)
+            parts = parts[:-1]
+        for number, part in enumerate(parts):
+            if part is not None:
+                ref = location, number
+                self._parts[ref] = part
+                _HANDLERS[type(part)](self, part, ref)
 
     def portion(self, checkpoint: bytes) -> Portion:
-        portion = Portion(checkpoint, self._state.next_seq, revised=self._revised)
-        numbered = [(self._grown, self._grown.seq, drafts.ANSWER)] if self._grown else []
-        for run in self._runs:
-            numbered += [(run, seq, draft.kind) for seq, draft in enumerate(run.drafts, run.seq)]
-            portion.last_time = run.time + run.drafts[-1].delay
-        # The index has no use for calls, and of the steps it wants only the latest.
-        steps = [seq for _, seq, kind in numbered if kind in _STEPS][-1:]
-        portion.events = [
-            drafts.render(run, seq, self._load, self._agent, outputs=False)
-            for run, seq, kind in numbered
-            if kind not in _UNINDEXED or seq in steps
-        ]
-        portion.marks = [run.mark() for run in (self._grown, *self._runs) if run]
+        """Return the events and marks of everything that was added."""
+        state, specs, first = self._state, self._specs, self._first_seq
+        portion = Portion(checkpoint, state.next_seq)
+        own = state.first_own_seq
+        portion.first_own_seq = state.next_seq if own is None else own
+        if specs:
+            portion.last_time = state.started + specs[-1].elapsed
+        # The index needs no `tool/call`, and of the steps only the latest.
+        indexed = [(seq, spec) for seq, spec in enumerate(specs, first) if spec.kind > CALL]
+        for number in reversed(range(len(specs))):
+            if specs[number].kind < CALL:
+                indexed.append((first + number, specs[number]))
+                indexed.sort()
+                break
+        if grown := self._grown:
+            indexed.insert(0, (grown.seq, grown.spec))
+            portion.marks.append(make_mark(grown.seq, state.started, [grown.spec]))
+        known = self._parts
+        for seq, spec in indexed:
+            parts = []
+            for ref in spec.refs:
+                parts.append(known.get(ref) or self._load(ref[0])[ref[1]])
+            portion.events.append(build_event(spec, seq, state.started, parts, self._agent, False))
+        cuts = {*range(first, state.next_seq, _EVENTS_PER_MARK), state.next_seq}
+        if state.answer and state.answer.seq >= first:
+            # The open answer has a mark of its own, which is replaced when the answer grows.
+            cuts |= {state.answer.seq, state.answer.seq + 1}
+        for start, stop in pairwise(sorted(cuts)):
+            portion.marks.append(
+                make_mark(start, state.started, specs[start - first : stop - first])
+            )
         return portion
 
-    def _load(self, record: Record) -> Sequence[Part]:
-        if record not in self._records:
-            self._records[record] = self._load_earlier(record)
-        return self._records[record]
+    # Events and turns
 
-    def _add(self, kind: int, refs: tuple[Ref, ...] = (), detail: object = None) -> int:
-        state, runs = self._state, self._runs
-        seq = state.next_seq
-        if kind == drafts.ANSWER or not runs or len(runs[-1].drafts) == _RUN_LENGTH:
-            runs.append(Run(seq, state.time, []))
-        delay = state.time - runs[-1].time
-        runs[-1].drafts.append(Draft(kind, delay, state.turn, state.step, refs, detail))
-        state.next_seq += 1
-        return seq
-
-    def _enter_turn(self) -> None:
+    def _add_event(self, kind: int, refs: tuple[Ref, ...] = (), detail: object = None) -> None:
         state = self._state
-        if not state.step:
-            state.turn += 1
-            state.step, state.asked, state.answered = 1, False, False
-            self._add(drafts.TURN_START)
-            self._add(drafts.STEP_START)
+        self._specs.append(EventSpec(kind, state.elapsed, state.turn, state.step, refs, detail))
+        state.next_seq += 1
 
-    def _end_turn(self, ending: Ending) -> None:
+    def _add_message(self, kind: int, refs: tuple[Ref, ...], detail: object = None) -> None:
+        """Add a message. Only the first opens a turn: a later one would look like ongoing work."""
+        state, view = self._state, self._state.view
+        if not state.turn:
+            self._start_turn()
+        if view.first is None:
+            view.first = view.oldest = state.next_seq
+        view.last = state.next_seq
+        self._add_event(kind, refs, detail)
+
+    def _start_turn(self) -> None:
+        state = self._state
+        state.turn += 1
+        state.step, state.has_prompt, state.has_answer = 1, False, False
+        self._add_event(TURN_START)
+        self._add_event(STEP_START)
+
+    def _end_turn(self, ending: Ending, _: Ref | None = None) -> None:
         if self._state.step:
-            self._release_early()
-            self._release_interjections()
-            self._add(drafts.STEP_END)
-            self._add(drafts.TURN_END, detail=ending.reason)
+            self._flush_early_results()
+            self._flush_interjections()
+            self._add_event(STEP_END)
+            self._add_event(TURN_END, detail=ending.reason)
             self._state.step = 0
 
-    def _prompt(self, prompt: Prompt, ref: Ref) -> None:
-        state = self._state
-        if (state.queue or state.delivered) and self._was_shown(prompt):
-            return
-        if state.asked or state.answered:
-            self._end_turn(COMPLETED)
-        self._enter_turn()
-        state.asked, state.answer, state.pending_reasoning = True, None, []
-        state.surface.append(
-            self._add(drafts.CONTEXT if state.delegated else drafts.PROMPT, (ref,))
-        )
-        if state.title is None and state.delegated:
-            self._title(Title(text_of(prompt.blocks), 0))
-        state.title = state.title or (0, 0)
+    # What people type
 
-    def _was_shown(self, prompt: Prompt) -> bool:
+    def _add_prompt(self, prompt: Prompt, ref: Ref) -> None:
+        state = self._state
+        if (state.queue or state.delivered) and self._was_delivered(prompt):
+            return
+        if state.has_prompt or state.has_answer:
+            self._end_turn(COMPLETED)
+        if not state.step:
+            self._start_turn()
+        state.has_prompt, state.answer, state.pending_reasoning = True, None, []
+        self._add_message(CONTEXT if state.is_subagent else PROMPT, (ref,))
+        if state.title is None and state.is_subagent:
+            self._set_title(Title(text_of(prompt.blocks), 0), ref)
+        if state.first_own_seq is not None:
+            state.title = state.title or (0, 0)
+
+    def _was_delivered(self, prompt: Prompt) -> bool:
         """Take a prompt off the queue, and return whether the queue has already delivered it."""
         state, checksum = self._state, _checksum(prompt.blocks)
         state.queue = [each for each in state.queue if each[0] != checksum]
-        answered = state.delivered.pop(checksum, None)
-        has_files = any(block["type"] != "text" for block in prompt.blocks)
-        return answered is not None and (prompt.was_queued or not answered) and not has_files
+        if (delivered_at := state.delivered.pop(checksum, None)) is None:
+            return False
+        # After an answer, the same words were typed again, unless the agent says they were queued.
+        is_same = prompt.was_queued or not state.answer or state.answer.seq < delivered_at
+        return is_same and all(block["type"] == "text" for block in prompt.blocks)
 
-    def _interjection(self, part: Interjection, ref: Ref) -> None:
+    def _add_interjection(self, part: Interjection, ref: Ref) -> None:
         state = self._state
         if part.queued:
             state.queue.append((_checksum(part.blocks), ref if part.blocks else None))
             del state.queue[:-_QUEUE_LENGTH]
         else:
-            self._interject(ref)
+            state.interjections.append(ref)
+            self._flush_interjections_if_idle()
 
-    def _change_queue(self, change: QueueChange) -> None:
+    def _change_queue(self, change: QueueChange, _: Ref) -> None:
         state = self._state
         if change.action == "deliver":
             for checksum, ref in state.queue:
                 if ref is not None:
-                    state.delivered[checksum] = False
-                    self._interject(ref)
+                    state.delivered[checksum] = state.next_seq
+                    state.interjections.append(ref)
             state.delivered = dict(list(state.delivered.items())[-_QUEUE_LENGTH:])
+            self._flush_interjections_if_idle()
         del state.queue[: 1 if change.action == "drop-first" else None]
 
-    def _interject(self, ref: Ref) -> None:
+    def _flush_interjections_if_idle(self) -> None:
+        """Add the waiting interjections, unless that would part a call from its result."""
         state = self._state
-        state.interjections.append(ref)
         if not (state.step and state.answer) or all(state.answer.calls.values()):
-            self._release_interjections()
+            self._flush_interjections()
 
-    def _release_interjections(self) -> None:
+    def _flush_interjections(self) -> None:
         state = self._state
         for ref in state.interjections:
-            self._aside(drafts.PROMPT, ref)
+            self._add_message(PROMPT, (ref,))
             state.title = state.title or (0, 0)
         state.interjections.clear()
 
-    def _aside(self, kind: int, ref: Ref) -> None:
-        # Only the first must open a turn. A later one would look like work in progress.
-        if not self._state.turn:
-            self._enter_turn()
-        self._state.surface.append(self._add(kind, (ref,)))
+    # Answers and tools
 
-    def _summary(self, summary: Summary, ref: Ref) -> None:
-        state = self._state
-        if hidden := state.surface.compact(state.next_seq, summary.kept_from):
-            self._add(drafts.CONTEXT, (ref,), hidden)
-        else:
-            self._aside(drafts.CONTEXT, ref)
-
-    def _title(self, title: Title) -> None:
-        state = self._state
-        words = " ".join(title.text[: 5 * _TITLE_CHARS].split())
-        words = words[: _TITLE_CHARS if title.rank else _BRIEF_CHARS]
-        new, old = (title.rank, zlib.crc32(words.encode())), state.title
-        if words and (old is None or (new != old and title.rank >= max(old[0], 1))):
-            state.title = new
-            self._add(drafts.TITLE, detail=words)
-
-    def _answer(self, piece: Answer, ref: Ref) -> None:
+    def _add_answer(self, piece: Answer, ref: Ref) -> None:
         state, answer = self._state, self._state.answer
-        kinds = {block["type"] for block in piece.blocks}
-        if answer and (answer.id == piece.id or self._takes_loose(answer, piece, kinds)):
-            self._grow(answer, piece, ref, "text" in kinds)
-        elif kinds <= {"reasoning"}:
-            state.pending_reasoning.append((piece.id, ref))
-            return
+        if answer and (answer.id == piece.id or (piece.joins_any and not self._is_done(answer))):
+            if answer.seq < self._first_seq:
+                self._grown = answer
+            answer.spec.refs = (ref,) if piece.replaces else (*answer.spec.refs, ref)
         else:
-            answer = self._begin(piece, ref)
+            for block in piece.blocks:
+                if block["type"] != "reasoning":
+                    break
+            else:
+                state.pending_reasoning.append((piece.id, ref))
+                return
+            answer = self._start_answer(piece, ref)
         for number, block in enumerate(piece.blocks):
             if block["type"] == "tool-call" and (call_id := block["id"]) not in answer.calls:
                 answer.calls[call_id] = False
-                self._enter_turn()
-                self._add(drafts.CALL, (ref,), number)
-                if call_id in state.early:
-                    self._result(call_id, state.early.pop(call_id))
+                if not state.step:
+                    self._start_turn()
+                self._add_event(CALL, (ref,), number)
+                if call_id in state.early_results:
+                    answer.calls[call_id] = True
+                    self._add_message(RESULT, (state.early_results.pop(call_id),))
 
-    def _takes_loose(self, answer: OpenAnswer, piece: Answer, kinds: set[str]) -> bool:
-        """New reasoning, a result or the end of the turn shows that the model was asked again."""
+    def _is_done(self, answer: OpenAnswer) -> bool:
+        """Return whether reasoning, a result or a turn's end shows that the model ran again."""
         state = self._state
-        asked_again = state.pending_reasoning or any(answer.calls.values()) or not state.step
-        return piece.loose and "tool-call" in kinds and not asked_again
+        return bool(state.pending_reasoning) or any(answer.calls.values()) or not state.step
 
-    def _begin(self, piece: Answer, ref: Ref) -> OpenAnswer:
+    def _start_answer(self, piece: Answer, ref: Ref) -> OpenAnswer:
         state = self._state
-        reasoning = [held for owner, held in state.pending_reasoning if owner in ("", piece.id)]
-        if not reasoning:
-            self._release_early()
-        self._release_interjections()
-        state.delivered = dict.fromkeys(state.delivered, True)
-        self._enter_turn()
-        if state.answered:
-            self._add(drafts.STEP_END)
+        refs: tuple[Ref, ...] = (ref,)
+        if state.pending_reasoning:
+            refs = (*[held for key, held in state.pending_reasoning if key in ("", piece.id)], ref)
+            state.pending_reasoning = []
+        if state.early_results and len(refs) == 1:
+            self._flush_early_results()
+        if state.interjections:
+            self._flush_interjections()
+        if not state.step:
+            self._start_turn()
+        elif state.has_answer:
+            self._add_event(STEP_END)
             state.step += 1
-            self._add(drafts.STEP_START)
-        state.answered, state.pending_reasoning = True, []
+            self._add_event(STEP_START)
+        state.has_answer = True
         state.model, state.provider = piece.model or state.model, piece.provider or state.provider
-        detail = [self._unique(piece.id), state.provider or "unknown", state.model or "unknown"]
-        refs = (ref,) if piece.whole else (*reasoning, ref)
-        state.surface.append(self._add(drafts.ANSWER, refs, detail))
-        state.answer = OpenAnswer(piece.id, self._runs[-1], {})
+        detail = self._unique_id(piece.id), state.provider or "unknown", state.model or "unknown"
+        self._add_message(ANSWER, (ref,) if piece.replaces else refs, detail)
+        state.answer = OpenAnswer(piece.id, state.next_seq - 1, self._specs[-1], {})
         return state.answer
 
-    def _grow(self, answer: OpenAnswer, piece: Answer, ref: Ref, has_text: bool) -> None:
-        draft = answer.run.drafts[0]
-        if answer.run.seq < self._first_seq:
-            self._grown = answer.run
-            if piece.whole:
-                old = self._load(draft.refs[-1][:2])[draft.refs[-1][2]]
-                has_text = isinstance(old, Answer) and text_of(old.blocks) != text_of(piece.blocks)
-            self._revised |= has_text
-        draft.refs = (ref,) if piece.whole else (*draft.refs, ref)
+    def _unique_id(self, answer_id: str) -> str:
+        """Number an id that repeats, as when a proxy gives every response the same id."""
+        counts, key = self._state.id_counts, zlib.crc32(answer_id.encode())
+        counts[key] = count = counts.pop(key, 0) + 1
+        if len(counts) > _RECENT_IDS:
+            del counts[next(iter(counts))]
+        return answer_id if count == 1 else f"{answer_id}-{count}"
 
-    def _unique(self, answer_id: str) -> str:
-        """Made ids repeat in a fork, and some proxies give every response the same id."""
-        recent, key = self._state.recent, zlib.crc32(answer_id.encode())
-        recent[key] = uses = recent.pop(key, 0) + 1
-        if len(recent) > _RECENT_IDS:
-            del recent[next(iter(recent))]
-        return answer_id if uses == 1 else f"{answer_id}-{uses}"
-
-    def _result(self, call_id: str, ref: Ref) -> None:
-        state = self._state
+    def _add_result(self, result: Result, ref: Ref) -> None:
+        state, call_id = self._state, result.call_id
         calls = state.answer.calls if state.answer else {}
         if call_id not in calls and state.step and (state.answer or state.pending_reasoning):
-            state.early[call_id] = ref
+            state.early_results[call_id] = ref
         elif not calls.get(call_id):
             calls[call_id] = True
-            self._aside(drafts.RESULT, ref)
-            if state.interjections and all(calls.values()):
-                self._release_interjections()
+            self._add_message(RESULT, (ref,))
+            if state.interjections:
+                self._flush_interjections_if_idle()
 
-    def _release_early(self) -> None:
-        for ref in self._state.early.values():
-            self._aside(drafts.RESULT, ref)
-        self._state.early.clear()
+    def _flush_early_results(self) -> None:
+        for ref in self._state.early_results.values():
+            self._add_message(RESULT, (ref,))
+        self._state.early_results.clear()
+
+    # Everything else
+
+    def _add_context(self, _: Context, ref: Ref) -> None:
+        self._add_message(CONTEXT, (ref,))
+
+    def _add_summary(self, summary: Summary, ref: Ref) -> None:
+        state = self._state
+        if hidden := state.view.compact(state.next_seq, summary.kept_from):
+            self._add_event(CONTEXT, (ref,), hidden)
+        else:
+            self._add_message(CONTEXT, (ref,))
+
+    def _add_anchor(self, anchor: Anchor, _: Ref) -> None:
+        self._state.view.add_anchor(anchor.name)
+
+    def _set_title(self, title: Title, _: Ref) -> None:
+        state = self._state
+        words = " ".join(title.text[: 5 * _TITLE_CHARS].split())
+        limit = _TITLE_CHARS if title.rank else _FALLBACK_TITLE_CHARS
+        words = words if len(words) <= limit else f"{words[: limit - 1].rstrip()}…"
+        new, old = (title.rank, zlib.crc32(words.encode())), state.title
+        is_better = old is None or (new != old and title.rank >= max(old[0], 1))
+        if words and is_better and state.first_own_seq is not None:
+            state.title = new
+            self._add_event(TITLE, detail=words)
+
+    def _set_model(self, model: Model, _: Ref) -> None:
+        state = self._state
+        state.model, state.provider = model.name or state.model, model.provider or state.provider
+
+    def _set_inherited(self, inherited: Inherited) -> None:
+        if not inherited.starts:
+            self._end_turn(COMPLETED)
+        self._state.first_own_seq = None if inherited.starts else self._state.next_seq
+
+
+_HANDLERS: dict[type, Callable[[EventAssembler, Any, Ref], None]] = {
+    Prompt: EventAssembler._add_prompt,
+    Interjection: EventAssembler._add_interjection,
+    QueueChange: EventAssembler._change_queue,
+    Context: EventAssembler._add_context,
+    Answer: EventAssembler._add_answer,
+    Result: EventAssembler._add_result,
+    Summary: EventAssembler._add_summary,
+    Anchor: EventAssembler._add_anchor,
+    Title: EventAssembler._set_title,
+    Model: EventAssembler._set_model,
+    Ending: EventAssembler._end_turn,
+}
+
+
+def _checksum(blocks: list[Json]) -> int:
+    return zlib.crc32(text_of(blocks).strip().encode())

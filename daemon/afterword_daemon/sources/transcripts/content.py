@@ -1,9 +1,9 @@
-"""Agents' values as ours: times, ids and content blocks, and which of a message was typed."""
+"""Helpers for parsing agents' records: JSON, times, ids, content blocks and typed text. No I/O."""
 
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,11 +22,13 @@ _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,")
 # Claude Code wraps what is pasted. Both tags have the id.
 _PASTE_TAG = re.compile(r'<pasted_content id="[^"\n]*">\r?\n?|\r?\n?</pasted_content id="[^"\n]*">')
 _NUMBER = (int, float)
+_HOOK_REASON = "[Afterword]"
+"""Starts the reason for which our hook blocks. Some agents store that as a user message."""
 _PICTURE_CHARS = 8_000_000
 
 
 def decode(decoder: "msgspec.json.Decoder[T]", data: bytes | msgspec.Raw) -> T:
-    """Raises `ValueError`. JavaScript cuts emoji in half, and such a half becomes U+FFFD."""
+    """Decode JSON, or raise `ValueError`. Half an emoji, as JavaScript cuts it, becomes U+FFFD."""
     try:
         try:
             return decoder.decode(data)
@@ -38,8 +40,20 @@ def decode(decoder: "msgspec.json.Decoder[T]", data: bytes | msgspec.Raw) -> T:
         raise ValueError("it is nested too deeply") from None
 
 
-def moment(value: object) -> int | None:
-    """Unix milliseconds, from those or from ISO 8601."""
+def decode_known(
+    decoder: "msgspec.json.Decoder[T]", record: bytes, known_types: Sequence[str | None]
+) -> T | None:
+    """Decode a record. Return None if it does not fit and its `type` is not a known one."""
+    try:
+        return decode(decoder, record)
+    except msgspec.ValidationError:
+        if decode(OBJECT, record).get("type") in known_types:
+            raise
+        return None
+
+
+def parse_time(value: object) -> int | None:
+    """Return Unix milliseconds, given those or an ISO 8601 time."""
     if isinstance(value, str):
         try:
             parsed = datetime.fromisoformat(value)
@@ -51,8 +65,8 @@ def moment(value: object) -> int | None:
     return None
 
 
-def made_id(timestamp: object, blocks: list[Json]) -> str:
-    """For a message whose agent gives it no lasting id. Ratings depend on this never changing."""
+def derive_id(timestamp: object, blocks: list[Json]) -> str:
+    """Hash a message that has no lasting id. Stored ratings depend on this never changing."""
     said = [block.get("id") or block["text"] for block in blocks if block["type"] in _IDENTIFYING]
     return hashlib.sha256(codec.encode([timestamp, *said])).hexdigest()[:24]
 
@@ -77,7 +91,7 @@ def tool_call(call_id: str, name: str, arguments: object) -> Json:
 
 
 def attachment(media_type: object, data: object = None) -> Json:
-    """A picture, with its base64 `data` if the transcript has that, or the mark of another file."""
+    """Build an image block, with its base64 `data` if there is any, or a file block."""
     if not isinstance(media_type, str):
         return {"type": "image", "attachment": {}}
     is_image, details = media_type.startswith("image/"), {"mediaType": media_type}
@@ -87,7 +101,7 @@ def attachment(media_type: object, data: object = None) -> Json:
 
 
 def blocks_of(content: Any) -> list[Json]:
-    """The text and attachments in a string, or in a list of any model API's blocks."""
+    """Return the text and attachments in a string, or in any model API's content blocks."""
     if isinstance(content, str):
         return [text(content)] if content else []
     if isinstance(content, list):
@@ -117,10 +131,12 @@ def _block(block: Any) -> Json | None:
 
 
 def objects_in(value: object) -> list[Json]:
+    """Return the objects in a JSON value that should be a list of them."""
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def text_of(blocks: Iterable[Json]) -> str:
+    """Join the text blocks."""
     return "\n".join([block["text"] for block in blocks if block["type"] == "text"])
 
 
@@ -128,12 +144,12 @@ class Injections(NamedTuple):
     """How an agent marks what it adds to the user's side of a conversation."""
 
     opening: re.Pattern[str] | None = None
-    """A text that begins so is the agent's, all of it."""
+    """A text that begins with this is entirely the agent's."""
     tags: tuple[str, ...] = ()
     """Elements that it puts before or after what was typed."""
 
-    def sort_out(self, message_id: str, blocks: list[Json]) -> list[Part]:
-        """A user message as what was typed, and what the agent or our own hook added."""
+    def parse_message(self, message_id: str, blocks: list[Json]) -> list[Part]:
+        """Split a user message into what was typed and what the agent or our own hook added."""
         before: list[Json] = []
         typed: list[Json] = []
         after: list[Json] = []
@@ -161,11 +177,11 @@ class Injections(NamedTuple):
 
     def interjections(self, message_id: str, said: str) -> list[Part]:
         """Return what a person typed in `said` as an interjection, if they typed anything."""
-        parts = self.sort_out(message_id, [text(said)])
+        parts = self.parse_message(message_id, [text(said)])
         return [Interjection(each.id, each.blocks) for each in parts if isinstance(each, Prompt)]
 
     def split(self, whole: str) -> tuple[str, str, str]:
-        """What the agent put first, what was typed, and what the agent put last."""
+        """Return what the agent put first, what was typed, and what the agent put last."""
         start, stop = 0, len(whole)
         while opened := _OPENING_TAG.match(whole, start):
             closing = f"</{opened[1]}>"
@@ -173,7 +189,7 @@ class Injections(NamedTuple):
                 break
             start = end + len(closing)
         rest = whole[start:].lstrip()
-        if not rest or (self.opening and self.opening.match(rest)):
+        if not rest or rest.startswith(_HOOK_REASON) or (self.opening and self.opening.match(rest)):
             return whole, "", ""
         for tag in self.tags:
             # On a line of its own, since people also write about these tags.

@@ -4,7 +4,6 @@ Credentials lie beside transcripts, so a file is opened only if its name and pla
 transcript's, or if the user named it.
 """
 
-import contextlib
 import errno
 import functools
 import itertools
@@ -14,11 +13,9 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import Any, BinaryIO
 
 from afterword_daemon.log.folders import Stamp
-from afterword_daemon.platform import disk
 from afterword_daemon.sources.protocol import Listing, Portion, Source, Span
-from afterword_daemon.sources.transcripts import content, drafts, lines
-from afterword_daemon.sources.transcripts.assembler import AssemblyState
-from afterword_daemon.sources.transcripts.dialect import Dialect, damaged
+from afterword_daemon.sources.transcripts import events, lines, reader
+from afterword_daemon.sources.transcripts.dialect import Dialect
 from afterword_schemas.base import Json
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.sessions import Header
@@ -26,15 +23,10 @@ from afterword_schemas.sessions import Header
 # A folder is an agent's if one of its first files is. Some are empty, or hold only bookkeeping.
 _FILES_TRIED = 50
 _UNREACHABLE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.EINVAL)
-_BUFFER_BYTES = 64 * 1024
-
-
-def open_bytes(path: str) -> BinaryIO:
-    """The agent can still move or delete the file, on Windows too."""
-    return open(path, "rb", _BUFFER_BYTES, opener=disk.open_file)
 
 
 def file_stamp(path: str) -> Stamp | None:
+    """Return a regular file's stamp, or None if no such file can be reached."""
     try:
         found = os.stat(path)
     except OSError as error:
@@ -53,6 +45,7 @@ def new_header(
     *,
     subagent: bool = False,
 ) -> Header:
+    """Build a session's header from values that an agent wrote, which may have any type."""
     return Header(
         version=0,
         id=session_id,
@@ -65,40 +58,45 @@ def new_header(
 
 
 class FileSource(Source):
+    """An agent's subclass says where its transcripts lie, and how they are parsed."""
+
     suffixes: tuple[str, ...] = (".jsonl",)
 
     def roots_in(self, folder: str) -> list[str]:
-        """The roots that the user may mean by `folder`, the likeliest first."""
+        """Return the roots that the user may mean by `folder`, the likeliest first."""
         raise NotImplementedError
 
     def is_transcript(self, folder: str, name: str) -> bool:
-        """Asked only of names with one of `suffixes`."""
+        """Return whether a file, whose name has one of `suffixes`, is a transcript."""
         raise NotImplementedError
 
-    def leads_on(self, below_root: list[str]) -> bool:
-        """Whether the folder with this path from the root may hold transcripts, or lead to some."""
+    def may_hold_transcripts(self, below_root: list[str]) -> bool:
+        """Return whether transcripts may lie in or below the folder at this path from the root."""
         raise NotImplementedError
 
     def header_from(self, address: str, records: Iterator[Json]) -> Header | None:
+        """Build the header from a file's first records, or return None if they give none."""
         raise NotImplementedError
 
     def dialect(self, address: str) -> Dialect[Any]:
+        """Return the parser for a transcript."""
         raise NotImplementedError
 
     def open(self, address: str) -> BinaryIO:
-        return open_bytes(address)
+        """Open a transcript as JSON lines."""
+        return lines.open_file(address)
 
     def name_hint(self, session_id: str) -> str:
-        """What the name of this session's file contains."""
+        """Return text that the name of this session's file contains."""
         return session_id
 
     def recognise(self, path: str) -> str | None:
         if os.path.isfile(path):
-            is_ours = path.lower().endswith(self.suffixes) and self._is_readable(path)
+            is_ours = path.lower().endswith(self.suffixes) and self._is_ours(path, named=True)
             return path if is_ours else None
         for root in self.roots_in(path):
             found = itertools.islice(self.find(root, ""), _FILES_TRIED)
-            if os.path.isdir(root) and any(self._is_readable(address) for _, address in found):
+            if os.path.isdir(root) and any(self._is_ours(address) for _, address in found):
                 return root
         return None
 
@@ -124,7 +122,7 @@ class FileSource(Source):
 
     def header(self, address: str) -> Header | None:
         with self.open(address) as file:
-            header = self.header_from(address, records_of(file))
+            header = self.header_from(address, lines.read_objects(file, address))
             if header is None:
                 _check_first_line(file, address)
             return header
@@ -132,41 +130,45 @@ class FileSource(Source):
     def read(self, address: str, checkpoint: bytes | None) -> Generator[Portion, None, None]:
         stamp = file_stamp(address) or Stamp(0, 0)
         with self.open(address) as file:
-            progress = lines.resume(checkpoint) if checkpoint else None
-            given, appended = progress is not None, address.endswith(".jsonl")
-            if progress and not lines.has_only_grown(file, progress, stamp, appended=appended):
-                progress = None
-            reader = lines.LineReader(file, address, self.agent, self.dialect(address))
+            at = reader.decode_checkpoint(checkpoint) if checkpoint else None
+            has_events, append_only = at is not None, address.endswith(".jsonl")
+            if at and not reader.has_only_grown(file, at, stamp, append_only=append_only):
+                at = None
+            branch = reader.BranchReader(file, address, self.agent, self.dialect(address))
             while True:
-                replaced = given and progress is None
-                if progress is None:
-                    if (header := self.header_from(address, records_of(file))) is None:
+                replaced = has_events and at is None
+                if at is None:
+                    header = self.header_from(address, lines.read_objects(file, address))
+                    if header is None:
                         return
-                    state = AssemblyState.beginning(
-                        header.created_at, delegated=bool(header.origin)
-                    )
-                    progress = reader.beginning(state)
-                progress.stamp = stamp
-                if (portion := reader.portion(progress)) is None:
-                    progress = None
+                    at = branch.start(header)
+                at.stamp = stamp
+                if (portion := branch.read_portion(at)) is None:
+                    at = None
                     continue
-                portion.replaced, given = replaced, True
+                portion.replaced, has_events = replaced, True
                 yield portion
                 if portion.is_last:
                     return
 
     def events(self, address: str, spans: Iterable[Span]) -> Generator[bytes, None, None]:
         with self.open(address) as file:
-            load = functools.partial(lines.load, file, self.dialect(address))
-            yield from drafts.read_back(spans, functools.lru_cache(16)(load), self.agent)
+            load = functools.partial(reader.load_parts, file, self.dialect(address))
+            yield from events.read_events(spans, functools.lru_cache(16)(load), self.agent)
 
-    def _is_readable(self, address: str) -> bool:
+    def _is_ours(self, address: str, *, named: bool = False) -> bool:
+        """Return whether a file is this agent's. If the user `named` it, say why it is refused."""
         try:
             return file_stamp(address) is not None and self.header(address) is not None
+        except lines.LineTooLong:
+            if named:
+                raise
+            return True  # It has a transcript's name and place, and attaching reports the file.
         except (OSError, LogCorrupt):
             return False
 
     def _scan(self, root: str, folder: str, hint: str) -> tuple[list[str], list[str]]:
+        """List a folder's transcripts whose names contain `hint`, and its subfolders to search."""
         try:
             with os.scandir(folder) as scanned:
                 entries = list(scanned)
@@ -180,31 +182,26 @@ class FileSource(Source):
         for entry in entries:
             name = entry.name
             if name.endswith(self.suffixes):
-                if hint in name and self.is_transcript(folder, name) and not _is_old(name, names):
+                is_wanted = hint in name and self.is_transcript(folder, name)
+                if is_wanted and not _has_newer_copy(name, names):
                     addresses.append(entry.path)
-            elif name[0] != "." and self.leads_on([*above, name]) and os.path.isdir(entry):
+            elif (
+                name[0] != "."
+                and self.may_hold_transcripts([*above, name])
+                and os.path.isdir(entry)
+            ):
                 folders.append(entry.path)
         return addresses, folders
 
 
-def _is_old(name: str, names: set[str]) -> bool:
-    """Agents that resume a compressed or an older file copy it to a `.jsonl` beside it."""
+def _has_newer_copy(name: str, names: set[str]) -> bool:
+    """Return whether resuming has copied a `.zst` or `.json` file to a `.jsonl` beside it."""
     plain = name.removesuffix(".zst") if name.endswith(".zst") else f"{name}l"
     return plain in names
 
 
 def _check_first_line(file: BinaryIO, address: str) -> None:
-    """It names the session, so damage there is not to be passed over in silence."""
-    first = list(itertools.islice(lines.lines_of(file), 2))
-    try:
-        if len(first) == 2 and first[0][2]:
-            content.decode(content.OBJECT, first[0][2])
-    except ValueError as error:
-        raise damaged(address, f"its first line is damaged: {error}") from None
-
-
-def records_of(file: BinaryIO) -> Iterator[Json]:
-    """The lines that are objects."""
-    for _, _, line in lines.lines_of(file):
-        with contextlib.suppress(ValueError):
-            yield content.decode(content.OBJECT, line)
+    """Raise `LogCorrupt` if the first line, which names the session, is damaged."""
+    first = list(itertools.islice(lines.read_records(file, address, lines.parse_object), 2))
+    if len(first) == 2 and isinstance(error := first[0][-1], ValueError):
+        raise lines.damaged(address, f"its first line is damaged: {error}")

@@ -1,217 +1,248 @@
-"""Reads a growing file of JSON lines, on its current branch.
+"""Opens files of JSON lines, compressed or not, and reads their records.
 
-Only new bytes are read while the file grows. All of it is read again if what was read has changed,
-or if a line does not continue the conversation: a rewind leaves no other trace.
+A line normally holds one record. A crash can leave two on a line, or a whole record after a torn
+one, and every whole record is read. A last line without its newline may still be being written,
+so it is not counted as damaged.
 """
 
 import codecs
-import contextlib
+import io
+import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar, cast
 
-import msgspec
-from msgspec import Struct
+import zstandard
 
-from afterword_daemon.log.folders import Stamp
-from afterword_daemon.sources.protocol import Moved, Portion
-from afterword_daemon.sources.transcripts.assembler import AssemblyState, EventAssembler
-from afterword_daemon.sources.transcripts.dialect import Dialect, Entry, Memory, Plan, skipped
-from afterword_daemon.sources.transcripts.drafts import Record
-from afterword_daemon.sources.transcripts.parts import Part
-from afterword_schemas.base import Problem
+from afterword_daemon.platform import disk
+from afterword_daemon.sources.protocol import Moved
+from afterword_daemon.sources.transcripts import content
+from afterword_daemon.sources.transcripts.events import Location
+from afterword_schemas.base import Json, Problem
+from afterword_schemas.errors import LogCorrupt
 
-_PORTION_BYTES = 1024 * 1024
-_PROBLEMS = 20
-_ENDING_BYTES = 256
-_BLANK = b" \t\r\n\0"
+T = TypeVar("T")
 
-
-class Progress(Struct, array_like=True):
-    """A checkpoint."""
-
-    state: AssemblyState
-    memory: Memory = {}
-    offset: int = 0
-    line: int = 0
-    stamp: Stamp | None = None
-    digest: int = 0
-    """Of the lines before `offset`, and `ending` of the last bytes before it."""
-    ending: int = 0
-    planned: int = 0
-    """The plan covers the lines before this offset."""
-    skips: list[tuple[int, int]] = []
-    """The ranges that it abandons, the next one last."""
-    rewritten: dict[int, int] = {}
-    detours: int = 0
-    """A sum over what plans changed before `offset`, to tell whether a new plan agrees."""
+MAX_LINE_BYTES = 128 * 2**20
+"""A line is parsed whole, so this bounds a reader's memory."""
+# A line that is longer than this is measured before it is held in memory.
+_LONG_LINE_BYTES = 4 * 2**20
+_BUFFER_BYTES = 64 * 1024
+# Going back in a compressed file means decompressing it from its start, so the last 8 MiB are kept.
+_BLOCK_BYTES, _CACHED_BLOCKS = 128 * 1024, 64
+_PADDING = b" \t\r\n\0" + codecs.BOM_UTF8
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[{}]|"')
+# In reversed text a quote is escaped if an odd number of backslashes follow it.
+_REVERSED_TOKEN = re.compile(rb'"(?:[^"]++|"\\(?:\\\\)*+(?!\\))*+"|[{}]|"')
 
 
-_CHECKPOINT = msgspec.msgpack.Decoder(Progress)
+class LineTooLong(LogCorrupt):
+    """A line is over `MAX_LINE_BYTES`."""
+
+    def __init__(self, path: str, offset: int = 0) -> None:
+        reason = f"it has a line over the limit of {MAX_LINE_BYTES // 2**20} MiB"
+        message = f"{path} cannot be read to its end, because {reason}."
+        super().__init__(message, path=path, offset=offset, nextSeq=0)
 
 
-def resume(checkpoint: bytes) -> Progress:
-    return _CHECKPOINT.decode(checkpoint)
+def damaged(path: str, reason: str) -> LogCorrupt:
+    """Build the error for a transcript that cannot be read at all."""
+    return LogCorrupt(f"{path} cannot be read, because {reason}.", path=path, offset=0, nextSeq=0)
 
 
-def lines_of(file: BinaryIO, offset: int = 0) -> Iterator[tuple[int, int, bytes]]:
-    """Each line's start, its end, and its text, whose checksum is the same with any line ending."""
+def skipped(record: str, path: str, reason: object) -> Problem:
+    """Build the report of one record that cannot be read."""
+    return Problem(path, "record-skipped", f"{record} in {path} was skipped: {reason}.")
+
+
+def read_records(
+    file: BinaryIO, path: str, parse: Callable[[bytes], T], offset: int = 0, checksum: int = 0
+) -> Iterator[tuple[int, bytes, int, int, T | ValueError | None]]:
+    """Yield each record from `offset` on, or the error for one that is damaged.
+
+    With it come its offset, its bytes, and the file's CRC-32 before and after them. `checksum` is
+    the CRC-32 up to `offset`. Raises `LineTooLong`. Leave the file's position as you found it.
+    """
     file.seek(offset)
-    for line in file:
-        start, offset = offset, offset + len(line)
-        yield start, offset, (line if start else line.removeprefix(codecs.BOM_UTF8)).strip(_BLANK)
+    for line in iter(partial(file.readline, _LONG_LINE_BYTES), b""):
+        if len(line) == _LONG_LINE_BYTES:
+            line = _read_long_line(file, path, offset)
+        try:
+            parsed = parse(line)
+        except ValueError as error:
+            for piece, found in _salvage(line, parse, error):
+                before, checksum = checksum, zlib.crc32(piece, checksum)
+                yield offset, piece, before, checksum, found
+                offset += len(piece)
+        else:
+            before, checksum = checksum, zlib.crc32(line, checksum)
+            yield offset, line, before, checksum, parsed
+            offset += len(line)
+        if line[-1] != 10:
+            return
 
 
-def load(file: BinaryIO, dialect: Dialect[Any], record: Record) -> Sequence[Part]:
-    line = _line_at(file, int(record[0]))
-    if zlib.crc32(line) != record[1] or (entry := dialect.parse(line)) is None:
-        raise Moved
-    return entry.parts
+def read_objects(file: BinaryIO, path: str) -> Iterator[Json]:
+    """Yield the records from the start of a file, without the damaged ones."""
+    for *_, found in read_records(file, path, parse_object):
+        if isinstance(found, dict):
+            yield found
 
 
-def _line_at(file: BinaryIO, offset: int) -> bytes:
+def parse_object(record: bytes) -> Json:
+    """Decode a JSON object. Raises `ValueError`."""
+    return content.decode(content.OBJECT, record)
+
+
+def read_at(file: BinaryIO, location: Location) -> bytes:
+    """Return a record's bytes, and keep the file's position. Raises `Moved` if they changed.
+
+    The location's checksum holds both the file's CRC-32 before the record and that after it.
+    """
+    offset, length, checksums = location
     position = file.tell()
-    line = next(lines_of(file, offset), (0, 0, b""))[2]
+    file.seek(int(offset))
+    record = file.read(length)
     file.seek(position)
-    return line
+    if zlib.crc32(record, checksums >> 32) != checksums & 0xFFFF_FFFF:
+        raise Moved
+    return record
 
 
-def _folded(digest: int, checksum: int) -> int:
-    """A blank line, whose checksum is 0, does not count."""
-    return (digest * 31 + checksum) & 0xFFFF_FFFF_FFFF if checksum else digest
-
-
-def _ending(file: BinaryIO, offset: int) -> int:
-    file.seek(max(0, offset - _ENDING_BYTES))
-    return zlib.crc32(file.read(min(offset, _ENDING_BYTES)))
-
-
-def has_only_grown(file: BinaryIO, progress: Progress, stamp: Stamp, *, appended: bool) -> bool:
-    """An `appended` file that is the same file, and longer, is taken at its word."""
-    old = progress.stamp
-    if _ending(file, progress.offset) != progress.ending:
-        return False
-    if old == stamp or (appended and old and old.file == stamp.file and old.size < stamp.size):
-        return True
-    digest = 0
-    for start, _, line in lines_of(file):
-        if start >= progress.offset:
+def _read_long_line(file: BinaryIO, path: str, offset: int) -> bytes:
+    file.seek(offset)
+    length = 0
+    while piece := file.readline(_BLOCK_BYTES):
+        length += len(piece)
+        if length > MAX_LINE_BYTES:
+            raise LineTooLong(path, offset)
+        if piece.endswith(b"\n"):
             break
-        digest = _folded(digest, zlib.crc32(line))
-    return digest == progress.digest
+    file.seek(offset)
+    return file.read(length)
 
 
-class LineReader:
-    """Lasts for one read of an open file."""
+def _salvage(
+    line: bytes, parse: Callable[[bytes], T], error: ValueError
+) -> Iterator[tuple[bytes, T | ValueError | None]]:
+    """Split a line that cannot be parsed into its whole records and what lies between them."""
+    is_ended = line.endswith(b"\n")
+    done = 0
+    for start, stop in _record_spans(line, is_ended):
+        found: T | ValueError
+        try:
+            found = parse(line[start:stop])
+        except ValueError as own_error:
+            if not is_ended:
+                return
+            found = own_error
+        if gap := line[done:start]:
+            yield gap, error if gap.strip(_PADDING) else None
+        yield line[start:stop], found
+        done = stop
+    if is_ended:
+        yield line[done:], error if line[done:].strip(_PADDING) else None
 
-    def __init__(self, file: BinaryIO, path: str, agent: str, dialect: Dialect[Any]) -> None:
-        self._file = file
-        self._path = path
-        self._agent = agent
-        self._dialect = dialect
-        self._plan: Plan | None = None
-        self._ends: dict[int, int] = {}
-        """Where each line that the plan covers ends."""
-        self._parsed: dict[int, Entry[Any]] = {}
-        """The first portion's entries, since a rewind makes most files be read three times."""
 
-    def beginning(self, state: AssemblyState) -> Progress:
-        progress = Progress(state)
-        if self._plan is not None:
-            self._adopt(self._plan, progress)
-        return progress
+def _record_spans(line: bytes, is_ended: bool) -> list[tuple[int, int]]:
+    """Find the whole objects at the start of a line and, once it has ended, at its end.
 
-    def portion(self, progress: Progress) -> Portion | None:
-        """The next. None if the conversation must be told again from its `beginning`."""
-        dialect, first = self._dialect, progress.offset
-        assembler = EventAssembler(progress.state, self._agent, partial(load, self._file, dialect))
-        problems: list[Problem] = []
-        is_last = True
-        for start, stop, line in lines_of(self._file, first):
-            if start - first >= _PORTION_BYTES:
-                is_last = False
+    A torn record can stop inside a string, so what follows it can only be found from the end.
+    """
+    reversed_spans = _object_spans(line[::-1], _REVERSED_TOKEN, b"}") if is_ended else []
+    last = [(len(line) - stop, len(line) - start) for start, stop in reversed(reversed_spans)]
+    if len(last) > 1 and line[: last[0][0]].rstrip().endswith((b":", b",", b"[")):
+        del last[0]  # It is a value inside the torn record.
+    return _object_spans(line[: last[0][0]] if last else line, _TOKEN, b"{") + last
+
+
+def _object_spans(data: bytes, tokens: re.Pattern[bytes], opening: bytes) -> list[tuple[int, int]]:
+    """Return where each balanced pair of braces lies, of those that open `data` back to back."""
+    spans: list[tuple[int, int]] = []
+    start = done = depth = 0
+    for token in tokens.finditer(data):
+        at, stop = token.span()
+        first = data[at : at + 1]
+        if depth == 0:
+            if first != opening or data[done:at].strip(_PADDING):
                 break
-            try:
-                entry = self._entry(start, line)
-            except ValueError as error:
-                if not self._is_ended(stop):
-                    break
-                entry = None
-                problems.append(skipped(f"Line {progress.line + 1}", self._path, error))
-            checksum = zlib.crc32(line)
-            if entry and not self._tell(assembler, progress, (start, checksum), entry):
-                return None
-            progress.digest = _folded(progress.digest, checksum)
-            progress.offset = stop
-            progress.line += 1
-        if progress.offset > first and not self._is_ended(progress.offset):
-            # The rest of this line, if only its newline, will be counted again.
-            progress.line -= 1
-        progress.ending = _ending(self._file, progress.offset)
-        portion = assembler.portion(msgspec.msgpack.encode(progress))
-        portion.problems, portion.is_last = problems[:_PROBLEMS], is_last
-        return portion
+            start = at
+        if first != b'"':
+            depth += 1 if first == opening else -1
+        elif stop - at == 1:
+            break
+        if depth == 0:
+            spans.append((start, done := stop))
+    return spans
 
-    def _entry(self, start: int, line: bytes) -> Entry[Any] | None:
-        if self._plan is not None and start in self._parsed:
-            return self._parsed[start]
-        entry = self._dialect.parse(line) if line else None
-        if entry and start < _PORTION_BYTES:
-            self._parsed[start] = entry
-        return entry
 
-    def _tell(
-        self,
-        assembler: EventAssembler,
-        progress: Progress,
-        record: tuple[int, int],
-        entry: Entry[Any],
-    ) -> bool:
-        """False if this line takes back something that has been told."""
-        dialect, start = self._dialect, record[0]
-        strays = start >= progress.planned and not dialect.continues(entry, progress.memory)
-        if strays and self._adopt(self._make_plan(), progress) != progress.detours:
-            return False
-        if start < progress.planned:
-            while progress.skips and progress.skips[-1][1] <= start:
-                progress.skips.pop()
-            if progress.skips and progress.skips[-1][0] <= start:
-                progress.detours += start + 1
-                return True
-            if later := progress.rewritten.pop(start, None):
-                progress.detours += start + later
-                line = _line_at(self._file, later)
-                record, entry = (later, zlib.crc32(line)), dialect.parse(line) or entry
-        if chosen := dialect.follow(entry, progress.memory):
-            assembler.add_record(record, entry.time, entry.parts, chosen)
+def open_file(path: str) -> BinaryIO:
+    """Open a file so that the agent can still move or delete it, on Windows too."""
+    return open(path, "rb", _BUFFER_BYTES, opener=disk.open_file)
+
+
+def open_joined(pieces: Sequence[tuple[str, int | None]]) -> BinaryIO:
+    """Open plain or zstd files as one. A piece is a path and how many of its plain bytes count."""
+    if len(pieces) == 1 and not pieces[0][0].endswith(".zst"):
+        return open_file(pieces[0][0])
+    return cast(BinaryIO, io.BufferedReader(_JoinedFiles(pieces), _BUFFER_BYTES))
+
+
+class _JoinedFiles(io.RawIOBase):
+    """A seekable view of several files. The last piece's size is None."""
+
+    def __init__(self, pieces: Sequence[tuple[str, int | None]]) -> None:
+        self._pieces = pieces
+        self._position = 0
+        self._path: str | None = None
+        self._file: BinaryIO = io.BytesIO()
+        self._blocks: OrderedDict[tuple[str, int], bytes] = OrderedDict()
+
+    def readable(self) -> bool:
         return True
 
-    def _make_plan(self) -> Plan:
-        def entries() -> Iterator[tuple[int, Entry[Any]]]:
-            for start, stop, line in lines_of(self._file):
-                with contextlib.suppress(ValueError):
-                    if entry := self._parsed.get(start) or self._entry(start, line):
-                        self._ends[start] = stop
-                        yield start, entry
+    def seekable(self) -> bool:
+        return True
 
-        position = self._file.tell()
-        self._plan = self._dialect.plan(entries())
-        self._file.seek(position)
-        return self._plan
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
+        return self._position
 
-    def _adopt(self, plan: Plan, progress: Progress) -> int:
-        """Follow the plan from here on. Gives what `detours` would be, had it been followed."""
-        offset = progress.offset
-        progress.planned, progress.skips = max(self._ends.values(), default=0), []
-        for start in sorted((start for start in plan.abandoned if start >= offset), reverse=True):
-            skips, stop = progress.skips, self._ends[start]
-            skips.append((start, skips.pop()[1] if skips and skips[-1][0] == stop else stop))
-        progress.rewritten = {old: new for old, new in plan.rewritten.items() if old >= offset}
-        detours = [(start, 1) for start in plan.abandoned] + list(plan.rewritten.items())
-        return sum(start + detour for start, detour in detours if start < offset)
+    def readinto(self, buffer: Any) -> int:
+        at, pieces = self._position, iter(self._pieces)
+        path, size = next(pieces)
+        while size is not None and at >= size:
+            at -= size
+            path, size = next(pieces)
+        count = len(buffer) if size is None else min(len(buffer), size - at)
+        number, start = divmod(at, _BLOCK_BYTES)
+        try:
+            data = self._block(path, number)[start : start + count]
+        except zstandard.ZstdError as error:
+            raise damaged(path, f"it cannot be decompressed: {error}") from None
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
-    def _is_ended(self, stop: int) -> bool:
-        """Whether a newline comes before `stop`. Without one, the agent may still be writing."""
-        self._file.seek(max(0, stop - 1))
-        return not stop or self._file.read(1) == b"\n"
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+    def _block(self, path: str, number: int) -> bytes:
+        if (path, number) in self._blocks:
+            return self._blocks[path, number]
+        is_compressed, at = path.endswith(".zst"), number * _BLOCK_BYTES
+        if path != self._path or (is_compressed and at < self._file.tell()):
+            self._file.close()
+            self._path, self._file = None, open_file(path)
+            if is_compressed:
+                decompressor = zstandard.ZstdDecompressor()
+                self._file = decompressor.stream_reader(self._file, read_across_frames=True)
+            self._path = path
+        self._file.seek(at)
+        self._blocks[path, number] = block = self._file.read(_BLOCK_BYTES)
+        if len(self._blocks) > _CACHED_BLOCKS:
+            self._blocks.popitem(last=False)
+        return block

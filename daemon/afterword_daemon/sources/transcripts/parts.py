@@ -1,6 +1,6 @@
-"""The vocabulary into which every agent's records are translated.
+"""The parts of a conversation, into which every agent's records are parsed.
 
-A record's parts depend on that record alone, so that an event can be made again from its records.
+A record's parts depend on that record alone, so an event can be rebuilt from its records.
 """
 
 from typing import Any, Literal
@@ -8,6 +8,8 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from afterword_schemas.base import Json
+
+_MAX_ERROR_CHARS = 1000
 
 
 class Prompt(Struct, gc=False):
@@ -45,20 +47,20 @@ class Context(Struct, gc=False):
 
 
 class Answer(Struct, gc=False):
-    """A model's response, or a piece of one. Pieces that follow with the same id are joined."""
+    """A model's response, or a piece of it. Consecutive pieces with the same id are joined."""
 
     id: str
     blocks: list[Json]
     model: str | None = None
     provider: str | None = None
-    loose: bool = False
-    """It joins an answer with any id, unless a tool has replied to that one."""
-    whole: bool = False
-    """It replaces the earlier pieces."""
+    joins_any: bool = False
+    """This tool call joins the open answer whatever its id, unless that has had a result."""
+    replaces: bool = False
+    """This piece replaces the answer's earlier pieces."""
 
 
 class Result(Struct, gc=False):
-    """`output` is the agent's own content, perhaps `Raw`. It is decoded only to be shown."""
+    """A tool's result. `output` is in the agent's format, and is decoded only to be shown."""
 
     call_id: str
     output: Any
@@ -66,7 +68,7 @@ class Result(Struct, gc=False):
 
 
 class Summary(Struct, gc=False):
-    """A compaction. The model sees this in place of all before the anchor `kept_from`."""
+    """A compaction. The model sees this in place of everything before the anchor `kept_from`."""
 
     id: str
     blocks: list[Json]
@@ -74,27 +76,36 @@ class Summary(Struct, gc=False):
 
 
 class Anchor(Struct, gc=False):
-    """Names this point of the conversation, for a later `Summary`."""
+    """A name for this point of the conversation, to which a later `Summary` can refer."""
 
     name: str
 
 
 class Title(Struct, gc=False):
-    """It replaces one whose rank is no higher. Rank 0 serves only before the first prompt."""
+    """A title. It replaces one of the same or a lower rank; rank 0 only serves before a prompt."""
 
     text: str
     rank: int = 1
 
 
 class Model(Struct, gc=False):
-    """Who gives the answers that follow, where those do not say."""
+    """The model of the answers that follow, for agents whose answers do not name it."""
 
     name: str | None = None
     provider: str | None = None
 
 
+class Inherited(Struct, gc=False):
+    """The start or the end of the history that a subagent copied from its parent.
+
+    It is given as a record's last part, and takes effect before the record's other parts.
+    """
+
+    starts: bool
+
+
 class Ending(Struct, gc=False):
-    """The turn is over, for one of DSH's reasons."""
+    """The end of a turn. `reason` is as in a `turn/end` event."""
 
     reason: Json
 
@@ -110,15 +121,16 @@ Part = (
     | Anchor
     | Title
     | Model
+    | Inherited
     | Ending
 )
 
 COMPLETED = Ending({"kind": "completed"})
 CUT_SHORT = Ending({"kind": "max-tokens"})
 INTERRUPTED = Ending({"kind": "aborted", "reason": {"kind": "user"}})
-_FAILURE_CHARS = 1000
 
 
 def failure(message: object, code: object = None) -> Ending:
-    error = {"message": str(message or "")[:_FAILURE_CHARS], "code": str(code or "unknown")}
+    """Build the ending of a turn that failed."""
+    error = {"message": str(message or "")[:_MAX_ERROR_CHARS], "code": str(code or "unknown")}
     return Ending({"kind": "error", "error": error})

@@ -8,20 +8,20 @@ then costs only a repeated lesson.
 
 import contextlib
 import os
-import zlib
-from typing import Any, BinaryIO
+from typing import Any
 
 from msgspec import Struct
 
 from afterword_common import digests
 from afterword_daemon.sources.transcripts.content import text_of
 from afterword_daemon.sources.transcripts.dialect import Dialect, Memory
-from afterword_daemon.sources.transcripts.files import FileSource, open_bytes
+from afterword_daemon.sources.transcripts.files import FileSource
+from afterword_daemon.sources.transcripts.lines import open_file
 from afterword_daemon.sources.transcripts.parts import Answer, Context, Prompt, Summary
+from afterword_daemon.sources.transcripts.reader import tail_checksum
 
 # Parsing this much takes about 10 ms. A file that has grown by more counts as compacted.
 _MAX_BYTES = 2 * 2**20
-_CHECKED_BYTES = 256
 
 
 class Position(Struct, array_like=True):
@@ -47,10 +47,10 @@ def read(source: FileSource, path: str, position: Position) -> tuple[ContextChan
     """Read the lines after `position`. A transcript that does not exist yet has none."""
     change = ContextChange()
     try:
-        with open_bytes(path) as file:
+        with open_file(path) as file:
             size, offset = file.seek(0, os.SEEK_END), position.offset
             memory = dict(position.memory)
-            if offset > size or _checksum(file, offset) != position.checksum:
+            if offset > size or tail_checksum(file, offset) != position.checksum:
                 change.rewound, offset, memory = True, 0, {}
             if size - offset > _MAX_BYTES:
                 change.compacted, offset, memory = True, size - _MAX_BYTES, {}
@@ -58,7 +58,7 @@ def read(source: FileSource, path: str, position: Position) -> tuple[ContextChan
             # The agent may still be writing the last line.
             complete, newline, _ = file.read(size - offset).rpartition(b"\n")
             offset += len(complete) + len(newline)
-            checksum = _checksum(file, offset)
+            checksum = tail_checksum(file, offset)
     except FileNotFoundError:
         return change, position
     dialect = source.dialect(path)
@@ -86,8 +86,3 @@ def _follow(dialect: Dialect[Any], line: bytes, memory: Memory, change: ContextC
             change.has_unanswered_prompt = True
         elif isinstance(part, Answer):
             change.has_unanswered_prompt = change.has_unanswered_digest = False
-
-
-def _checksum(file: BinaryIO, offset: int) -> int:
-    file.seek(max(0, offset - _CHECKED_BYTES))
-    return zlib.crc32(file.read(min(offset, _CHECKED_BYTES)))
