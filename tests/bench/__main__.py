@@ -1,14 +1,12 @@
 """Runs Afterword and its references on the same work, and prints medians, p99, ratios and targets.
 
-Needs Linux and the extras [test,bench]. The two releases of DSH need Node 22, `npm install` in
-tests/peer, and `.ci/install/dsh`. The homes go into $TMPDIR, which should be on a real disk.
+By default it runs only the work behind the main targets. It needs Linux and the extras
+[test,bench]. The two releases of DSH need Node 22, `npm install` in tests/peer, and
+`.ci/install/dsh`. The homes go into $TMPDIR, which should be on a real disk.
 """
 
 import argparse
-import compileall
 import itertools
-import os
-import resource
 import sys
 import tempfile
 import time
@@ -18,28 +16,25 @@ from pathlib import Path
 import pytest
 
 from tests.bench import attached, load, report, side_by_side
+from tests.bench.probes import empty_user_home, prepare_process
 from tests.bench.references import REFERENCES
 from tests.bench.servers import Afterword
 from tests.bench.targets import print_targets
-from tests.conftest import AGENTS_VARIABLES
-from tests.support.needs import ROOT
 
 WORK = {work.__name__: work for work in (*side_by_side.WORK, *load.WORK, *attached.WORK)}
+MAIN_WORK = ["hook", "claude_home", "singles", "batches", "singles_ahead", "durable", "tails"]
+MAIN_WORK += ["after_restarts", "conversation", "put_and_sync"]
 
 
 def main():
     args = parse_arguments()
-    # As pip does when it installs a wheel.
-    for folder in ("schemas", "daemon", "clients/python", "clients/cli"):
-        compileall.compile_dir(ROOT / folder, quiet=1)
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    prepare_process()
     results = {kind: {} for kind in (Afterword, *REFERENCES)}
 
     def size(count):
         return max(1, round(count * args.scale))
 
-    for name in args.only:
+    for name in args.only or (WORK if args.all else MAIN_WORK):
         start = time.monotonic()
         take_turns(sides_of(WORK[name], args), size, results)
         print(f"{name}: {time.monotonic() - start:.0f} s", file=sys.stderr)
@@ -55,10 +50,13 @@ def parse_arguments():
     parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
     option = parser.add_argument
     option("--scale", type=float, default=1, help="multiply every size by this")
-    option("--only", nargs="+", choices=WORK, default=WORK, metavar="WORK")
+    option("--only", nargs="+", choices=WORK, metavar="WORK")
+    option("--all", action="store_true", help="run every WORK")
     option("--against", nargs="*", choices=keys, default=keys, help="by default all; may be none")
     option("--claude-home", type=Path, metavar="FOLDER", help="attach this, not an invented one")
-    option("--plot", metavar="FILE", help="draw `ratings` and `tails` against a session's length")
+    option(
+        "--plot", metavar="FILE", help="with --all: draw `ratings` and `tails` by session length"
+    )
     parser.epilog = f"WORK is one of: {', '.join(WORK)}."
     return parser.parse_args()
 
@@ -74,10 +72,7 @@ def sides_of(work, args):
 
 
 def take_turns(sides, size, results):
-    with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", scratch)
-        for name in [name for name in os.environ if name.startswith(AGENTS_VARIABLES)]:
-            patch.delenv(name)
+    with empty_user_home() as scratch:
         folders = (Path(tempfile.mkdtemp(dir=scratch)).resolve() for _ in sides)
         runs = [side(folder, size) for side, folder in zip(sides.values(), folders, strict=True)]
         for measures in itertools.zip_longest(*runs, fillvalue=(None, None, [])):

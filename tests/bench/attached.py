@@ -2,17 +2,14 @@
 
 import json
 import shutil
-import subprocess
-import sys
-import sysconfig
 import time
-from pathlib import Path
 
 import msgspec
 
+from afterword_cli.hosts.files.launcher import Launcher
 from tests.bench.conversation import write_home
 from tests.bench.probes import idle_cpu, memory_samples, pings_during
-from tests.bench.servers import Afterword, timed
+from tests.bench.servers import PROGRAM, Afterword, bare_python, time_process, timed
 from tests.bench.transcripts import Transcript, write_claude_home
 from tests.support import agents
 
@@ -86,6 +83,7 @@ def claude_home(folder, size, given=None):
             "two words in one project": {"query": "the class", "cwd": _PROJECT},
         }.items():
             yield f"session.search, {name}", "ms", _times(server, "session.search", **params)
+        yield from _listing_commands(server)
     stored = sum(path.stat().st_size for path in server.home.glob("*.db*"))
     yield "its index, of the source's size", "%", [stored / total * 100]
 
@@ -94,30 +92,36 @@ def hook(folder, size):
     transcript, left = Transcript(folder / "user", 1), size(50_000_000)
     while left > 0:
         left -= transcript.grow(turns=10)
-    event = {"hook_event_name": "UserPromptSubmit", "prompt": "Go on.", "cwd": transcript.cwd}
+    event = {"hook_event_name": "UserPromptSubmit", "cwd": transcript.cwd}
     event |= {"session_id": transcript.id, "transcript_path": str(transcript.path)}
-    program = Path(sysconfig.get_path("scripts"), "afterword")
+    where = f"on a transcript of {size(50):,} MB that has just grown"
+
+    def submit(prompt, expect):
+        # The work that an earlier prompt set off is over by the time that a person types the next.
+        time.sleep(0.3)
+        transcript.grow(turns=1)
+        payload = json.dumps(event | {"prompt": prompt}).encode()
+        return [time_process(*command, input=payload, expect=expect)]
+
     with Afterword(folder / "home") as server:
         server.call("daemon.attach", path=str(transcript.folder))
-        command = [program, "hook", "--rate", "--home", server.home]
-        for _ in range(30):
-            page = server.call("session.messages", sessionId=transcript.id, order="desc", limit=1)
-            server.put(transcript.id, page["messages"][0]["message"]["id"])
-            # The copy that a rating sets off is over by the time that a person has typed a prompt.
+        command = Launcher.installed(str(server.home)).hook("claude")
+        for number in range(30):
+            yield f"`-1:` in the hook, {where}", "ms", submit(f"-1: wrong {number}", b'"block"')
+            yield f"the prompt hook, {where}", "ms", submit("Go on.", b"wrong %d" % number)
             time.sleep(0.3)
-            transcript.grow(turns=1)
-            yield (
-                "bare python -c pass",
-                "ms",
-                [timed(subprocess.run, [sys.executable, "-c", "pass"])],
-            )
-            transcript.grow(turns=1)
-            took = timed(_expect_digest, command, json.dumps(event).encode())
-            yield f"hook, on a transcript of {size(50):,} MB that has just grown", "ms", [took]
+            yield bare_python("the hook")
 
 
-def _expect_digest(command, event):
-    assert b"[User feedback]" in subprocess.check_output(command, input=event)
+def _listing_commands(server):
+    for number in range(10):
+        server.call("lesson.add", text=f"Follow rule number {number}", scope="global")
+    commands = {"sessions": b"Session", "find the": b"session", "lesson list": b"Follow rule"}
+    for _ in range(20):
+        for words, expect in commands.items():
+            took = time_process(PROGRAM, *words.split(), "--home", server.home, expect=expect)
+            yield f"afterword {words}", "ms", [took]
+        yield bare_python("commands")
 
 
 def _times(server, method, **params):

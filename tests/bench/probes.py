@@ -1,16 +1,42 @@
-"""Measures taken of a daemon from outside, while it does something else."""
+"""A clean environment for a run, and measures taken of a daemon from outside."""
 
+import compileall
 import contextlib
 import multiprocessing
 import os
 import re
+import resource
+import tempfile
 import threading
 import time
 import uuid
 from pathlib import Path
 
+import pytest
+
 from tests.bench.servers import connected, timed
+from tests.conftest import AGENTS_VARIABLES
 from tests.support.logs import mark
+from tests.support.needs import ROOT
+
+
+def prepare_process():
+    """Compile the source, as pip does when it installs a wheel, and allow many open files."""
+    for folder in ("schemas", "daemon", "clients/python", "clients/cli"):
+        compileall.compile_dir(ROOT / folder, quiet=1)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+
+@contextlib.contextmanager
+def empty_user_home():
+    """Yield a temporary folder that is `~` meanwhile, with no agent's variables set."""
+    with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", scratch)
+        for name in list(os.environ):
+            if name.startswith(AGENTS_VARIABLES) or name == "AFTERWORD_HOME":
+                patch.delenv(name)
+        yield Path(scratch).resolve()
 
 
 def pings_during(home, work, *arguments, **keywords):

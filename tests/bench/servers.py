@@ -4,8 +4,11 @@ import contextlib
 import itertools
 import socket
 import subprocess
+import sys
+import sysconfig
 import time
 import uuid
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
@@ -16,6 +19,7 @@ from tests.support import logs, wire
 from tests.support.daemons import AFTERWORD
 
 T = TypeVar("T")
+PROGRAM = Path(sysconfig.get_path("scripts"), "afterword")
 
 # As in Afterword's clients.
 _MAX_UNANSWERED = 256
@@ -46,6 +50,21 @@ def timed(work, *arguments, **keywords):
     start = time.perf_counter()
     work(*arguments, **keywords)
     return (time.perf_counter() - start) * 1000
+
+
+def time_process(*command, input=b"", expect=b""):
+    """Return the milliseconds that a whole process takes. Its output must hold `expect`."""
+    start = time.perf_counter()
+    done = subprocess.run(command, input=input, capture_output=True)
+    took = (time.perf_counter() - start) * 1000
+    assert done.returncode == 0 and expect in done.stdout, (done.stdout[-500:], done.stderr[-500:])
+    return took
+
+
+def bare_python(beside):
+    """Return a measure of Python's own start, named for what it takes turns with."""
+    took = time_process(sys.executable, "-c", "pass")
+    return f"bare python -c pass, beside {beside}", "ms", [took]
 
 
 class Caller:

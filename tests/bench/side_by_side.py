@@ -44,8 +44,7 @@ def after_restarts(kind, folder, size):
     with server:
         talk = server.fill("s", length)
     stored = [path for path in folder.rglob("*") if path.name != "feedback.db" and path.is_file()]
-    if kind is not CurrentDsh:
-        yield f"on disk, {length:,} events", "KiB", [sum(p.stat().st_size for p in stored) / 1024]
+    yield f"on disk, {length:,} events", "KiB", [sum(p.stat().st_size for p in stored) / 1024]
     for _ in range(5):
         with server:
             first = timed(server.put, "s", talk.answers[-1])
@@ -54,6 +53,18 @@ def after_restarts(kind, folder, size):
         yield f"first put after a restart, {length:,} events", "ms", [first]
         yield f"readFrom, all {length:,}", "ms", [whole]
         yield f"peak memory, reading {length:,} events", "MiB", peak
+
+
+def conversation(kind, folder, size):
+    """Read every message and structural event. Neither side returns a delta."""
+    length, server = size(100_000), kind(folder)
+    with server:
+        talk = server.fill("s", length)
+    for _ in range(7):
+        with server:
+            server.put("s", talk.answers[-1])
+            took = timed(server.read, "s", 0, talk.length, deltas=False)
+        yield f"a whole conversation of {length:,} events, without deltas", "ms", [took]
 
 
 def _streams(kind, folder, name, batch, count, *, ahead=False):
@@ -132,7 +143,8 @@ WORK = {
     durable: (Dsh, Sqlite, Floor),
     ratings: (Dsh, CurrentDsh, Sqlite),
     tails: (Dsh, Sqlite),
-    after_restarts: (Dsh, CurrentDsh, Sqlite),
+    after_restarts: (Dsh, Sqlite),
+    conversation: (CurrentDsh,),
     starting: (Dsh, Floor),
     many_sessions: (Dsh,),
 }

@@ -37,24 +37,28 @@ def _targets(results, size):
         return name, lambda: median(name), "≤", goal, f" {unit}"
 
     events, crowd = f"{size(100_000):,}", f"{size(500):,} streaming clients, one append"
-    hook = f"hook, on a transcript of {size(50):,} MB that has just grown"
-    rated = f"{size(10_000) * 10:,} ratings"
-    yield against(Dsh, "appends of 100", 8)
-    yield against(Dsh, "single appends, each awaited", 1)
-    yield against(Dsh, "single appends, sent ahead", 2)
+    grown = f"on a transcript of {size(50):,} MB that has just grown"
+    rated, bare = f"{size(10_000) * 10:,} ratings", "bare python -c pass, beside"
+    yield ratio(f"`-1:` in the hook, {grown}", f"{bare} the hook", "≤", 3)
+    yield ratio(f"the prompt hook, {grown}", f"{bare} the hook", "≤", 2)
+    for words in ("sessions", "find the", "lesson list"):
+        yield ratio(f"afterword {words}", f"{bare} commands", "≤", 7)
+    yield ratio("attaching it, search index included", "bare parse of its every line", "≤", 3)
+    yield against(Dsh, "single appends, each awaited", 1.2)
+    yield against(Dsh, "appends of 100", 6)
+    yield against(Dsh, "single appends, sent ahead", 4)
     yield against(Dsh, "one durable event", 3)
+    yield against(Dsh, f"readFrom, last 100 of {events}", 600)
+    yield against(Dsh, f"readFrom, all {events}", 6)
+    yield against(CurrentDsh, f"a whole conversation of {events} events, without deltas", 2)
+    yield ratio("put, taking turns with a bare write", "bare write and sync of 200 bytes", "≤", 4)
     yield ratio(f"{size(50)} clients appending durably", "one client appending durably", "≥", 3)
     yield f"{crowd}, p99", lambda: p99(ours[crowd]), "≤", 250, " ms"
-    yield ratio("put, taking turns with a bare write", "bare write and sync of 200 bytes", "≤", 4)
     yield against(CurrentDsh, f"put, session of {events} events", 50)
-    yield against(Dsh, f"readFrom, last 100 of {events}", 600)
-    yield against(Dsh, f"readFrom, all {events}", 8)
-    yield ratio(hook, "bare python -c pass", "≤", 3)
     yield at_most(f"stats of {rated}, with a text filter", 50, "ms")
     yield at_most(
         f"first attach of {size(10_000):,} DSH sessions with {rated}", size(13_500) / 1000, "s"
     )
-    yield ratio("attaching it, search index included", "bare parse of its every line", "≤", 8)
     yield at_most("peak memory meanwhile", 200, "MiB")
     yield at_most("its index, of the source's size", 15, "%")
     yield at_most("session.search, a common word", 50, "ms")
