@@ -16,6 +16,7 @@ from afterword_daemon.api.lessons import change_lesson
 from afterword_daemon.api.routes import Caller, Routes, as_protocol_error
 from afterword_daemon.feedback import digest_text
 from afterword_daemon.index.database import blocking
+from afterword_daemon.index.record import Root
 from afterword_daemon.lessons import receipts, revisions
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import methods
@@ -60,8 +61,9 @@ async def _answer_rating(
     """Save a rating and block its prompt. A working agent hears of a thumbs-down at once."""
     must_tell = bool(params.mid_turn) and rating == "negative"
     try:
-        await _attach_transcript(app, params.transcript_path)
-        rate = partial(_rate, app, RateParams(params.session_id, rating, note=note), params.cwd)
+        root = await _attach_transcript(app, params.transcript_path)
+        wanted = RateParams(params.session_id, rating, note=note)
+        rate = partial(_rate, app, wanted, params.cwd, root)
         receipt = await app.workers.run(params.session_id, rate, writes=True)
     except _FAILURES as error:
         reason = str(as_protocol_error("Rating", error))
@@ -79,8 +81,11 @@ async def _answer_rating(
     return reply
 
 
-def _rate(app: App, params: RateParams, cwd: str, session: Session) -> str:
+def _rate(app: App, params: RateParams, cwd: str, root: Root | None, session: Session) -> str:
     """Rate the latest turn, in the session's worker, and return the receipt."""
+    if root is not None:
+        # The ACP proxy's log may have this id too, and the transcript may have gone further.
+        app.shared.sweeper.discover(root, session.id)
     change = rate_in_session(app, session, params, add_to_note=True)
     repeats = 0
     if params.rating == "negative" and params.note:
@@ -88,19 +93,22 @@ def _rate(app: App, params: RateParams, cwd: str, session: Session) -> str:
     return receipts.rating_saved(change, repeats)
 
 
-async def _attach_transcript(app: App, path: str | None) -> None:
-    """Attach this one file, unless it is in a folder that is read already.
+async def _attach_transcript(app: App, path: str | None) -> Root | None:
+    """Return the attached folder that holds a transcript. If none does, attach this one file.
 
     Do so even if the session is known: that may be from our copy, which ends where the
     conversation was last attached, or from a file that the agent has left.
     """
     if path is None or not await trio.Path(path).is_file():
-        return
+        return None
     real = PurePath(await trio.to_thread.run_sync(os.path.realpath, path))
-    folders = [app.home, *(root.path for root in app.sync.attachments.roots)]
-    if not any(map(real.is_relative_to, folders)):
-        async with app.attaching:
-            await blocking(partial(app.sync.attachments.attach, path, None))
+    if real.is_relative_to(app.home):
+        return None
+    for root in app.sync.attachments.roots:
+        if real.is_relative_to(root.path):
+            return root
+    async with app.attaching:
+        return await blocking(partial(app.sync.attachments.attach, path, None))
 
 
 async def _save_lesson(app: App, text: str, cwd: str) -> str:
