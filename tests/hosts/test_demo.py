@@ -13,11 +13,14 @@ def test_the_demo_tells_the_story_and_leaves_nothing_behind(tmp_path, user_home,
         "[User feedback]",
         "2 times",
         "Never delete",
+        "It matches 1 past call",
+        "Afterword stopped `cd app && rm -rf .cache`",
         "version-conflict",
     ]
     places = [printed.index(words) for words in story]
     assert places == sorted(places)
-    assert printed.count("rated these answers down") == 1 and printed.count("Never delete") == 2
+    assert printed.count("rated these answers down") == 1
+    assert printed.partition("7. ")[0].count("Never delete") == 2
     assert [*tmp_path.iterdir(), *user_home.iterdir()] == []
 
 

@@ -1,7 +1,7 @@
-"""Tell the whole story in a temporary home: a rating in the prompt, the digest, and a lesson.
+"""Tell the whole story in a temporary home: a rating, a lesson, and a check that stops a call.
 
-It reads none of your agents' files. With --home, the invented conversations that it rates stay in
-that home, for `afterword ui` to show.
+It reads none of your agents' files. With --home, the invented conversations, the lesson and its
+check stay in that home, for `afterword ui` to show.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from afterword import Client
 from afterword_cli.commands.stop import stop_daemon
 from afterword_cli.hosts.files.launcher import Launcher
 from afterword_cli.terminal import output
+from afterword_common.escaping import one_line
 from afterword_common.projects import project_of
 from afterword_schemas.base import Json
 
@@ -110,25 +111,42 @@ def tell(stage: Stage, transcripts: Path, project: str) -> None:
 
     stage.scene("4. In another conversation you have to say the same thing.")
     second = _Conversation(stage, transcripts, project)
-    second.exchange("The build is stale.", "Run `git clean -xfd` to start afresh.")
+    second.exchange("The build is stale.", "I deleted it, so it is built afresh.", "rm -rf build")
     second.type("-1: ask before you delete files")
-    _make_lesson(stage, project)
+    lesson_id = _make_lesson(stage, project)
 
     stage.scene("6. From now on every conversation in this project starts with the lesson.")
     third = _Conversation(stage, transcripts, project)
     third.type("Tidy up the logs folder.", "It has 14 logs older than a month. May I delete them?")
 
-    stage.scene("7. Another window adds a better answer. It cannot overwrite what it has not seen.")
+    stage.scene("7. Agents forget, so you give the lesson a check, and try it on your history.")
+    _add_check(stage, lesson_id)
+
+    stage.scene("8. The next time that the agent breaks the lesson, the call is stopped.")
+    third.type("And the cache?", "It holds 2 GB. May I delete it?", "cd app && rm -rf .cache")
+
+    stage.scene("9. Another window adds a better answer. It cannot overwrite what it has not seen.")
     _correct(stage, first.id)
 
 
-def _make_lesson(stage: Stage, project: str) -> None:
+def _make_lesson(stage: Stage, project: str) -> str:
     stage.scene("5. `afterword lesson suggest` notices. You word the lesson, and approve it.")
+    ratings = []
     for group in stage.call("lesson.suggest", {"cwd": project, "limit": 1})["suggestions"]:
         notes = "".join(f"\n👎 {entry['note']}" for entry in group["entries"])
         stage.line("afterword", f"You said this {group['count']} times:{notes}")
-        stage.line("you", _LESSON)
-        stage.call("lesson.add", {"text": _LESSON, "cwd": project, "ratings": group["ratings"]})
+        ratings = group["ratings"]
+    stage.line("you", _LESSON)
+    added = stage.call("lesson.add", {"text": _LESSON, "cwd": project, "ratings": ratings})
+    return str(added["lesson"]["id"])
+
+
+def _add_check(stage: Stage, lesson_id: str) -> None:
+    stage.line("you", f"afterword lesson edit {lesson_id} --command 'rm -rf'")
+    stage.call("lesson.edit", {"lessonId": lesson_id, "command": ["rm -rf"]})
+    replay = stage.call("lesson.try", {"lessonId": lesson_id, "limit": 3})
+    hits = "".join(f"\n{one_line(hit['text'], 80)}" for hit in replay["hits"])
+    stage.line("afterword", f"It matches {output.counted(replay['total'], 'past call')}:{hits}")
 
 
 def _correct(stage: Stage, session_id: str) -> None:
@@ -145,7 +163,10 @@ def _correct(stage: Stage, session_id: str) -> None:
 
 
 class _Conversation:
-    """Stands in for Claude Code: it keeps a transcript in that format, and runs the hook."""
+    """Stands in for Claude Code: it keeps a transcript in that format, and runs the hook.
+
+    A `command` is only written into the transcript and shown to the hook. It is never run.
+    """
 
     def __init__(self, stage: Stage, transcripts: Path, cwd: str) -> None:
         self.id = str(uuid.uuid4())
@@ -154,24 +175,42 @@ class _Conversation:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._last_record: str | None = None
 
-    def exchange(self, prompt: str, answer: str) -> None:
+    def exchange(self, prompt: str, answer: str, command: str | None = None) -> None:
         self._stage.line("you", prompt)
-        self._answer(prompt, answer)
+        self._answer(prompt, answer, command)
 
-    def type(self, prompt: str, answer: str = "") -> None:
-        """A prompt that goes through the hook first."""
+    def type(self, prompt: str, answer: str = "", command: str | None = None) -> None:
+        """Send a prompt through the hook, and answer it unless the hook blocks it."""
         self._stage.line("you", prompt)
-        ids = {"session_id": self.id, "transcript_path": str(self._path)}
-        output = self._stage.hook({**ids, "cwd": self._cwd, "prompt": prompt})
+        output = self._hook("UserPromptSubmit", prompt=prompt)
         if "decision" in output:
             self._stage.line("afterword", output["reason"])
             return
         if added := output.get("hookSpecificOutput"):
             self._stage.line("to model", added["additionalContext"])
-        self._answer(prompt, answer)
+        self._answer(prompt, answer, command)
 
-    def _answer(self, prompt: str, answer: str) -> None:
+    def _hook(self, event: str, **fields: Any) -> Json:
+        ids = {"session_id": self.id, "transcript_path": str(self._path)}
+        return self._stage.hook({"hook_event_name": event, **ids, "cwd": self._cwd, **fields})
+
+    def _call_shell(self, command: str) -> None:
+        self._stage.line("agent", f"$ {command}")
+        call_id, given = f"toolu_{uuid.uuid4().hex}", {"command": command}
+        call = {"type": "tool_use", "id": call_id, "name": "Bash", "input": given}
+        self._write("assistant", {"id": f"msg_{call_id}", "model": "demo", "content": [call]})
+        output = self._hook("PreToolUse", tool_name="Bash", tool_input=given, tool_use_id=call_id)
+        reason = output.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
+        if reason:
+            self._stage.line("afterword", output["systemMessage"])
+            self._stage.line("to model", reason)
+        result = {"type": "tool_result", "tool_use_id": call_id, "content": reason}
+        self._write("user", {"content": [{**result, "is_error": bool(reason)}]})
+
+    def _answer(self, prompt: str, answer: str, command: str | None) -> None:
         self._write("user", {"content": prompt})
+        if command is not None:
+            self._call_shell(command)
         message = {"id": f"msg_{uuid.uuid4().hex}", "model": "demo", "stop_reason": "end_turn"}
         self._write("assistant", {**message, "content": [{"type": "text", "text": answer}]})
         self._stage.line("agent", answer)
