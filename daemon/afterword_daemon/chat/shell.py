@@ -84,8 +84,9 @@ def invocations(command: str, depth: int = 0) -> list[Invocation]:
         parser, query = _parser()
         nodes = query.captures(parser.parse(source).root_node).get("command", [])
     found: list[Invocation] = []
+    has_redirects = b"<" in source or b">" in source  # Looking for them is slow.
     for node in sorted(nodes, key=lambda node: node.start_byte):
-        words, stdin = _words_and_stdin(node)
+        words, stdin = _words_and_stdin(node, _redirects(node) if has_redirects else [])
         *earlier, last = _lines(words, source)
         for line in earlier:
             found += _with_wrapped(line, None, depth)
@@ -102,10 +103,10 @@ def _parser() -> tuple["Parser", "QueryCursor"]:
     return Parser(language), QueryCursor(Query(language, "(command) @command"))
 
 
-def _words_and_stdin(command: "Node") -> tuple[list["Node"], str | None]:
+def _words_and_stdin(command: "Node", redirects: list["Node"]) -> tuple[list["Node"], str | None]:
     words = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
     stdin = None
-    for redirect in _redirects(command):
+    for redirect in redirects:
         # The grammar gives the arguments that follow a redirection to the redirection.
         if redirect.type == "file_redirect":
             words += redirect.children_by_field_name("destination")[1:]

@@ -5,12 +5,13 @@ conversation becomes one compressed row, and rows are only ever appended.
 """
 
 import sqlite3
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from afterword_daemon.chat.actions import is_action_tool
+from afterword_daemon.chat.actions import is_action_tool, is_shell_tool
 from afterword_daemon.index import fulltext
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER, Json
@@ -19,10 +20,12 @@ from afterword_schemas.sessions import Event
 from afterword_schemas.text import well_formed
 
 SCHEMA = """
--- `steps` is zstd of the MessagePack of a list of `actions.Step`. Ids are never used again.
+-- Both blobs are zstd of MessagePack lists. `edits` has the arguments of the edit calls in `steps`,
+-- which are most of the bytes, and which a replay of commands skips. Ids are never used again.
 CREATE TABLE actions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    log INTEGER NOT NULL REFERENCES logs ON DELETE CASCADE, steps BLOB NOT NULL
+    log INTEGER NOT NULL REFERENCES logs ON DELETE CASCADE,
+    steps BLOB NOT NULL, edits BLOB NOT NULL
 );
 CREATE INDEX actions_by_log ON actions (log);
 """
@@ -36,7 +39,8 @@ class Call(Struct, array_like=True, tag=0, gc=False):
     message_id: str
     call_id: str
     tool: str
-    arguments: bytes
+    is_edit: bool
+    arguments: bytes = b""
     failed: bool = False
 
 
@@ -65,9 +69,11 @@ class _Unfinish(Struct, array_like=True, tag=4, gc=False):
 
 
 Step = Call | Prompt | Finish
+_Stored = Step | _Failure | _Unfinish
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[Step | _Failure | _Unfinish]).decode
+_decode = msgspec.msgpack.Decoder(list[_Stored]).decode
+_decode_edits = msgspec.msgpack.Decoder(list[bytes]).decode
 
 
 class Additions:
@@ -77,7 +83,8 @@ class Additions:
         self._log = log
         # Gemini CLI records no end of a turn. It ends one when an answer calls no tool.
         self._answers_finish = agent == "gemini"
-        self._steps: list[Step | _Failure | _Unfinish] = []
+        self._steps: list[_Stored] = []
+        self._edits: list[bytes] = []
 
     def add_answer(self, event: Event, message: Json) -> None:
         calls = blocks_of(message, "tool-call")
@@ -86,8 +93,12 @@ class Additions:
         for block in calls:
             if isinstance(tool := block.get("name"), str) and is_action_tool(tool):
                 ids = well_formed(str(message.get("id", ""))), well_formed(str(block.get("id")))
-                arguments = _as_bytes(block.get("arguments"))
-                self._steps.append(Call(event.seq, _time(event), *ids, tool, arguments))
+                call = Call(event.seq, _time(event), *ids, tool, is_edit=not is_shell_tool(tool))
+                if call.is_edit:
+                    self._edits.append(_as_bytes(block.get("arguments")))
+                else:
+                    call.arguments = _as_bytes(block.get("arguments"))
+                self._steps.append(call)
 
     def add_result(self, message: Json) -> None:
         if tool_result_of(message).get("isError"):
@@ -103,33 +114,42 @@ class Additions:
 
     def store(self, database: sqlite3.Connection) -> None:
         if self._steps:
-            row = self._log, fulltext.zstd.pack(_encode(self._steps))
-            database.execute("INSERT INTO actions (log, steps) VALUES (?, ?)", row)
+            blobs = [fulltext.zstd.pack(_encode(each)) for each in (self._steps, self._edits)]
+            database.execute("INSERT INTO actions VALUES (NULL, ?, ?, ?)", (self._log, *blobs))
 
 
-def steps_of(database: sqlite3.Connection, log: int) -> list[Step]:
-    """Return a conversation's steps in order."""
+def steps_of(database: sqlite3.Connection, log: int, *, edits: bool) -> list[Step]:
+    """Return a conversation's steps in order. Calls of edit tools are included only if `edits`."""
     steps: list[Step] = []
     calls: dict[str, Call] = {}
-    for (packed,) in database.execute(
-        "SELECT steps FROM actions WHERE log = ? ORDER BY id", (log,)
-    ):
-        for step in _decode(fulltext.zstd.unpack(packed)):
-            if isinstance(step, _Failure):
-                if step.call_id in calls:
-                    calls[step.call_id].failed = True
-            elif isinstance(step, _Unfinish):
-                if steps and isinstance(steps[-1], Finish) and steps[-1].seq == step.seq:
-                    steps.pop()
-            elif not isinstance(step, Call):
-                steps.append(step)
-            elif (known := calls.get(step.call_id)) and known.seq == step.seq:
+    for step in _stored_steps(database, log, edits):
+        if isinstance(step, Call):
+            if (known := calls.get(step.call_id)) and known.seq == step.seq:
                 # An answer that has grown is indexed again, with all of its calls.
                 known.arguments = step.arguments
             else:
                 calls[step.call_id] = step
                 steps.append(step)
+        elif isinstance(step, _Failure):
+            if step.call_id in calls:
+                calls[step.call_id].failed = True
+        elif not isinstance(step, _Unfinish):
+            steps.append(step)
+        elif steps and isinstance(steps[-1], Finish) and steps[-1].seq == step.seq:
+            steps.pop()
     return steps
+
+
+def _stored_steps(database: sqlite3.Connection, log: int, edits: bool) -> Iterator[_Stored]:
+    query = "SELECT steps, iif(?, edits, NULL) FROM actions WHERE log = ? ORDER BY id"
+    for packed_steps, packed_edits in database.execute(query, (edits, log)):
+        arguments = iter(_decode_edits(fulltext.zstd.unpack(packed_edits)) if edits else ())
+        for step in _decode(fulltext.zstd.unpack(packed_steps)):
+            if not (isinstance(step, Call) and step.is_edit):
+                yield step
+            elif edits:
+                step.arguments = next(arguments)
+                yield step
 
 
 def _time(event: Event) -> int:

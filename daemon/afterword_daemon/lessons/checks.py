@@ -109,7 +109,8 @@ class Matcher:
         if isinstance(action, FileChange):
             return self._broken_by_change(action)
         # A rule against `python` must not stop `uv run python`, which it probably asks for.
-        return dict.fromkeys(sorted(self._forbidden.matching(action.text, in_runners=False)), "")
+        found = self._forbidden.matching(action.text, in_runners=False)
+        return dict.fromkeys(sorted(found), "") if found else {}
 
     def satisfied_by(self, command: Command) -> set[int]:
         """Return the finish checks that require this command."""
@@ -158,7 +159,7 @@ class _CommandSet:
         if not candidates:
             return set()
         calls = [call for call in shell.invocations(command) if in_runners or not call.in_runner]
-        return {number for number, pattern in candidates if any(map(pattern.matches, calls))}
+        return {n for n, pattern in candidates if any(map(pattern.matches, calls))}
 
 
 class _RegexSet:

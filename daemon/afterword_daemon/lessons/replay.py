@@ -20,7 +20,6 @@ from afterword_daemon.chat.actions import (
     Command,
     Edit,
     actions_of,
-    is_shell_tool,
 )
 from afterword_daemon.common import projects
 from afterword_daemon.common.pacing import pace
@@ -131,9 +130,9 @@ class Replayer:
             self._trim()
         return [_without_copies(_all_hits(by_log, conversations)) for by_log in scans]
 
-    def steps(self, log: int, epoch: int) -> list[Step]:
+    def steps(self, log: int, epoch: int, *, edits: bool = True) -> list[Step]:
         with self._catalog.index.reading(epoch) as database:
-            return steps_of(database, log)
+            return steps_of(database, log, edits=edits)
 
     def _update(
         self,
@@ -155,8 +154,9 @@ class Replayer:
                 if (scan := by_log.get(each.log)) is None or scan.version != each.version
             )
             if stale:
-                steps = self.steps(each.log, each.version[0])
-                new = _scan(each, steps, matcher_for(stale), files_in(each.cwd or "/"))
+                matcher = matcher_for(stale)
+                steps = self.steps(each.log, each.version[0], edits=matcher.reads_edits)
+                new = _scan(each, steps, matcher, files_in(each.cwd or "/"))
                 for number, scan in zip(stale, new, strict=True):
                     scans[number][each.log] = scan
                 scanned = True
@@ -174,9 +174,9 @@ class Replayer:
 
 
 def located_calls(
-    steps: Iterable[Step], files: ProjectFiles, *, edits: bool = True
+    steps: Iterable[Step], files: ProjectFiles
 ) -> Iterator[tuple[Step, list[Action], list[Command | FileChange]]]:
-    """Yield each step with its actions, as given and as located. Without `edits`, skip edit tools.
+    """Yield each step with its actions, as given and as located.
 
     The old text of a replaced file is known only if this conversation wrote that file.
     """
@@ -184,7 +184,7 @@ def located_calls(
     for step in steps:
         if not isinstance(step, Call):
             yield step, [], []
-        elif edits or is_shell_tool(step.tool):
+        else:
             actions = actions_of(step.tool, step.arguments.decode())
             yield step, actions, files.locate(actions, lambda path: texts.get(path, ""))
             for edit in actions:
@@ -206,7 +206,7 @@ def _scan(
 
     is_main = conversation.main_id == conversation.session_id
     scans = [_Scan(conversation.version, [], []) for _ in matcher.checks]
-    for step, actions, located in located_calls(steps, files, edits=matcher.reads_edits):
+    for step, actions, located in located_calls(steps, files):
         if not isinstance(step, Call):
             for number in matcher.finishing if is_main else ():
                 scans[number].timeline.append(step)
