@@ -26,7 +26,7 @@ _NO_CHECK = Check(command=[], adds=[], removes=[], edits=False, finish_with=[], 
 
 def find(database: sqlite3.Connection, start: str, cwd: str | None) -> Suggestion | Decision:
     """Return the open suggestion whose id begins with `start`, or else the decision about it."""
-    found = {each.id: each for each in suggestions.suggest(database, cwd, min_count=1)}
+    found = {each.id: each for each in suggestions.suggest(database, cwd, 1, start.lower())}
     if (suggestion_id := _only_match(found, start)) is not None:
         return found[suggestion_id]
     return _decision(database, start, "accepted", "dismissed")

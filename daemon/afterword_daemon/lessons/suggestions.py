@@ -50,8 +50,13 @@ def make_id(*parts: str) -> str:
     return "s" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:7]
 
 
-def suggest(database: sqlite3.Connection, cwd: str | None, min_count: int) -> list[Suggestion]:
-    """Return the open suggestions: teammates' lessons, then those repeated in most sessions."""
+def suggest(
+    database: sqlite3.Connection, cwd: str | None, min_count: int, id_start: str = ""
+) -> list[Suggestion]:
+    """Return the open suggestions: teammates' lessons, then those repeated in most sessions.
+
+    `id_start` saves the work of describing groups with other ids.
+    """
     history = _History(database)
     proposed = list(_proposals(history, cwd))
     groups = history.open_groups(complaints(database, cwd, observations=True))
@@ -63,7 +68,11 @@ def suggest(database: sqlite3.Connection, cwd: str | None, min_count: int) -> li
         groups = [group for group in groups if group not in own]
         _add_complaints(database, suggestion, [each for group in own for each in group])
         found.append(suggestion)
-    found += [_from_group(database, group, cwd) for group in groups if len(group) >= min_count]
+    found += [
+        _from_group(database, group, cwd)
+        for group in groups
+        if len(group) >= min_count and group[0].suggestion_id.startswith(id_start)
+    ]
     found.sort(key=lambda each: (-each.sessions, -each.count, -_last_said(each.quotes), each.id))
     for suggestion in found:
         del suggestion.quotes[_MAX_QUOTES:]
@@ -134,21 +143,26 @@ class _History:
         return [proposed.text, *texts] if proposed else texts
 
     def open_groups(self, said: list[Complaint]) -> list[list[Complaint]]:
-        """Group the complaints that no lesson answers, and leave out the dismissed groups."""
+        """Group the complaints that no lesson answers.
+
+        Leave out a group that was dismissed, or in which most notes are like dismissed ones.
+        """
         words = {each.row_id: keywords(each.note) for each in said}
         for rule in self.lessons:
             answered = self._answered_by(rule, said, words)
             said = [each for each in said if each.row_id not in answered]
-        dismissed: set[int] = set()
+        dismissed: set[tuple[str | None, int | None]] = set()
+        similar: set[int] = set()
         for decision in self.dismissed:
-            dismissed |= _resembling(self.texts_of(decision.suggestion), decision.cwd, said, words)
+            dismissed.update((q.session_id, q.time) for q in self.quotes[decision.suggestion])
+            similar |= _resembling(self.texts_of(decision.suggestion), decision.cwd, said, words)
         positions = similarity.groups([words[each.row_id] for each in said])
         groups = [[said[position] for position in group] for group in positions]
         return [
             group
             for group in groups
-            if group[0].row_id not in dismissed
-            and 2 * sum(each.row_id in dismissed for each in group) <= len(group)
+            if (group[0].session_id or None, group[0].time) not in dismissed
+            and 2 * sum(each.row_id in similar for each in group) <= len(group)
         ]
 
     def is_dismissed(self, proposal: StoredProposal) -> bool:

@@ -127,7 +127,10 @@ def _decide(client: Client, suggestion: Suggestion, cwd: str | None) -> None:
                 accepted = client.request(methods.LESSON_ACCEPT, params)
                 output.say(f"   {_receipt(suggestion, accepted)}")
                 return
-        except (errors.InvalidParams, errors.TooLarge, errors.LessonNotFound) as error:
+        except errors.LessonNotFound:
+            output.say("   An earlier decision already covers this one.")
+            return
+        except (errors.InvalidParams, errors.TooLarge) as error:
             output.warn(f"   {error}")
 
 
