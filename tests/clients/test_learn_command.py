@@ -129,6 +129,7 @@ def test_accepting_all_changes_stays_in_this_project(rpc, cli, project, tmp_path
     assert [each["text"] for each in rpc.call("lesson.list")["lessons"]] == ["A rule of app."]
 
 
+@pytest.mark.slow
 def test_on_a_terminal_learn_goes_on_to_reviewing(rpc, model, project, home):
     other = {"text": "Pin versions.", "quotes": ["s1: we use"], "check": {"adds": ["latest"]}}
     model("pi", json.dumps({"lessons": [RULE, other]}))
