@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import sqlite3
 
@@ -10,6 +11,7 @@ import pytest
 import afterword
 from afterword_schemas.messages import blocks_of, message_of
 from tests.support import agents, logs, needs
+from tests.support.reading import dialogue_of
 from tests.support.wire import RpcError
 
 
@@ -107,7 +109,7 @@ def read_at_once(start, home, folder, session_id):
     return fresh.rpc.events(session_id)
 
 
-@pytest.mark.parametrize("kind", agents.WRITERS)
+@pytest.mark.parametrize("kind", [*agents.WRITERS[:4], needs.slow(agents.OpenCode)])
 def test_an_invented_transcript(kind, start, user_home, tmp_path):
     writer = kind(user_home)
     writer.ask("Run it")
@@ -158,3 +160,15 @@ def test_an_answer_that_grew_before_the_subscription_is_sent_again(daemon, home,
         revised, call = next(events), next(events)
     assert (revised.seq, call.seq, call.type) == (read[-1]["seq"], len(read), "tool/call")
     assert len(blocks_of(message_of(revised.type, revised.data))) == 2
+
+
+def test_a_rewrite_that_only_a_read_notices_does_not_lose_the_session(rpc, user_home):
+    writer = agents.ClaudeCode(user_home).exchange("old question", "yes")
+    rpc.call("daemon.attach", path=str(writer.folder))
+    assert rpc.session_ids() == [writer.id]
+    stamp = writer.path.stat()
+    with writer.path.open("r+b") as file:
+        file.write(writer.path.read_bytes().replace(b"old question", b"new question"))
+    os.utime(writer.path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert rpc.session_ids() == [writer.id]
+    assert dialogue_of(rpc.events(writer.id))[0] == ("user", "new question")

@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 
 from afterword_daemon.index.database import IndexLost, retrying
 from afterword_daemon.index.indexer import catch_up
-from afterword_daemon.index.locate import is_superseded, locate
+from afterword_daemon.index.locate import is_superseded, locate, start_again
 from afterword_daemon.index.log import Log
 from afterword_daemon.index.record import KEPT, OWN, Record
 from afterword_daemon.log import creation
@@ -47,7 +47,8 @@ class Session:
             except Moved:
                 log, self._log = self._log, None
                 if log is not None:
-                    self._catalog.remove(log.record)
+                    # Without a row it would be missing until its folder next changes.
+                    start_again(self._catalog, log.record, log.state.stamp)
                 raise IndexLost from None
             except IndexLost:
                 self._log = None
