@@ -12,6 +12,7 @@ from afterword_cli import command_table
 from afterword_cli.command_table import COMMANDS
 from afterword_cli.terminal import exits
 from afterword_cli.terminal.escaping import harmless
+from afterword_cli.terminal.size import terminal_columns
 from afterword_common.home import resolve_home
 from afterword_schemas import __version__
 
@@ -85,7 +86,7 @@ def _run(name: str | None, words: list[str]) -> int:
         return exits.OK
     parser = argparse.ArgumentParser(
         prog=f"afterword {name}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_formatter,
         allow_abbrev=False,
     )
     command = command_table.load(name, parser)
@@ -101,12 +102,13 @@ def _run(name: str | None, words: list[str]) -> int:
 
 
 def _parse_intermixed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
-    """argparse's intermixed parsing drops a `--` that no operand precedes."""
-    if "--" in words:
-        args, unparsed = parser.parse_known_args(words)
-        if not unparsed:
-            return args
-    return parser.parse_intermixed_args(words)
+    """Try plain parsing first: it is quicker, and keeps a `--` that no operand precedes."""
+    args, unparsed = parser.parse_known_args(words)
+    return parser.parse_intermixed_args(words) if unparsed else args
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    return argparse.RawDescriptionHelpFormatter(prog, width=terminal_columns() - 2)
 
 
 def _overview() -> argparse.ArgumentParser:
@@ -118,7 +120,7 @@ def _overview() -> argparse.ArgumentParser:
             + command_table.listing()
         ),
         epilog=f"`afterword COMMAND --help` says more.\n\nexit codes:\n{exits.HELP}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_formatter,
     )
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     command_table.add_home_flag(parser)

@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Self
 
@@ -125,10 +126,7 @@ class Client(FeedbackCalls, CheckCalls):
         provider: str = "unknown",
     ) -> str:
         """Store a question and its answer durably, and return the answer's message id."""
-        # These two would add a tenth to the start of every command.
-        import uuid
-
-        from afterword import events
+        from afterword import events  # Not at the top, so that commands start sooner.
 
         message_id = str(uuid.uuid4())
         while True:

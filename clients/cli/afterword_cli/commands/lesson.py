@@ -21,13 +21,12 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
-from pathlib import PurePath
 
 from msgspec.structs import asdict
 
 from afterword import Client, errors
 from afterword.paths import folder_filter
-from afterword_cli.lessons import instruction_files, listing, reviewing, trying
+from afterword_cli.lessons import listing, reviewing, trying
 from afterword_cli.terminal import output, selection
 from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
@@ -197,6 +196,8 @@ def _retire(client: Client, args: argparse.Namespace) -> None:
 
 
 def _write(client: Client, args: argparse.Namespace) -> None:
+    from afterword_cli.lessons import instruction_files  # Slow to import, and `list` needs none.
+
     instruction_files.run_write(client, args, _required_project(args, ""))
 
 
@@ -253,11 +254,13 @@ def _report(client: Client, args: argparse.Namespace, verb: str, result: wire.On
     if project and args.cwd is not None and verb != "Retired" and not lesson.path:
         _warn_of_subfolder(folder_filter(args.cwd) or project, project, lesson)
     folders = dict.fromkeys(folder for folder in (project, lesson.cwd) if folder)
+    from afterword_cli.lessons import instruction_files
+
     instruction_files.warn_if_outdated(list(folders), lesson)
 
 
 def _warn_of_subfolder(folder: str, project: str, lesson: wire.Lesson) -> None:
-    if (inside := PurePath(os.path.relpath(folder, project)).as_posix()) != ".":
+    if (inside := os.path.relpath(folder, project).replace(os.sep, "/")) != ".":
         output.warn(
             f"It covers the whole repository, not only {inside}. To limit it: "
             f"afterword lesson edit {lesson.id} --path {shlex.quote(f'/{inside}/')}"

@@ -13,8 +13,11 @@ from typing import Literal, NamedTuple, TextIO
 
 from rich.cells import cell_len, chop_cells
 
+from afterword_cli.terminal.size import terminal_columns
+
 Span = str | tuple[str, str]
 """Plain text, or text with a style such as "bold red"."""
+Cell = str | Sequence[Span]
 
 _STYLE_CODES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4"}
 _COLOR_CODES = {
@@ -52,11 +55,7 @@ class Console:
 
     @cached_property
     def width(self) -> int:
-        if not self.is_terminal:
-            return _PIPE_COLUMNS
-        import shutil
-
-        return shutil.get_terminal_size().columns
+        return terminal_columns() if self.is_terminal else _PIPE_COLUMNS
 
     @cached_property
     def _codes(self) -> dict[str, str]:
@@ -75,22 +74,20 @@ class Console:
         self._stream.write("".join(map(self._styled, spans)) + "\n")
         self._stream.flush()
 
-    def print_table(
-        self, columns: Sequence[Column], rows: Sequence[Sequence[str | Sequence[Span]]]
-    ) -> None:
+    def print_table(self, columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> None:
         """Write a table that fits the width. A cell is a line of text, or spans (not wrapped)."""
         headers = [[(column.header, "bold")] for column in columns]
         widths = [max(map(_cell_width, cells)) for cells in zip(headers, *rows, strict=True)]
         self._narrow(columns, widths)
         lines = []
         for row in (headers, *rows):
-            cells = [
-                [[line] for line in wrap(cell, width)] if isinstance(cell, str) else [cell]
+            cells: list[Sequence[Cell]] = [
+                list(wrap(cell, width)) if isinstance(cell, str) else [cell]
                 for cell, width in zip(row, widths, strict=True)
             ]
             for number in range(max(map(len, cells))):
                 padded = (
-                    self._padded(cell[number] if number < len(cell) else (), column, width)
+                    self._padded(cell[number] if number < len(cell) else "", column, width)
                     for cell, column, width in zip(cells, columns, widths, strict=True)
                 )
                 lines.append(_COLUMN_GAP.join(padded).rstrip())
@@ -105,8 +102,9 @@ class Console:
                 return
             widths[max(wrapping, key=widths.__getitem__)] -= 1
 
-    def _padded(self, spans: Sequence[Span], column: Column, width: int) -> str:
-        text, padding = "".join(map(self._styled, spans)), " " * (width - _cell_width(spans))
+    def _padded(self, cell: Cell, column: Column, width: int) -> str:
+        text = cell if isinstance(cell, str) else "".join(map(self._styled, cell))
+        padding = " " * (width - _cell_width(cell))
         return padding + text if column.justify == "right" else text + padding
 
     def _styled(self, span: Span) -> str:
@@ -117,7 +115,7 @@ class Console:
 
 def wrap(line: str, width: int) -> Iterator[str]:
     """Break a line between words, and inside any word that is wider than `width`."""
-    if cell_len(line) <= width:
+    if _cell_width(line) <= width:
         yield line
         return
     current = ""
@@ -137,6 +135,8 @@ def shorten(line: str, width: int) -> str:
     return line if cell_len(line) <= width else chop_cells(line, max(width - 1, 2))[0] + "…"
 
 
-def _cell_width(cell: str | Sequence[Span]) -> int:
-    spans = [cell] if isinstance(cell, str) else cell
-    return sum(cell_len(span if isinstance(span, str) else span[0]) for span in spans)
+def _cell_width(cell: Cell) -> int:
+    text = (
+        cell if isinstance(cell, str) else "".join(s if isinstance(s, str) else s[0] for s in cell)
+    )
+    return len(text) if text.isascii() else cell_len(text)

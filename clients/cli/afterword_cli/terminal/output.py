@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from afterword_cli.terminal.console import Column, Console, Span
+from afterword_cli.terminal.console import Cell, Column, Console
 from afterword_cli.terminal.escaping import harmless, one_line
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
@@ -66,7 +66,7 @@ def warn_of(problems: list[Problem]) -> None:
         warn(f"{len(problems) - _SHOWN_PROBLEMS} more problems are listed with --json.")
 
 
-def print_table(columns: Sequence[Column], rows: Iterable[Iterable[str | Sequence[Span]]]) -> None:
+def print_table(columns: Sequence[Column], rows: Iterable[Iterable[Cell]]) -> None:
     """Print a table. A cell that is a string is escaped and put on one line."""
     escaped = [[one_line(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     out.print_table(columns, escaped)
