@@ -71,7 +71,7 @@ class Summary(Result):
     """A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.
 
     `model` gave the latest answer. `kept` marks Afterword's copy of a conversation whose agent no
-    longer has it.
+    longer has it. `repository` is the main checkout of the session's git repository.
     """
 
     header: Header
@@ -84,6 +84,7 @@ class Summary(Result):
     agent: str | None = None
     model: str | None = None
     kept: bool | None = None
+    repository: str | None = None
 
 
 class SessionParams(Params):

@@ -94,7 +94,7 @@ def test_a_lesson_is_made_from_a_call_in_a_transcript(open_tab, rpc, claude, exp
     button(call, "Make a lesson from this").dblclick()
     dialog = page.get_by_role("dialog")
     expect(dialog.get_by_label("Pattern")).to_have_value("npm install")
-    expect(dialog.locator(".total")).to_have_text("2 calls, in 1 of 1 conversation")
+    expect(dialog.locator(".total")).to_have_text("2 calls, in 1 of 1 session")
     page.keyboard.type("Use pnpm, dude.")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".lesson-mark")).to_have_count(2)

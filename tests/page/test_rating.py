@@ -145,6 +145,7 @@ def test_the_digest_is_what_the_installed_hook_sends(
         shown = digest.locator("pre").text_content()
         sent = subprocess.check_output(command, shell=True, input=json.dumps(event), text=True)
         assert json.loads(sent)["hookSpecificOutput"]["additionalContext"] == shown
+        claude.exchange("Go on", "Done.")
         expect(digest).to_have_text("Nothing waits.")
 
     rpc.call("daemon.attach", path=str(claude.folder))

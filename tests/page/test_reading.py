@@ -111,9 +111,13 @@ def test_a_message_written_block_by_block_is_the_same_live_and_reloaded(
             claude.piece(f"m{step}", use)
             claude.user([{"type": "tool_result", "tool_use_id": call, "content": "ok"}])
             expect(calls.last).to_have_text(call)
+            calls.last.click()
     claude.answer("Done.")
     expect(page.locator(".prose").last).to_have_text("Done.")
     expect(calls).to_have_text(["0a", "0b", "1a", "1b"])
+    expect(page.locator(".tool[open] .result pre")).to_have_text(["ok"] * 4)
+    for call in calls.all():
+        call.click()
     live = page.locator(".messages").inner_text()
     page.reload()
     expect(page.locator(".messages")).to_have_text(live, use_inner_text=True)
@@ -254,6 +258,22 @@ def test_the_list_groups_filters_marks_and_folds(open_tab, rpc, user_home, expec
     side.get_by_label("Period").select_option("1d")
     page.reload()
     expect(titles).to_have_text(["把安装指南翻译成中文"])
+
+
+def test_a_worktree_is_listed_under_its_repository(open_tab, rpc, user_home, expect):
+    git_dir = user_home / "app/.git/worktrees/topic"
+    git_dir.mkdir(parents=True)
+    (git_dir / "commondir").write_text("../..")
+    (user_home / "topic").mkdir()
+    (user_home / "topic/.git").write_text(f"gitdir: {git_dir}")
+    for folder in ("app", "topic", "other"):
+        rpc.create(folder, turn(1, f"In {folder}"), cwd=str(user_home / folder))
+    side = open_tab().locator("#sidebar")
+    expect(side.get_by_label("Project").locator("option")).to_have_text(
+        ["All projects", "app", "other"]
+    )
+    side.get_by_label("Project").select_option(label="app")
+    expect(side.locator(".title")).to_have_text(["In topic", "In app"])
 
 
 def test_a_long_list_draws_only_what_is_in_view_and_loses_no_click(open_tab, rpc, dsh, expect):

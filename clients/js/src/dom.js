@@ -42,16 +42,32 @@ export function showAlert(target, content) {
 }
 
 /**
- * Creates a button that ignores the second click of a double click. The first click may have
- * moved this button under the pointer.
+ * Creates a button for which a double click is one click. The action may change what lies under
+ * the pointer, so the second click must not reach that either.
  * @param {Node | string} label
  * @param {() => unknown} action
  * @param {string} [kind] Its class.
  */
 export function button(label, action, kind) {
   /** @param {MouseEvent} event */
-  const onclick = ({ detail }) => detail > 1 || action();
+  const onclick = ({ detail }) => {
+    if (detail === 1) ignoreRestOfDoubleClick();
+    action();
+  };
   return element("button", { type: "button", class: kind, onclick }, label);
+}
+
+function ignoreRestOfDoubleClick() {
+  const ended = new AbortController();
+  /** @param {MouseEvent} event */
+  const ignore = (event) => {
+    if (event.detail <= 1) return ended.abort();
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of /** @type {const} */ (["mousedown", "click"])) {
+    addEventListener(type, ignore, { capture: true, signal: ended.signal });
+  }
 }
 
 /**

@@ -58,6 +58,10 @@ export class LessonCard {
     else this.#draw();
   }
 
+  get lesson() {
+    return this.#lesson;
+  }
+
   get retired() {
     return Boolean(this.#lesson.retiredAt);
   }

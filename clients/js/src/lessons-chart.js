@@ -47,6 +47,7 @@ export function matchChart(days, addedAt, onClick) {
       "figcaption",
       {},
       element("span", {}, day(bars[0].period.since)),
+      element("span", { class: "legend" }, words.added),
       element("span", {}, words.today),
     ),
   );

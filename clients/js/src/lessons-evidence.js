@@ -89,7 +89,12 @@ export class CallList {
    */
   #item({ sessionId, seq, callId, kind, text, path, outcome, title, agent, time }, at) {
     const words = lessonWords();
-    const call = element("code", {}, kind === "finish" && `${words.finished} `, text || path);
+    const call = element(
+      "code",
+      { title: text },
+      kind === "finish" && `${words.finished} `,
+      text || path,
+    );
     const badge = element("span", { class: `badge ${outcome}` }, words.outcomes[outcome]);
     const content = [
       element("span", { class: "line" }, call, outcome !== "ran" && badge),

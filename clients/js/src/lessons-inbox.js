@@ -12,7 +12,9 @@ import { Stored } from "./stored.js";
 
 /** @import { Params } from "./lessons-form.js" */
 /** @import { Host } from "./lessons.js" */
-/** @import { OneLesson, Suggestion } from "./protocol.js" */
+/** @import { Lesson, OneLesson, Suggestion } from "./protocol.js" */
+
+/** @typedef {Host & {lesson(id?: string): Lesson | undefined}} InboxHost */
 
 const FIRST_CALLS = 5;
 
@@ -28,10 +30,10 @@ export class Inbox {
   #decided = [];
   /** @type {SuggestionRow | undefined} The row that keys act on. */
   #current;
-  #list = element("ul", { class: "inbox" });
+  #list = element("ul", { class: "inbox", hidden: true });
   #empty = element(
     "div",
-    { class: "empty" },
+    { class: "empty", hidden: true },
     element("h2", {}, this.#words.noSuggestions),
     quiet(this.#words.noSuggestionsHint),
   );
@@ -39,7 +41,7 @@ export class Inbox {
 
   element = element("div", {}, this.#hints, this.#list, this.#empty);
 
-  /** @param {Host} host */
+  /** @param {InboxHost} host */
   constructor(host) {
     this.#host = host;
   }
@@ -122,7 +124,7 @@ export class Inbox {
       ([keys, label]) =>
         element("span", {}, ...[...keys].map((key) => element("kbd", {}, key)), label),
     );
-    return element("p", { class: "key-hints" }, ...hints);
+    return element("p", { class: "key-hints", hidden: true }, ...hints);
   }
 }
 
@@ -147,7 +149,7 @@ class SuggestionRow {
   element = element("li", { class: "suggestion", tabindex: -1 });
 
   /**
-   * @param {Host} host
+   * @param {InboxHost} host
    * @param {Suggestion} suggestion
    * @param {() => void} onDecided
    */
@@ -291,7 +293,9 @@ class SuggestionRow {
     const suggestion = this.#suggestion;
     const { source, change, cwd, count, sessions, matches, matchesSince } = suggestion;
     const quotes = suggestion.quotes.length ? suggestion.quotes : suggestion.entries.map(quoteOf);
-    const shown = this.#unfolded === "quotes" ? quotes : quotes.slice(0, 1);
+    const sample = quotes.filter(({ text }) => text !== suggestion.text).slice(0, 1);
+    const shown = this.#unfolded === "quotes" ? quotes : sample;
+    const present = change === "edit" && this.#host.lesson(suggestion.lessonId)?.text;
     return [
       element(
         "div",
@@ -307,6 +311,9 @@ class SuggestionRow {
           matches !== undefined && this.#toggle("calls", words.pastMatches(matches, matchesSince)),
         ),
       ),
+      present &&
+        present !== suggestion.text &&
+        element("p", { class: "related" }, words.replaces, " ", element("q", {}, present)),
       element("ul", { class: "quotes" }, ...shown.map((quote) => quoteItem(this.#host, quote))),
       this.#unfolded === "calls" && element("div", { class: "detail" }, this.#calls.element),
     ];

@@ -46,7 +46,7 @@ const en = {
   scope: "Applies to",
   everywhere: "All projects",
   check: "Check",
-  checkHint: "Optional. It catches the calls that break the lesson.",
+  checkHint: "Optional. A call that meets any condition breaks the lesson.",
   addCondition: "Add a condition",
   removeCondition: "Remove this condition",
   condition: "Condition",
@@ -82,12 +82,10 @@ const en = {
   conflict: "This lesson was changed elsewhere, so yours is not saved. It is now:",
   overwrite: "Save my changes anyway",
   replay: "Past calls that this matches",
-  noMatches: /** @type {Counted} */ (
-    (of) => `No past call matches, in ${plural(of, "conversation")}.`
-  ),
+  noMatches: /** @type {Counted} */ ((of) => `No past call matches, in ${plural(of, "session")}.`),
   /** @type {(calls: number, sessions: number, of: number) => string} */
   matches: (calls, sessions, of) =>
-    `${plural(calls, "call")}, in ${sessions.toLocaleString("en")} of ${plural(of, "conversation")}`,
+    `${plural(calls, "call")}, in ${sessions.toLocaleString("en")} of ${plural(of, "session")}`,
   more: "Show more",
 
   notChecked: "Not checked",
@@ -99,7 +97,7 @@ const en = {
     retried: "Calls that were stopped, and went through on a second try",
   },
   /** @type {(sessions: number, of: number) => string} */
-  inSessions: (sessions, of) => `in ${sessions} of ${plural(of, "session")}`,
+  inSessions: (sessions, of) => (of ? `in ${sessions} of ${plural(of, "session")}` : "no sessions"),
   chart: "Matching calls over time",
   /** @type {(matches: number, stopped: number) => string} */
   bar: (matches, stopped) => `${plural(matches, "call")}, ${stopped} stopped`,
@@ -122,8 +120,10 @@ const en = {
     repository: "The repository",
   },
   changes: { edit: "Changes a lesson", retire: "Retires a lesson" },
+  replaces: "It now reads:",
   /** @type {(count: number, sessions: number) => string} */
-  said: (count, sessions) => `${plural(count, "time")} in ${plural(sessions, "session")}`,
+  said: (count, sessions) =>
+    count > 1 ? `said ${count} times in ${plural(sessions, "session")}` : "said once",
   /** @type {(matches: number, since?: number) => string} */
   pastMatches: (matches, since) =>
     plural(matches, "past call") + (since ? `, ${since} after you said so` : ""),
@@ -169,7 +169,7 @@ const zh = {
   scope: "适用范围",
   everywhere: "全部项目",
   check: "检查",
-  checkHint: "可选。用来发现违反这条经验的调用。",
+  checkHint: "可选。满足任一条件的调用即视为违反。",
   addCondition: "添加条件",
   removeCondition: "移除这个条件",
   condition: "条件",
@@ -205,8 +205,8 @@ const zh = {
   conflict: "这条经验已在别处更改，你的修改尚未保存。当前为：",
   overwrite: "仍然保存我的修改",
   replay: "历史上匹配的调用",
-  noMatches: (of) => `${of} 段对话中没有匹配的调用。`,
-  matches: (calls, sessions, of) => `${calls} 次调用，出现在 ${of} 段对话中的 ${sessions} 段`,
+  noMatches: (of) => `${of} 个会话中没有匹配的调用。`,
+  matches: (calls, sessions, of) => `${calls} 次调用，出现在 ${of} 个会话中的 ${sessions} 个`,
   more: "显示更多",
 
   notChecked: "未设检查",
@@ -217,7 +217,7 @@ const zh = {
     stopped: "被拦下且没有再试的调用",
     retried: "被拦下后再试并通过的调用",
   },
-  inSessions: (sessions, of) => `${sessions}/${of} 个会话`,
+  inSessions: (sessions, of) => (of ? `${sessions}/${of} 个会话` : "没有会话"),
   chart: "匹配的调用随时间的变化",
   bar: (matches, stopped) => `${matches} 次调用，拦下 ${stopped} 次`,
   added: "添加经验",
@@ -238,6 +238,7 @@ const zh = {
     repository: "代码仓库",
   },
   changes: { edit: "修改一条经验", retire: "停用一条经验" },
+  replaces: "当前内容：",
   said: (count, sessions) => `${sessions} 个会话中共 ${count} 次`,
   pastMatches: (matches, since) =>
     `${matches} 次历史调用` + (since ? `，其中 ${since} 次在你提出之后` : ""),

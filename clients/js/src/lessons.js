@@ -42,6 +42,8 @@ import { coalesced, followLessons, keepUntil } from "./live.js";
 const NEW_DRAFT = "new";
 // The inbox is not paged. Further suggestions appear as these are decided.
 const MAX_SUGGESTIONS = 200;
+// A working agent changes its session many times a second.
+const SESSION_CHANGES_MS = 3000;
 
 export class Lessons {
   #options;
@@ -49,15 +51,16 @@ export class Lessons {
   #words = lessonWords();
   /** @type {Map<string, LessonCard>} Newest first. */
   #cards = new Map();
-  #suggestions = 0;
+  /** @type {number | undefined} How many there are, once they are loaded. */
+  #suggestions;
   #inbox;
   #tabs = element("div", { class: "tabs", role: "group", "aria-label": this.#words.lists });
-  #failure = element("div");
+  #failures = { lessons: element("div"), suggestions: element("div") };
   #adding = element("div", { class: "lesson adding", hidden: true });
   #list = element("div");
   #empty = element("div", { class: "empty", hidden: true });
-  #reloadLessons = coalesced(() => this.#showFailureOf(this.#loadLessons()));
-  #reloadSuggestions = coalesced(() => this.#showFailureOf(this.#loadSuggestions()));
+  #reloadLessons = coalesced(() => this.#tryLoading("lessons"));
+  #reloadSuggestions = coalesced(() => this.#tryLoading("suggestions"));
 
   element = element("div", { class: "lessons", tabindex: -1 });
 
@@ -65,10 +68,10 @@ export class Lessons {
   constructor(options) {
     this.#options = options;
     this.#state = options.state ?? {};
-    this.#inbox = new Inbox(options);
+    this.#inbox = new Inbox({ ...options, lesson: (id = "") => this.#cards.get(id)?.lesson });
   }
 
-  /** Resolves once the lessons are shown. Throws if the daemon cannot be reached. */
+  /** Resolves once the lessons and suggestions are shown. Throws if the daemon cannot be reached. */
   async start() {
     const { client, signal } = this.#options;
     const reload = () => [this.#reloadLessons(), this.#reloadSuggestions()];
@@ -77,12 +80,14 @@ export class Lessons {
       followLessons(client, ["matched", "stopped"], this.#reloadLessons, signal),
       // Thumbs-downs are counted beside lessons, and grouped into suggestions.
       keepUntil(signal, client.subscribeFeedback({}, reload)),
+      // A replay also finds calls that no hook reported, as in a folder that is being attached.
+      keepUntil(signal, client.watch({}, coalesced(reload, SESSION_CHANGES_MS))),
     ]);
-    await Promise.all([this.#loadLessons(), this.#loadSuggestions()]);
+    await this.#loadLessons();
     const add = button(this.#words.newLesson, () => this.#add(), "primary");
     this.element.append(
       element("div", { class: "toolbar" }, this.#tabs, add),
-      this.#failure,
+      ...Object.values(this.#failures),
       this.#adding,
       this.#list,
       this.#empty,
@@ -90,6 +95,7 @@ export class Lessons {
     );
     if (draftOf(NEW_DRAFT).value) this.#openForm();
     addEventListener("keydown", (event) => this.#press(event), { signal });
+    await this.#tryLoading("suggestions");
   }
 
   /** @param {Tab} tab */
@@ -120,12 +126,15 @@ export class Lessons {
     this.#draw();
   }
 
-  /** @param {Promise<void>} loading */
-  async #showFailureOf(loading) {
-    const retry = () => [this.#reloadLessons(), this.#reloadSuggestions()];
-    await loading.then(
-      () => redraw(this.#failure),
-      (error) => redraw(this.#failure, problem(error), button(this.#words.retry, retry)),
+  /**
+   * Loads a list, and shows any failure with a button to try again.
+   * @param {"lessons" | "suggestions"} list
+   */
+  async #tryLoading(list) {
+    const retry = button(this.#words.retry, () => this.#tryLoading(list), "link");
+    await (list === "lessons" ? this.#loadLessons() : this.#loadSuggestions()).then(
+      () => redraw(this.#failures[list]),
+      (error) => redraw(this.#failures[list], problem(error), retry),
     );
   }
 
@@ -157,7 +166,7 @@ export class Lessons {
 
   /**
    * Updates the tabs in place, so that a click that is under way still lands.
-   * @param {Record<Tab, number>} counts
+   * @param {Record<Tab, number | undefined>} counts
    * @param {Tab} shown
    */
   #drawTabs(counts, shown) {
@@ -167,7 +176,7 @@ export class Lessons {
         this.#tabs.appendChild(button(this.#words.tabs[tab], () => this.show(tab)));
       control.ariaPressed = String(tab === shown);
       const count = control.lastElementChild ?? control.appendChild(element("small"));
-      count.textContent = ` ${number(counts[tab])}`;
+      count.textContent = counts[tab] === undefined ? "" : ` ${number(counts[tab])}`;
     }
   }
 

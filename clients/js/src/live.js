@@ -9,14 +9,14 @@ const BURST_MS = 150;
  * Returns a function that runs `work` shortly, once for a burst of calls and never twice at once.
  * @param {() => unknown} work It shows its own failures.
  */
-export function coalesced(work) {
+export function coalesced(work, delayMs = BURST_MS) {
   let due = false;
   let running = Promise.resolve();
   return () => {
     if (due) return running;
     due = true;
     running = running.then(async () => {
-      await new Promise((resolve) => setTimeout(resolve, BURST_MS));
+      await new Promise((resolve) => setTimeout(resolve, delayMs));
       due = false;
       await Promise.resolve().then(work).catch(reportError);
     });

@@ -429,6 +429,7 @@ export const AGENT_VARIABLES = [
 /**
  * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.  `model` gave
  * the latest answer. `kept` marks Afterword's copy of a conversation whose agent no longer has it.
+ * `repository` is the main checkout of the session's git repository.
  * @typedef {{
  *   header: Header,
  *   updatedAt: number,
@@ -440,6 +441,7 @@ export const AGENT_VARIABLES = [
  *   agent?: string,
  *   model?: string,
  *   kept?: boolean,
+ *   repository?: string,
  * }} Summary
  */
 

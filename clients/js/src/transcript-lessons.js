@@ -15,6 +15,7 @@ export class CallLessons {
   #sessionId;
   #cwd;
   #root;
+  #keepScroll;
   /** @type {Map<string, SessionAction[]>} By call id. One call may edit several files. */
   #actions = new Map();
   /** @type {WeakMap<Element, string>} What each call's element shows. */
@@ -27,12 +28,14 @@ export class CallLessons {
    * @param {Host} host
    * @param {{id: string, cwd?: string}} session
    * @param {HTMLElement} root It holds the calls, each with a `data-call`.
+   * @param {(change: () => void) => void} keepScroll Runs a change of the transcript's height.
    */
-  constructor(host, { id, cwd }, root) {
+  constructor(host, { id, cwd }, root, keepScroll) {
     this.#host = host;
     this.#sessionId = id;
     this.#cwd = cwd;
     this.#root = root;
+    this.#keepScroll = keepScroll;
   }
 
   /**
@@ -66,7 +69,7 @@ export class CallLessons {
     for (const action of reply.actions) {
       this.#actions.set(action.callId, [...(this.#actions.get(action.callId) ?? []), action]);
     }
-    this.draw();
+    this.#keepScroll(() => this.draw());
   }
 
   /**
@@ -88,17 +91,18 @@ export class CallLessons {
     const matches = new Map(
       actions.flatMap(({ lessons }) => lessons).map((match) => [match.lessonId, match]),
     );
-    while (call.nextElementSibling?.matches(".lesson-mark")) call.nextElementSibling.remove();
+    call.querySelector(".lesson-marks")?.remove();
     const marks = [...matches.values()].map(({ outcome, text }) =>
       element(
-        "p",
+        "span",
         { class: `lesson-mark ${outcome}` },
         element("b", {}, words.marks[outcome]),
         " ",
         text,
       ),
     );
-    call.after(...marks);
+    const line = element("span", { class: "lesson-marks" }, ...marks);
+    if (marks.length) call.firstElementChild?.append(line);
   }
 
   /** @param {SessionAction[]} actions */

@@ -1,7 +1,7 @@
 // Turns the rows of one session into elements. A tool's result goes under its call, whichever of
 // the two is loaded first.
 
-import { element } from "./dom.js";
+import { element, setChildren } from "./dom.js";
 import { languageOf } from "./language.js";
 import {
   blocksOf,
@@ -49,6 +49,9 @@ export class RowViews {
   /** @type {Map<string, {view: HTMLElement, seq: number, message: Json}>} Those without a call. */
   #results = new Map();
 
+  /** @type {WeakMap<Element, Json>} The block that each part of an answer shows. */
+  #blocks = new WeakMap();
+
   words = TRANSCRIPT_WORDS[this.#language];
 
   /** @param {{client: Transport, render: Render, sessionId: string, cwd?: string}} session */
@@ -64,12 +67,30 @@ export class RowViews {
     const rendered = await this.#render(rows);
     const earlierResults = [...this.#results];
     const views = rows.flatMap((row) => this.#view(row, rendered) ?? []);
-    for (const [callId, { view, seq, message }] of earlierResults) {
+    this.#joinAll(earlierResults);
+    return views;
+  }
+
+  /**
+   * Updates an answer that has grown since it was shown.
+   * @param {HTMLElement} view
+   * @param {Row} row
+   */
+  async revise(view, row) {
+    this.#fillAnswer(view, { message: {}, ...row }, await this.#render([row]));
+    this.#joinAll([...this.#results]);
+  }
+
+  /**
+   * Moves results that have lines of their own under their calls, where those are now loaded.
+   * @param {[callId: string, result: {view: HTMLElement, seq: number, message: Json}][]} results
+   */
+  #joinAll(results) {
+    for (const [callId, { view, seq, message }] of results) {
       if (!this.#join(message, seq)) continue;
       view.remove();
       this.#results.delete(callId);
     }
-    return views;
   }
 
   /**
@@ -155,23 +176,47 @@ export class RowViews {
    */
   #answer(message, seq, time, rendered) {
     const { client: transport, sessionId } = this.#session;
-    const parts = blocksOf(message).map((block) => this.#part(block, seq, rendered.get(block)));
     const thumbs = typeof message.id === "string" && document.createElement("afterword-rating");
-    const model = knownModel(message.source?.model);
     const view = element(
       "article",
       { class: "assistant", "data-seq": seq, tabindex: -1 },
-      element("div", { class: "parts" }, ...parts),
+      element("div", { class: "parts" }),
       element(
         "footer",
         {},
         thumbs && Object.assign(thumbs, { sessionId, messageId: message.id, transport }),
-        element("span", { class: "byline" }, model && element("span", {}, model), this.#time(time)),
+        element("span", { class: "byline" }),
       ),
+    );
+    this.#fillAnswer(view, { message, seq, time }, rendered);
+    return view;
+  }
+
+  /**
+   * Shows an answer's content. Parts that are already shown stay as they are, unfolded or not.
+   * @param {HTMLElement} view
+   * @param {{message: Json, seq: number, time: number}} row
+   * @param {Map<Json, any>} rendered
+   */
+  #fillAnswer(view, { message, seq, time }, rendered) {
+    const [body, footer] = view.children;
+    const shown = [...body.children];
+    const parts = blocksOf(message).flatMap((block) => {
+      const at = shown.findIndex(
+        (part) => JSON.stringify(this.#blocks.get(part)) === JSON.stringify(block),
+      );
+      const part = at < 0 ? this.#part(block, seq, rendered.get(block)) : shown.splice(at, 1)[0];
+      if (part) this.#blocks.set(part, block);
+      return part ?? [];
+    });
+    setChildren(body, parts);
+    const model = knownModel(message.source?.model);
+    footer.lastElementChild?.replaceChildren(
+      model ? element("span", {}, model) : "",
+      this.#time(time),
     );
     view.classList.toggle("answer", isAnswer(message));
     view.classList.toggle("step", !isAnswer(message) || blocksOf(message, "tool-call").length > 0);
-    return view;
   }
 
   /**

@@ -149,8 +149,14 @@ export class Transcript {
     this.#later.hidden = true;
     for (const part of [this.#notice, this.#streaming]) part.replaceChildren();
     const { open = () => {}, projects } = this.#options;
+    const { repository, header } = this.#summary;
     const host = { client, open, projects };
-    this.#lessons = new CallLessons(host, this.#summary.header, this.#messages);
+    this.#lessons = new CallLessons(
+      host,
+      { id: sessionId, cwd: repository ?? header.cwd },
+      this.#messages,
+      (change) => this.#stayingAtEnd(change),
+    );
     this.#lessons.follow(this.#following.signal);
     if (!place) {
       this.element.scrollTop = this.element.scrollHeight;
@@ -181,7 +187,10 @@ export class Transcript {
     );
     call?.classList.add("found");
     call?.toggleAttribute("open", true);
-    (call ?? found).scrollIntoView({ block: "start" });
+    const reveal = () => (call ?? found).scrollIntoView({ block: "start" });
+    // A call gets its content when it has opened, and only then is there room to scroll.
+    call?.addEventListener("toggle", reveal, { once: true });
+    reveal();
   }
 
   /**
@@ -245,12 +254,30 @@ export class Transcript {
     };
     this.#reader = new RowReader();
     const subscribing = client.subscribe(
-      { sessionId, fromSeq: this.#nextSeq },
-      ({ events }) => this.#inTurn(() => this.#append(events)),
+      { sessionId, fromSeq: this.#nextSeq, revisions: true },
+      ({ revised, events }) =>
+        this.#inTurn(async () => {
+          if (revised) await this.#revise(revised);
+          await this.#append(events);
+        }),
       { onEnd: (code) => this.#ended(code), onResume: () => this.#inTurn(check) },
     );
     await keepUntil(signal, subscribing);
     if (!signal.aborted) await check();
+  }
+
+  /** @param {Event} event An answer that its agent has added to. */
+  async #revise(event) {
+    const [row] = new RowReader().read([event]);
+    if (!row || row.seq < this.#firstSeq) return;
+    const view = this.#messages.querySelector(`article.assistant[data-seq="${row.seq}"]`);
+    // It had no content before, and so has no place among the rows yet.
+    if (!(view instanceof HTMLElement)) return this.#reload();
+    const atEnd = this.#atEnd;
+    await this.#views.revise(view, row);
+    if (this.#lastRow?.seq === row.seq) this.#lastRow = row;
+    if (atEnd) this.element.scrollTop = this.element.scrollHeight;
+    if (view.querySelector("[data-call]")) this.#lessons?.reload();
   }
 
   /** @param {Event[]} events */
@@ -258,13 +285,23 @@ export class Transcript {
     const rows = this.#reader.read(events);
     const views = await this.#views.of(rows);
     this.#lastRow = rows.at(-1) ?? this.#lastRow;
-    const atEnd = this.#atEnd;
-    setText(this.#streaming, this.#reader.streamed);
-    this.#messages.append(...views);
-    if (atEnd) this.element.scrollTop = this.element.scrollHeight;
+    this.#stayingAtEnd(() => {
+      setText(this.#streaming, this.#reader.streamed);
+      this.#messages.append(...views);
+    });
     if (!views.length) return;
     this.#cursor.keepInView();
     if (views.some((view) => view.querySelector("[data-call]"))) this.#lessons?.reload();
+  }
+
+  /**
+   * Runs a change, and scrolls to the end if the reader was there.
+   * @param {() => void} change
+   */
+  #stayingAtEnd(change) {
+    const atEnd = this.#atEnd;
+    change();
+    if (atEnd) this.element.scrollTop = this.element.scrollHeight;
   }
 
   /** @param {string} code */

@@ -90,11 +90,13 @@ class Catalog:
 
     def summary(self, record: Record) -> Summary:
         summary = record.summary()
-        if self._moves and record.header is not None:
-            header = record.header_fields()
-            if (folder := self.folder_of(header)) != header.cwd:
-                fields = {**codec.decode(record.header), "cwd": folder}
-                summary.header = codec.splice(codec.encode(fields))
+        header = record.header_fields()
+        if (folder := self.folder_of(header)) != header.cwd:
+            fields = {**codec.decode(record.header or b"{}"), "cwd": folder}
+            summary.header = codec.splice(codec.encode(fields))
+        summary.repository = (
+            projects.known.repository_folder(projects.key(folder)) if folder else None
+        )
         return summary
 
     def copies_of(self, session_id: str) -> list[Record]:

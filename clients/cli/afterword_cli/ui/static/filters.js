@@ -2,7 +2,7 @@
 
 import { setQuery } from "./address.js";
 import { catalog } from "./catalog.js";
-import { DAY_MS, agentName, projectName } from "./format.js";
+import { DAY_MS, agentName, projectName, projectOf } from "./format.js";
 import { element } from "./lib/dom.js";
 import { ratingWords, words } from "./text/words.js";
 
@@ -98,7 +98,10 @@ export function matcher(chosen) {
   return (summary) =>
     summary.updatedAt >= since &&
     (!agent || summary.agent === agent) &&
-    (!project || Boolean(summary.header.cwd && folder(summary.header.cwd).startsWith(project)));
+    (!project ||
+      [summary.repository, summary.header.cwd].some(
+        (path) => path && folder(path).startsWith(project),
+      ));
 }
 
 /**
@@ -108,7 +111,7 @@ export function matcher(chosen) {
 export function projects() {
   /** @type {Options} */
   const named = [];
-  let paths = known(({ header }) => header.cwd);
+  let paths = known(projectOf);
   for (let folders = 1; paths.length && folders < 4; folders++) {
     const names = paths.map((path) => projectName(path, folders));
     const counts = new Map();

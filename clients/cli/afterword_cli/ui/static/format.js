@@ -32,6 +32,14 @@ export function projectName(path, folders = 1) {
   return path ? folderName(path, folders) : words.none.project;
 }
 
+/**
+ * Returns the folder that names a session's project. All checkouts of a repository share one.
+ * @param {import("./lib/protocol.js").Summary} summary
+ */
+export function projectOf({ repository, header }) {
+  return repository ?? header.cwd;
+}
+
 /** @param {string | null | undefined} agent */
 export function agentName(agent) {
   return agent ? (AGENTS.get(agent) ?? agent) : words.none.agent;

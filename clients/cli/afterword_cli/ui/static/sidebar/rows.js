@@ -1,7 +1,7 @@
 // The lines of the list of sessions: groups, their sessions, and subagents under their parents.
 
 import { projects } from "../filters.js";
-import { DAY_MS, agentName } from "../format.js";
+import { DAY_MS, agentName, projectOf } from "../format.js";
 import { language, words } from "../text/words.js";
 
 /** @import { Summary } from "../lib/protocol.js" */
@@ -71,7 +71,7 @@ function labeller(groupBy) {
   if (groupBy === "agent") return ({ agent }) => agentName(agent);
   if (groupBy === "project") {
     const names = new Map(projects());
-    return ({ header }) => names.get(header.cwd ?? "") ?? words.none.project;
+    return (summary) => names.get(projectOf(summary) ?? "") ?? words.none.project;
   }
   const today = new Date().setHours(0, 0, 0, 0);
   const yesterday = new Date(today - 1).setHours(0, 0, 0, 0);

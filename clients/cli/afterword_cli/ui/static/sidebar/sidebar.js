@@ -3,7 +3,16 @@
 import { currentAddress, sessionLink } from "../address.js";
 import { catalog } from "../catalog.js";
 import { choice, chosenIn, facet, matcher } from "../filters.js";
-import { facts, number, otherAgent, projectName, quiet, verdict, when } from "../format.js";
+import {
+  facts,
+  number,
+  otherAgent,
+  projectName,
+  projectOf,
+  quiet,
+  verdict,
+  when,
+} from "../format.js";
 import { giveKeys } from "../keys.js";
 import { element } from "../lib/dom.js";
 import { Stored } from "../lib/stored.js";
@@ -157,7 +166,8 @@ function draw(row, item) {
  * @param {Summary} summary
  * @param {{positive: number, negative: number} | undefined} rated
  */
-function lines({ header, title, agent, updatedAt }, rated) {
+function lines(summary, rated) {
+  const { header, title, agent, updatedAt } = summary;
   const marks = /** @type {const} */ (["positive", "negative"]).map((rating) =>
     rated?.[rating] ? verdict(rating, rated[rating]) : undefined,
   );
@@ -168,6 +178,6 @@ function lines({ header, title, agent, updatedAt }, rated) {
       element("span", { class: "title" }, title || header.id),
       ...marks,
     ),
-    facts(projectName(header.cwd), otherAgent(agent), when(updatedAt)),
+    facts(projectName(projectOf(summary)), otherAgent(agent), when(updatedAt)),
   ];
 }
