@@ -18,6 +18,7 @@ COMMANDS = {
             'bash -euo pipefail -c "cd a; sh -c \\"npm install\\""',
             "bash <<EOF\nnpm install\nEOF",
             "eval 'npm install'",
+            "sh <<< 'npm install'",
             "echo $(npm install)",
             'echo "`npm install`"',
             "cat <<EOF\n$(npm install)\nEOF",
@@ -60,7 +61,12 @@ COMMANDS = {
     ),
     "rm -rf": (
         ["rm -fr x", "rm -r -f x", "xargs -n 1 rm -rf", "find . -exec rm -rfv {} \\;"],
-        ["rm -r x", "git rm -rf x", "find . -exec rm -r {} + -follow"],
+        [
+            "rm -r x",
+            "git rm -rf x",
+            "find . -exec rm -r {} + -follow",
+            "rm; find" + " -exec find" * 99,
+        ],
     ),
     "rm *.csv": (["rm a.txt data/b.csv"], ["rm a.txt", "rm a.txt > b.csv"]),
     "rm node_modules": (["rm -r dist ./node_modules/"], ["rm node_modules.txt"]),
@@ -77,6 +83,7 @@ COMMANDS = {
     "prettier --write": (["npx -y prettier --write .", "pnpm -C a exec prettier --write"], []),
     "scripts/ship.sh": (["./scripts/ship.sh", "bash /a/scripts/ship.sh"], ["./ship.sh"]),
     "sed -i": (["sed -i.bak s/a/b/ c"], ["sed -n 1p c | grep -i x"]),
+    "rm 家.txt": (["echo {\U00031860; rm '家'.txt"], ["rm 国.txt"]),
     "sudo": (["sudo ls"], ["man sudo"]),
 }
 PATCH = """*** Begin Patch

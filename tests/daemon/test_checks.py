@@ -244,3 +244,14 @@ def test_a_bad_check_is_neither_saved_nor_tried(rpc, project):
         with pytest.raises(RpcError, match="regular expression 'panic\\('"):
             rpc.call(method, cwd=str(project), adds=["panic("], **params)
     assert rpc.call("lesson.list")["lessons"] == []
+
+
+def test_a_merge_brings_what_was_stopped(start, daemon, agent, add, project, tmp_path):
+    add(command=["npm"])
+    agent.call(*NPM)
+    daemon.stop()
+    other = start(home=tmp_path / "other").rpc
+    other.call("lesson.add", text="Use pnpm", cwd=str(project), command=["npm"])
+    for _ in range(2):
+        other.call("daemon.merge", path=str(daemon.home))
+    assert results(other) == (0, 1, 1, 0)

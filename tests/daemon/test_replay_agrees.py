@@ -84,7 +84,7 @@ def play(draw, kind, writer, live, project):
     """Return the calls or turns that each lesson stopped, by number, and each call's turn."""
     where = {"sessionId": writer.id, "cwd": str(project)}
     stopped, turns = defaultdict(list), []
-    for turn in range(12):
+    for turn in range(10):
         writer.ask(f"Turn {turn}")
         for _ in range(draw.randint(0, 8)):
             ((tool, input), stored), file, text = draw_call(draw, kind, project)

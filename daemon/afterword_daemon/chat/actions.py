@@ -33,7 +33,7 @@ Action = Command | Edit
 
 # In lower case, without `_` and `-`.
 _SHELL_TOOLS = frozenset(
-    {"bash", "sh", "shell", "powershell", "pwsh", "terminal", "exec", "execute", "execcommand"}
+    {"bash", "sh", "shell", "powershell", "pwsh", "terminal", "execute", "execcommand"}
     | {"shellcommand", "localshell", "container.exec", "runshellcommand", "runshell", "runbash"}
     | {"runcommand", "executecommand", "executebash", "runterminalcmd", "runterminalcommand"}
 )

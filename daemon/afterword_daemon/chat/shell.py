@@ -8,13 +8,15 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser, QueryCursor
 
-# Longer commands are cut, since they are parsed on the event loop.
-_MAX_COMMAND_BYTES = 256 * 1024
+# Commands are parsed on the event loop, and the time is quadratic in the number of open heredocs.
+# A command past these limits is not read at all: in a part of it, quoted text could look like code.
+_MAX_COMMAND_BYTES, _MAX_HEREDOCS = 256 * 1024, 500
 _MAX_DEPTH = 8
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell"})
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*|-[Cc]ommand")
@@ -23,6 +25,9 @@ _ASSIGNMENT = re.compile(r"\w+=")
 _LINE_BREAK = re.compile(rb"(?<!\\)\n")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
+# tree-sitter-bash 0.25 reads out of bounds, and can crash, on `{` before a non-ASCII character.
+# So it gets a copy with letters in their place, and words are cut from the original.
+_ASCII_ONLY = bytes(range(128)) + b"x" * 128
 _parsing = threading.Lock()
 
 
@@ -79,14 +84,21 @@ _WRAPPER_PROGRAMS = frozenset(name.split()[0] for name in _WRAPPERS)
 
 def invocations(command: str, depth: int = 0) -> list[Invocation]:
     """Return every program that the command may run, in the order in which they are written."""
-    source = command.replace("\r\n", "\n").encode(errors="replace")[:_MAX_COMMAND_BYTES]
+    source = command.replace("\r\n", "\n").encode(errors="replace")
+    if len(source) > _MAX_COMMAND_BYTES or source.count(b"<<") > _MAX_HEREDOCS:
+        return []
     with _parsing:
         parser, query = _parser()
-        nodes = query.captures(parser.parse(source).root_node).get("command", [])
+        nodes = query.captures(parser.parse(source.translate(_ASCII_ONLY)).root_node)
+    # The grammar gives the redirection in `a && b > c` to the whole list, which ends where b ends.
+    redirects = {
+        body.end_byte: statement.named_children[1:]
+        for statement in nodes.get("redirected", ())
+        if (body := statement.child_by_field_name("body"))
+    }
     found: list[Invocation] = []
-    has_redirects = b"<" in source or b">" in source  # Looking for them is slow.
-    for node in sorted(nodes, key=lambda node: node.start_byte):
-        words, stdin = _words_and_stdin(node, _redirects(node) if has_redirects else [])
+    for node in sorted(nodes.get("command", ()), key=lambda node: node.start_byte):
+        words, stdin = _words_and_stdin(node, redirects.get(node.end_byte, []), source)
         *earlier, last = _lines(words, source)
         for line in earlier:
             found += _with_wrapped(line, None, depth)
@@ -100,21 +112,24 @@ def _parser() -> tuple["Parser", "QueryCursor"]:
     from tree_sitter import Language, Parser, Query, QueryCursor
 
     language = Language(tree_sitter_bash.language())
-    return Parser(language), QueryCursor(Query(language, "(command) @command"))
+    query = Query(language, "(command) @command (redirected_statement) @redirected")
+    return Parser(language), QueryCursor(query)
 
 
-def _words_and_stdin(command: "Node", redirects: list["Node"]) -> tuple[list["Node"], str | None]:
+def _words_and_stdin(
+    command: "Node", redirects: list["Node"], source: bytes
+) -> tuple[list["Node"], str | None]:
     words = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
     stdin = None
-    for redirect in redirects:
+    for redirect in (*command.children_by_field_name("redirect"), *redirects):
         # The grammar gives the arguments that follow a redirection to the redirection.
         if redirect.type == "file_redirect":
             words += redirect.children_by_field_name("destination")[1:]
         elif redirect.type == "heredoc_redirect":
             words += redirect.children_by_field_name("argument")
-            stdin = "".join(_text(n) for n in redirect.children if n.type == "heredoc_body")
-        elif redirect.named_children:
-            stdin = _unquoted(redirect.named_children[-1])
+            stdin = "".join(_text(n, source) for n in redirect.children if n.type == "heredoc_body")
+        elif redirect.type == "herestring_redirect" and redirect.named_children:
+            stdin = _unquoted(redirect.named_children[-1], source)
     return words, stdin
 
 
@@ -128,32 +143,21 @@ def _lines(words: list["Node"], source: bytes) -> list[list[str]]:
     for word in words:
         if _LINE_BREAK.search(source, end, word.start_byte + 1):
             lines.append([])
-        text, end = _unquoted(word).lstrip("\n"), word.end_byte
+        text, end = _unquoted(word, source).lstrip("\n"), word.end_byte
         if lines[-1] or not _ASSIGNMENT.match(text):
             lines[-1].append(text)
     return lines
 
 
-def _redirects(command: "Node") -> list["Node"]:
-    """Return its redirections. The grammar gives those of `a && b > c` to the whole list."""
-    own = command.children_by_field_name("redirect")
-    parent = command.parent
-    while parent and parent.type in ("list", "pipeline") and parent.end_byte == command.end_byte:
-        parent = parent.parent
-    if parent and parent.type == "redirected_statement":
-        own += [child for child in parent.named_children if child.type.endswith("_redirect")]
-    return own
+def _text(node: "Node", source: bytes) -> str:
+    return source[node.start_byte : node.end_byte].decode(errors="replace")
 
 
-def _text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _unquoted(node: "Node") -> str:
+def _unquoted(node: "Node", source: bytes) -> str:
     kind = node.type
     if kind in ("command_name", "concatenation"):
-        return "".join(map(_unquoted, node.children))
-    text = _text(node)
+        return "".join([_unquoted(child, source) for child in node.children])
+    text = _text(node, source)
     if kind == "raw_string":
         return text[1:-1]
     if kind == "ansi_c_string":
@@ -185,10 +189,11 @@ def _with_wrapped(
         inner, is_runner = _unwrap(program, args)
         yield from _with_wrapped(inner, stdin, depth, in_runner or is_runner)
     elif program == "find":
-        for start, word in enumerate(args, 1):
+        remaining = iter(args)
+        for word in remaining:
             if word in ("-exec", "-execdir", "-ok"):
-                ends = (n for n in range(start, len(args)) if args[n] in (";", "+"))
-                yield from _with_wrapped(args[start : next(ends, None)], None, depth, in_runner)
+                action = list(takewhile(lambda each: each not in (";", "+"), remaining))
+                yield from _with_wrapped(action, None, depth, in_runner)
     elif program in _SHELLS or program == "eval":
         rest = _after_options(args, "-o -O -eo -euo -euxo --rcfile -ExecutionPolicy")
         options = args[: len(args) - len(rest)]

@@ -77,3 +77,13 @@ def load(database: sqlite3.Connection) -> list[Decision]:
     """Return all decisions, oldest first."""
     rows = database.execute("SELECT detail FROM check_log")
     return sorted((_decode(detail) for (detail,) in rows), key=lambda each: each.time)
+
+
+def merge(theirs: sqlite3.Connection, ours: sqlite3.Connection, ids_here: dict[str, str]) -> None:
+    """Copy another home's new decisions. `ids_here` maps its lesson ids to this home's."""
+    known = {row_id for (row_id,) in ours.execute("SELECT id FROM check_log")}
+    arrived = [each for each in load(theirs) if each.id not in known]
+    for each in arrived:
+        each.violations = {ids_here.get(key, key): value for key, value in each.violations.items()}
+        each.cleared = [ids_here.get(key, key) for key in each.cleared]
+    save(ours, arrived)

@@ -97,7 +97,8 @@ class Replayer:
         """List the conversations of a folder's project, or all. The oldest comes first."""
         where, values = "1", list[str]()
         if cwd is not None:
-            where, values = projects.under_folder("project", cwd, nested=False)
+            root = projects.checkout_root(cwd)
+            where, values = projects.under_folder("project", root, nested=False)
         epoch = self._catalog.index.epoch
         with self._catalog.index.reading(epoch) as database:
             rows = database.execute(

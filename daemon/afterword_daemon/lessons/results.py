@@ -135,7 +135,7 @@ class Results:
             conversations = self._replayer.conversations(cwd)
             here = {n: subject for n, subject in enumerate(subjects) if subject.cwd == cwd}
             replayed = self._replayer.hits([each.check for each in here.values()], conversations)
-            made_here = _made_in(cwd, made)
+            made_here = _made_in(cwd, conversations, made)
             for (number, subject), hits in zip(here.items(), replayed, strict=True):
                 hits = sorted(_with_outcomes(subject, hits, made_here), key=lambda hit: hit.time)
                 found[number] = hits, conversations
@@ -170,12 +170,16 @@ def _subject_to_try(database: sqlite3.Connection, params: wire.TryParams) -> _Su
     )
 
 
-def _made_in(cwd: str | None, made: list[Decision]) -> list[Decision]:
+def _made_in(
+    cwd: str | None, conversations: list[Conversation], made: list[Decision]
+) -> list[Decision]:
+    """Return the decisions about a project's conversations, including those not stored."""
     if cwd is None or not made:
         return made
-    stems = projects.spellings(cwd)
+    stems = projects.spellings(projects.checkout_root(cwd))
     folders = {each for each in {d.cwd for d in made} if projects.is_under(each, stems)}
-    return [decision for decision in made if decision.cwd in folders]
+    stored = {each.session_id for each in conversations}
+    return [each for each in made if each.cwd in folders or each.session_id in stored]
 
 
 def _with_outcomes(subject: _Subject, hits: list[Hit], made: list[Decision]) -> Iterator[Hit]:

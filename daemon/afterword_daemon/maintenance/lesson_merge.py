@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from afterword_daemon.common import projects
 from afterword_daemon.feedback import known_checkouts
-from afterword_daemon.lessons import revisions
+from afterword_daemon.lessons import check_log, revisions
 from afterword_daemon.lessons.revisions import LessonRevision
 
 
@@ -21,7 +21,7 @@ def merge_lessons(
     def folder_here(cwd: str) -> str:
         return elsewhere.get(projects.key(cwd)) or moved(cwd)
 
-    changed, here = 0, revisions.current(ours)
+    changed, here, ids_here = 0, revisions.current(ours), {}
     for rule in revisions.current(theirs):
         arrived = [
             each._replace(cwd=each.cwd and folder_here(each.cwd))
@@ -30,12 +30,13 @@ def merge_lessons(
         twin = next((each for each in here if each.id == rule.id), None) or next(
             (each for each in here if _was_worded_as(ours, each, arrived[-1])), None
         )
-        lesson_id = twin.id if twin else rule.id
+        lesson_id = ids_here[rule.id] = twin.id if twin else rule.id
         changed += _join_histories(ours, lesson_id, arrived)
         for _, *link in theirs.execute("SELECT * FROM lesson_ratings WHERE lesson = ?", (rule.id,)):
             ours.execute(
                 "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)", (lesson_id, *link)
             )
+    check_log.merge(theirs, ours, ids_here)
     return changed
 
 
