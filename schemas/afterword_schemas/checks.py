@@ -72,7 +72,11 @@ class TryParams(Check, kw_only=True):
 
 
 class CheckHit(Result, kw_only=True):
-    """A call that a check matches. `text` is the command, or the matching line of an edit."""
+    """A call that a check matches. `text` is the command, or the matching line of an edit.
+
+    `match` is the program in that command which matched, with its arguments. For a `finish`, `text`
+    is the command that was missing after the edit of `path`.
+    """
 
     session_id: str
     agent: str
@@ -85,6 +89,7 @@ class CheckHit(Result, kw_only=True):
     seq: int | None = None
     message_id: str | None = None
     call_id: str | None = None
+    match: str | None = None
 
 
 class Replay(Result, kw_only=True):

@@ -106,7 +106,8 @@ def test_remind_stops_a_call_once_in_each_turn(agent, add):
         f"Afterword stopped `npm install left-pad` (lesson {lesson}): Use pnpm"
     )
     assert agent.call(*NPM) == agent.call(*NPM) == {}
-    assert "block" in agent.call("Bash", {"command": "npm install other"})
+    long = agent.call("Bash", {"command": "ls; " * 50 + "npm install other"})
+    assert "stopped `npm install other`" in long["message"]
     assert "block" in agent.call(*NPM, subagentId="helper")
     agent.ask()
     assert "block" in agent.call(*NPM)

@@ -1350,7 +1350,9 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * A call that a check matches. `text` is the command, or the matching line of an edit.
+ * A call that a check matches. `text` is the command, or the matching line of an edit.  `match` is
+ * the program in that command which matched, with its arguments. For a `finish`, `text` is the
+ * command that was missing after the edit of `path`.
  * @typedef {{
  *   sessionId: string,
  *   agent: string,
@@ -1363,6 +1365,7 @@ export const AGENT_VARIABLES = [
  *   seq?: number,
  *   messageId?: string,
  *   callId?: string,
+ *   match?: string,
  * }} CheckHit
  */
 

@@ -24,6 +24,8 @@ class Violation(Struct, gc=False):
     kind: Kind
     text: str
     path: str | None = None
+    match: str | None = None
+    """The part of a command that matched."""
 
 
 class Decision(Struct, kw_only=True, omit_defaults=True):
@@ -53,7 +55,7 @@ _decode = msgspec.json.Decoder(Decision).decode
 def violation(action: Command | FileChange, line: str) -> Violation:
     """Describe a matching action. `line` is from `Matcher.broken_by`."""
     if isinstance(action, Command):
-        return Violation("command", well_formed(action.text[:_MAX_TEXT_CHARS]))
+        return Violation("command", well_formed(action.text[:_MAX_TEXT_CHARS]), match=line[:200])
     return Violation("edit", line, action.path)
 
 

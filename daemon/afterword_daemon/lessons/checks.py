@@ -105,16 +105,15 @@ class Matcher:
         self.reads_edits = bool(self.reads_text or self._any_edit or self.finishing)
 
     def broken_by(self, action: Command | FileChange) -> dict[int, str]:
-        """Return the checks that forbid an action, each with an edit's matching line or ""."""
+        """Return the checks that forbid an action, each with the matching program or line, or ""."""
         if isinstance(action, FileChange):
             return self._broken_by_change(action)
         # A rule against `python` must not stop `uv run python`, which it probably asks for.
-        found = self._forbidden.matching(action.text, in_runners=False)
-        return dict.fromkeys(sorted(found), "") if found else {}
+        return self._forbidden.matching(action.text, in_runners=False)
 
     def satisfied_by(self, command: Command) -> set[int]:
         """Return the finish checks that require this command."""
-        return self._required.matching(command.text, in_runners=True)
+        return set(self._required.matching(command.text, in_runners=True))
 
     def required_after(self, change: FileChange) -> list[int]:
         """Return the finish checks whose command must run after this edit."""
@@ -145,9 +144,9 @@ class _CommandSet:
             pattern = CommandPattern(text)
             self._by_program.setdefault(pattern.literals[0], []).append((number, pattern))
 
-    def matching(self, command: str, *, in_runners: bool) -> set[int]:
+    def matching(self, command: str, *, in_runners: bool) -> dict[int, str]:
         if not self._by_program:
-            return set()
+            return {}
         bare = command.replace("\\\n", "").replace("\\", "").replace("'", "").replace('"', "")
         holds = bare.__contains__
         candidates = [
@@ -157,9 +156,13 @@ class _CommandSet:
             if all(map(holds, pattern.literals))
         ]
         if not candidates:
-            return set()
+            return {}
         calls = [call for call in shell.invocations(command) if in_runners or not call.in_runner]
-        return {n for n, pattern in candidates if any(map(pattern.matches, calls))}
+        return {
+            number: " ".join([call.path, *call.args])
+            for number, pattern in candidates
+            if (call := next(filter(pattern.matches, calls), None))
+        }
 
 
 class _RegexSet:

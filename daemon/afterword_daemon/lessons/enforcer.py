@@ -352,12 +352,13 @@ def _refusal(stopping: dict[LessonRevision, Violation]) -> HookReply:
 
 def _summary(violation: Violation) -> str:
     if violation.kind == "command":
-        return f"`{_quoted(violation.text)}`"
+        is_long = len(violation.text) > _QUOTED_CHARS
+        return f"`{_quoted(violation.match or '' if is_long else violation.text)}`"
     return f"an edit of {_quoted(violation.path or '')}"
 
 
 def _evidence(violation: Violation) -> str:
-    path, text = _quoted(violation.path or ""), _quoted(violation.text)
+    path, text = _quoted(violation.path or ""), _quoted(violation.match or violation.text)
     if violation.kind == "finish":
         return f"{path} was edited, and `{text}` has not succeeded since"
     return f"matched {path}: `{text}`" if path and text else f"matched `{path or text}`"

@@ -249,6 +249,7 @@ def _check_hit(hit: Hit, title: str | None) -> wire.CheckHit:
         seq=hit.seq,
         message_id=hit.message_id,
         call_id=hit.call_id,
+        match=hit.violation.match,
     )
 
 

@@ -214,7 +214,12 @@ def _print_replay(replay: Replay, how_to_list_more: str) -> None:
 
 
 def _hit_line(hit: CheckHit) -> str:
-    text = one_line(f"{hit.path}: {hit.text}" if hit.path and hit.text else hit.path or hit.text)
+    if hit.kind == "finish":
+        text = f"no `{hit.text}` after editing {hit.path}"
+    elif hit.kind == "edit":
+        text = ": ".join(filter(None, (hit.path, hit.text)))
+    else:
+        text = f"… {hit.match}" if len(hit.text) > _HIT_CHARS else hit.text
     outcome = "" if hit.outcome == "ran" else f"[{hit.outcome}] "
     conversation = one_line(f"{hit.agent} {output.short_id(hit.session_id)}")
     when = output.local_time(hit.time)
