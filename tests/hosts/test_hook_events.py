@@ -74,14 +74,26 @@ def test_gemini_gets_lessons_with_the_prompt_and_in_a_subagents_task(event):
     task = {"agent_name": "generalist", "prompt": "Look."}
     for _ in range(2):
         output = event("gemini", "BeforeTool", tool_name="invoke_agent", tool_input=task)
-        prompt = output.pop("hookSpecificOutput")["tool_input"]["prompt"]
-        assert prompt.startswith("Look.\n\n") and LESSON in prompt and output == {}
+        agent, prompt = output.pop("hookSpecificOutput")["tool_input"].values()
+        assert prompt.startswith("Look.\n\n") and LESSON in prompt
+        assert agent == "generalist" and output == {}
 
 
 def test_a_stop_reason_that_comes_back_as_a_prompt_was_not_typed():
     payload = {"session_id": "s", "prompt": "[Afterword] Run the tests."}
     method, params = HOSTS["gemini"].request(payload)
     assert method == "hook.prompt" and "prompt" not in params
+
+
+@pytest.mark.parametrize(("call_id", "failed"), [("good", False), ("bad", True), ("new", False)])
+def test_codexs_exit_code_is_read_from_its_transcript(tmp_path, call_id, failed):
+    items = [
+        {"id": "bad", "exit_code": 2},
+        {"id": "good", "output": '"exit_code":1', "exit_code": 0},
+    ]
+    (path := tmp_path / "rollout.jsonl").write_bytes(b"".join(map(fast_json.encode_line, items)))
+    payload = {"tool_name": "Bash", "tool_use_id": call_id, "transcript_path": str(path)}
+    assert HOSTS["codex"].tool_failed(payload) is failed
 
 
 def test_calls_go_through_without_the_daemon_and_doctor_counts_them(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from afterword_cli.hosts.host import Host, folder_from
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 # Codex cuts a hook's context at 2,500 tokens of four bytes each, which 3,400 Chinese characters
 # pass. This many hold the longest digest in any language.
 _CONTEXT_TOKENS = 10_000
+# A command's record holds its output, which Codex cuts at 1 MiB.
+_TAIL_BYTES = 2**21
 _TOOLS = "Bash|apply_patch"
 _MATCHERS = {
     "UserPromptSubmit": None,
@@ -69,8 +72,34 @@ class Codex(Host):
                 return prompt.partition(heading)[2]
         return prompt
 
+    def tool_failed(self, payload: Json) -> bool:
+        if payload["tool_name"] != "Bash":
+            response = str(payload.get("tool_response"))
+            return response.startswith("Exit code: ") and not response.startswith("Exit code: 0")
+        # The input has only a command's output. Codex is writing the exit code to the transcript.
+        path, call_id = payload.get("transcript_path"), payload.get("tool_use_id")
+        if not (path and call_id and os.path.isfile(path)):
+            return False
+        for pause in (0, 0.01, 0.04):
+            time.sleep(pause)
+            if (failed := _read_whether_failed(path, call_id)) is not None:
+                return failed
+        return False
+
     def sent(self, payload: Json, transcript_name: str) -> bool:
         return transcript_name.startswith("rollout-")
 
     def _file(self, name: str) -> str:
         return os.path.join(self.folder(), name)
+
+
+def _read_whether_failed(transcript: str, call_id: str) -> bool | None:
+    """Look up a command's exit code at the end of a transcript. None if it is not there."""
+    with open(transcript, "rb") as file:
+        file.seek(max(0, os.path.getsize(transcript) - _TAIL_BYTES))
+        tail = file.read()
+    # Inside a JSON string a quote is escaped, so no output can be taken for these keys.
+    start = tail.rfind(f'id":"{call_id}"'.encode())
+    record = tail[start:].partition(b"\n")[0] if start >= 0 else b""
+    _, found, code = record.partition(b'"exit_code":')
+    return not code.startswith(b"0") if found else None

@@ -118,7 +118,8 @@ class Gemini(Host):
         context = reply.get("context") or ""
         if _starts_subagent(payload):
             # There is no event in the subagent itself, so the lessons go into its task.
-            task = {"prompt": f"{payload['tool_input']['prompt']}\n\n{context}"}
+            given = payload["tool_input"]
+            task = given | {"prompt": f"{given['prompt']}\n\n{context}"}
             return {"hookSpecificOutput": {"tool_input": task}} if context else {}
         if "<" in context or ">" in context:
             reply = reply | {"context": context + _ESCAPING_NOTE}
