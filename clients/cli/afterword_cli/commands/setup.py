@@ -12,6 +12,7 @@ import argparse
 import os
 import sys
 import textwrap
+from pathlib import Path
 from typing import NamedTuple
 
 from afterword import AfterwordError, Client
@@ -81,12 +82,18 @@ def _print_what_remains(launcher: Launcher) -> None:
     if others := [h for h in checking.installed_hosts() if checking.check(h, launcher).set_up]:
         output.say(f"  Afterword's entries in the files of {', '.join(h.title for h in others)}.")
     output.say("  Any block that `afterword lesson write` put in a repository's AGENTS.md.")
+    output.say("  Afterword itself, which your package manager removes.")
     output.say(f"  Your ratings, lessons and copies of rated conversations, in {home}.")
-    output.say("To erase that folder, and the login service if you installed it:")
+    output.say("To remove the login service, if you installed it, and erase that folder:")
     remove = ["Remove-Item", "-Recurse"] if sys.platform == "win32" else ["rm", "-r"]
-    for words in (launcher.words("service", "--uninstall"), launcher.words("stop")):
+    commands = [launcher.words("service", "--uninstall"), launcher.words("stop")]
+    # A folder of the user's own may have been given as the home.
+    if Path.home().resolve().is_relative_to(home):
+        output.say(f"  Delete only Afterword's files: {home} holds yours too.")
+    else:
+        commands.append([*remove, home])
+    for words in commands:
         output.say(f"  {shell_line(words)}")
-    output.say(f"  {shell_line([*remove, home])}")
 
 
 def _print_steps(hosts: list[Host], launcher: Launcher, args: argparse.Namespace) -> None:

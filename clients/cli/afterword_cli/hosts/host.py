@@ -125,8 +125,9 @@ class Host:
             return False
         if method == PROMPT and _has_no_transcript(payload):
             return False
-        # An ACP proxy adds the context to each prompt itself, but cannot see subagents.
-        return "AFTERWORD_PROXY" not in os.environ or bool(payload.get("agent_id"))
+        # An ACP proxy adds the context to each prompt itself, but sees no subagent or compaction.
+        is_unseen = bool(payload.get("agent_id")) or payload.get("source") == "compact"
+        return is_unseen or "AFTERWORD_PROXY" not in os.environ
 
     def typed(self, payload: Json) -> str:
         """Return what a person typed of the prompt in a hook's input."""

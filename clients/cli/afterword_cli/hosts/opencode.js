@@ -10,6 +10,8 @@ const CHECKED_TOOLS = ["bash", "edit", "write", "multiedit", "apply_patch"];
 // A refused prompt makes OpenCode show an error, which our receipt has to follow and replace.
 const RECEIPT_DELAY_MS = 300;
 const TOAST_MS = 10_000;
+// `opencode run` shows no toast, quotes its arguments, and exits as soon as a turn ends.
+const IS_RUN = process.argv.includes("run");
 
 /**
  * What the plugin knows of one session.
@@ -17,6 +19,7 @@ const TOAST_MS = 10_000;
  * @property {{ session_id: string, agent_id?: string }} ids A subagent comes under its root's id.
  * @property {import("@opencode-ai/sdk").UserMessage} [prompt] The latest, until its turn ends.
  * @property {boolean} [sentBack] A finish check has sent the agent back in this turn.
+ * @property {ReturnType<typeof runHook>} [stopping] The stop hook, which OpenCode does not await.
  * @property {boolean} [compacting] The model's next text is a summary.
  * @property {boolean} [rewound]
  */
@@ -57,8 +60,7 @@ export const Afterword = async ({ client, directory }) => {
    * @param {number} delay
    */
   function show(message, delay) {
-    // `opencode run` shows no toast.
-    if (process.argv.includes("run")) console.error(message);
+    if (IS_RUN) console.error(message);
     const body = { message, variant: /** @type {const} */ ("info"), duration: TOAST_MS };
     setTimeout(() => client.tui.showToast({ body }).catch(() => {}), delay);
   }
@@ -83,7 +85,8 @@ export const Afterword = async ({ client, directory }) => {
     const { prompt } = session;
     session.prompt = undefined;
     if (!prompt || session.ids.agent_id) return;
-    const { block } = await ask(session, "Stop", { stop_hook_active: session.sentBack });
+    session.stopping = ask(session, "Stop", { stop_hook_active: session.sentBack || IS_RUN });
+    const { block } = await session.stopping;
     if (!block) return;
     session.sentBack = true;
     const parts = [{ type: /** @type {const} */ ("text"), text: block, synthetic: true }];
@@ -102,6 +105,7 @@ export const Afterword = async ({ client, directory }) => {
 
     async "chat.message"({ sessionID }, { message, parts }) {
       const session = await load(sessionID);
+      await session.stopping;
       if (session.rewound) {
         await ask(session, "SessionStart", { source: "rewind", no_context: true });
       }
@@ -172,6 +176,6 @@ export const Afterword = async ({ client, directory }) => {
  * @param {string} prompt
  */
 function unquoted(prompt) {
-  const isQuoted = process.argv.includes("run") && /^".*"$/s.test(prompt);
+  const isQuoted = IS_RUN && /^".*"$/s.test(prompt);
   return isQuoted ? prompt.slice(1, -1).replaceAll('\\"', '"') : prompt;
 }
