@@ -61,8 +61,11 @@ def splice(encoded: bytes) -> Any:
 
 
 def splice_array(members: list[bytes]) -> Any:
-    # Formatting with % would take 25 times as long for a page.
-    return splice(b"".join((b"[", b",".join(members), b"]")))
+    """Stand in for an array of JSON that is already encoded. A large page is copied only once."""
+    parts = [b","] * (2 * len(members) + 1) if members else [b"", b""]
+    parts[1:-1:2] = members
+    parts[0], parts[-1] = b"[", b"]"
+    return splice(b"".join(parts))
 
 
 def _finite(literal: str) -> float:

@@ -30,17 +30,30 @@ class _UsualEvent(StoredEvent, forbid_unknown_fields=True):
     ignorable: Any = None
 
 
-class _PlainEvent(msgspec.Struct, rename="camel", gc=False):
-    """Fits a line that needs no expanding. A packed row has no `seq`."""
+class _Gaps(msgspec.Struct, gc=False):
+    dt: list[int]
 
-    type: str = ""
-    seq: int = -1
-    source_event_seqs: list[int] | None = None
+
+class _PackedOutline(msgspec.Struct, gc=False):
+    """Enough of a packed row to count its events, without making a string for each."""
+
+    seq0: int
+    data: _Gaps
+
+
+class _EventOutline(msgspec.Struct, rename="camel", gc=False):
+    """Enough of an event to pass it on with its data unread. A packed row has no `seq`."""
+
+    type: str
+    seq: int
+    source_event_seqs: msgspec.Raw = msgspec.Raw()
 
 
 _decode_event = msgspec.json.Decoder(_UsualEvent).decode
-_decode_plain = msgspec.json.Decoder(_PlainEvent).decode
+_outline_event = msgspec.json.Decoder(_EventOutline).decode
+_outline_packed = msgspec.json.Decoder(_PackedOutline).decode
 _decode_packed = msgspec.json.Decoder(packing.PackedRow).decode
+_CHUNK = "assistant/chunk"
 # How DSH and we begin a packed row. One that is spelt otherwise is only slower to read.
 _PACKED_STARTS = tuple(b'{"type":"%b",' % kind.encode() for kind in packing.ROW_TYPES)
 
@@ -124,23 +137,36 @@ def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:
             yield from lines.split(b"\n")
 
 
-def reread_line(line: bytes, seq: int) -> tuple[bytes | packing.Run, bool]:
-    """Return a checked line as a JSON event or a run, and whether it holds stream chunks.
+def reread_line(
+    line: bytes, seq: int, from_seq: int, deltas: bool
+) -> tuple[int, bytes | packing.Run | None]:
+    """Return how many events a line that was checked before holds, and its JSON event or its run.
 
-    Raises `ValueError` unless it starts at `seq`. Most lines are passed on with their data unread.
+    That is None if the line ends before `from_seq`, or holds stream chunks and `deltas` is false.
+    Raises `ValueError` unless the line starts at `seq`.
     """
-    if not line.startswith(_PACKED_STARTS):
-        try:
-            if (plain := _decode_plain(line)).seq == seq:
-                return line, plain.type == "assistant/chunk"
-        except msgspec.DecodeError:
-            pass  # It has ranges or a lone surrogate.
+    try:
+        if line.startswith(_PACKED_STARTS):
+            if not deltas or seq < from_seq:
+                row = _outline_packed(line)
+                count = len(row.data.dt) + 1
+                if row.seq0 == seq and (not deltas or seq + count <= from_seq):
+                    return count, None
+        elif (event := _outline_event(line)).seq == seq:
+            if seq < from_seq or (not deltas and event.type == _CHUNK):
+                return 1, None
+            if not event.source_event_seqs or bytes(event.source_event_seqs).rfind(b"[") <= 0:
+                return 1, line
+    except msgspec.DecodeError:
+        pass  # It has a lone surrogate, or is a packed row with its keys in another order.
     content = parse_line(line)
-    if (first := seqs_of(content)[0]) != seq:
+    first, stop = seqs_of(content)
+    if first != seq:
         raise ValueError(f"seq {first} stands where seq {seq} is due")
     if isinstance(content, packing.Run):
-        return content, True
-    return _without_ranges(line, content), content.type == "assistant/chunk"
+        return stop - first, content if deltas and stop > from_seq else None
+    is_wanted = stop > from_seq and (deltas or content.type != _CHUNK)
+    return 1, _without_ranges(line, content) if is_wanted else None
 
 
 def seqs_of(content: StoredEvent | packing.Run) -> tuple[int, int]:

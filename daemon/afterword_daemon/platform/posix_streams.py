@@ -130,7 +130,7 @@ class SocketListener(Listener):
 class StdioStream(Stream):
     """Stdin and stdout: pipes, sockets, files or a terminal.
 
-    They stay blocking, because that flag is shared with every process that holds them. A read
+    Their blocking flag is left alone, because every process that holds them shares it. A read
     that follows readiness cannot block, nor can a write of at most `PIPE_BUF` bytes.
     """
 
@@ -138,6 +138,13 @@ class StdioStream(Stream):
         # A stray `print` now goes to stderr, not into the protocol.
         self._output = os.dup(1)
         os.dup2(2, 1)
+        self._output_blocks = True
+        if sys.platform == "linux" and stat.S_ISFIFO(os.fstat(self._output).st_mode):
+            # Opened anew, a pipe has flags of its own. That fails if it is another user's.
+            with contextlib.suppress(OSError):
+                own = os.open(f"/proc/self/fd/{self._output}", os.O_WRONLY | os.O_NONBLOCK)
+                os.close(self._output)
+                self._output, self._output_blocks = own, False
         mode = os.fstat(0).st_mode
         self._is_stream = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
         self._can_poll = self._is_stream or os.isatty(0)
@@ -161,6 +168,8 @@ class StdioStream(Stream):
             return b""
 
     def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
+        if not self._output_blocks:
+            return self._write(data)
         sent = 0
         if len(data) <= _PIPE_BYTES:
             while sent < len(data) and select.select((), (self._output,), (), 0)[1]:
@@ -175,10 +184,11 @@ class StdioStream(Stream):
                 select.select([], [self._output], [])
                 rest = rest[self._write(rest) :]
 
-        # The thread may outlive this call, and the caller's buffer may change after it.
-        copy = memoryview(bytes(data))
+        # The thread may outlive this call, and a buffer that can change may do so after it.
+        view = memoryview(data)
+        view = view if view.readonly else memoryview(bytes(view))
         try:
-            await trio.to_thread.run_sync(write_when_ready, copy, abandon_on_cancel=True)
+            await trio.to_thread.run_sync(write_when_ready, view, abandon_on_cancel=True)
         except OSError as error:
             raise trio.BrokenResourceError from error
 

@@ -111,16 +111,14 @@ def lines_at(
                     lines.seek(mark.locator)
                     seq = mark.seq
                 while seq < stop:
-                    row, is_delta = reread_line(lines.next(), seq)
-                    first, seq = seq, seq + (1 if isinstance(row, bytes) else len(row.texts))
-                    if seq <= start:
-                        continue
-                    if is_delta and not deltas:
-                        yield min(seq, stop) - max(first, start), b""
-                    elif isinstance(row, bytes):
+                    count, row = reread_line(lines.next(), seq, start, deltas)
+                    first, seq = seq, seq + count
+                    if isinstance(row, bytes):
                         yield 1, row
-                    else:
+                    elif row is not None:
                         yield from packing.expand(row, max(start - first, 0), stop - first)
+                    elif seq > start:
+                        yield min(seq, stop) - max(first, start), b""
     except (FileNotFoundError, Damage, FormatUnsupported, ValueError, RecursionError):
         raise Moved from None
 
