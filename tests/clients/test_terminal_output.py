@@ -43,4 +43,6 @@ def test_styles_reach_only_a_terminal_that_wants_them(rpc, cli):
 
 def test_help_leads_with_the_daily_commands(cli):
     first_group = cli("--help").stdout.split("every day:\n")[1].split("\n\n")[0]
-    assert {"learn", "lesson", "rate", "find"} <= {row.split()[0] for row in first_group.split("\n")}
+    assert {"learn", "lesson", "rate", "find"} <= {
+        row.split()[0] for row in first_group.split("\n")
+    }

@@ -45,6 +45,17 @@ def test_any_mix_has_the_outcome_of_appends_that_are_awaited(rpc, oddness):
     assert found[0] == found[1]
 
 
+def test_appends_in_a_batch_are_answered_in_order_around_other_requests(rpc):
+    rpc.create("s", [mark("first")])
+    appends = [request("session.append", {"sessionId": "s", "events": [mark(n)]}) for n in range(6)]
+    read = request("session.readFrom", {"sessionId": "s", "fromSeq": 0})
+    batch = [*appends[:3], read, "junk", *appends[3:]]
+    rpc.write(line([each | {"id": n} if n != 4 else each for n, each in enumerate(batch)]))
+    replies = rpc.receive()
+    assert [reply["id"] for reply in replies] == [0, 1, 2, 3, None, 5, 6, 7]
+    assert [r["result"]["nextSeq"] for r in replies if "result" in r] == [2, 3, 4, 4, 5, 6, 7]
+
+
 def test_each_is_known_for_a_repeat_after_a_kill(daemon):
     daemon.rpc.create("s", [mark("first")])
     appends = [{"events": [mark(0)], "writerId": "w", "counter": n} for n in range(100)]

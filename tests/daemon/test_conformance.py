@@ -125,6 +125,8 @@ def test_limits_refuse_one_message_and_the_connection_goes_on(wire):
     for depth in (200, 201, 50_000):
         deep = b'{"jsonrpc":"2.0","id":8,"method":"a","params":%b}' % (b"[" * depth + b"]" * depth)
         assert brief(exchange(wire, deep)) == (8, 1010)
+    deepest = b'{"jsonrpc":"2.0","id":8,"method":"a","params":%b}' % (b"[" * 199 + b"]" * 199)
+    assert brief(exchange(wire, deepest)) == (8, -32601)
     assert brief(exchange(wire, [request("command.list")] * 1001)) == (None, 1010)
     assert len(exchange(wire, [request("command.list")] * 1000)) == 1000
 

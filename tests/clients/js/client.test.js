@@ -66,6 +66,21 @@ test("records and rates, in a home too long for a socket's path", async (t) => {
   assert.deepEqual(texts, ["q", long]);
 });
 
+test("reads events over several pages, with or without deltas", async (t) => {
+  const client = await open(t);
+  await client.call("session.create", { sessionId: "s" });
+  const chunk = { type: "text-delta", index: 0, text: "a" };
+  const delta = { type: "assistant/chunk", data: { turn: 1, step: 1, chunk } };
+  await client.append("s", [mark("x".repeat(5_000_000)), delta, delta, delta, mark(1)]);
+  async function seqs(options) {
+    const found = [];
+    for await (const event of client.events("s", options)) found.push(event.seq);
+    return found;
+  }
+  assert.deepEqual(await seqs({ fromSeq: 2 }), [2, 3, 4]);
+  assert.deepEqual(await seqs({ deltas: false }), [0, 4]);
+});
+
 test("clients that start at once share one daemon", async (t) => {
   const home = newHome();
   const clients = await Promise.all([1, 2, 3].map(() => open(t, home)));
