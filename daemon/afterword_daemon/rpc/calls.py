@@ -4,6 +4,7 @@ That holds even if the client leaves or the daemon begins to stop, except that a
 for a client who is gone, and a stop cancels what is `interruptible`.
 """
 
+import time
 from collections import deque
 from collections.abc import Collection, Sequence
 from typing import TypeVar
@@ -31,8 +32,9 @@ _MAX_PAGE_BYTES_IN_FLIGHT = 32 * 2**20
 _MAX_BATCH_REPLY_BYTES = 32 * 2**20
 # Larger requests are never answered on the event loop.
 _MAX_AT_ONCE_BYTES = 128 * 1024
-# After answering this much without a wait, a few milliseconds, other clients get their turn.
-_TURN_BYTES = 64 * 1024
+_MAX_RUN_BYTES = 64 * 1024
+# After answering for this long without a wait, other clients get their turn.
+_TURN_SECONDS = 0.005
 
 
 class _Call(Struct):
@@ -89,7 +91,7 @@ class Calls:
             and run.handler is handler
             and run.subjects == subjects
             and run.reply is reply
-            and run.size + size <= _TURN_BYTES
+            and run.size + size <= _MAX_RUN_BYTES
         ):
             run.requests.append(request)
             run.size += size
@@ -114,42 +116,40 @@ class Calls:
 
     def run_ready(self) -> None:
         """Start the calls that wait for no other, and send what is answered by then."""
-        self._open_run, turn_left = None, _TURN_BYTES
-        while self._ready and turn_left > 0:
+        self._open_run, turn_ends = None, time.perf_counter() + _TURN_SECONDS
+        while self._ready:
             call = self._ready.popleft()
-            if self._answer_at_once(call):
-                turn_left -= call.size
-                self._retire(call)
-            else:
+            if not self._try_at_once(call):
                 self.nursery.start_soon(self._run, call)
-        if self._ready:
-            self.nursery.start_soon(self._run_ready_later)
+            elif call.requests:
+                self._ready.appendleft(call)
+            else:
+                self._retire(call)
+            if self._ready and time.perf_counter() > turn_ends:
+                self.nursery.start_soon(self._run_ready_later)
+                break
         self._outbox.send()
 
     async def _run_ready_later(self) -> None:
         self.run_ready()
 
-    def _answer_at_once(self, call: _Call) -> bool:
-        """Answer the call's requests in order, and return False if one needs a task."""
-        handler, reply = call.handler, call.reply
-        while call.requests:
-            requests = call.requests if call.may_group else call.requests[:1]
-            if reply.size > _MAX_BATCH_REPLY_BYTES:
-                message = "The batch's reply is full, so this request was not run. Send it again."
-                refusal = errors.TooLarge(message, limit=_MAX_BATCH_REPLY_BYTES)
-                responses = [error_response(request.id, refusal) for request in requests]
-            elif handler is not None and handler.at_once and call.size <= _MAX_AT_ONCE_BYTES:
-                responses = self._endpoint.dispatcher.answer_at_once(requests, handler)
-            else:
-                responses = [b""] if self._outbox.broken and _page_bytes_of(call) else []
-            if responses:
-                self._respond(call, responses)
-            elif len(requests) == 1:
-                return False
-            else:
-                # Or a run with a bad request at its end would be tried whole for each before that.
-                call.may_group = False
-        return True
+    def _try_at_once(self, call: _Call) -> bool:
+        """Try to answer the call's first requests. Return False if the first needs a task."""
+        handler, requests = call.handler, call.requests if call.may_group else call.requests[:1]
+        if call.reply.size > _MAX_BATCH_REPLY_BYTES:
+            message = "The batch's reply is full, so this request was not run. Send it again."
+            refusal = errors.TooLarge(message, limit=_MAX_BATCH_REPLY_BYTES)
+            responses = [error_response(request.id, refusal) for request in requests]
+        elif handler is not None and handler.at_once and call.size <= _MAX_AT_ONCE_BYTES:
+            responses = self._endpoint.dispatcher.answer_at_once(requests, handler)
+        else:
+            responses = [b""] if self._outbox.broken and _page_bytes_of(call) else []
+        if responses:
+            self._respond(call, responses)
+            return True
+        # From now on one by one, or a run with a bad request would be tried whole again and again.
+        call.may_group = False
+        return len(requests) > 1
 
     async def _run(self, call: _Call) -> None:
         """Answer the call's first request. Any others get another try without a task."""
