@@ -34,7 +34,7 @@ def files() -> dict[Path, str]:
 
 
 def _type(schema: Json) -> str:
-    """In TypeScript's notation."""
+    """Return a schema's type in TypeScript's notation."""
     if "$ref" in schema:
         return str(schema["$ref"]).rpartition("/")[2]
     if "anyOf" in schema:
@@ -54,7 +54,7 @@ def _type(schema: Json) -> str:
 
 
 def _fields(schema: Json) -> Iterator[tuple[str, str]]:
-    """An optional field's name ends in `?`. It is left out of results rather than null."""
+    """Yield names and types. An optional field's name ends in `?`, and results omit it if null."""
     for name, field in schema["properties"].items():
         spelt = _type(field)
         if "default" in field:
@@ -63,7 +63,7 @@ def _fields(schema: Json) -> Iterator[tuple[str, str]]:
 
 
 def _results(method: Json) -> list[Json]:
-    """The usual result, and then any for params that name a `format`."""
+    """Return the usual result, and then any for params that name a `format`."""
     schema = method["result"]["schema"]
     return list(schema.get("anyOf", [schema]))
 

@@ -1,4 +1,4 @@
-"""Recognising a digest inside a text, such as a prompt that a host has stored with it.
+"""Recognises a digest inside a text, such as a prompt that a host has stored with it.
 
 A digest has up to three sections. Each is a frame line, then one line for each thumbs-down or
 lesson. People's text stands only between quotes on such a line, so it can never end a section.

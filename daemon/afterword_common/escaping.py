@@ -7,7 +7,7 @@ _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def harmless(text: str) -> str:
-    """Spell out each character that a terminal would obey, as in `\\x1b`."""
+    r"""Escape each character that a terminal would obey, as in `\x1b`."""
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 

@@ -1,6 +1,6 @@
 """Builds turn, step and message events in the shapes that every version of DSH accepts. No I/O.
 
-DSH requires that turns and steps count from 1 without a gap, and that every message lies in a step.
+DSH requires that turns and steps count from 1 without a gap, and that every message is in a step.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Writing a file that another program may read at any moment."""
+"""Atomic writes of a file that another program may read at any moment."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 @contextlib.contextmanager
 def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
-    """A reader sees the old content, or all that the block wrote. After an error the old stays.
+    """Yield a file that atomically replaces `path` when the block ends without an error.
 
     A link stays a link, and the mode is kept. A new file is for its owner alone if `private`.
     """
@@ -28,7 +28,7 @@ def replacing(path: Path, *, private: bool = True) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         os.replace(temporary, target)
     except OSError as error:
-        # The user has never heard of the temporary file.
+        # Name the target in the error, not the temporary file.
         if error.filename in (temporary, str(temporary)):
             error.filename = str(path)
         raise

@@ -1,6 +1,6 @@
 """Where a home, its socket and its owner are. The daemon and its clients agree on this.
 
-Every prompt's hook loads this module, so it imports late what only some callers need.
+Every prompt's hook loads this module, so it delays the imports that only some callers need.
 """
 
 import os
@@ -21,13 +21,13 @@ EXIT_HOME_IN_USE = 3
 
 
 def resolve_home(given: "str | os.PathLike[str] | None" = None) -> str:
-    """The given folder, else `$AFTERWORD_HOME`, else `~/.afterword`, as a canonical path."""
+    """Return the given folder, else `$AFTERWORD_HOME`, else `~/.afterword`, as a canonical path."""
     chosen = given or os.environ.get("AFTERWORD_HOME") or DEFAULT_HOME
     return os.path.realpath(os.path.expanduser(chosen))
 
 
 def socket_path(home: str) -> str:
-    """The socket of a canonical home, or on Windows its named pipe.
+    """Return the socket of a canonical home, or on Windows its named pipe.
 
     It is computed rather than read from `daemon.lock`, because a copied home carries a lock
     file that names the original's socket. `$TMPDIR` is ignored: it differs between processes.
@@ -41,17 +41,19 @@ def socket_path(home: str) -> str:
 
 
 def address_file(home: str) -> str:
-    """The file that a daemon creates when it listens, and that only a killed one leaves behind."""
+    """Return the file that a daemon creates when it listens, and that only a killed one leaves
+    behind.
+    """
     return os.path.join(home, PIPE_NOTE_NAME) if sys.platform == "win32" else socket_path(home)
 
 
 def is_owned(home: str) -> bool:
-    """Whether a daemon has the home, though it may still be starting or already stopping."""
+    """Return whether a daemon holds the home's lock, though it may be starting or stopping."""
     return is_locked(os.path.join(home, LOCK_NAME))
 
 
 def owner_pid(home: str) -> int | None:
-    """The pid of the daemon that took the lock last."""
+    """Return the pid of the daemon that took the lock last."""
     import json
 
     try:

@@ -81,7 +81,7 @@ def lessons_in(document: str) -> set[str]:
 
 
 def imports_agents_file(document: str) -> bool:
-    """Tell whether a `CLAUDE.md` is sure to import `AGENTS.md`."""
+    """Return whether a `CLAUDE.md` is sure to import `AGENTS.md`."""
     return bool(_IMPORT.search(_NOT_PROSE.sub("x", document)))
 
 

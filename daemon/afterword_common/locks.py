@@ -17,7 +17,7 @@ if sys.platform == "win32":
     _lock_range = win32.declare(win32.kernel32.LockFileEx, HANDLE, *[DWORD] * 4, LPVOID)
     _FAIL_AT_ONCE, _EXCLUSIVE = 1, 2
     _ERROR_LOCK_VIOLATION = 33
-    # A locked byte cannot be read there, so it lies far past anything that the file holds.
+    # Windows blocks reads of a locked byte, so lock one far past the end of the file.
     _LOCKED_BYTE = 2**30
 
     def _lock(fd: int, *, exclusive: bool) -> bool:
@@ -38,7 +38,7 @@ else:
         return os.open(path, flags | os.O_NONBLOCK, 0o600)
 
     def _lock(fd: int, *, exclusive: bool) -> bool:
-        """With `flock`, because DSH takes that on `session.lock`."""
+        """Try to lock with `flock`, which DSH also uses on `session.lock`."""
         try:
             fcntl.flock(fd, fcntl.LOCK_NB | (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH))
         except BlockingIOError:
@@ -58,7 +58,10 @@ def try_lock(path: str) -> int | None:
 
 
 def is_locked(path: str) -> bool:
-    """Nothing is created. Asking holds the lock for an instant, so `try_lock` may fail then."""
+    """Return whether a file is locked, without creating it.
+
+    The test holds the lock for an instant, so a concurrent `try_lock` may fail.
+    """
     try:
         with open(_open(path, os.O_RDONLY), "rb") as file:
             return not _lock(file.fileno(), exclusive=False)

@@ -1,4 +1,4 @@
-"""Finding the checkout that a folder is in. The hook uses this, so it imports nothing slow.
+"""Finds the checkout that a folder is in. The hook uses this, so it imports nothing slow.
 
 The user's home folder and those above it hold many projects and are not one themselves, even if a
 repository of dotfiles makes them a checkout.
@@ -24,7 +24,7 @@ def find_checkout(folder: str) -> str | None:
 
 
 def contains_home(folder: str) -> bool:
-    """Tell whether this is the user's home folder, one above it, or the root of a drive."""
+    """Return whether this is the user's home folder, one above it, or the root of a drive."""
     home, real = (
         os.path.join(os.path.normcase(os.path.realpath(path)), "")
         for path in (os.path.expanduser("~"), folder)

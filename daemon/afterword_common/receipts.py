@@ -4,7 +4,7 @@ from afterword_common.escaping import harmless
 
 
 def rating_not_saved(reason: str, note: str | None) -> str:
-    """Give the note back, since the prompt that held it goes nowhere else."""
+    """Return the failure message, with the note, since the prompt that held it is discarded."""
     reply = f"Afterword could not save this rating. {harmless(reason)}"
     return reply if note is None else f"{reply}\nYour note: {harmless(note)}"
 

@@ -49,7 +49,7 @@ class _SecurityAttributes(ctypes.Structure):
 
 
 def declare(function: Any, *parameters: Any, result: Any = BOOL) -> Callable[..., Any]:
-    """A function that tells of failure by returning zero or an invalid handle."""
+    """Declare a Win32 function that reports failure by returning zero or an invalid handle."""
 
     def check(value: int | None, *_: object) -> int:
         if not value or value == _INVALID_HANDLE:
@@ -88,7 +88,7 @@ def allow_long_paths() -> None:
 
 
 def open_file(path: str, flags: int, share: int = SHARE_ALL) -> int:
-    """Like `os.open`, but binary, and by default others may still move or remove the file."""
+    """Open like `os.open`, but binary, and by default letting others move or remove the file."""
     access = {os.O_WRONLY: _GENERIC_WRITE, os.O_RDWR: _GENERIC_READ | _GENERIC_WRITE}.get(
         flags & (os.O_WRONLY | os.O_RDWR), _GENERIC_READ
     )
@@ -107,7 +107,7 @@ def open_file(path: str, flags: int, share: int = SHARE_ALL) -> int:
 
 @functools.cache
 def current_user() -> str:
-    """The SID of the user who runs this process, as text."""
+    """Return the SID of the user who runs this process, as text."""
     token, user = HANDLE(), (LPVOID * 32)()
     _open_token(HANDLE(-1), _TOKEN_QUERY, byref(token))
     try:
@@ -118,7 +118,7 @@ def current_user() -> str:
 
 
 def owner_of(handle: int) -> str:
-    """The SID of the user who owns an open object, as text."""
+    """Return the SID of the user who owns an open object, as text."""
     owner, descriptor = LPVOID(), LPVOID()
     wanted = (HANDLE(handle), _KERNEL_OBJECT, _OWNER_INFORMATION)
     if error := _advapi32.GetSecurityInfo(
@@ -133,7 +133,7 @@ def owner_of(handle: int) -> str:
 
 @contextlib.contextmanager
 def owner_only() -> Iterator[int]:
-    """The address of security attributes that admit this user and nobody else.
+    """Yield the address of security attributes that admit only this user.
 
     The owner is named, since what an elevated process creates would belong to Administrators.
     """

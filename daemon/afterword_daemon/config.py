@@ -44,7 +44,7 @@ class Config(_Table, frozen=True):
 
 
 def load_config(home: str, flags: dict[str, Any]) -> Config:
-    """The home's settings, with `flags` over them. Raises `CannotStart`."""
+    """Return the home's settings, overridden by `flags`. Raises `CannotStart`."""
     path = Path(home, "config.toml")
     try:
         settings = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
@@ -64,4 +64,5 @@ def mode_of(config: SharingConfig | None) -> SharingMode:
 
 
 def uploads(mode: SharingMode) -> bool:
+    """Return whether this mode sends anything to the collector."""
     return mode in ("full", "feedback-only")

@@ -1,4 +1,4 @@
-"""A daemon's life: listen, serve connections, and stop without losing what was acknowledged."""
+"""Runs the daemon: listens, serves connections, and stops without losing acknowledged writes."""
 
 import contextlib
 import logging
@@ -31,7 +31,7 @@ _LAST_REPLIES_SECONDS = 2.0
 async def run_server(
     ownership: Ownership, config: Config, stdio: bool, detached: Callable[[], None] | None
 ) -> bool:
-    """Serve a home until stopped. False if acknowledged events were not written.
+    """Serve a home until stopped. Return False if acknowledged events were not written.
 
     `detached` is called once the socket is listening. Such a daemon stops when it is left idle.
     """
@@ -83,7 +83,7 @@ class _Server:
         self._changed = Wakeup()
 
     async def accept(self, listener: Listener, nursery: trio.Nursery) -> None:
-        """Past the limit on open files, new clients wait to be accepted."""
+        """Accept clients. At the limit on open files, new clients wait."""
         while True:
             await self._changed.until(lambda: len(self._connections) < self._max_connections)
             try:
@@ -107,7 +107,7 @@ class _Server:
                 self._app.stop.set()
 
     async def quiesce(self) -> None:
-        """Admit nothing more, and wait for what was admitted."""
+        """Stop accepting requests, and wait for those in progress."""
         self._endpoint.stopping = True
         async with trio.open_nursery() as nursery:
             for connection in self._connections:

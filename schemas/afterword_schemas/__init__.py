@@ -1,6 +1,6 @@
 """The wire contract: types, the method table and error codes.
 
-This module, `errors`, `home` and `text` import only the standard library, so that short-lived
+This module, `errors` and `text` import only the standard library, so that short-lived
 commands such as the prompt hook can use them without paying for msgspec.
 """
 

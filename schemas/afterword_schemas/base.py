@@ -23,7 +23,7 @@ class Result(Struct, rename="camel", omit_defaults=True):
 
 
 class Problem(Result):
-    """A file, or a part of one, that could not be read."""
+    """A file, or a part of a file, that could not be read."""
 
     path: str
     code: str

@@ -18,7 +18,7 @@ _encoder = msgspec.json.Encoder()
 
 
 def decode(data: bytes) -> Any:
-    """Parse strict UTF-8 JSON. Raises `ValueError`, or `RecursionError` on absurd nesting."""
+    """Parse strict UTF-8 JSON. Raises `ValueError`, or `RecursionError` on very deep nesting."""
     try:
         return _decode(data)
     except msgspec.DecodeError as error:
@@ -28,7 +28,7 @@ def decode(data: bytes) -> Any:
 
 
 def encode(value: Any) -> bytes:
-    """Compact JSON on one line."""
+    """Encode a value as compact JSON on one line."""
     try:
         return _encoder.encode(value)
     except UnicodeEncodeError:
@@ -38,7 +38,7 @@ def encode(value: Any) -> bytes:
 
 
 def encode_each(values: list[Any]) -> list[bytes]:
-    """`encode` of every value, in one call where that is possible."""
+    """Encode every value, in one call where possible."""
     try:
         return _encoder.encode_lines(values).splitlines()
     except UnicodeEncodeError:
@@ -46,7 +46,7 @@ def encode_each(values: list[Any]) -> list[bytes]:
 
 
 def encode_for_wire(value: Any) -> bytes:
-    """`encode`, with the line separators escaped on which some clients split their input."""
+    """Encode a value, escaping the Unicode line separators on which some clients split input."""
     data = encode(value)
     for separator, escape in _SEPARATORS:
         # Looking for one byte is many times quicker than looking for a sequence.
@@ -56,7 +56,7 @@ def encode_for_wire(value: Any) -> bytes:
 
 
 def splice(encoded: bytes) -> Any:
-    """Stand in for a typed value with JSON that is already encoded and known to be valid."""
+    """Wrap JSON that is already encoded and valid, for use in place of a typed value."""
     return msgspec.Raw(encoded)
 
 

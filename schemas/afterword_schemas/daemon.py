@@ -56,7 +56,7 @@ class AttachParams(LongJobParams):
 
 
 class Attached(Result):
-    """`path` is the folder or file that was attached, which may lie above the one given."""
+    """`path` is the folder or file that was attached, which may be a parent of the one given."""
 
     sessions: int
     ratings: int

@@ -108,19 +108,19 @@ class FormatUnsupported(AfterwordError):
 
 
 class StorageFailed(AfterwordError):
-    """The disk refused. The request had no effect and may be sent again."""
+    """The disk reported an error. The request had no effect and may be sent again."""
 
     number, code = 1009, "storage-failed"
 
 
 class TooLarge(AfterwordError):
-    """A stated limit was passed. Data: `limit`."""
+    """A stated limit was exceeded. Data: `limit`."""
 
     number, code = 1010, "too-large"
 
 
 class ShuttingDown(AfterwordError):
-    """The daemon is stopping and did not admit the request."""
+    """The daemon is stopping and did not accept the request."""
 
     number, code = 1011, "shutting-down"
 
@@ -187,7 +187,9 @@ WIRE_ERRORS: tuple[type[AfterwordError], ...] = tuple(AfterwordError.__subclasse
 
 
 def from_json(error: dict[str, Any]) -> AfterwordError:
-    """The exception for a JSON-RPC `error` object, even one with a code from a later release."""
+    """Return the exception for a JSON-RPC `error` object, even one with a code from a later
+    release.
+    """
     data = dict(error.get("data") or {})
     code = data.pop("code", AfterwordError.code)
     kind = next((known for known in WIRE_ERRORS if known.code == code), AfterwordError)

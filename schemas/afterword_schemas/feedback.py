@@ -118,7 +118,7 @@ class RateParams(SessionParams):
 
 
 class UndoParams(Params):
-    """Without either field, the latest change of any rating is taken back."""
+    """Without either field, the latest change of any rating is undone."""
 
     session_id: Id | None = None
     message_id: Id | None = None
@@ -149,7 +149,7 @@ class Commands(Result):
 
 
 class RemarkParams(RepeatableParams, kw_only=True):
-    """`ifSharing` is the mode that the user was told of. Under any other the remark is refused."""
+    """`ifSharing` is the mode that the user was shown. In any other mode the remark is refused."""
 
     if_sharing: SharingMode | None = None
 
@@ -312,7 +312,7 @@ class FeedbackChanged(Subscribed):
 
 
 class DigestParams(SessionParams):
-    """`lessons` adds those of the project that the conversation has not had, or has compacted.
+    """`lessons` adds the project's lessons that the conversation lacks, as after a compaction.
 
     `cwd` and `agent` stand in for the session's own, which need not be stored yet. `compacted`
     is for a host that knows of a compaction before its transcript shows it.
@@ -353,7 +353,7 @@ class ConsumeParams(SessionParams):
 
 
 class ObserveParams(RepeatableParams):
-    """A `global` one needs no stored session. Without one, its entry's `sessionId` is empty."""
+    """A `global` observation needs no stored session, and then its entry's `sessionId` is empty."""
 
     note: str
     rating: Rating | None = None

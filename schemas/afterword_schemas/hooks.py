@@ -13,7 +13,7 @@ StartReason = Literal["startup", "resume", "clear", "compact", "rewind", "subage
 class HookParams(Params, kw_only=True):
     """The conversation in which the event happened. It need not be stored yet.
 
-    `scope` says whose thumbs-downs the model is told, and is `task` by default.
+    `scope` says whose thumbs-downs go to the model, and is `task` by default.
     `subagentId` is set if a subagent runs under its parent's `sessionId`. `maxChars` is the most
     context that the host can take at this event; 0 if it can take none. After `deadline` the caller
     no longer waits, so nothing counts as delivered or stopped.
@@ -30,7 +30,7 @@ class HookParams(Params, kw_only=True):
 
 
 class StartParams(HookParams, kw_only=True):
-    """The model's context is new, or may have lost what it was told."""
+    """The model's context is new, or may have lost what was delivered."""
 
     reason: StartReason | None = None
 
@@ -39,7 +39,7 @@ class PromptParams(HookParams, kw_only=True):
     """`prompt` is what a person typed; leave it out if a program wrote the prompt.
 
     With `rate`, a prompt that starts with `-1:` or `+1:` is a rating. `midTurn` says that the agent
-    is still working, so the reply's `context` also tells it of that rating at once. A prompt that
+    is still working, so the reply's `context` also delivers that rating at once. A prompt that
     starts with `lesson:` saves its first paragraph as a lesson for the project, and goes on.
     """
 

@@ -86,7 +86,7 @@ class AddLessonParams(Check):
 
 
 class ListLessonsParams(Params):
-    """With `cwd`, those that hold there: its project's and the global ones."""
+    """With `cwd`, only the lessons that apply there: its project's and the global ones."""
 
     cwd: str | None = None
     include_retired: bool | None = None
@@ -100,7 +100,7 @@ class LessonParams(Params):
 
 
 class EditLessonParams(Check):
-    """What is left out stays, and an empty list removes that part of the check.
+    """A field that is left out keeps its value, and an empty list removes that part of the check.
 
     `restore` brings a retired lesson back. `ratings` are linked, in addition to earlier ones.
     """

@@ -1,4 +1,4 @@
-"""Params and results of the calls that keep a home in order: merging, moving and pruning."""
+"""Params and results of the maintenance calls: merging, moving and pruning."""
 
 from typing import Annotated
 
@@ -34,7 +34,7 @@ class Disagreement(Result):
 
 
 class SetApart(Result):
-    """Their session was another than ours of that id, or went another way, so both are kept."""
+    """Their session differs from ours with the same id, so it is stored under `newSessionId`."""
 
     session_id: str
     new_session_id: str
@@ -83,7 +83,7 @@ class Prunable(Result):
 
 
 class Pruned(Result):
-    """`sessions` were erased, or would be. `spared` counts those that their feedback saved."""
+    """`sessions` were erased, or would be. `spared` counts those kept because they have feedback."""
 
     sessions: list[Prunable]
     spared: int

@@ -1,4 +1,4 @@
-"""Reading DSH's messages, whose shape differs a little between formats."""
+"""Reads DSH's messages, whose shape differs a little between formats."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +15,7 @@ NOTE_START = '{"afterword":'
 
 
 def message_of(event_type: str, data: Any) -> dict[str, Any]:
-    """The message in a surface event. In `user/message` and in the oldest logs it is `data`."""
+    """Return the message in a surface event. In `user/message` and the oldest logs it is `data`."""
     if not isinstance(data, dict):
         return {}
     inner = data.get("message")
@@ -29,7 +29,7 @@ def blocks_of(message: Mapping[str, Any], kind: str | None = None) -> list[dict[
 
 
 def message_text(message: Mapping[str, Any]) -> str:
-    """The text blocks of a message, without its reasoning and tool calls."""
+    """Return the text blocks of a message, without its reasoning and tool calls."""
     blocks = blocks_of(message, "text")
     return "\n".join([text for block in blocks if isinstance(text := block.get("text"), str)])
 
@@ -41,7 +41,7 @@ def source_of(message: Mapping[str, Any], key: str) -> str | None:
 
 
 def speaker_of(message: Mapping[str, Any]) -> str:
-    """`user` (a person), `context` (injected), `assistant`, `tool`, `system` or `developer`."""
+    """Return `user`, `context` (injected), `assistant`, `tool`, `system` or `developer`."""
     role, kind = message.get("role"), source_of(message, "kind")
     if kind == "tool" or "callId" in message:
         return "tool"
@@ -55,7 +55,7 @@ def speaker_of(message: Mapping[str, Any]) -> str:
 
 
 def arguments_object(given: Any) -> dict[str, Any]:
-    """A call's arguments as an object. Whatever else a model wrote is kept as text in `input`."""
+    """Return a call's arguments as an object. Anything else is kept as text in `input`."""
     text = (
         given if isinstance(given, str) else codec.encode({} if given is None else given).decode()
     )
@@ -67,5 +67,5 @@ def arguments_object(given: Any) -> dict[str, Any]:
 
 
 def tool_result_of(message: Mapping[str, Any]) -> Mapping[str, Any]:
-    """What holds a tool's output: up to v3 a `tool-result` block, from v4 the message itself."""
+    """Return the holder of a tool's output: a `tool-result` block, or from v4 the message."""
     return next(iter(blocks_of(message, "tool-result")), message)

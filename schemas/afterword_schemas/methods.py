@@ -39,7 +39,7 @@ class Notification(Struct, Generic[R], frozen=True):
     summary: str
 
 
-DAEMON_INFO = Method("daemon.info", Params, d.DaemonInfo, "Who is serving, and its limits.")
+DAEMON_INFO = Method("daemon.info", Params, d.DaemonInfo, "The daemon's version, home and limits.")
 DAEMON_AGENTS = Method(
     "daemon.agents",
     a.AgentsParams,
@@ -69,10 +69,13 @@ DAEMON_MERGE = Method(
     "daemon.merge",
     u.MergeParams,
     u.Merged,
-    "Take in another home or a backup, or follow a project that has moved. Harmless twice.",
+    "Merge another home or a backup, or record that a project has moved. Safe to repeat.",
 )
 DAEMON_PRUNE = Method(
-    "daemon.prune", u.PruneParams, u.Pruned, "Erase old sessions, or list those that would go."
+    "daemon.prune",
+    u.PruneParams,
+    u.Pruned,
+    "Erase old sessions, or list those that would be erased.",
 )
 DAEMON_SHUTDOWN = Method(
     "daemon.shutdown", Params, Result, "Answer, then flush and stop.", repeatable=False
@@ -98,7 +101,7 @@ SESSION_RECORD = Method(
     r.ChatParams,
     r.RecordedChat,
     "Store what is new in an app's message list, durably. Creates the session, or forks it where "
-    "the list departs from it.",
+    "the list diverges from it.",
 )
 SESSION_FLUSH = Method(
     "session.flush", s.SessionParams, s.Flushed, "Answer once all earlier appends are on disk."
@@ -198,13 +201,13 @@ FEEDBACK_RATE = Method(
     "feedback.rate",
     f.RateParams,
     f.RatingChange,
-    "Rate an answer, or the latest turn, as a person means it.",
+    "Rate an answer, or the latest turn. A note or category that is left out keeps its value.",
 )
 FEEDBACK_UNDO = Method(
     "feedback.undo",
     f.UndoParams,
     f.RatingChange,
-    "Take back the latest change of a rating. Each call goes back one more.",
+    "Undo the latest change of a rating. Each call undoes one more.",
     repeatable=False,
 )
 FEEDBACK_SEARCH = Method(
@@ -251,7 +254,7 @@ LESSON_ADD = Method(
     "lesson.add",
     n.AddLessonParams,
     n.OneLesson,
-    "Keep a rule that a person wrote or approved. The same one again only gains the links.",
+    "Save a lesson that a person wrote or approved. Adding it again only links the `ratings`.",
 )
 LESSON_LIST = Method(
     "lesson.list", n.ListLessonsParams, n.Lessons, "Lessons, oldest first, with their counts."
@@ -260,7 +263,7 @@ LESSON_EDIT = Method(
     "lesson.edit", n.EditLessonParams, n.OneLesson, "Reword, move or restore a lesson."
 )
 LESSON_RETIRE = Method(
-    "lesson.retire", n.LessonParams, n.OneLesson, "Stop giving a lesson. Its history stays."
+    "lesson.retire", n.LessonParams, n.OneLesson, "Stop delivering a lesson. Its history stays."
 )
 LESSON_BLOCK = Method(
     "lesson.block",
@@ -282,7 +285,7 @@ LESSON_ACCEPT = Method(
     "Turn a suggestion into a lesson.",
     repeatable=False,
 )
-LESSON_DISMISS = Method("lesson.dismiss", n.DismissParams, Result, "Remove a suggestion for good.")
+LESSON_DISMISS = Method("lesson.dismiss", n.DismissParams, Result, "Dismiss a suggestion.")
 LESSON_TRY = Method(
     "lesson.try",
     c.TryParams,
@@ -373,7 +376,7 @@ LESSON_CHANGED = Notification(
 SUBSCRIPTION_ENDED = Notification(
     "subscription.ended", s.SubscriptionEnded, "The daemon ended a subscription."
 )
-DAEMON_PROGRESS = Notification("daemon.progress", d.Progress, "How far a long call has come.")
+DAEMON_PROGRESS = Notification("daemon.progress", d.Progress, "The progress of a long call.")
 
 METHODS: dict[str, Method[Any, Any]] = {
     entry.name: entry for entry in list(globals().values()) if isinstance(entry, Method)

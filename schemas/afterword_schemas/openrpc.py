@@ -14,7 +14,7 @@ _REFERENCE = "#/components/schemas/"
 
 
 def document() -> Json:
-    """Notifications from the daemon are under `x-notifications`: OpenRPC has no place for them."""
+    """Return the document. OpenRPC has no notifications, so they are under `x-notifications`."""
     types = [kind for method in METHODS.values() for kind in (method.params, method.result)]
     types += [method.formatted for method in METHODS.values() if method.formatted]
     types += [notification.params for notification in NOTIFICATIONS.values()]

@@ -68,7 +68,7 @@ class OpenTurn(Result):
 
 
 class Summary(Result):
-    """A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.
+    """A session's summary. `nextSeq` is absent only in a list that is still `indexing`.
 
     `model` gave the latest answer. `kept` marks Afterword's copy of a conversation whose agent no
     longer has it. `repository` is the main checkout of the session's git repository.
@@ -240,7 +240,7 @@ class Subscribed(Result):
 
 
 class SubscribedToSession(Subscribed):
-    """`createdAt` and `version` are the header's. They change if the log is another one."""
+    """`createdAt` and `version` are the header's. They change if the log is replaced."""
 
     created_at: int
     version: int

@@ -19,7 +19,7 @@ DISCLOSURES: dict[SharingMode, str] = {
 
 
 class SharingStatus(Result):
-    """`skippedRecords` counts what the collector refused for good, since the home was made.
+    """`skippedRecords` counts what the collector permanently refused, since the home was made.
 
     `redact` holds the configured patterns, so that a client can mask as sharing does.
     """

@@ -24,19 +24,20 @@ CATEGORY_LABELS = {
 
 
 def trim(text: str) -> str:
+    """Strip whitespace as JavaScript's `trim` does."""
     return text.strip(_JS_SPACE)
 
 
 def is_well_formed(text: str) -> bool:
-    """Whether `text` has no lone surrogate, and so can be written as UTF-8."""
+    """Return whether `text` has no lone surrogate, and so can be written as UTF-8."""
     return text.isascii() or not _SURROGATE.search(text)
 
 
 def well_formed(text: str) -> str:
-    """`text` with each lone surrogate replaced by U+FFFD."""
+    """Return `text` with each lone surrogate replaced by U+FFFD."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def well_formed_json(value: Any) -> Any:
-    """A copy of plain JSON data in which every string and key is `well_formed`."""
+    """Return a copy of plain JSON data in which every string and key is `well_formed`."""
     return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))

@@ -62,7 +62,7 @@ def render(piece: Piece) -> list[Json]:
 
 
 def joins(before: Piece, piece: Piece) -> bool:
-    """All results of one answer's calls must be in the one message after it."""
+    """Return whether two pieces form one message, as all results of an answer's calls must."""
     has_calls = bool(before.of(Call) or piece.of(Call))
     return before.role == piece.role and (piece.role == "tool" or has_calls)
 
@@ -72,7 +72,7 @@ def join(message: Json, more: Json) -> Json:
 
 
 def _as_request(message: Json) -> Json:
-    """Apps may append a whole response, whose id, usage and parsed output the API would refuse."""
+    """Drop the response-only fields (id, usage, parsed output), which the API would refuse."""
     if message.get("type") == "message" and "usage" in message:
         message = {"role": message["role"], "content": message["content"]}
     if isinstance(message["content"], str):
@@ -86,7 +86,7 @@ def _is_result(part: Json) -> bool:
 
 
 def _user_piece(parts: list[Json]) -> Piece:
-    """Of one result, or of the parts between results."""
+    """Build a piece from one tool result, or from the parts between results."""
     part = parts[0]
     if not _is_result(part):
         return Piece("user", [_block(each, "user") for each in parts])

@@ -1,4 +1,4 @@
-"""Message lists to pieces and back, in any of the formats.
+"""Converts message lists to pieces and back, in any of the formats.
 
 A piece comes back in its own format exactly as it was given. In another it keeps its text, images,
 calls and results. Reasoning is left out there, since a provider takes back only its own.
@@ -31,7 +31,7 @@ _FORMATS: dict[ChatFormat, _Format] = {
 
 
 def split(message: Json, format: ChatFormat) -> list[Piece]:
-    """One piece or more, of which all but the first `join`. Raises `ValueError`."""
+    """Split a message into pieces, of which all but the first have `joins`. Raises `ValueError`."""
     pieces = _FORMATS[format].split(message)
     for piece in pieces:
         piece.format = format
@@ -39,7 +39,7 @@ def split(message: Json, format: ChatFormat) -> list[Piece]:
 
 
 def split_given(index: int, message: Json, format: ChatFormat) -> list[Piece]:
-    """`split` for a request's `messages[index]`. Raises `InvalidParams`."""
+    """Split a request's `messages[index]`. Raises `InvalidParams`."""
     try:
         return split(message, format)
     except ValueError as error:
@@ -64,14 +64,14 @@ def render_all(pieces: Iterable[Piece], format: ChatFormat) -> list[Json]:
 
 
 def joins(before: Piece, piece: Piece, format: ChatFormat) -> bool:
-    """Whether the two are parts of one message in `format`."""
+    """Return whether the two are parts of one message in `format`."""
     if piece.format == format:
         return piece.joins and before.role != "assistant"
     return _FORMATS[format].joins(before, piece)
 
 
 def is_plain(before: Piece | None, piece: Piece) -> bool:
-    """Whether `piece` comes back exactly from its text and calls, so that it needs no original."""
+    """Return whether `piece` renders exactly from its text and calls, and so needs no original."""
     assert piece.format is not None
     rules = _FORMATS[piece.format]
     would_join = before is not None and rules.joins(before, piece)
@@ -79,7 +79,7 @@ def is_plain(before: Piece | None, piece: Piece) -> bool:
 
 
 def system_text(system: str | list[Json]) -> str:
-    """Raises `InvalidParams`."""
+    """Return a system prompt as text. Raises `InvalidParams`."""
     try:
         return "\n".join(field(p, "text", str) for p in parts_of({"system": system}, "system"))
     except ValueError as error:
@@ -87,7 +87,7 @@ def system_text(system: str | list[Json]) -> str:
 
 
 def tool_schemas(tools: Iterable[Json]) -> list[Json]:
-    """Any format's tools as DSH lists them. A provider's own has only a name or a type."""
+    """Convert any format's tools to DSH's form. A provider's own tool has only a name or a type."""
     schemas = []
     for index, tool in enumerate(tools):
         try:

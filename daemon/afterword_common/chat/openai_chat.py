@@ -66,7 +66,7 @@ def render(piece: Piece) -> list[Json]:
 
 
 def joins(before: Piece, piece: Piece) -> bool:
-    """Results must follow the message that holds their calls, so one answer is one message."""
+    """Return whether two pieces form one message. Results must directly follow their calls."""
     return before.role == piece.role == "assistant" and bool(before.of(Call) or piece.of(Call))
 
 
@@ -120,7 +120,7 @@ def _call(call: Any) -> Call:
 
 
 def _without_parsed(message: Json) -> Json:
-    """The SDKs' helpers add these fields to an answer. They are no part of the API."""
+    """Drop the fields that the SDKs' helpers add to an answer, which are not part of the API."""
     cleaned = {name: value for name, value in message.items() if name != "parsed"}
     if calls := field(message, "tool_calls", list, []):
         cleaned["tool_calls"] = list(map(_call_without_parsed, calls))

@@ -57,7 +57,7 @@ def _message(item: Json) -> Piece:
 
 
 def _other(kind: str, item: Json) -> Piece:
-    """The API keeps gaining items, so calls and their outputs are known by how they are named."""
+    """Convert a non-message item. Calls and outputs are recognised by suffix, as the API grows."""
     if kind == "reasoning":
         parts = parts_of(item, "content") or parts_of(item, "summary")
         text = "\n\n".join(field(part, "text", str, "") for part in parts)
@@ -107,7 +107,7 @@ def _part(block: Block) -> Json:
 
 
 def _without_parsed(item: Json) -> Json:
-    """The SDKs' helpers add these fields to an answer. They are no part of the API."""
+    """Drop the fields that the SDKs' helpers add to an answer, which are not part of the API."""
     cleaned = {name: value for name, value in item.items() if name != "parsed_arguments"}
     if item.get("role") == "assistant" and isinstance(item.get("content"), list):
         parts = parts_of(item, "content")

@@ -1,4 +1,4 @@
-"""A piece: what one message of a log holds, in terms that every format shares.
+"""The format-neutral form of a message, called a piece: what one message of a log holds.
 
 An app's message is one piece, unless it holds tool results, each of which DSH keeps by itself.
 """
@@ -66,21 +66,22 @@ class Piece:
     """In `format`, it is part of the same message as the piece before it."""
 
     def of(self, kind: type[T]) -> list[T]:
+        """Return the blocks of this type."""
         return [block for block in self.blocks if isinstance(block, kind)]
 
     @property
     def text(self) -> str:
-        """What is not text leaves a mark such as `[image]`."""
+        """Return the text, with a placeholder such as `[image]` for other content."""
         return "\n".join(filter(None, (spoken(block, self.role) for block in self.blocks)))
 
     @property
     def is_aside(self) -> bool:
-        """Whether apps change or drop such a piece as a matter of course."""
+        """Return whether apps routinely change or drop such a piece."""
         only_reasoning = bool(self.blocks) and len(self.of(Reasoning)) == len(self.blocks)
         return self.role == "system" or only_reasoning
 
     def key(self) -> bytes:
-        """The same for two pieces that say the same, in any format.
+        """Return a hash that is equal for pieces with the same content, in any format.
 
         It leaves out what apps vary between requests: nulls, a text's division into parts, cache
         markers, the order of keys, and earlier reasoning.
@@ -97,12 +98,12 @@ class Piece:
 
 
 def no_result(call_id: str) -> Piece:
-    """DSH and the providers all refuse a history that goes on past a call without its result."""
+    """Return a filler result, since DSH and the providers refuse a call that has none."""
     return Piece("tool", [Text("The call got no result.")], call_id, is_error=True)
 
 
 def with_every_result(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """For the history of an agent that was interrupted during a call."""
+    """Yield the pieces, adding a filler result for each call that was interrupted."""
     waiting: dict[str, None] = {}
     for piece in pieces:
         if piece.role not in ("assistant", "tool"):
@@ -114,7 +115,7 @@ def with_every_result(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def spoken(block: Block, role: Role) -> str | None:
-    """A block as text, or None if it is a model's work rather than something said."""
+    """Return a block as text, or None for a model's reasoning, calls and provider tools."""
     if isinstance(block, Text):
         return block.text
     if isinstance(block, Image):
@@ -123,7 +124,7 @@ def spoken(block: Block, role: Role) -> str | None:
 
 
 def field(holder: Any, name: str, kind: type[T], default: T | None = None) -> T:
-    """Raises `ValueError` if it is of another kind, or absent or null without a `default`."""
+    """Return a field. Raises `ValueError` if it has another type, or is missing with no `default`."""
     if not isinstance(holder, dict):
         raise ValueError(f"`{name}` must be in an object")
     value = holder.get(name)
@@ -147,7 +148,7 @@ def nonempty(holder: Any, name: str) -> str:
 
 
 def parts_of(holder: Json, name: str) -> list[Json]:
-    """Content as typed parts. A string is one text part, and null is none."""
+    """Return content as typed parts. A string is one text part, and null is none."""
     content = holder.get(name)
     if isinstance(content, str):
         return [{"type": "text", "text": content}]

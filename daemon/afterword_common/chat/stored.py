@@ -1,4 +1,4 @@
-"""A piece as a message of a v0 log, and back.
+"""Converts a piece to a message of a v0 log, and back.
 
 Current DSH refuses a log with any key or kind of block that it does not know. So a message holds
 only text, reasoning and calls, and whatever else the app gave goes, as JSON text, into the one
@@ -52,7 +52,7 @@ class _Note(msgspec.Struct, omit_defaults=True):
 
 
 def content_of(piece: Piece) -> list[Json]:
-    """Never empty: an answer with no content could not be rated, and is no message to DSH."""
+    """Return a piece's stored blocks, never none: an empty answer could not be rated or upgraded."""
     return [_stored_block(block, piece.role) for block in piece.blocks or [Text("")]]
 
 
@@ -62,6 +62,7 @@ def note_of(piece: Piece) -> str:
 
 
 def needed_note(before: Piece | None, piece: Piece) -> str | None:
+    """Return the piece's note, or None if its stored blocks reproduce it exactly."""
     as_stored = replace(piece, blocks=_blocks({"content": content_of(piece)}))
     return None if formats.is_plain(before, as_stored) else note_of(piece)
 
@@ -85,7 +86,7 @@ def result(message_id: str, piece: Piece, call_id: str) -> Json:
 
 
 def context(message_id: str, piece: Piece | None) -> Json:
-    """A piece that v0 has no event for in its place. None makes the blank left by trimming."""
+    """Build a message for a piece that v0 has no event for, or with None a blank left by trimming."""
     source: Json = {"kind": "plugin", "plugin": OWN_PLUGIN + (piece.role if piece else "blank")}
     if piece and (piece.role != "system" or needed_note(None, piece)):
         source |= {"form": "snapshot", "sections": [{"name": "original", "text": note_of(piece)}]}

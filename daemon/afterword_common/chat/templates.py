@@ -1,4 +1,4 @@
-"""Any agent's messages in the conversational form that TRL and chat templates take. No I/O.
+"""Converts any agent's messages to the form that TRL and chat templates take. No I/O.
 
 Templates are strict, so only the first turn is ever `system`, an answer and its calls are one
 turn, `content` is always a string, and `arguments` always an object.
@@ -23,7 +23,7 @@ _INSTRUCTORS = ("system", "developer")
 
 
 def conversation(request: Json | None, messages: Iterable[Json]) -> list[Json]:
-    """Later instructions keep their text and their place, as turns of the user."""
+    """Return the turns of a conversation. Later system messages become user turns in place."""
     messages = list(messages)
     system = system_prompt(request, messages)
     head = [{"role": "system", "content": system}] if system else []
@@ -31,7 +31,7 @@ def conversation(request: Json | None, messages: Iterable[Json]) -> list[Json]:
 
 
 def agents_work(messages: Iterable[Json]) -> list[Json]:
-    """What an agent did. A reminder that its host put after a tool's output joins that output."""
+    """Return an agent's turns. A host's reminder after a tool's output joins that output."""
     turns: list[Json] = []
     for turn in _turns(messages):
         if turn["role"] == "user" and turns and turns[-1]["role"] == "tool":
@@ -42,7 +42,7 @@ def agents_work(messages: Iterable[Json]) -> list[Json]:
 
 
 def system_prompt(request: Json | None, messages: list[Json]) -> str:
-    """It may be in the request's header, in messages at the start, or in both."""
+    """Return the system prompt from the request's header, the leading messages, or both."""
     texts = [(request or {}).get("system"), *map(content_of, messages[: _head_length(messages)])]
     return "\n\n".join(dict.fromkeys(text for text in texts if text and isinstance(text, str)))
 
@@ -54,7 +54,7 @@ def tool_schemas(request: Json | None) -> list[Json]:
 
 
 def content_of(message: Json) -> str:
-    """Reasoning is left out, and what is not text leaves a mark such as `[image]`."""
+    """Return a message's text without reasoning, with `[image]` and the like for other content."""
     blocks = blocks_of(tool_result_of(message))
     said = (block for block in blocks if block.get("type") not in ("reasoning", "tool-call"))
     return "\n".join(map(_text, said))
@@ -89,7 +89,7 @@ def _turns(messages: Iterable[Json]) -> list[Json]:
 
 
 def _are_one_answer(first: Json, second: Json) -> bool:
-    """Some APIs give an answer's reasoning, text and calls as items of their own."""
+    """Return whether two turns are one answer. Some APIs split reasoning, text and calls."""
     is_whole = all(turn["content"] and "tool_calls" not in turn for turn in (first, second))
     return first["role"] == second["role"] == "assistant" and not is_whole
 
@@ -110,7 +110,7 @@ def _turn(message: Json, tool_names: dict[str, str]) -> Json:
 
 
 def _loadable(turns: list[Json]) -> list[Json]:
-    """Dataset loaders refuse lone surrogates, and whole numbers of more than 64 bits."""
+    """Replace lone surrogates and integers over 64 bits, which dataset loaders refuse."""
     text = well_formed(json.dumps(turns, ensure_ascii=False))
     return list(json.loads(text, parse_int=_within_64_bits))
 

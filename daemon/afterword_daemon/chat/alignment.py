@@ -1,13 +1,13 @@
-"""How the list that an app gives relates to what is stored.
+"""Aligns the message list that an app sends with the stored session.
 
-Pieces that say the same are matched in order. What lies between two matches is a gap. An app
-that shortens its history leaves gaps of a few known kinds, and the session goes on:
+Pieces with the same content are matched in order. What is between two matches is a gap. An app that
+shortens its history leaves gaps of a few known kinds, and the session continues:
 
-- messages were dropped, or a summary stands for more messages than it takes;
+- messages were dropped, or a summary replaced a larger number of messages;
 - a system message changed, or reasoning was dropped;
-- the output of old tool calls was cut down.
+- the output of old tool calls was truncated.
 
-Any other gap is an edit or a regenerated answer, and the list departs from the session there.
+Any other gap is an edit or a regenerated answer, and the list diverges from the session there.
 """
 
 import bisect
@@ -59,6 +59,7 @@ class _Run(NamedTuple):
 
 
 def align(outline: Outline, pieces: Sequence[Piece]) -> Continuation | Departure:
+    """Return how `pieces` continue the stored session, or where they diverge from it."""
     keys = [piece.key() for piece in pieces]
     places = [place for place, node in enumerate(outline.surface) if node.key is not None]
     nodes = [outline.surface[place] for place in places]
@@ -68,7 +69,7 @@ def align(outline: Outline, pieces: Sequence[Piece]) -> Continuation | Departure
         return Continuation(dict(enumerate(outline.transcript[: len(keys)])), [], len(keys))
 
     def span(start: int, stop: int) -> list[Node]:
-        """With the blanks around them, where a new piece can stand too."""
+        """Return these nodes with the adjacent blanks, which a new piece can also replace."""
         first = places[start - 1] + 1 if start else 0
         return outline.surface[first : places[stop] if stop < len(places) else None]
 
@@ -115,7 +116,7 @@ def _starts_with(nodes: Sequence[Node], keys: Sequence[bytes], pieces: Sequence[
 
 
 def _reasons_otherwise(node: Node, piece: Piece) -> bool:
-    """An answer may lose its reasoning. With other reasoning, it was generated again."""
+    """Return whether an answer's reasoning was replaced, not just dropped, as on regenerating."""
     return node.reasoning_key is not None and piece.reasoning_key() not in (
         None,
         node.reasoning_key,
@@ -123,7 +124,7 @@ def _reasons_otherwise(node: Node, piece: Piece) -> bool:
 
 
 def _runs(stored: Sequence[bytes | None], given: Sequence[bytes]) -> list[_Run]:
-    """The matches, in order.
+    """Return the matching runs, in order.
 
     People repeat themselves, so the longest match can be the wrong one. The common start counts
     first, then the end of what is stored, which a list that goes on must hold.
@@ -149,7 +150,10 @@ def _runs(stored: Sequence[bytes | None], given: Sequence[bytes]) -> list[_Run]:
 def _is_shortening(
     hidden: Sequence[Node], standing: Sequence[Piece], room: int, at_head: bool, is_weak: bool
 ) -> bool:
-    """`is_weak`: only one answer matches after the gap, as it may by chance after an edit."""
+    """Return whether a gap comes from shortening the history, and not from an edit.
+
+    `is_weak` means that only one answer matches after the gap, which may be chance.
+    """
     if len(standing) > room:
         return False
     if is_cut_down(hidden, standing):
@@ -168,13 +172,13 @@ def _is_shortening(
 
 
 def is_cut_down(nodes: Sequence[Node], pieces: Sequence[Piece]) -> bool:
-    """Whether these are the same calls' results, with other text."""
+    """Return whether these are the same calls' results, with other text."""
     only_text = all(piece.role == "tool" and piece.of(Text) == piece.blocks for piece in pieces)
     return only_text and [node.call_id for node in nodes] == [piece.call_id for piece in pieces]
 
 
 def _sums_up_all(hidden: Sequence[Node], given: Sequence[Piece]) -> bool:
-    """Whether a list that shares no message with the session opens with a summary of it.
+    """Return whether a list that shares no message with the session opens with a summary of it.
 
     If not, its first question was edited: it then opens as any conversation does.
     """
@@ -198,5 +202,5 @@ def _at_head(nodes: Sequence[Node], index: int) -> bool:
 
 
 def _head_length(messages: Iterable[Node | Piece]) -> int:
-    """The number of system messages at the start."""
+    """Return the number of system messages at the start."""
     return sum(itertools.takewhile(bool, (each.role == "system" for each in messages)))

@@ -1,4 +1,4 @@
-"""What recording needs to know of a log, gathered one event at a time.
+"""An outline of a log for `session.record`, built one event at a time.
 
 An outline holds hashes and ids but no message's text, so it is small enough to keep between calls.
 """
@@ -45,6 +45,7 @@ class Position:
     """The last `request/header`'s model, system prompt and tools."""
 
     def advance(self, kind: str, data: Json) -> None:
+        """Update the position for one more event."""
         match kind, data:
             case "turn/start", {"turn": int(turn)}:
                 self.turn, self.turn_seq, self.step = turn, self.next_seq, 0
@@ -76,7 +77,7 @@ class Outline:
     """Every message that was appended, hidden since or not."""
 
     def add(self, event: Json) -> None:
-        """The next event of a v0 log."""
+        """Add the next event of a v0 log."""
         if event["type"] in SURFACE_TYPES:
             self._place(self._node(event), event.get("surfaceOp"))
         self.position.advance(event["type"], event["data"])

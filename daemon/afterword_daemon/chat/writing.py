@@ -1,8 +1,8 @@
-"""The events that take a log from where it stands to the end of an app's list.
+"""Builds the events that extend a log to the end of an app's message list.
 
-They keep to what current DSH demands when it upgrades a log: every message lies in a step, turns
-and steps are numbered without gaps, and each call is started and has a result before its step ends.
-A turn stays open while the list waits for an answer or for results.
+The events follow the rules that current DSH enforces when it upgrades a log: every message is in a
+step, turns and steps are numbered without gaps, and each call is started and has a result before
+its step ends. A turn stays open while the list waits for an answer or for results.
 """
 
 import uuid
@@ -33,11 +33,12 @@ class Settings(NamedTuple):
     tools: list[Json] | None
 
     def or_those_of(self, request: Json) -> "Settings":
-        """For a fork, which may be cut before the event that holds them."""
+        """Fill unset fields from `request`, for a fork that may be cut before the event with them."""
         header = self.over(request)
         return Settings(_model_of(header), header.get("system", ""), header.get("tools", []))
 
     def over(self, request: Json) -> Json:
+        """Return the request header with these settings applied."""
         header = dict(request)
         if self.model not in (None, _model_of(request)) or "config" not in request:
             header["config"] = {"provider": "unknown", "model": self.model or "unknown"}
@@ -48,7 +49,7 @@ class Settings(NamedTuple):
 
 
 class Writing:
-    """`events` and `ids`, one for each piece, are complete once `write` has returned.
+    """Builds events. After `write`, `events` is complete and `ids` has an id for each piece.
 
     `inherited` has the nodes that pieces had in the session that this one was forked from.
     `event_at` reads an earlier event.
@@ -89,7 +90,7 @@ class Writing:
             self._end_turn()
 
     def _make_way(self, index: int | None) -> None:
-        """End what this piece comes after, and open the step that it belongs in."""
+        """End the turn or step before this piece if needed, and open the step that it belongs in."""
         at, piece = self._at, None if index is None else self._pieces[index]
         if index is not None and at.turn_answered and self._asks_anew(index):
             self._end_turn()
@@ -98,7 +99,7 @@ class Writing:
         self._emit_all(self._turns().enter_step())
 
     def _asks_anew(self, index: int) -> bool:
-        """Words in one message with tool results belong to the turn that made the calls."""
+        """Return whether a piece starts a turn. Text sent together with tool results does not."""
         is_alone = not any(piece.joins for piece in self._pieces[index : index + 2])
         return self._pieces[index].role == "user" and is_alone
 
@@ -156,7 +157,7 @@ class Writing:
         if not indexes:
             self._replace("user/message", stored.context(str(uuid.uuid4()), None), nodes)
             return
-        # An event takes the place of one node or more, so the first gets those that are over.
+        # An event replaces one or more nodes, so the first event takes the extra ones.
         over = len(nodes) - len(indexes) + 1
         spans = [nodes[:over], *([node] for node in nodes[over:])]
         for span, index in zip(spans, indexes, strict=True):
@@ -168,7 +169,7 @@ class Writing:
         self._emit(kind, data, operation, sorted(node.seq for node in nodes))
 
     def _end_step(self) -> None:
-        """A call that the app went on without gets a result, which only other formats show."""
+        """End the step. An unanswered call gets a filler result, which only other formats show."""
         for call_id in self._at.open_calls:
             filler = no_result(call_id)
             filler.format = self._pieces[0].format if self._pieces else "openai"

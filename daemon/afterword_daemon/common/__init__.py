@@ -1,1 +1,1 @@
-"""Small tools that every layer may use. Nothing here knows of sessions."""
+"""Small utilities that every layer may use. Nothing here depends on sessions."""

@@ -1,4 +1,4 @@
-"""News from any thread for listeners on the event loop."""
+"""Notifications from any thread to listeners on the event loop."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The daemon's own log. It never holds users' text, and never blocks the daemon."""
+"""The daemon's diagnostic log. It never holds users' text, and never blocks the daemon."""
 
 import logging
 import logging.handlers

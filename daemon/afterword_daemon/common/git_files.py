@@ -1,4 +1,4 @@
-"""Reading which repository a checkout belongs to, from git's own files. No program is run."""
+"""Reads which repository a checkout belongs to, from git's own files. No program is run."""
 
 import contextlib
 import os

@@ -1,9 +1,9 @@
-"""Threads for blocking work, arranged so that long work never holds up short work.
+"""Runs blocking work in threads, so that long work never delays short work.
 
-Writes and reads each have a lane of their own. Work that may be long calls `pace` between its
-steps. Once it has had its slice, it gives up its place in the lane, and from then on takes turns
-with the other long work of its kind. So a rating that must first index its log waits for no cold
-read, and the event loop competes for the interpreter with two threads at most.
+Writes and reads each have their own lane: a limit on concurrent threads. Work that may be long
+calls `pace` between its steps. After its first time slice it leaves that lane, and takes turns with
+the other long work of its kind. So a rating that must first index its log never waits for a long
+read, and the event loop competes for the GIL with at most two threads.
 """
 
 import contextvars
@@ -18,9 +18,9 @@ T = TypeVar("T")
 
 # Each thread holds up to three files open.
 WRITE_THREADS, READ_THREADS = 3, 3
-# Of CPU time, so that a write is not taken for long work because the disk was slow.
+# In CPU time, so that a slow disk does not make a write count as long work.
 _SLICE_SECONDS = 0.01
-# Giving way takes about a millisecond, so long work that nobody waits behind does it less often.
+# Yielding takes about a millisecond, so long work yields less often if nothing is waiting.
 _LONE_SLICE_SECONDS = 0.1
 
 
@@ -38,7 +38,7 @@ _current: contextvars.ContextVar["_Place | None"] = contextvars.ContextVar("plac
 
 
 class _Place:
-    """A thread's place in whichever lane it is in. To trio it is the thread's limiter."""
+    """A thread's slot in its current lane. trio uses it as the thread's capacity limiter."""
 
     def __init__(self, lanes: _Lanes, on_turn: Callable[[float], None] | None) -> None:
         self._lanes, self._lane = lanes, lanes.short
@@ -81,7 +81,7 @@ class _Place:
 async def in_thread(
     work: Callable[[], T], *, writes: bool = False, on_turn: Callable[[float], None] | None = None
 ) -> T:
-    """Run `work`. `on_turn` is told its CPU seconds after each slice, and may raise to stop it."""
+    """Run `work` in a thread. `on_turn` gets its CPU seconds after each slice, and may raise."""
     kind, threads = (_write_lanes, WRITE_THREADS) if writes else (_read_lanes, READ_THREADS)
     try:
         lanes = kind.get()
@@ -92,7 +92,7 @@ async def in_thread(
 
 
 async def in_shielded_thread(clean_up: Callable[[], None]) -> None:
-    """For a `finally`: it runs in a thread even if the caller has been cancelled."""
+    """Run `clean_up` in a thread, even if the caller has been cancelled."""
     with trio.CancelScope(shield=True):
         await trio.to_thread.run_sync(clean_up)
 

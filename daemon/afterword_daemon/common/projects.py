@@ -1,7 +1,7 @@
 """Which folders are one project, and which sessions a `cwd` filter includes.
 
 A project is a repository: the worktrees of one git directory, and the clones of one origin. Outside
-git it is a folder. Every checkout that is read is remembered in `known`, which still answers for a
+git it is a folder. Every checkout that is read is remembered in `known`, which still identifies a
 deleted worktree or for a checkout on another machine. A path belongs to the repository that was
 seen there last.
 
@@ -36,8 +36,8 @@ _MAX_COMPOSED_CHARS = 4096
 def key(path: str) -> str:
     """Return the spelling that is stored and compared: NFC, single slashes, none at the end.
 
-    A Windows path, one with a drive or a share, also has its backslashes turned and is in lower
-    case. Elsewhere a backslash is part of a name, and case tells folders apart.
+    A Windows path, one with a drive or a share, also has its backslashes replaced by slashes and is
+    in lower case. Elsewhere a backslash is part of a name, and case tells folders apart.
     """
     if _WINDOWS_PATH.match(path):
         turned = path.replace("\\", "/").lower()
@@ -186,7 +186,7 @@ def main_checkout(folder: str) -> str:
 
 
 def same_project(one: str, other: str) -> bool:
-    """Tell whether two folders are in one repository, or are the same folder outside git."""
+    """Return whether two folders are in one repository, or are the same folder outside git."""
     first, second = checkout_of(one), checkout_of(other)
     if first and second:
         return first.repository == second.repository
@@ -194,7 +194,7 @@ def same_project(one: str, other: str) -> bool:
 
 
 def is_local(path: str) -> bool:
-    """Tell whether a path is absolute and in this system's form."""
+    """Return whether a path is absolute and in this system's form."""
     has_drive = bool(os.path.splitdrive(path)[0])
     return os.path.isabs(path) and has_drive == (os.sep == "\\") and "\0" not in path
 
@@ -212,7 +212,7 @@ def spellings(folder: str) -> list[str]:
 
 
 def is_under(path: str | None, stems: list[str]) -> bool:
-    """Tell whether `path`, spelled in any way, is in the folder that has these `spellings`."""
+    """Return whether `path`, spelled in any way, is in the folder that has these `spellings`."""
     return path is not None and f"{key(path)}/".startswith(tuple(f"{stem}/" for stem in stems))
 
 
@@ -220,7 +220,7 @@ def under_folder(column: str, folder: str, *, nested: bool = True) -> tuple[str,
     """Return an SQL condition on a column of keys, and its arguments: `folder` and all below it.
 
     The same folder in the repository's other checkouts is included. Checkouts of other
-    repositories that lie below it are included only if `nested`.
+    repositories below it are included only if `nested`.
     """
     stems = spellings(folder)
     included = dict.fromkeys(stems, True)
@@ -284,7 +284,7 @@ def relocated(folder: str, old: str, new: str) -> str | None:
     """Return the new path of a folder in `old`, or else None. Paths may be of another system."""
     if not folder or not _is_under(folder, old):
         return None
-    # Else a project that moved into a folder of its own would sink further each time.
+    # Otherwise a project that moved into its own subfolder would be nested deeper each time.
     if _is_under(new, old) and _is_under(folder, new):
         return None
     depth = len(_names(key(folder))) - len(_names(key(old)))

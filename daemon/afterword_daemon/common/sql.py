@@ -1,4 +1,4 @@
-"""What both SQLite databases share."""
+"""Helpers for both SQLite databases."""
 
 import os
 import sqlite3
@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 32
 
 
 def connect(path: str, *, durable: bool) -> sqlite3.Connection:
-    """A connection for any one thread at a time, which overwrites what it deletes."""
+    """Open a connection that overwrites deleted data. One thread at a time may use it."""
     database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
         database.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
@@ -30,14 +30,14 @@ def connect(path: str, *, durable: bool) -> sqlite3.Connection:
 
 
 def connect_to_look(path: str) -> sqlite3.Connection:
-    """A read-only connection to a database of some other process, which makes no file beside it."""
+    """Open another process's database read-only, without creating any file next to it."""
     # Without a write-ahead log nobody has it open, and a plain reader would create one.
     mode = "mode=ro" if os.path.exists(path + "-wal") else "immutable=1"
     return sqlite3.connect(uri_of(path, mode), uri=True)
 
 
 def uri_of(path: str, options: str) -> str:
-    """Not `Path.as_uri`, which makes a host of the server in a Windows share. SQLite takes none."""
+    """Return a SQLite URI. `Path.as_uri` would give a Windows share a host, which SQLite refuses."""
     return f"file:{quote(os.fsencode(path), safe='')}?{options}"
 
 
@@ -53,7 +53,7 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
 
 
 def insert_rows(database: sqlite3.Connection, query: str, rows: Sequence[Sequence[Any]]) -> None:
-    """As `executemany` does, in half the time. `query` has `{}` in the place of its rows."""
+    """Insert rows in half the time of `executemany`. `query` has `{}` where the rows go."""
     done = 0
     while done < len(rows):
         # In powers of two, so that the few statements that this makes stay prepared.
@@ -69,7 +69,7 @@ def _with_slots(query: str, rows: int, columns: int) -> str:
 
 
 def empty_wal(database: sqlite3.Connection) -> bool:
-    """Deleted text stays in the write-ahead log until then. False if a reader is in the way."""
+    """Truncate the write-ahead log, which holds deleted text. Return False if a reader blocks it."""
     (timeout,) = database.execute("PRAGMA busy_timeout").fetchone()
     database.execute("PRAGMA busy_timeout = 0")
     try:

@@ -1,4 +1,4 @@
-"""msgspec's complaints about params and settings, in words that say what to do."""
+"""Rewords msgspec's validation errors about params and settings for the user."""
 
 import re
 
@@ -8,7 +8,7 @@ _WRONG_CHOICE = re.compile(r"Invalid enum value .* - at `\$\.([\w.]+)`", re.DOTA
 
 
 def describe(error: Exception, kind: type, noun: str) -> str:
-    """`error` arose from converting to `kind`, whose fields the user knows as `noun`s."""
+    """Describe an error from converting to `kind`, calling its fields by the word `noun`."""
     text = str(error)[:500].replace("`$.", "`")
     text = text.replace("Object contains unknown field", f"unknown {noun}")
     text = text.replace("Object missing required field", f"missing {noun}")

@@ -1,4 +1,4 @@
-"""How searches compare text: in any case, width, accent or style of quote. No I/O.
+"""Normalises text for searching, ignoring case, width, accents and style of quote. No I/O.
 
 Every mapping here goes one character at a time, so its cost is linear in any input. Unicode's own
 normalisation also sorts runs of combining marks, which is quadratic, and is never given a run.
@@ -38,7 +38,7 @@ _CHUNK = 128
 
 
 class _Table(dict[int, str]):
-    """For `str.translate`, filled as characters are met. Rare planes are not remembered."""
+    """A table for `str.translate`, filled on demand. Rare Unicode planes are not cached."""
 
     def __init__(self, convert: Callable[[str], str]) -> None:
         self._convert = convert
@@ -50,7 +50,7 @@ class _Table(dict[int, str]):
         return converted
 
     def apply(self, text: str) -> str:
-        """Leaves ASCII alone, which is nearly all of a transcript."""
+        """Translate `text`, skipping ASCII, which is nearly all of a transcript."""
         if text.isascii():
             return text
         return _NON_ASCII.sub(lambda run: run[0].translate(self), text)
@@ -84,12 +84,12 @@ _FOLDED, _TOKENS = _Table(_fold_char), _Table(_token_char)
 
 
 def fold(text: str) -> str:
-    """The form in which notes and queries are compared, with single spaces between words."""
+    """Return the form in which notes and queries are compared, with single spaces between words."""
     return " ".join(_FOLDED.apply(text).lower().replace("\0", " ").split())
 
 
 def terms(query: str) -> list[str]:
-    """The folded words and quoted phrases, all of which must match. Raises `TooLarge`.
+    """Return the folded words and quoted phrases, all of which must match. Raises `TooLarge`.
 
     A quote without its partner is an ordinary character. Nothing else has a meaning.
     """
@@ -102,17 +102,17 @@ def terms(query: str) -> list[str]:
 
 
 def tokens(text: str) -> str:
-    """`text` as it is given to an FTS5 table whose `tokenize` is `TOKENIZER`."""
+    """Return `text` prepared for an FTS5 table whose `tokenize` is `TOKENIZER`."""
     return _TOKENS.apply(text)
 
 
 def tokens_of(text: str) -> list[str]:
-    """The tokens that such a table finds in `tokens(text)`."""
+    """Return the tokens that such a table finds in `tokens(text)`."""
     return _TOKEN.findall(tokens(text).lower())
 
 
 def match_expression(wanted: Sequence[str]) -> str | None:
-    """For FTS5's `MATCH`, from `terms`. None if they hold no word, so that nothing can match.
+    """Return an FTS5 `MATCH` expression for `terms`, or None if they hold no word.
 
     Each term is a phrase, so `snake_case` and `don't` ask for their parts side by side.
     """
@@ -130,7 +130,7 @@ class Snippet(NamedTuple):
 
 
 def snippet(text: str, wanted: Sequence[str], width: int = 160) -> Snippet:
-    """One line of about `width` characters from where `text` first has one of the `terms`."""
+    """Return one line of about `width` characters around the first match of one of the `terms`."""
     phrases = sorted(_phrases(wanted), key=len, reverse=True)
     either = "|".join(_BETWEEN_TOKENS.join(phrase) for phrase in phrases) or "(?!)"
     pattern = re.compile(f"(?<!{_IN_TOKEN})(?:{either})(?!{_IN_TOKEN})")
@@ -151,7 +151,7 @@ def _phrases(wanted: Sequence[str]) -> list[list[str]]:
 
 
 def _first_match(text: str, pattern: re.Pattern[str]) -> tuple[int, int]:
-    """Finds the chunk first, since offsets are worked out character by character."""
+    """Return the first match's range. Find its chunk first, since mapping offsets is slow."""
     chunks = [tokens(text[at : at + _CHUNK]) for at in range(0, len(text), _CHUNK)]
     found = pattern.search("".join(chunks).lower())
     if found is None:
@@ -176,10 +176,10 @@ def _matches(text: str, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
 
 
 def _token_ends(text: str) -> list[int]:
-    """Where each character of `text` ends in `tokens(text)`."""
+    """Return where each character of `text` ends in `tokens(text)`."""
     return list(accumulate(len(_TOKENS[ord(char)]) if char > "\x7f" else 1 for char in text))
 
 
 def _in_original(ends: list[int], start: int, stop: int) -> tuple[int, int]:
-    """The last character's accents, which have no tokens, are taken in too."""
+    """Map a range of `tokens(text)` back to `text`, including the last character's accents."""
     return bisect_right(ends, start), bisect_right(ends, ends[bisect_left(ends, stop)])

@@ -1,4 +1,4 @@
-"""Which events may leave the machine. Nothing is sent that is not in a range recorded here.
+"""Consent to share: the ranges of events that may be uploaded. Nothing outside them is sent.
 
 A range is opened in two ways only: by a host's append while the mode is `full`, from that event
 on, and by a person's remark while the mode is `feedback-only`, up to that remark. Such a range
@@ -30,7 +30,7 @@ NO_STEP = -1
 
 
 class Share(NamedTuple):
-    """Events from `cursor` up to `until` may be sent. One that is not stored has the `id` 0.
+    """A range of events, from `cursor` up to `until`, that may be sent. `id` is 0 if unstored.
 
     If a remark released the range, `remark` is its seq, and no other feedback in it is sent.
     """
@@ -44,7 +44,7 @@ class Share(NamedTuple):
 
 
 class Consent:
-    """Thread-safe. Every method blocks."""
+    """Records which events may be shared. Thread-safe. Every method blocks."""
 
     def __init__(self, store: FeedbackStore, mode: SharingMode) -> None:
         self._store = store

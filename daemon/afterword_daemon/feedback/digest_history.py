@@ -1,8 +1,8 @@
-"""The digests that a conversation's model can already see, because they are in its history.
+"""A cache of the digests that a conversation's model can already see in its history.
 
-A fork copies them from its parent, and some agents do not say that it is a fork. Reading a history
-is slow beside the rest of a digest, so it is done once for each compaction and remembered. Nothing
-is missed by that: whatever is told afterwards is recorded as consumed.
+A fork copies its parent's digests, and some agents do not mark forks. Reading a history is slow
+compared with the rest of a digest, so it is read once per compaction and cached. The cache misses
+nothing, because every later delivery is recorded as consumed.
 """
 
 import threading
@@ -13,7 +13,7 @@ from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.messages import message_text, speaker_of
 from afterword_schemas.sessions import MessagesParams
 
-# A digest that lies further back than this many pages of messages is told again.
+# A digest that is further back than this many pages of messages is delivered again.
 _PAGES = 4
 _REMEMBERED = 256
 _QUOTING = ("assistant", "tool")
@@ -21,7 +21,7 @@ _QUOTING = ("assistant", "tool")
 
 
 class DigestHistoryCache:
-    """Thread-safe."""
+    """Caches the digest lines in each session's history. Thread-safe."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

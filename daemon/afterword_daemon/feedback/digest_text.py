@@ -1,4 +1,4 @@
-"""The text of a digest. Plain functions with no I/O.
+"""Formats the text of a digest, with no I/O.
 
 A section is a frame line and one line for each thumbs-down or lesson. People's text appears only
 between quotes, on one line, so it cannot pass for a frame or for another item. Lengths are in
@@ -26,7 +26,7 @@ _PATHS = {"en": "only for these paths: ", "zh": "仅适用于以下路径："}
 _MORE = {"en": " ({} more waiting)", "zh": "（另有 {} 条待告知）"}
 _NOTE = {"en": "note: ", "zh": "备注："}
 _ANSWER_CHARS = 80
-# The least of an answer by which a model can still tell which one is meant.
+# The shortest excerpt from which a model can still recognise the answer.
 _SHORT_ANSWER_CHARS = 24
 _PATHS_CHARS = 500
 # Less than this has no room for a frame line and the start of a note.
@@ -57,7 +57,7 @@ class DigestBuilder:
         return self._add(*_section(heading, lines, len(lines), self._left, config.locale))
 
     def add_lessons(self, lines: Sequence[str], config: DigestConfig) -> int:
-        """Never cut a lesson, since half of one may say the opposite."""
+        """Add the lessons that fit whole. A truncated lesson could say the opposite."""
         limit = min(config.max_lesson_chars or self._left, self._left)
         return self._add(
             *_section(_LESSONS[config.locale], lines, len(lines), limit, config.locale)
@@ -71,6 +71,7 @@ class DigestBuilder:
 
 
 def size(text: str) -> int:
+    """Return the length of `text` in UTF-16 units."""
     return len(text.encode("utf-16-le")) // 2
 
 
@@ -79,7 +80,8 @@ def compose(
 ) -> tuple[str | None, int]:
     """Return the text for the first entries that fit, and their count. `waiting` counts all.
 
-    A note is cut only if it has the whole digest to itself, since it would else wait for ever.
+    A note is cut only if it is alone in the digest and still too long, since it would otherwise
+    never be delivered.
     """
     waiting, locale = waiting or len(entries), config.locale
     lines = [item_line(entry, config) for entry in entries[: config.max_items]]
@@ -96,7 +98,7 @@ def lesson_line(text: str, paths: Sequence[str], locale: str) -> str:
 
 
 def item_line(entry: Entry, config: DigestConfig) -> str:
-    """Keep the whole note, and shorten the rest to stay within `max_chars_per_item`."""
+    """Format a thumbs-down, keeping its whole note and cutting the rest to `max_chars_per_item`."""
     limit, locale = config.max_chars_per_item, config.locale
     note = _quoted(one_line(entry.note or ""))
     for label in (_label(entry, locale), ""):
@@ -107,7 +109,7 @@ def item_line(entry: Entry, config: DigestConfig) -> str:
 
 
 def is_among(entry: Entry, lines: Collection[str], config: DigestConfig) -> bool:
-    """Return whether a line of an earlier digest tells of `entry`, perhaps with its note cut."""
+    """Return whether a line of an earlier digest describes `entry`, perhaps with its note cut."""
     whole = item_line(entry, config) if lines else ""
     return any(
         line == whole or (line.endswith('…"') and whole.startswith(line[:-2]) and "|" in line)

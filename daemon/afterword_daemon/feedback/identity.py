@@ -1,8 +1,9 @@
-"""Which session feedback belongs to. This is the one place that decides it, and never by a path.
+"""Decides which session a piece of feedback belongs to. A file's path plays no part.
 
-A session is its id together with its header's `createdAt`, so a later one that reuses the id is
-another. Its folder is only a property, since agents move sessions between workspaces. Our own
-logs never move, and their hosts may choose both id and time, so there the folder must agree too.
+A session is identified by its id and its header's `createdAt`, so a later session that reuses an id
+is a different session. The working directory is only a property, since agents move sessions between
+workspaces. Afterword's own logs never move, and their hosts may choose both id and time, so for
+those the working directory must match too.
 """
 
 import sqlite3
@@ -49,11 +50,12 @@ def folder_of(session: Identified) -> str:
 
 
 def stored_moves(database: sqlite3.Connection) -> list[Move]:
-    """They change where a session is shown, and never which session it is."""
+    """Return the recorded folder moves. A move changes a session's folder, never its identity."""
     return [Move(*row) for row in database.execute("SELECT old, new, until FROM moves ORDER BY id")]
 
 
 def find_row(database: sqlite3.Connection, session: Identified) -> SessionRow | None:
+    """Return the session's row of the `sessions` table, or None."""
     cwd = folder_of(session)
     rows = database.execute(
         "SELECT id, cwd, agent, side_mark FROM sessions WHERE session_id = ? AND created_at = ?"
@@ -67,13 +69,13 @@ def find_row(database: sqlite3.Connection, session: Identified) -> SessionRow | 
 
 
 def has_had_feedback(database: sqlite3.Connection, session_id: str) -> bool:
-    """Whether any session with this id has, shown or not."""
+    """Return whether any session with this id, present or not, has ever had feedback."""
     query = "SELECT 1 FROM sessions WHERE session_id = ?"
     return database.execute(query, (session_id,)).fetchone() is not None
 
 
 def show_only(store: FeedbackStore, session_id: str, log: Log | None) -> None:
-    """Of the sessions that have had this id, only the one that `log` is."""
+    """Mark `log`'s session as present, and every other session with this id as absent."""
     condition = "session_id = ?1 AND present != (id IS ?2)"
     with store.lookup() as database:
         row = find_row(database, log) if log else None

@@ -1,4 +1,4 @@
-"""Storing `projects.known` in `feedback.db`, since a deleted worktree cannot be read again."""
+"""Stores `projects.known` in `feedback.db`, since a deleted worktree cannot be read again."""
 
 import logging
 import sqlite3
@@ -21,7 +21,7 @@ def stored_in(database: sqlite3.Connection) -> list[Checkout]:
 
 
 class CheckoutSaver:
-    """Loads `projects.known`, and saves what it gains."""
+    """Loads `projects.known` at startup, and saves the checkouts that are added to it."""
 
     def __init__(self, store: FeedbackStore, catalog: Catalog) -> None:
         self._store = store

@@ -1,4 +1,4 @@
-"""Observations, which a model records, and what it may look back on. Never a remark."""
+"""Observations that a model records, and the recent feedback that a model may read."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ _RECENT_DEFAULT, _RECENT_MOST = 5, 20
 
 
 def observe(store: FeedbackStore, log: Identified, params: ObserveParams) -> Entry:
+    """Validate and store an observation. A repeated request stores nothing new."""
     note = trim(params.note)
     if not note:
         raise errors.InvalidParams("`note` is blank. Say what was observed.")

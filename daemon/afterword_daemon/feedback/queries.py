@@ -1,4 +1,4 @@
-"""Finding feedback across sessions: search, stats and the journal."""
+"""Queries on feedback across sessions: search, stats and the journal."""
 
 import datetime
 import json
@@ -65,7 +65,7 @@ class Where:
     def add_sessions(
         self, session_ids: Sequence[str], *, or_global: bool = False, or_rows: Sequence[int] = ()
     ) -> None:
-        """Keep these sessions. Selecting by row id saves SQLite a scan of all entries."""
+        """Select these sessions. Selecting by row id saves SQLite a scan of all entries."""
         chosen = "SELECT id FROM sessions WHERE session_id IN (SELECT value FROM json_each(?))"
         rows = f"SELECT id FROM entries WHERE session IN ({chosen})"
         if or_global:
@@ -99,6 +99,7 @@ class Where:
             self.add(condition, *values, json.dumps(terms))
 
     def add_group(self, group: GroupKey) -> None:
+        """Select the ratings in one group of `feedback.stats`."""
         self.add("+kind = 'rating'")
         if group.by in _OF_SESSIONS:
             shown, grouped = _session_group(self._database, group.by)
@@ -120,9 +121,9 @@ class Where:
         or_session: str | None = None,
         or_rows: Sequence[int] = (),
     ) -> None:
-        """Keep the sessions in this folder of any checkout of its repository.
+        """Select the sessions in this folder of any checkout of its repository.
 
-        Other repositories below it count only if `nested`, so that no model hears of them.
+        Other repositories below it count only if `nested`, so that their feedback reaches no model.
         """
         inside, values = projects.under_folder("project", cwd, nested=nested)
         chosen = f"SELECT id FROM sessions WHERE cwd != '' AND {inside} OR session_id = ?"
@@ -154,6 +155,7 @@ def count(database: sqlite3.Connection, where: Where) -> int:
 
 
 def search(database: sqlite3.Connection, params: SearchParams) -> EntryPage:
+    """Return a page of the entries that match `params`, newest first."""
     where = _filtered(database, params)
     if params.group is not None:
         where.add_group(params.group)
@@ -224,6 +226,7 @@ def journal_position(cursor: str) -> int:
 
 
 def journal_end(database: sqlite3.Connection) -> int:
+    """Return the position of the last journal row, or 0."""
     return int(database.execute("SELECT ifnull(max(cursor), 0) FROM journal").fetchone()[0])
 
 

@@ -14,7 +14,7 @@ _decode_row = msgspec.json.Decoder(JournalRow).decode
 
 
 class UndoStep(NamedTuple):
-    """A change to take back. `before` is the rating that it replaced, if there was one."""
+    """A change to undo. `before` is the rating that it replaced, if there was one."""
 
     cursor: str
     session_id: str
@@ -45,7 +45,7 @@ def next_undo(database: sqlite3.Connection, params: UndoParams) -> UndoStep | No
 def _standing_changes(
     database: sqlite3.Connection, session_id: str | None, message_id: str | None
 ) -> Iterator[tuple[int, JournalRow]]:
-    """Yield the changes that are no undo and have not been undone, newest first."""
+    """Yield the changes that are not undos and have not been undone, newest first."""
     undone = set()
     for position, row in _changes(database, session_id, message_id):
         if row.undoes is not None:

@@ -39,7 +39,10 @@ from afterword_schemas.text import trim
 
 
 def list_ratings(store: FeedbackStore, log: Log | None, params: ListRatingsParams) -> ListOutcome:
-    """A changed rating keeps its place, so paging beside a writer neither skips nor repeats one."""
+    """Return a session's ratings.
+
+    A changed rating keeps its position, so paging during writes neither skips nor repeats any.
+    """
     after = 0 if params.cursor is None else read_cursor("r", params.cursor, 1)[0]
     if log is None:
         return ListOutcome(False, error=_not_found(params))
@@ -188,6 +191,7 @@ def _not_found(params: SessionParams) -> Refusal:
 
 
 def check_note(note: str | None, max_bytes: int) -> Refusal | None:
+    """Return a refusal if the note is blank or too long."""
     if note is None:
         return None
     if not trim(note):
@@ -199,7 +203,7 @@ def check_note(note: str | None, max_bytes: int) -> Refusal | None:
 
 
 def check_better(params: PutParams) -> None:
-    """These are errors rather than refusals, whose codes are DSH's."""
+    """Raise if the corrected answer is invalid. These are errors, as refusal codes are DSH's."""
     if params.better is None:
         return
     if params.rating != "negative":
@@ -229,13 +233,14 @@ def _next_item(current: Item | None, params: PutParams, now: int) -> Item:
 
 
 def check_delete(current: Item | None, if_version: str | None) -> Refusal | None:
+    """Return a refusal if `if_version` is not the current version."""
     if current is not None and if_version != current.version:
         return Refusal("version-conflict", current=current)
     return None
 
 
 def theirs_wins(time: int, changed_at: int, ours_at: int) -> bool:
-    """Whether a change that DSH made at `time` replaces what is stored.
+    """Return whether a change that DSH made at `time` replaces what is stored.
 
     It must be later than the last change made here. DSH's own changes often share a
     millisecond, and then the order in its files decides.

@@ -1,8 +1,8 @@
-"""The thumbs-downs that led to a fork, which is how an answer is made again.
+"""Finds the thumbs-downs that made a person regenerate an answer by forking its session.
 
-They are the parent's, from before the fork was made, on the turn that the fork does again. Where
-an agent does not say at which point it forked, any of the parent's may be the reason. A subagent
-is no fork.
+These are the parent's thumbs-downs, made before the fork, on the turn that the fork repeats. If an
+agent does not record the fork point, any of the parent's may be the reason. A subagent is not a
+fork.
 """
 
 import sqlite3
@@ -16,7 +16,7 @@ from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.messages import speaker_of
 from afterword_schemas.sessions import Header, MessagesParams
 
-# These also name a parent for sessions that share none of its history.
+# These agents also name a parent for sessions that share none of its history.
 _MARK_THEIR_FORKS = (OWN_AGENT, "dsh")
 
 
@@ -26,12 +26,13 @@ class Reason(NamedTuple):
 
 
 def parent_of_fork(header: Header, agent: str | None) -> str | None:
+    """Return the parent's id if the session is a fork, otherwise None."""
     seeded = header.seed_length is not None or header.is_seeded or agent not in _MARK_THEIR_FORKS
     return header.parent_session if seeded and header.origin is None else None
 
 
 def possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]:
-    """Return the parent's thumbs-downs past the cut that the fork has not had, by seq."""
+    """Return the parent's undelivered thumbs-downs after the fork point, in order of seq."""
     rows = database.execute(
         "SELECT id, seq FROM entries e"
         " WHERE session IN (SELECT id FROM sessions WHERE session_id = ?) AND kind = 'rating'"
@@ -53,7 +54,7 @@ def in_redone_turn(reasons: Sequence[Reason], cut: int, parent: Session) -> list
 
 
 def _turn_ends_between(log: Log, start: int, stop: int) -> bool:
-    """Tell whether a person's prompt follows an answer between these seqs."""
+    """Return whether a person's prompt follows an answer between these seqs."""
     params = MessagesParams(log.header.id, order="desc", before_seq=stop, limit=50)
     prompted = False
     while True:

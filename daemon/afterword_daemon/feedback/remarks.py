@@ -37,12 +37,14 @@ class Remarks:
         self._sharing = consent.mode
 
     def record(self, session: Session, log: Log, params: RecordParams) -> Recorded:
+        """Store a remark for `feedback.record`."""
         text = _checked(params.text)
         if not text:
             raise errors.InvalidParams("`text` is blank. Say something about the session.")
         return Recorded(self._keep(session, log, params, text, [], []))
 
     def execute(self, session: Session, log: Log, params: ExecuteParams) -> Executed:
+        """Run a `/feedback` command line, and return the text to show."""
         line = trim(params.line)
         rest = line.removeprefix("/feedback")
         if rest == line or trim(rest[:1]):

@@ -142,6 +142,7 @@ class SessionFeedback:
         """The session has another folder or agent than is stored. `ensure_key` puts that right."""
 
     def ensure_key(self) -> int:
+        """Create or update the session's row, and return its key."""
         if self.key is not None and not self.outdated:
             return self.key
         cwd, agent = self._properties
@@ -167,7 +168,7 @@ class SessionFeedback:
         return [_item(row) for row in self._database.execute(query + " ORDER BY id", (self.key,))]
 
     def page(self, after: int, limit: int, room: int) -> tuple[list[Item], int | None]:
-        """About `room` bytes of the items that follow the row `after`, and the next `after`."""
+        """Return about `room` bytes of the items after the row `after`, and the next `after`."""
         row_ids = self._database.execute(
             "SELECT id FROM entries WHERE session = ? AND kind = 'rating' AND id > ?"
             " ORDER BY id LIMIT ?",
@@ -201,7 +202,7 @@ class SessionFeedback:
         return None if row is None else Excerpt(*row)
 
     def last_change(self, message_id: str) -> tuple[int, int]:
-        """When the message's rating last changed at all, and here. -1 for never."""
+        """Return when the rating last changed anywhere, and when in Afterword. -1 means never."""
         query = "SELECT changed_at, ours_at FROM changes WHERE session = ? AND message_id = ?"
         row = self._database.execute(query, (self.key, message_id)).fetchone()
         return (-1, -1) if row is None else (row[0], row[1])
@@ -231,6 +232,7 @@ class SessionFeedback:
         apply: bool = True,
         undoes: str | None = None,
     ) -> None:
+        """Journal a withdrawal and, with `apply`, delete the message's rating."""
         if apply:
             query = "DELETE FROM entries WHERE session = ? AND kind = 'rating' AND subject = ?"
             self._run(query, message_id)
@@ -238,7 +240,7 @@ class SessionFeedback:
         self._journal("deleted", time, message_id=message_id, source=source, undoes=undoes)
 
     def move_target(self, message_id: str, seq: int) -> None:
-        """A format upgrade renumbers a log's events."""
+        """Update a rated answer's seq, since a format upgrade renumbers a log's events."""
         self._run(
             "UPDATE entries SET seq = ?3"
             " WHERE session = ?1 AND kind = 'rating' AND subject = ?2 AND seq != ?3"
@@ -256,7 +258,7 @@ class SessionFeedback:
         seq: int | None = None,
         subject: str | None = None,
     ) -> None:
-        """A remark with a known `subject` is the same one, and only takes the new `seq`."""
+        """Add a remark. If one with this `subject` exists, only update its `seq`."""
         query = "SELECT id FROM entries WHERE session = ? AND kind = 'remark' AND subject = ?"
         if known := self._run(query, subject).fetchone():
             query = "UPDATE entries SET seq = ?1 WHERE id = ?2 AND seq != ?1"
@@ -282,7 +284,10 @@ class SessionFeedback:
     def consume(
         self, time: int, message_id: str, version: str | None, delivered_to: str | None
     ) -> None:
-        """Keep a version, or with None every version, from one session's digests, or from all."""
+        """Leave a rating's version out of the digests for the session `delivered_to`.
+
+        None means every version, or every session.
+        """
         query = "INSERT OR IGNORE INTO consumed VALUES (?, ?, ?, ?)"
         if self._run(query, message_id, version or "", delivered_to or "").rowcount:
             self._journal(
@@ -295,7 +300,10 @@ class SessionFeedback:
             )
 
     def first_sent(self, request: RepeatableParams, time: int) -> int | None:
-        """When a numbered request came before. If it is new, None, and `time` is remembered."""
+        """Return when a numbered request first arrived.
+
+        For a new one, record `time` and return None.
+        """
         if (request.writer_id is None) != (request.counter is None):
             raise InvalidParams("Give both `writerId` and `counter`, or neither.")
         if request.writer_id is None:
@@ -314,12 +322,12 @@ class SessionFeedback:
         return None
 
     def import_once(self, kind: str, subject: str, mark: str, source: str) -> bool:
-        """True the first time that this change of DSH's is seen."""
+        """Record a change imported from DSH, and return whether it is new."""
         query = "INSERT OR IGNORE INTO taken VALUES (?, ?, ?, ?, ?)"
         return bool(self._run(query, kind, subject, mark, source).rowcount)
 
     def imported_puts(self) -> dict[tuple[str, str], str]:
-        """The source of each `(message id, version)` that has been taken in."""
+        """Return the source of each imported `(message id, version)`."""
         query = "SELECT subject, mark, source FROM taken WHERE session = ? AND kind = 'put'"
         rows = self._database.execute(query, (self.key,))
         return {(message_id, version): source for message_id, version, source in rows}

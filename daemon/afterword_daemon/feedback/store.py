@@ -1,7 +1,8 @@
-"""`feedback.db`: the one file of a home, beside the logs, that nothing can rebuild.
+"""Opens `feedback.db`, which holds the data that cannot be rebuilt from the logs.
 
-So it is never replaced or emptied: one that is damaged, or from a newer release, stops the start.
-And nothing is acknowledged once its path leads to another file, where a restart would not find it.
+The file is never replaced or emptied. If it is damaged or from a newer release, the daemon does not
+start. No write is acknowledged once the path leads to another file, because a restart would not
+find that write.
 """
 
 import os
@@ -41,7 +42,10 @@ class _Reader:
 
 
 class FeedbackStore:
-    """Thread-safe. Reads have connections of their own, so that they never delay a rating."""
+    """The connections to `feedback.db`. Thread-safe.
+
+    Reads have their own connections, so that they never delay a rating.
+    """
 
     def __init__(self, home: str) -> None:
         path = os.path.join(home, FILE_NAME)
@@ -63,9 +67,10 @@ class FeedbackStore:
 
     @contextmanager
     def transaction(self, *, synced: bool = True) -> Iterator[sqlite3.Connection]:
-        """One transaction, which is on disk when the block ends. Raises `StorageFailed`.
+        """Run a transaction that is on disk when the block ends. Raises `StorageFailed`.
 
-        One that is not `synced` outlives the process, but a power cut only once a later one is.
+        Without `synced` it survives a crash of the process, but survives a power cut only after a
+        later synced transaction.
         """
         with self._write_lock:
             self._files.check()
@@ -80,18 +85,18 @@ class FeedbackStore:
 
     @contextmanager
     def lookup(self) -> Iterator[sqlite3.Connection]:
-        """For reads of a few rows by key."""
+        """Lock and yield the write connection, to read a few rows by key."""
         with self._write_lock:
             yield self._writer
 
     def searching(self) -> AbstractContextManager[sqlite3.Connection]:
-        """For reads that may take a while. They see one moment."""
+        """Open a snapshot for reads that may take a while."""
         return self._searcher.snapshot()
 
     def read(
         self, read: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kw: P.kwargs
     ) -> T:
-        """For short reads that someone waits for. They see one moment, and wait for no search."""
+        """Run a short read on a snapshot. It never waits for a long read."""
         with self._short_reader.snapshot() as database:
             return read(database, *args, **kw)
 
@@ -101,9 +106,9 @@ class FeedbackStore:
         return None if row is None else str(row[0])
 
     def is_in_place(self) -> bool:
-        """Whether the path still leads to the database that was opened, as we left it.
+        """Return whether the path still leads to the opened database, unchanged by others.
 
-        It never waits: beside a write, which looks for itself, the answer is yes.
+        This never blocks. During a write it returns True, since the write checks for itself.
         """
         if not self._write_lock.acquire(blocking=False):
             return True
@@ -115,7 +120,7 @@ class FeedbackStore:
     def erase_deleted(self) -> bool:
         """Clear deleted text out of the database's files, without waiting for any reader.
 
-        False if one still looks at that text.
+        Return False if a reader's snapshot still holds that text.
         """
         with self._write_lock:
             self._files.check()
@@ -123,7 +128,11 @@ class FeedbackStore:
                 return sql.empty_wal(self._writer)
 
     def close(self) -> None:
-        """SQLite leaves the log of a file that was replaced, and would apply it to the new one."""
+        """Close the connections.
+
+        If the file was replaced, empty its write-ahead log, which SQLite would apply to the new
+        file.
+        """
         self._searcher.database.close()
         self._short_reader.database.close()
         if not self.is_in_place():
@@ -140,7 +149,7 @@ class _OpenedFiles:
         self._identities, self._modified_ns = self._look()
 
     def unchanged(self) -> bool:
-        """Copying over a file keeps its inode, but only our own writes may change its time."""
+        """Compare inodes and modification time. Copying over a file changes only the time."""
         return self._look() == (self._identities, self._modified_ns)
 
     def check(self) -> None:
@@ -184,7 +193,7 @@ def _open(path: str) -> sqlite3.Connection:
 
 
 def _create(path: str) -> None:
-    """Under a temporary name, so that an empty or half-made file is always damage."""
+    """Create the database under a temporary name, so that a partial file always means damage."""
     if os.path.exists(path + "-wal") and os.path.getsize(path + "-wal"):
         raise sqlite3.DatabaseError("it is missing, though its write-ahead log is there")
     staged = path + ".new"

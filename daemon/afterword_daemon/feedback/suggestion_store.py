@@ -82,7 +82,7 @@ def mentions_session(database: sqlite3.Connection, session_id: str) -> bool:
 
 
 def erase_session(database: sqlite3.Connection, session_id: str) -> None:
-    """Delete a session's quotes, and the proposals that have no other or that copy one of them."""
+    """Delete a session's quotes, and the proposals that have no other quote or that copy one."""
     copying = database.execute(
         "SELECT id FROM quotes q JOIN proposals p ON id = suggestion"
         " WHERE session_id = ?1 AND instr(lower(p.text), lower(q.text)) AND NOT EXISTS"
@@ -105,7 +105,7 @@ def erase_session(database: sqlite3.Connection, session_id: str) -> None:
 def merge(
     theirs: sqlite3.Connection, ours: sqlite3.Connection, moved: Callable[[str], str]
 ) -> None:
-    """Take in another home's suggestions. Of two decisions about one, the later wins."""
+    """Merge another home's suggestions. Of two decisions about a suggestion, the later wins."""
     for proposal in proposals(theirs):
         row = proposal._replace(cwd=moved(proposal.cwd))
         ours.execute("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?)", row)

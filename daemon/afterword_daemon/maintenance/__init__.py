@@ -1,1 +1,1 @@
-"""Looking after a home as a whole: checking, repairing and copying it."""
+"""Operations on a whole home: check, repair, back up, merge and prune."""

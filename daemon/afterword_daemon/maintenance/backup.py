@@ -69,7 +69,7 @@ class _Backup:
         os.makedirs(self._staged)
 
     def begin(self) -> list[str]:
-        """The folders of our own sessions and of the kept ones."""
+        """Copy the database and config, and return the folders of our own and the kept sessions."""
         os.chmod(self._target, 0o700)
         for root in roots_of(self._staged):
             os.mkdir(root.path)
@@ -83,7 +83,7 @@ class _Backup:
         return _session_folders(self._home)
 
     def copy(self, folder: str) -> None:
-        """Nothing may write to the folder meanwhile. Damaged logs are copied as they are."""
+        """Copy a session's folder, damaged or not. Nothing may write to it meanwhile."""
         for inside, _, names in os.walk(folder):
             os.makedirs(self._copy_of(inside))
             for name in names:
@@ -93,6 +93,7 @@ class _Backup:
             disk.sync_folder(inside)
 
     def finish(self) -> BackedUp:
+        """Drop the sessions that were deleted meanwhile, and move the backup into place."""
         with self._store.searching() as source:
             rows = source.execute(
                 "SELECT session_id FROM journal"
@@ -135,7 +136,7 @@ class _Backup:
 
 
 def _copy_folder(backup: _Backup, folder: str, session: Session) -> None:
-    """The backup gets no write-ahead log, so the session must need none."""
+    """Flush the session and copy its folder, since a backup has no write-ahead log."""
     session.appender.settle()
     session.appender.flush()
     backup.copy(folder)
@@ -147,10 +148,10 @@ def _session_folders(home: str) -> list[str]:
 
 
 def _tidy(database: sqlite3.Connection, session_ids: list[str]) -> int:
-    """Returns how many ratings are left."""
+    """Erase deleted sessions and unsent consent from the copy, and return its rating count."""
     with sql.transaction(database):
         for session_id in session_ids:
             erase_feedback(database, session_id)
-        # Consent can be taken back in the home, where a copy would not hear of it.
+        # Consent may later be withdrawn in the home, which would not update this copy.
         consent.withdraw(database)
     return int(database.execute("SELECT count(*) FROM entries WHERE kind = 'rating'").fetchone()[0])

@@ -49,7 +49,7 @@ class Stored(NamedTuple):
 def check_home(
     home: str, progress: Callable[[int, int], None], answers: Callable[[str], bool]
 ) -> Report:
-    """`answers` says whether a client gets an answer from a home's daemon.
+    """Check a home. `answers` returns whether a home's daemon responds to a client.
 
     Ratings are read before logs, so that one made meanwhile cannot seem to lack its target.
     """
@@ -200,7 +200,7 @@ def _feedback(home: str, findings: list[Finding]) -> Stored:
 
 @contextlib.contextmanager
 def _sound_database(path: str) -> Iterator[sqlite3.Connection]:
-    """A read-only connection. Raises `sqlite3.Error` unless the whole file checks out."""
+    """Open a database read-only. Raises `sqlite3.Error` if it fails the integrity check."""
     uri = sql.uri_of(path, "mode=ro")
     with contextlib.closing(sqlite3.connect(uri, uri=True)) as database:
         (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()

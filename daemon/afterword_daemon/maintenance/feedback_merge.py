@@ -1,7 +1,8 @@
-"""Taking in another home's `feedback.db`. Nothing is counted twice, so a merge can be repeated.
+"""Merges another home's `feedback.db`. Nothing is counted twice, so a merge can be repeated.
 
-Of two ratings of one answer the later change wins, a withdrawal included, and the versions settle
-a tie, so two homes that merge each other agree. Consent to share and the other journal stay behind.
+Of two ratings of one answer the later change wins, a withdrawal included, and the versions settle a
+tie, so two homes that merge each other agree. Consent to share and the other journal are not
+merged.
 """
 
 import os
@@ -24,7 +25,7 @@ _MAX_DISAGREEMENTS = 1000
 
 
 def open_copy(home: str) -> sqlite3.Connection:
-    """A private, upgraded copy of a home's database, which SQLite removes when it is closed."""
+    """Return a private, upgraded copy of a home's database, which SQLite removes when it is closed."""
     path = os.path.join(home, FILE_NAME)
     copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
     try:
@@ -40,7 +41,7 @@ def open_copy(home: str) -> sqlite3.Connection:
 
 
 def sessions_in(theirs: sqlite3.Connection) -> list[Identity]:
-    """Those with feedback, or with a withdrawn rating."""
+    """Return the sessions that have feedback or a withdrawn rating."""
     rows = theirs.execute(
         "SELECT session_id, created_at, cwd, agent FROM sessions"
         " WHERE id IN (SELECT session FROM entries UNION SELECT session FROM changes)"
@@ -62,7 +63,7 @@ def merge_session(
     ours: sqlite3.Connection,
     tally: Merged,
 ) -> None:
-    """`feedback_at` gives the session here that holds their event of some seq, if any."""
+    """Merge a session's feedback. `feedback_at` maps their seq to the session here that holds it."""
     excerpts = theirs.execute(
         "SELECT c.message_id, c.changed_at, e.branch, e.seq, e.model, e.prompt, e.answer"
         " FROM changes c LEFT JOIN entries e"
@@ -109,7 +110,7 @@ def _merge_words(
     feedback_at: Callable[[int | None], SessionFeedback],
     ours: sqlite3.Connection,
 ) -> None:
-    """Remarks and observations have no ids, so each is known by its time and its words."""
+    """Merge remarks and observations. They have no ids, so they are matched by time and text."""
     query = (
         "SELECT kind, ts, note, rating, scope, category, seq, subject FROM entries"
         " WHERE session = ? AND kind != 'rating' ORDER BY id"

@@ -1,8 +1,8 @@
-"""A daemon serves only the home that it opened, at the address that clients look for.
+"""Checks that the daemon's home and socket are still where clients look for them.
 
-The stores refuse a write whose file is no longer at its path. This puts right what can be put
-right, a removed socket or lock file, and ends a daemon whose home has gone for good, so that the
-next client starts one on whatever is there now.
+The stores refuse a write whose file is no longer at its path. The monitor recreates a removed
+socket or lock file. If the home is gone for good it stops the daemon, so that the next client
+starts a new daemon on whatever is there now.
 """
 
 import contextlib
@@ -34,7 +34,7 @@ class HomeMonitor:
         self._store = store
 
     async def keep(self, stop: trio.Event) -> None:
-        """Sets `stop` if the home is lost."""
+        """Monitor the home, and set `stop` if it is lost."""
         with contextlib.closing(FolderWatch(name_notices)) as watch, contextlib.suppress(HomeInUse):
             absences = 0
             while absences < _LOOKS_BEFORE_LEAVING and not stop.is_set():
@@ -43,14 +43,14 @@ class HomeMonitor:
                 if not absences and self._mend() and watch.complete:
                     with trio.move_on_after(_WATCHED_LOOK_SECONDS):
                         await watch.wait()
-                # Not at once: whoever is removing the whole home must find no new files in it.
+                # Wait first, so that a program that is removing the home finds no new files in it.
                 await trio.sleep(_LOOK_SECONDS)
         if not stop.is_set():
             logger.error("%s was moved, replaced or taken over. Stopping", self._ownership.home)
             stop.set()
 
     def _renew(self, watch: FolderWatch) -> None:
-        """Before each look, so that no change falls between the look and the wait."""
+        """Renew the watch. Call it before each check, so that no change is missed before the wait."""
         home = self._ownership.home
         for path in (home, os.path.join(home, LOCK_NAME), self._database, address_file(home)):
             watch.add_name(path)
@@ -60,7 +60,10 @@ class HomeMonitor:
         return self._ownership.is_in_place() and self._store.is_in_place()
 
     def _mend(self) -> bool:
-        """False if a read-only or full home did not allow it. Raises `HomeInUse`."""
+        """Restore the lock file and socket. Return False if the home is read-only or full.
+
+        Raises `HomeInUse`.
+        """
         try:
             self._ownership.renew()
             if self._listener.restore():

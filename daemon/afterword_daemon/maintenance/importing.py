@@ -35,7 +35,7 @@ _BATCH_BYTES = 2**20
 class OutsideLog:
     """An open log file, which the caller closes. Every method blocks.
 
-    `report` is told `(bytes read, bytes in all)` now and then.
+    `report` is called periodically with `(bytes read, total bytes)`.
     """
 
     def __init__(self, fd: int, path: str, report: Callable[[int, int], None]) -> None:
@@ -57,6 +57,7 @@ class OutsideLog:
         self.header = new_header(self._creation(codec.decode(stored.encoded)))
 
     def checked_rows(self) -> Iterator[bytes | packing.Run]:
+        """Yield the rows to store. Raises `InvalidEvent` for an event that an append would refuse."""
         surface: list[int] = []
         results: dict[int, Any] = {}
 
@@ -82,7 +83,7 @@ class OutsideLog:
             yield from packing.to_rows([event], row.first, row.content.time)
 
     def batches(self) -> Iterator[list[NewEvent]]:
-        """The events with their seqs, in portions to append."""
+        """Yield the events with their seqs, in batches to append."""
         batch: list[NewEvent] = []
         size = 0
         for row in self._rows():

@@ -1,4 +1,4 @@
-"""Taking in another home's kept copies. Each function runs in the conversation's worker.
+"""Merges another home's kept copies. Each function runs in the conversation's worker.
 
 Of two copies of one conversation the longer is kept, if it continues the other. A rated answer that
 the conversation lacks here is saved as a branch, just as when its agent abandons one.
@@ -25,13 +25,16 @@ from afterword_schemas.sessions import Header
 
 
 def owner_of(found: Found) -> str:
-    """The id of the conversation, also for a branch of it."""
+    """Return the id of the conversation, which for a branch is its parent's."""
     header = found.log.header
     return (_is_branch(found) and header.parent_session) or header.id
 
 
 def take_in(catalog: Catalog, found: Found, header: Header, session: Session) -> bool:
-    """Whether the home has gained anything. `header` is theirs, with the folder it has here."""
+    """Install their copy if it adds anything, and return whether it did.
+
+    `header` is theirs, with the working directory that the session has here.
+    """
     assert found.kept_in is not None
     folder = os.path.join(
         kept_folder(catalog.kept.path, found.agent, session.id), *found.kept_in[2:]
@@ -49,7 +52,7 @@ def take_in(catalog: Catalog, found: Found, header: Header, session: Session) ->
 def save_lacking(
     store: FeedbackStore, catalog: Catalog, arrived: Sequence[Found], log: Log
 ) -> None:
-    """Call it once their ratings are in."""
+    """Save their copy as a branch if `log` lacks a rated answer. Merge their ratings first."""
     theirs = next((found.log for found in arrived if not _is_branch(found)), None)
     with store.lookup() as database:
         key = SessionFeedback(database, log).key

@@ -1,4 +1,4 @@
-"""Merging another home's lessons and checkouts into this one. A merge can be repeated."""
+"""Merges another home's lessons and checkouts into this one. A merge can be repeated."""
 
 import sqlite3
 from collections.abc import Callable

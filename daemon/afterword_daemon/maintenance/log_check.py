@@ -22,7 +22,7 @@ REPAIR = "`afterword doctor --repair`"
 
 
 class Finding(Result):
-    """What is wrong, where, and what to do. One that is no problem is only worth knowing."""
+    """What is wrong, where, and what to do. Without `is_problem` it is only information."""
 
     code: str
     path: str
@@ -116,14 +116,14 @@ def check_log(
 
 
 def recovered_id(session_id: str) -> str:
-    """The id of the copy of a damaged log's start. A second repair arrives at the same one."""
+    """Return the id for the copy of a damaged log's intact events. Every repair gets the same id."""
     name = f"{session_id}-recovered"
     fits = len(paths.session_folder(name)) <= paths.MAX_NAME_BYTES
     return name if fits else str(uuid.uuid5(uuid.NAMESPACE_URL, name))
 
 
 def _read(record: Record) -> tuple[set[str], str | None]:
-    """The ids of the intact answers, and what stopped the reading. It fills in the state."""
+    """Read a log into `record.state`. Return its intact answers' ids, and the error if any."""
     answers, state = set(), record.state
     try:
         for portion in record.root.source.read(record.address, None):

@@ -1,4 +1,4 @@
-"""What the jobs that go through many sessions share."""
+"""Types shared by the jobs that go through many sessions."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from afterword_schemas import errors
 Report = Callable[[int, int], None]
 """Takes `(done, total)`, on the event loop."""
 
-# These spoil one session. Any other error, such as a full disk, ends the whole call.
+# These errors affect only one session. Any other error, such as a full disk, ends the whole call.
 OF_ONE_SESSION = (
     errors.FormatUnsupported,
     errors.InvalidEvent,

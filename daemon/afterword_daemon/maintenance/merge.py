@@ -1,8 +1,8 @@
-"""Taking in another home or a backup, one session at a time, each in its own worker.
+"""Merges another home or a backup, one session at a time, each in its own worker.
 
-Nothing here is replaced or lost: a log only gains events, and one that is not ours continued is
-stored beside ours, under an id made from its content. So a merge that is interrupted, or run
-twice, ends in the same home. A session's log is stored before its feedback.
+Nothing in this home is replaced or lost. A log only gains events, and a log that diverges from ours
+is stored separately, under an id derived from its content. So a merge that is interrupted, or run
+twice, gives the same result. A session's log is stored before its feedback.
 """
 
 import contextlib
@@ -58,7 +58,7 @@ class Merge:
     """The steps of one merge, which `run` takes in order.
 
     Without `copying`, which is for a home that is attached, only the feedback on the sessions that
-    are here is taken in. Every method blocks, and none may run beside another.
+    are here is merged. Every method blocks, and no two may run at once.
     """
 
     def __init__(
@@ -79,7 +79,8 @@ class Merge:
         self.tally = Merged()
         self.arrivals: dict[str, Arrival] = defaultdict(Arrival)
         self._words_before = store.read(_words)
-        # Before the logs are listed: those only grow, so each rating will find its answer.
+        # Copy the database before listing the logs. Logs only grow, so each rating finds its
+        # answer.
         self._theirs = feedback_merge.open_copy(path)
         self._their_moves = identity.stored_moves(self._theirs)
         for session in feedback_merge.sessions_in(self._theirs):
@@ -91,7 +92,7 @@ class Merge:
                 self.arrivals[kept_merge.owner_of(found)].kept.append(found)
 
     def store_log(self, theirs: StoredLog, header: Header, session: Session) -> Header | None:
-        """Make `session` hold their log, or else return the header under which to try again."""
+        """Store their log in `session`. If the logs diverge, return a new header to try instead."""
         session.flush()
         ours = self._sync.sync_session(session, all_copies=True)
         common, next_event = 0, None
@@ -118,16 +119,16 @@ class Merge:
         return _set_apart(header, common, next_event)
 
     def header_for(self, theirs: Header) -> Header:
-        """Their header, with the folder that its project has here."""
+        """Return their header, with the folder that its project has here."""
         if theirs.cwd is None:
             return theirs
         folder = moved(theirs.cwd, theirs.created_at, self._their_moves)
         return msgspec.structs.replace(theirs, cwd=self._mapped(folder))
 
     def store_feedback(self, apart: Log | None, session: Session) -> bool:
-        """Also the kept copies. `apart` is where their log went, if not into `session`.
+        """Merge a session's feedback and kept copies, and return whether it had feedback to merge.
 
-        Returns whether `session` has been given feedback.
+        `apart` is the log that their events went to, if not to `session`.
         """
         arrival = self.arrivals[session.id]
         for found in arrival.kept:
@@ -144,7 +145,7 @@ class Merge:
         return log is not None and bool(arrival.with_feedback)
 
     def finish(self) -> Merged:
-        """This commit also makes the earlier ones durable."""
+        """Merge lessons and return the totals. This commit also makes the earlier ones durable."""
         with self._store.transaction() as database:
             if self._copying:
                 self.tally.lessons = lesson_merge.merge_lessons(
@@ -152,7 +153,7 @@ class Merge:
                 )
                 suggestion_store.merge(self._theirs, database, self._mapped)
             feedback_merge.note_merged(database, self.path, now_ms())
-        # Counted so, because a remark that is in a log is taken in when that log is indexed.
+        # Count by difference, because a remark in a log is imported when that log is indexed.
         words = self._store.read(_words) - self._words_before
         self.tally.remarks, self.tally.observations = words["remark"], words["observation"]
         logs = (arrival.own for arrival in self.arrivals.values())
@@ -163,7 +164,7 @@ class Merge:
         self._theirs.close()
 
     def _mapped(self, folder: str) -> str:
-        """The first move that fits is the one, so two projects can swap their folders."""
+        """Apply the first matching move only, so that two projects can swap their folders."""
         places = (relocated(folder, move.old, move.new) for move in self._moves)
         return next(filter(None, places), folder)
 
@@ -192,7 +193,7 @@ class Merge:
             source = SessionFeedback(self._theirs, theirs)
             shared = SessionFeedback(database, same)
             own = SessionFeedback(database, apart) if apart else shared
-            # What is on the events that both logs have goes to ours, and the rest goes with theirs.
+            # Feedback on events that both logs have goes to our log, and the rest to theirs.
             cut = (apart.header.seed_length or 0) if apart and is_here else 0
 
             def feedback_at(seq: int | None) -> SessionFeedback:
@@ -204,7 +205,7 @@ class Merge:
 
 
 async def run(job: Merge, workers: Workers, sync: Synchronizer, report: Report) -> Merged:
-    """Closes `job`, whatever happens."""
+    """Run a merge, and close `job` whatever happens."""
     try:
         for done, session_id in enumerate(list(job.arrivals), 1):
             try:
@@ -244,7 +245,7 @@ async def _take_in_session(
 
 
 def _set_apart(header: Header, common: int, next_event: bytes | None) -> Header:
-    """With events in common, it is a fork of ours."""
+    """Return the header for their diverging log. It is a fork of ours if they share events."""
     event = codec.encode(codec.decode(next_event)) if next_event else b""
     mark = hashlib.sha256(f"{header.id} {header.created_at} ".encode() + event).hexdigest()[:8]
     apart = msgspec.structs.replace(header, id=f"{header.id[:_MAX_ID_CHARS]}-merged-{mark}")

@@ -1,4 +1,4 @@
-"""`merge --map`: recording that a project's folder has moved, and taking that back."""
+"""`merge --map`: records that a project's folder has moved, or undoes such a move."""
 
 import sqlite3
 from itertools import pairwise

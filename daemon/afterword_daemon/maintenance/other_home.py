@@ -1,7 +1,7 @@
-"""Reading the logs of another home or a backup. Nothing there is changed, or even synced.
+"""Reads the logs of another home or a backup, without changing or syncing anything there.
 
-Its daemon may be running or may have been killed, so a session is its log together with the
-answered appends that are still only in that home's write-ahead log.
+That home's daemon may be running or may have been killed, so a session is its log plus the
+acknowledged appends that are still only in that home's write-ahead log.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ from afterword_schemas.sessions import Header
 
 
 class StoredLog:
-    """`problem` is set once a read has met damage, and has ended there."""
+    """A log of the other home. A read stops at damage, and sets `problem`."""
 
     def __init__(self, path: str, header: Header, appends: Sequence[wal.Entry] = ()) -> None:
         self.path = path
@@ -78,7 +78,7 @@ class Comparison(NamedTuple):
 
 
 def logs_in(home: str, problems: list[Problem]) -> list[Found]:
-    """What cannot be read is named in `problems`."""
+    """Return a home's logs and kept copies. Add the unreadable ones to `problems`."""
     written = wal.sessions_in(home)
     found = []
     for root in roots_of(home):
@@ -102,7 +102,7 @@ def logs_in(home: str, problems: list[Problem]) -> list[Found]:
 
 
 def compare(theirs: Iterator[bytes], ours: Iterator[bytes]) -> Comparison:
-    """By content, since two logs may pack or spell the same events differently."""
+    """Compare two logs by content, since they may pack or encode the same events differently."""
     common = 0
     for event in theirs:
         own = next(ours, None)

@@ -24,7 +24,7 @@ from afterword_schemas.maintenance import Prunable, Pruned, PruneParams
 
 
 def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
-    """Oldest first."""
+    """Return the sessions that would be erased, oldest first."""
     records = {
         record.session_id: record for record in catalog.in_root(catalog.own) if record.listed
     }
@@ -62,6 +62,7 @@ async def carry_out(
     sync: Synchronizer,
     report: Report,
 ) -> Pruned:
+    """Erase the planned sessions that still qualify."""
     result = Pruned([], planned.spared, [])
     erase = partial(_erase_if_due, store, workers.shared.catalog, sync, params)
     for done, each in enumerate(planned.sessions, 1):
@@ -95,19 +96,19 @@ def _erase_if_due(
 
 
 def _erased_with(catalog: Catalog, session_id: str) -> list[str]:
-    """Return the session's id, and those of its branches, which lie in its folder."""
+    """Return the session's id, and those of its branches, which are in its folder."""
     return [session_id, *branch_ids(catalog.kept, session_id)]
 
 
 def _is_old(record: Record, until: int) -> bool:
-    """The age of a damaged log is unknown: its later events are hidden."""
+    """Return whether a log was last active before `until`. A damaged log's age is unknown."""
     state = record.state
     is_known = record.listed and state.caught_up and state.damage is None
     return is_known and state.updated_at < until
 
 
 def _feedback(database: sqlite3.Connection, session_id: str | None) -> Counter[str]:
-    """For one session, or all. A branch has the ratings whose answers it holds."""
+    """Count the feedback of one session, or of each. A branch counts the ratings of its answers."""
     one = "" if session_id is None else "WHERE s.session_id = :id"
     rows = database.execute(
         "SELECT s.session_id, count(*) FROM sessions s JOIN entries e ON e.session = s.id"

@@ -37,7 +37,7 @@ Progress = Callable[[int, int], None]
 
 
 def repair_home(home: str, findings: Sequence[Finding], progress: Progress) -> list[str]:
-    """What was done, in words. Raises `CannotStart` if the home cannot be had."""
+    """Repair a home and describe each step. Raises `CannotStart` if it cannot be locked."""
 
     async def with_a_trio_token() -> list[str]:
         return list(_repair(home, findings, progress))
@@ -72,7 +72,7 @@ def _repair(home: str, findings: Sequence[Finding], progress: Progress) -> Itera
         for finding in findings:
             if finding.session_id is None:
                 continue
-            # What cannot be repaired is still there for the check that follows to name.
+            # The check that follows reports whatever could not be repaired.
             with contextlib.suppress(AfterwordError):
                 if finding.code == TORN_TAIL:
                     yield from _cut_tail(finding.session_id, shared)
@@ -83,13 +83,13 @@ def _repair(home: str, findings: Sequence[Finding], progress: Progress) -> Itera
 
 
 def _cut_tail(session_id: str, shared: Shared) -> Iterator[str]:
-    """Any append begins by saving and cutting a tail, even one of no events."""
+    """Cut off a torn tail by appending no events: every append first saves and cuts the tail."""
     Session(session_id, shared).perform(lambda session: session.append([], flush=True))
     yield f"The torn tail of session {session_id} is cut off, and saved beside its log."
 
 
 def _save_prefix(session_id: str, shared: Shared, store: FeedbackStore | None) -> Iterator[str]:
-    """As a fork, but one that keeps its feedback."""
+    """Copy a damaged log's intact events, with their feedback, to a new session."""
     log = _open(session_id, shared)
     if not log.writable or not log.next_seq:
         return
@@ -126,7 +126,7 @@ def _index_everything(shared: Shared, progress: Progress) -> str:
 
 
 def copy_feedback(database: sqlite3.Connection, damaged: Header, copy: Header, end: int) -> None:
-    """Feedback on the events below `end`. A copy that has any already is left alone."""
+    """Copy the feedback on the events below `end`, unless the copy already has feedback."""
     source, target = (
         SessionFeedback(database, Identity(damaged)),
         SessionFeedback(database, Identity(copy)),

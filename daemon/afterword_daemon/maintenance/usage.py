@@ -82,7 +82,7 @@ def usage_of(home: str) -> Usage:
 
 
 def folder_bytes(folder: str) -> int:
-    """Links are not followed, and what vanishes meanwhile counts for nothing."""
+    """Return a folder's size, without following links. Files that vanish meanwhile count as 0."""
     try:
         with os.scandir(folder) as entries:
             return sum(map(_size, entries))
@@ -100,7 +100,7 @@ def _size(entry: os.DirEntry[str]) -> int:
 
 
 def _rows(path: str, query: str) -> list[Any]:
-    """No rows if the database is missing, damaged or of another format, which `doctor` tells."""
+    """Run a query. Return no rows if the database is missing, damaged or in another format."""
     try:
         with contextlib.closing(sql.connect_to_look(path)) as database:
             return database.execute(query).fetchall()

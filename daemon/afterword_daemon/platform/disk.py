@@ -14,7 +14,7 @@ from afterword_daemon.platform import system
 
 
 def open_file(path: str, flags: int = os.O_RDONLY) -> int:
-    """The caller closes it. A FIFO in a file's place does not make this wait."""
+    """Open a file, which the caller closes. This does not block if the path is a FIFO."""
     return system.open_file(path, flags)
 
 
@@ -28,7 +28,7 @@ def opened(path: str, flags: int = os.O_RDONLY) -> Iterator[int]:
 
 
 def read(fd: int, count: int, offset: int) -> bytes:
-    """Fewer bytes than `count` only at the end of the file. Threads may share `fd`."""
+    """Read `count` bytes, or fewer at the end of the file. Threads may share `fd`."""
     return system.read_at(fd, count, offset)
 
 
@@ -40,7 +40,7 @@ def write(fd: int, data: bytes, offset: int) -> None:
 
 
 def sync(fd: int) -> None:
-    """On Windows, `fd` must be open for writing."""
+    """Flush a file to disk. On Windows, `fd` must be open for writing."""
     system.sync_to_disk(fd)
 
 
@@ -65,7 +65,7 @@ def cut_on_failure(fd: int, size: int) -> Iterator[None]:
 
 
 def rename(source: str, target: str) -> None:
-    """It replaces a file at `target`. Close our own files at or below either path first."""
+    """Rename, replacing any file at `target`. Close our own files under either path first."""
     system.despite_readers(system.replace, source, target)
 
 

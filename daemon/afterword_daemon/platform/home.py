@@ -1,4 +1,4 @@
-"""Owning a home: its permissions and its lock. One process at a time does.
+"""A home's permissions and its lock, which one process at a time holds.
 
 This module imports little, so that a daemon that loses the race for the lock exits quickly.
 """
@@ -30,7 +30,7 @@ class HomeInUse(CannotStart):
 
 
 def check_private(folder: str) -> None:
-    """Raises `CannotStart` if someone else could plant files in the folder."""
+    """Raise `CannotStart` if another user could create files in the folder."""
     if not stat.S_ISDIR(os.lstat(folder).st_mode):
         raise CannotStart(f"{folder} is not a folder.")
     if exposure := system.exposure_of(folder):
@@ -47,7 +47,7 @@ class Ownership:
         self._lock = self._take()
 
     def is_in_place(self) -> bool:
-        """Whether the home's path still leads to the folder that was locked."""
+        """Return whether the home's path still leads to the folder that was locked."""
         return system.identity(self.home) == self._folder
 
     def renew(self) -> None:
@@ -73,7 +73,8 @@ class Ownership:
     def _sign(self, lock: int) -> None:
         owner = {"pid": os.getpid(), "socket": socket_path(self.home), "version": __version__}
         line = json.dumps(owner).encode() + b"\n"
-        # It only informs, so a full disk must not stop the daemon from serving reads.
+        # The content is only informational, so a full disk must not stop the daemon from serving
+        # reads.
         with contextlib.suppress(OSError):
             system.write_at(lock, line, 0)
             os.ftruncate(lock, len(line))

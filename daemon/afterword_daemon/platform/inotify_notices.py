@@ -1,4 +1,4 @@
-"""Change notices on Linux. The kernel queues each one before the change returns to its maker."""
+"""Change notifications on Linux. The kernel queues each before the system call returns."""
 
 import contextlib
 from collections.abc import Iterator

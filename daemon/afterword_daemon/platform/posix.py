@@ -40,24 +40,24 @@ def sync_folder(path: str) -> None:
 
 
 def is_in_use(error: OSError) -> bool:
-    """Whether a file that is open somewhere may be the cause. Here that is never in the way."""
+    """Return whether an open file may have caused `error`, which never happens on POSIX."""
     return False
 
 
 def despite_readers(change: Callable[..., object], *paths: str) -> None:
-    """Move or remove something."""
+    """Call `change` to move or remove the paths."""
     change(*paths)
 
 
 def make_private_folder(path: str) -> None:
-    """Create it if need be. Whatever this process creates from now on is private too."""
+    """Create the folder if needed, and set the umask so that all later files are private too."""
     os.umask(0o077)
     with contextlib.suppress(FileExistsError):
         os.makedirs(path)
 
 
 def exposure_of(folder: str) -> str | None:
-    """How someone else could plant files in the folder, and what to do about it."""
+    """Return an error message if another user could create files in the folder, otherwise None."""
     status = os.lstat(folder)
     if status.st_uid != os.geteuid():
         return f"{folder} belongs to another user. Choose a home of your own."
@@ -67,7 +67,7 @@ def exposure_of(folder: str) -> str | None:
 
 
 def readable_by_others(folder: str) -> list[str]:
-    """The names in the folder that other users can get at."""
+    """Return the names in the folder that other users can read."""
     if not os.stat(folder).st_mode & (stat.S_IXGRP | stat.S_IXOTH):
         return []
     return sorted(
@@ -78,7 +78,7 @@ def readable_by_others(folder: str) -> list[str]:
 
 
 def how_to_end(pid: int | None) -> str:
-    """Advice on a daemon that does not answer."""
+    """Return advice on ending a daemon that does not respond."""
     return (
         f"If it is suspended, run `kill -CONT {pid}`. Otherwise `kill {pid}` flushes and ends it."
     )
@@ -94,24 +94,24 @@ def raise_open_file_limit() -> int:
 
 
 def give_back_large_blocks() -> None:
-    """Else glibc, once it has seen a huge message, keeps room for several in each thread's heap."""
+    """Make glibc free large blocks. Otherwise a huge message permanently grows a thread's heap."""
     import ctypes
 
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         trim_threshold, mmap_threshold = -1, -3
-        # Above a page of a read, whose buffers are worth using again.
+        # Larger than one page of a read, whose buffers are worth reusing.
         mallopt(mmap_threshold, 6 * 2**20)
         mallopt(trim_threshold, 16 * 2**20)
 
 
 def stop_signals() -> list[int]:
-    """Under `nohup`, a hang-up stays ignored."""
+    """Return the signals that stop the daemon. Under `nohup`, SIGHUP stays ignored."""
     hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
     return [signal.SIGTERM, signal.SIGINT, *hang_up]
 
 
 def detach(run: Callable[[Callable[[], None]], int]) -> int:
-    """Call `run` in a background process, with a function that says that it is ready.
+    """Call `run` in a background process, passing it a function to call when it is ready.
 
     The caller's process gets 0 at that moment, or the exit code of a `run` that ended sooner.
     Until then the two share stderr.

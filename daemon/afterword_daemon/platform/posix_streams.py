@@ -108,7 +108,7 @@ class SocketListener(Listener):
         _close(self._socket)
 
     def _is_ours(self) -> bool:
-        """An open socket keeps its inode's number from being given to another file."""
+        """Return whether the path is still our socket. An open socket's inode cannot be reused."""
         return self._socket.fileno() != -1 and system.identity(self._path) == self._identity
 
     def _bind(self) -> tuple[socket.socket, system.Identity | None]:
@@ -193,7 +193,7 @@ class StdioStream(Stream):
             raise trio.BrokenResourceError from error
 
     async def aclose(self) -> None:
-        """Nothing is closed: a parent takes the end of our output to mean that the home is free."""
+        """Close nothing: a parent takes the end of our output to mean that the home is unlocked."""
         await trio.lowlevel.checkpoint()
 
     def _write(self, data: bytes | bytearray | memoryview) -> int:

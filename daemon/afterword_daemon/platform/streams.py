@@ -1,4 +1,4 @@
-"""What every transport promises, beyond what trio asks of a stream and a listener."""
+"""The interface of every transport, beyond trio's stream and listener."""
 
 import abc
 
@@ -8,14 +8,14 @@ READ_BYTES = 65536
 
 
 class Stream(trio.abc.Stream):
-    """A cancelled `receive_some` loses nothing.
+    """A connection to a client. A cancelled `receive_some` loses nothing.
 
-    The end of input may be a client that has said all and still waits for its answers. Only a
-    send tells that it has gone, by raising `trio.BrokenResourceError`.
+    At the end of input the client may still be waiting for replies. Only a send detects that it has
+    gone, by raising `trio.BrokenResourceError`.
     """
 
     def receive_nowait(self, max_bytes: int) -> bytes:
-        """Return input that is already there, if any. Only `receive_some` tells of its end."""
+        """Return input that is already there, if any. Only `receive_some` reports the end of input."""
         return b""
 
     def send_nowait(self, data: bytes | bytearray | memoryview) -> int:
@@ -34,15 +34,18 @@ class Listener(trio.abc.Listener[Stream]):
 
     @abc.abstractmethod
     def restore(self) -> bool:
-        """Take the address again if it no longer leads here, and say whether that was needed."""
+        """Bind the address again if it no longer leads here, and return whether that was needed."""
 
     @abc.abstractmethod
     def withdraw(self) -> None:
-        """Tell new clients that there is no daemon. Never raises, nor touches another daemon's."""
+        """Remove the address, so that clients find no daemon.
+
+        Never raise or remove another daemon's.
+        """
 
     @abc.abstractmethod
     def close(self) -> None:
-        """Also withdraws. No task may be in `accept`."""
+        """Withdraw the address and close the listener. No task may be in `accept`."""
 
     async def aclose(self) -> None:
         self.close()

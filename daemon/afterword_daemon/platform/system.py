@@ -36,7 +36,7 @@ Identity = tuple[int, int]
 
 
 def identity(file: str | int) -> Identity | None:
-    """What tells a file or folder from another that takes its path. None if it is not there."""
+    """Return a file's device and inode numbers, or None if it does not exist."""
     try:
         status = os.stat(file)
     except OSError:

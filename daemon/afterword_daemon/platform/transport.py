@@ -1,6 +1,6 @@
 """How clients reach the daemon: a Unix socket or a named pipe, and stdio. Never a TCP port.
 
-It picks for the parts that need trio as `system` does for the rest.
+This picks the platform's implementation of the parts that need trio, as `system` does for the rest.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Change notices on Windows and macOS, from the watchdog library.
 
-Only the topmost folders are watched, each with all that lies below it. Every watch costs a
+Only the topmost folders are watched, each with all that is below it. Every watch costs a
 thread, and on Windows a watched folder would keep an agent from moving the folders above it.
 """
 
@@ -19,7 +19,7 @@ from watchdog.observers.api import ObservedWatch
 
 # On Windows the library gathers notices for this long before it hands them over.
 _GATHER_SECONDS = 0.2
-# Past this many that nobody has taken, looking at everything is cheaper than keeping more.
+# With this many events queued, a full scan is cheaper than queueing more.
 _MAX_WAITING = 16_384
 _DEPARTURES = (events.EVENT_TYPE_DELETED, events.EVENT_TYPE_MOVED)
 _CHANGES = (*_DEPARTURES, events.EVENT_TYPE_CREATED, events.EVENT_TYPE_MODIFIED)
@@ -57,7 +57,7 @@ class WatchdogNotices(events.FileSystemEventHandler):
         self._watches[folder, recursive] = watch
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
-        """Called in the library's thread."""
+        """Queue an event. watchdog calls this in its own thread."""
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
         if event.is_directory and event.event_type in _DEPARTURES and self._is_watched(paths[0]):
             self._gone.add(paths[0])

@@ -1,7 +1,7 @@
-"""Change notices for folders and files.
+"""File system notifications for folders and files.
 
-They are a shortcut only. Where the system offers none, or runs out of them, `complete` is false
-and the caller has to look at everything instead.
+They are only an optimisation. If the system has none, or runs out of watches, `complete` is false
+and the caller must scan everything instead.
 """
 
 import contextlib
@@ -18,15 +18,15 @@ Change = tuple[str, str]
 
 
 class Notices(Protocol):
-    """What a system has to offer. Every call but `arrival` blocks, and they are made in turn."""
+    """A platform's file notifications. Every call but `arrival` blocks, and calls never overlap."""
 
     instant: bool
 
     def add(self, folder: str, *, for_one_file: bool) -> None:
-        """Raises `OSError`. Adding a folder again is cheap."""
+        """Watch a folder. Raises `OSError`. Adding a folder again is cheap."""
 
     def drain(self) -> Iterable[Change | None]:
-        """What came since the last call, with None where notices were lost."""
+        """Return the changes since the last call, with None where some were lost."""
 
     async def arrival(self) -> None:
         """Wait until `drain` may have something."""
@@ -49,7 +49,7 @@ def _native_notices() -> Notices:
 
 
 def name_notices() -> Notices:
-    """Of names that come and go, and not of writes. Only inotify can leave those out cheaply."""
+    """Return notifications of created and removed names only. Raises `OSError` without inotify."""
     if sys.platform == "linux":
         from afterword_daemon.platform.inotify_notices import InotifyNotices
 
@@ -59,7 +59,7 @@ def name_notices() -> Notices:
 
 
 class FolderWatch:
-    """Tells which names changed in the folders that were added. Any thread may call it.
+    """Reports which names changed in the folders that were added. Any thread may call it.
 
     With `instant`, every change made before a call of `changes` is in its result. Otherwise a
     change may take a moment to show.
@@ -78,7 +78,7 @@ class FolderWatch:
         self.instant = self._notices is not None and self._notices.instant
 
     def add(self, path: str) -> None:
-        """Watch one file, or the names directly in one folder. A missing path is passed over.
+        """Watch one file, or the names directly in one folder. A missing path is ignored.
 
         A file is watched by its name, so the watch outlasts its being replaced. A folder that
         is made anew has to be added again. Add a folder before those below it.
@@ -97,7 +97,7 @@ class FolderWatch:
             self._add(os.path.dirname(path), for_one_file=True)
 
     def changes(self) -> set[Change] | None:
-        """What changed since the last call, or None if some changes were missed. Never waits."""
+        """Return the changes since the last call, or None if some were missed. Never blocks."""
         with self._lock:
             self._collect()
             changed = None if self._missed else self._changed

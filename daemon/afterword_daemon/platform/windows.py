@@ -83,7 +83,7 @@ def is_in_use(error: OSError) -> bool:
 
 
 def despite_readers(change: Callable[..., object], *paths: str) -> None:
-    """An open file pins its name and its folders, so try again until it is closed."""
+    """Call `change`, retrying briefly, since an open file locks its name and its folders."""
     deadline = time.monotonic() + _READER_SECONDS
     while True:
         try:
@@ -96,7 +96,7 @@ def despite_readers(change: Callable[..., object], *paths: str) -> None:
 
 
 def make_private_folder(path: str) -> None:
-    """What is created inside inherits the folder's access list."""
+    """Create a folder that only this user can open. Its contents inherit the access list."""
     if not os.path.lexists(path):
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with contextlib.suppress(FileExistsError), win32.owner_only() as attributes:
@@ -104,12 +104,12 @@ def make_private_folder(path: str) -> None:
 
 
 def exposure_of(folder: str) -> str | None:
-    """A folder that was there before keeps the access list that its maker gave it."""
+    """Return None: an existing folder keeps the access list that its creator gave it."""
     return None
 
 
 def readable_by_others(folder: str) -> list[str]:
-    """Modes say nothing here, and access lists are not examined."""
+    """Return no names: modes mean nothing on Windows, and access lists are not examined."""
     return []
 
 
@@ -122,7 +122,7 @@ def raise_open_file_limit() -> int:
 
 
 def give_back_large_blocks() -> None:
-    """Windows does so by itself."""
+    """Do nothing, since Windows frees large blocks by itself."""
 
 
 def stop_signals() -> list[int]:
@@ -130,7 +130,7 @@ def stop_signals() -> list[int]:
 
 
 def detach(run: Callable[[Callable[[], None]], int]) -> int:
-    """There is no fork, so this process's command line is run again, and comes back here."""
+    """Run this process's command line again in the background, since Windows has no fork."""
     if os.environ.pop(_IS_DETACHED, None):
         # A folder cannot be removed while it is a process's working directory.
         os.chdir(os.path.abspath(os.sep))

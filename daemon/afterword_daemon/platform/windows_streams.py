@@ -52,7 +52,7 @@ class PipeStream(Stream):
             raise trio.BrokenResourceError from error
 
     async def aclose(self) -> None:
-        """Not `DisconnectNamedPipe`, which would discard what the client has yet to read."""
+        """Close the handle. `DisconnectNamedPipe` would discard what the client has not read yet."""
         handle, self._handle = self._handle, None
         if handle is not None:
             win32.close_handle(handle)
@@ -96,7 +96,7 @@ class PipeListener(Listener):
         return PipeStream(handle)
 
     def restore(self) -> bool:
-        """A pipe's name cannot be taken from under it."""
+        """Return False, since a pipe's name cannot be removed while the pipe is open."""
         return False
 
     def withdraw(self) -> None:
@@ -113,10 +113,11 @@ class PipeListener(Listener):
             win32.close_handle(handle)
 
     def _first_instance(self) -> int:
-        """An instance has the owner and the access list of whoever made the name.
+        """Create the first pipe instance, and check that this user owns the name.
 
-        It cannot retry on being the first: the name lives on for as long as an idle client holds
-        its end of a connection to an earlier daemon.
+        An instance has the owner and access list of whoever created the name. Requiring the very
+        first instance would fail while an idle client still holds a connection to an earlier
+        daemon.
         """
         with contextlib.suppress(PermissionError):
             handle = self._new_instance()
@@ -144,7 +145,7 @@ class PipeListener(Listener):
 
 
 class StdioStream(Stream):
-    """Stdin and stdout, as bytes. They can only be used by calls that block, so threads do."""
+    """Stdin and stdout as bytes. They allow only blocking calls, so those run in threads."""
 
     def __init__(self) -> None:
         # Whatever touches a handle waits behind a read that is pending on it, even the loading of
@@ -177,11 +178,11 @@ class StdioStream(Stream):
             raise trio.BrokenResourceError from error
 
     async def aclose(self) -> None:
-        """Nothing is closed: a parent takes the end of our output to mean that the home is free."""
+        """Close nothing: a parent takes the end of our output to mean that the home is unlocked."""
         await trio.lowlevel.checkpoint()
 
     def _start_reading(self) -> trio.Event:
-        """The read goes on if the wait for it is cancelled, and the next wait takes it up."""
+        """Start a read in a thread. If the wait is cancelled, the next wait gets its result."""
         done, token = trio.Event(), trio.lowlevel.current_trio_token()
 
         def read() -> None:

@@ -1,7 +1,7 @@
 """OTLP/HTTP with binary protobuf: one request and its answer.
 
 It is built on OpenTelemetry's message classes rather than its SDK's exporter, which obeys
-`OTEL_*` variables, retries in a blocking loop and does not tell what the collector accepted.
+`OTEL_*` variables, retries in a blocking loop and does not report what the collector accepted.
 """
 
 import contextlib

@@ -1,4 +1,4 @@
-"""From a log to the records that leave the machine. Uploads and previews both come from here."""
+"""Turns a log's events into the records that are shared, for both uploads and previews."""
 
 import itertools
 import zlib
@@ -60,6 +60,7 @@ def read_batch(log: Log, share: Share, room: int = BATCH_BYTES) -> Batch:
 
 
 def records_of(batch: Batch, masker: Masker) -> list[LogRecord]:
+    """Return a batch's events as masked log records."""
     header = batch.header
     known = {
         "session.id": header.id,
@@ -78,7 +79,7 @@ def records_of(batch: Batch, masker: Masker) -> list[LogRecord]:
 
 
 def _holds_feedback(event: Json) -> bool:
-    """Tell whether an event has the text of a remark or of a rating's note."""
+    """Return whether an event has the text of a remark or of a rating's note."""
     match event:
         # The oldest logs keep a remark in the command's arguments.
         case {"type": "command/run", "data": {"name": "feedback", "args": _}}:

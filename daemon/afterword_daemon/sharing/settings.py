@@ -12,13 +12,13 @@ _HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?|")
 
 
 def shown_endpoint(endpoint: str) -> str:
-    """Without the parts of a URL that may hold a credential."""
+    """Return the URL without the parts that may hold a credential."""
     url = urlsplit(endpoint)
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
 
 
 def check(config: SharingConfig | None) -> None:
-    """Raises `CannotStart`."""
+    """Raise `CannotStart` if the sharing settings are invalid."""
     if config is None or not uploads(config.mode):
         return
     where = f'[sharing] in config.toml has mode = "{config.mode}"'

@@ -37,7 +37,7 @@ _LONGEST_RETRY_AFTER_SECONDS = 3600.0
 
 
 class Uploader:
-    """`run` may be cancelled at any point: a cursor moves only after the collector's answer."""
+    """Uploads batches. `run` may be cancelled at any point: a cursor moves only after a reply."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Uploader:
         self.last_error: tuple[str, int] | None = None
 
     def backlog(self) -> dict[str, int]:
-        """Blocks. The sessions that may have unsent events, and how many the index knows of."""
+        """Return the number of indexed, unsent events in each session that may have any. Blocks."""
         counts: dict[str, int] = {}
         for session_id, cursor, until in self._consent.maybe_unsent():
             if until is None and (record := self._shared.catalog.listed(session_id)):
@@ -83,7 +83,7 @@ class Uploader:
                     await self._persist(partial(self._send_batch, await self._next_session()))
 
     async def _persist(self, step: Callable[[], Awaitable[None]]) -> None:
-        """Try a step until storage lets it through."""
+        """Run a step, and retry with backoff after storage errors."""
         while True:
             try:
                 return await step()

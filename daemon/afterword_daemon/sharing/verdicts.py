@@ -1,7 +1,8 @@
-"""What a collector's answer means for the records that were sent. No I/O.
+"""Interprets a collector's HTTP response. No I/O.
 
-Records are delivered only if a collector says so, and given up only if it blames them. Any other
-answer is about the endpoint, the token or the moment, and the records wait for that to change.
+Records count as delivered only if the collector says so, and are dropped only if it rejects the
+records themselves. Any other response points to the endpoint, the token or a temporary failure, so
+the records are sent again later.
 """
 
 import contextlib
@@ -37,7 +38,7 @@ class Verdict(NamedTuple):
 
 
 def judge(status: int, headers: Mapping[str, str], body: bytes, count: int) -> Verdict:
-    """The verdict on a request of `count` records. `headers` ignores the case of names."""
+    """Return the verdict on a request of `count` records. `headers` ignores the case of names."""
     answered = f"The collector answered HTTP {status}."
     if 200 <= status < 300:
         return _judge_success(status, headers.get("Content-Type", ""), body, count)
@@ -67,7 +68,7 @@ def _judge_success(status: int, content_type: str, body: bytes, count: int) -> V
 
 
 def _otlp_answer(content_type: str, body: bytes) -> ExportLogsServiceResponse | None:
-    """An empty body is one. Some collectors answer in OTLP's JSON, whatever they were sent."""
+    """Parse an OTLP response, or return None. It may be empty, or JSON whatever was sent."""
     with contextlib.suppress(DecodeError):
         answer = ExportLogsServiceResponse.FromString(body)
         # Much plain text parses as protobuf, into fields that OTLP does not have.
@@ -80,7 +81,7 @@ def _otlp_answer(content_type: str, body: bytes) -> ExportLogsServiceResponse | 
 
 
 def _seconds_until(retry_after: str) -> float:
-    """`Retry-After` is a number of seconds or a date."""
+    """Parse `Retry-After`, which is a number of seconds or a date."""
     try:
         if retry_after.isdigit():
             return float(retry_after)

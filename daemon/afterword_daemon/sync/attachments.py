@@ -1,4 +1,4 @@
-"""Which folders are attached, and which sessions' feedback is out of step with them."""
+"""Attaches and detaches agents' folders, and finds the sessions whose feedback is stale."""
 
 import os
 import sqlite3
@@ -30,7 +30,10 @@ _MAX_PROBLEMS = 1000
 
 
 class Attachments:
-    """Every method blocks. Thread-safe, given one `attach` or `detach` at a time."""
+    """The attached folders. Every method blocks.
+
+    Thread-safe, given one `attach` or `detach` at a time.
+    """
 
     def __init__(self, store: FeedbackStore, catalog: Catalog) -> None:
         self._store = store
@@ -45,7 +48,7 @@ class Attachments:
         return [root for root in self._catalog.roots.values() if root.is_attached]
 
     def usual_folders(self, environ: Mapping[str, str], user_home: str) -> list[AgentFolder]:
-        """Those that exist."""
+        """Return the agents' default folders that exist, and whether each is attached."""
         found = []
         for source in agents.SOURCES:
             roots = [root.path for root in self.roots if root.source is source]
@@ -57,7 +60,7 @@ class Attachments:
         return found
 
     def attach(self, given: str, agent: str | None) -> Root:
-        """With `agent`, a folder that holds nothing yet is taken for that agent's."""
+        """Attach a folder and return its root. With `agent`, the folder may still be empty."""
         path = canonical_path(given)
         source, path = self._recognise(path, agent)
         for root in self.roots:
@@ -82,7 +85,10 @@ class Attachments:
         return root
 
     def detach(self, given: str) -> list[Record]:
-        """The catalog's rows for the folder. Detaching one that is not attached does nothing."""
+        """Detach a folder and return the catalog's records for it.
+
+        Do nothing if it is not attached.
+        """
         path = canonical_path(given)
         for root in self.roots:
             # The agent may have emptied or removed its folder since.
@@ -103,7 +109,10 @@ class Attachments:
         )
 
     def out_of_step(self, swept: bool) -> set[str]:
-        """Sessions with side feedback to take in; after a sweep, also those that came or went."""
+        """Return the sessions with new side-file feedback, and those whose logs have disappeared.
+
+        Unless `swept`, only changed side files are checked.
+        """
         marks: dict[str, str] = {}
         for files in self._side_files.values():
             marks = files.marks(only_changed=not swept) | marks
@@ -118,7 +127,7 @@ class Attachments:
         return stale & listed | present.keys() - listed - {NO_SESSION.header.id}
 
     def problems(self, root: Root | None = None) -> list[Problem]:
-        """What could not be read, in one root or in all."""
+        """Return what could not be read, in one root or in all."""
         found = [each for record in self._catalog.with_problems() for each in record.problems()]
         for problems in list(self.importer.problems.values()):
             found += problems
@@ -133,6 +142,7 @@ class Attachments:
         return found[:_MAX_PROBLEMS]
 
     def report(self, root: Root) -> Attached:
+        """Return the result of `attach`: a root's sessions, ratings and problems."""
         headers = [each.header_fields() for each in self._catalog.in_root(root) if each.listed]
         here = {(header.id, header.created_at) for header in headers}
         with self._store.searching() as database:
@@ -185,7 +195,7 @@ def open_catalog(home: str, store: FeedbackStore) -> Catalog:
 
 
 def attached_roots(database: sqlite3.Connection) -> list[Root]:
-    """As `feedback.db` remembers them. In its first format every one was DSH's."""
+    """Return the roots stored in `feedback.db`. In format 1 they were all DSH homes."""
     roots = []
     for rank, path, *agent in database.execute("SELECT * FROM attachments ORDER BY rank"):
         if source := agents.source_for(agent[0] if agent else DshHomes.agent):
@@ -204,5 +214,5 @@ def _covers(folder: str, path: str) -> bool:
 
 
 def has_unmerged_feedback(store: FeedbackStore, home: str) -> bool:
-    """Whether `home` is one of Afterword's, and was never merged."""
+    """Return whether `home` is an Afterword home that was never merged into this one."""
     return os.path.isfile(os.path.join(home, FILE_NAME)) and not store.setting(f"merged {home}")

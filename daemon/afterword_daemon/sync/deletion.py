@@ -79,14 +79,14 @@ class Deletions:
         try:
             self.finish(session.id)
         finally:
-            # Only now, since listeners go on to query the catalog.
+            # Announce last, since listeners then query the catalog.
             if found is not None and not found.root.is_attached:
                 session.announce("removed", found)
             for branch in branches:
                 self._changes.send(SessionChange("removed", branch, None))
 
     def finish(self, session_id: str) -> None:
-        """Complete a deletion, if one is under way. Until then the id must not be used."""
+        """Complete the session's pending deletion, if any. Until then the id must not be used."""
         if session_id not in self._unfinished:
             return
         try:
@@ -113,7 +113,7 @@ class Deletions:
     async def keep_scrubbing(self) -> None:
         """Erase the text of deleted sessions and vanished transcripts, until cancelled.
 
-        It begins with whatever an earlier daemon had to leave.
+        Start with whatever an earlier daemon could not erase.
         """
         wanted = Wakeup()
         with (
@@ -154,7 +154,7 @@ class Deletions:
         self._unfinished[session_id] = relative
 
     def _remove_copies(self, session_id: str) -> None:
-        """The rows of our own copies, and the kept ones with their branches."""
+        """Remove the catalog's records of our own logs, and the kept copies with their branches."""
         catalog = self._catalog
         for record in catalog.copies_of(session_id):
             if not record.root.is_attached:
@@ -218,7 +218,7 @@ def _remove_folder(path: str) -> None:
 
 
 def _truncate_files(folder: str) -> None:
-    """Windows lets another program's open file be emptied, though not removed."""
+    """Empty a folder's files. Windows allows that, but not removal, while a file is open."""
     for inside, _, names in os.walk(folder):
         for name in {ERASED_NAME, *names}:
             with disk.opened(os.path.join(inside, name), os.O_WRONLY | os.O_CREAT) as fd:

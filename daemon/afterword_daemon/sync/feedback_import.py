@@ -302,7 +302,7 @@ def _apply(
                 }
                 for message_id in sorted(gone):
                     changed_at, ours_at = feedback.last_change(message_id)
-                    # File times are coarser than DSH's, and may lie just before its own last put.
+                    # File times are coarser than DSH's, and may fall just before its own last put.
                     when = time if ours_at == changed_at else max(time, changed_at)
                     _delete(feedback, message_id, when, SIDECAR)
             case Remark(subject, time, seq, text, category):

@@ -5,8 +5,8 @@ happens to the original. The copy is a log under `kept/`, which takes over the s
 original is gone. It is written before the feedback is acknowledged, and then extended.
 
 If the agent rewinds or trims its transcript, the old copy is not overwritten while it alone holds
-the way to a rated answer. It is set aside as a *branch*: a session of its own, which the rating's
-`branch` names. A copy that cannot be written is listed in `failures` and retried.
+the messages that led to a rated answer. It is set aside as a *branch*: a session of its own, which
+the rating's `branch` names. A copy that cannot be written is listed in `failures` and retried.
 """
 
 import contextlib
@@ -51,7 +51,7 @@ _MAX_EVENT_BYTES = frames.MAX_LINE_BYTES // 2
 
 
 class KeptCopyWriter:
-    """Each method blocks, and runs in the worker of its log's session."""
+    """Writes the kept copies. Each method blocks, and runs in the worker of its log's session."""
 
     def __init__(self, store: FeedbackStore, catalog: Catalog) -> None:
         self._store = store
@@ -70,7 +70,7 @@ class KeptCopyWriter:
         """Each branch, with a rated answer and a version of the log that cannot replace it."""
 
     def adopt_feedback(self, log: Log) -> None:
-        """Give a transcript that now starts at another time the feedback that its id had.
+        """Move a session's feedback to its transcript after that transcript's start time changed.
 
         A transcript's `createdAt` is the time of its first record, which its agent may drop. If a
         rated message id now names another answer, this is a different conversation. The earlier one
@@ -109,7 +109,8 @@ class KeptCopyWriter:
         session_id, state = log.header.id, log.state
         if log.agent in AGENTS_THAT_KEEP_HISTORY:
             return
-        # Without ends it was indexed from the start, and a rewind may have left it no event at all.
+        # With no `kept_ends` the log was reindexed from the start, and a rewind may have emptied
+        # it.
         is_behind = state.kept_seq < log.next_seq or not state.kept_ends
         is_due = is_behind and session_id in self.followed and log.record.root.rank != KEPT
         if not (is_due or recheck or session_id in self.failures):
@@ -279,7 +280,7 @@ def _branch_id(log: Log, folder: str) -> str:
 
 
 def _only_in_copy(path: str, log: Log, message_ids: list[str]) -> dict[str, int]:
-    """Return the seq in a copy of each answer that `log` lacks, or lacks the way to."""
+    """Return the seq in a copy of each answer that `log` lacks, or whose earlier messages it lacks."""
     if not message_ids or not os.path.exists(path):
         return {}
     with contextlib.closing(log.between(0, log.next_seq)) as events:

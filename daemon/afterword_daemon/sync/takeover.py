@@ -5,8 +5,8 @@ the agent's folder is attached later. This is harmless until the conversation go
 proxy. Then the log becomes the transcript's kept copy, and the feedback moves with the id. If
 the transcript lacks a rated answer, `kept_copies.py` sets the old log aside as a branch.
 
-The log hides its feedback from when that has moved until it is removed, so whatever needs room on
-the disk is done before. If the daemon dies in between, the next look finishes the job.
+The feedback is hidden from when it moves until the log is removed, so every step that needs disk
+space comes first. If the daemon dies in between, the next sync finishes the job.
 """
 
 import contextlib
@@ -31,7 +31,7 @@ _COMPARED_MESSAGES = 50
 
 
 def take_over(shared: Shared, store: FeedbackStore, session: Session, log: Log) -> bool:
-    """Replace `log` with the agent's transcript if that has gone further. Return whether it did."""
+    """Replace `log` with the agent's transcript if that continues it. Return whether it did."""
     if not log.writable:
         return False
     copies = shared.catalog.copies_of(session.id)
@@ -40,14 +40,14 @@ def take_over(shared: Shared, store: FeedbackStore, session: Session, log: Log) 
         return False
     session.appender.rest()
     if session.appender.state is not State.IDLE:
-        return False  # The log may lack answered events.
+        return False  # The log may lack acknowledged events.
     header = transcript.header_fields()
     with session.appender.abandoning(log.record.folder):
         with store.lookup() as database:
             ours = SessionFeedback(database, log).key
             theirs = find_row(database, Identity(header, transcript.agent))
         if ours and theirs and theirs.agent != OWN_AGENT:
-            return False  # Each has feedback, as after a merge, and the two cannot be made one.
+            return False  # Both have feedback, as after a merge, which cannot be combined.
         folder = kept_folder(shared.catalog.kept.path, transcript.agent, header.id)
         with contextlib.closing(log.between(0, log.next_seq)) as events:
             install_copy(shared.catalog.kept, folder, header, events)
@@ -57,19 +57,19 @@ def take_over(shared: Shared, store: FeedbackStore, session: Session, log: Log) 
                 query = "UPDATE sessions SET created_at = ? WHERE id = ?"
                 database.execute(query, (header.created_at, ours))
             else:
-                # An earlier try moved it. Since then the log may have gained some, or given its
-                # remarks again.
+                # An earlier attempt moved the feedback. Since then the log may have gained more, or
+                # its remarks may have been imported again.
                 query = "UPDATE OR REPLACE entries SET session = ? WHERE session = ?"
                 database.execute(query, (theirs.key, ours))
         disk.remove(log.record.address)
-        # Else a power cut could bring it back when the transcript has taken the feedback over.
+        # Otherwise a power cut could restore the log after its feedback has moved.
         disk.sync_folder(log.record.folder)
     disk.remove_tree(log.record.folder)
     return True
 
 
 def _has_gone_on(other: Record, log: Log) -> bool:
-    """Whether it has one of the log's answers, and a prompt that was typed after the log's end."""
+    """Return whether `other` has one of the log's answers, and then a prompt newer than the log."""
     source = other.root.source
     if not other.root.is_attached or source.keeps_history or other.header is None:
         return False

@@ -2,7 +2,7 @@
 
 Changes come from the kernel where it reports them, and otherwise from a sweep of every folder.
 Lists and searches call `refresh`, which waits for a little work. A large backlog goes on in the
-background, the most recent conversations first. Without a request, the watcher only looks while a
+background, the most recent conversations first. Without a request, the watcher only polls while a
 client subscribes or a kept copy has to follow its original.
 """
 
@@ -34,15 +34,15 @@ _SMALL_HOME = 2000
 _SMALL_BACKLOG = 500
 # `refresh` waits no longer than this much of the daemon's CPU time, however busy it is.
 _WAIT_CPU_SECONDS = 1.0
-# One look at a time, since two threads lose more to the interpreter's lock than they gain. A look
-# that has turned slow does not count, up to this many.
+# Sessions are synced one at a time, since two threads lose more to the GIL than they gain. Up to
+# this many slow syncs may continue in the background.
 _SLOW_AT_ONCE = 8
 # How long first imports are collected for one commit. Ratings wait while it is written.
 _BATCH_SECONDS = 0.1
-# While someone subscribes: the pause between looks, and between sweeps with and without a watch.
+# Intervals while a client subscribes: between polls, and between sweeps with and without a watch.
 _LOOK_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
-# For kept copies alone: the pause between looks, and the longest before a failed copy is retried.
+# Intervals for kept copies alone: between polls, and the longest before a retry.
 _COPY_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 60.0
 
 
@@ -86,7 +86,7 @@ class Watcher:
                 nursery.start_soon(self._commit_imports)
 
     async def refresh(self) -> bool:
-        """Catch up with the roots, and with what has been appended. True if that still goes on."""
+        """Sync changed files and recent appends. Return True if some syncing is still in progress."""
         appended = dict.fromkeys(self._workers.ahead_of_index(), 0)
         swept = await self._look()
         self.schedule(appended)
@@ -103,7 +103,7 @@ class Watcher:
                 await self._workers.run(session_id, self._sync.sync_session, background=True)
 
     async def sweep(self) -> None:
-        """Look at every folder, from now on."""
+        """Wait for a sweep of every folder that starts after this call."""
         wanted = self._want_sweep(again=True)
         await self._progress.until(lambda: self._sweeps_done >= wanted)
 
@@ -118,7 +118,7 @@ class Watcher:
         report(total, total)
 
     def schedule(self, stale: Stale) -> None:
-        """Have workers look at these sessions, ahead of those that are waiting already."""
+        """Queue these sessions for syncing, ahead of those already queued."""
         for session_id in sorted(stale, key=stale.__getitem__):
             self._backlog.pop(session_id, None)
             self._backlog[session_id] = None
@@ -126,7 +126,7 @@ class Watcher:
 
     @contextlib.contextmanager
     def following(self) -> Iterator[None]:
-        """Keep catching up without being asked, for a subscription."""
+        """Keep polling for changes while the block runs, for a subscription."""
         self._followers += 1
         self._news.wake()
         try:
@@ -135,7 +135,7 @@ class Watcher:
             self._followers -= 1
 
     async def _wait_for(self, session_ids: Iterable[str]) -> bool:
-        """True if it gave up, because what is left is slow."""
+        """Wait until these sessions are synced. Return True on giving up, because the rest is slow."""
         deadline = time.process_time() + _WAIT_CPU_SECONDS
         with self._awaiting(session_ids) as awaited:
             await self._progress.until(
@@ -149,7 +149,7 @@ class Watcher:
 
     @contextlib.contextmanager
     def _awaiting(self, session_ids: Iterable[str]) -> Iterator[set[str]]:
-        """A set that each session leaves once it has been looked at."""
+        """Yield a set from which each session is removed once it has been synced."""
         awaited = set(session_ids)
         self._awaited.append(awaited)
         try:
@@ -158,7 +158,7 @@ class Watcher:
             self._awaited = [each for each in self._awaited if each is not awaited]
 
     async def _look(self) -> bool:
-        """Put what has changed in the backlog. False if that waits for a sweep of a large home."""
+        """Queue what has changed. Return False if that needs a sweep of a large home first."""
         sweeper = self._sweeper
         if sweeper.has_swept and sweeper.watch.complete:
             if sweeper.seconds_to_next_sweep <= 0:
@@ -176,7 +176,7 @@ class Watcher:
         return True
 
     async def _sweep_while_small(self) -> bool:
-        """False once the catalog shows that the sweep is too long to wait for."""
+        """Wait for a sweep. Return False as soon as the catalog shows that it will take too long."""
         wanted = self._want_sweep()
         while self._sweeps_done < wanted:
             if await blocking(self._shared.catalog.count) > _SMALL_HOME:
@@ -190,7 +190,7 @@ class Watcher:
         return dict.fromkeys(self._sync.attachments.out_of_step(everything), 0) | stale
 
     def _take(self, stale: Stale) -> None:
-        """A session's subscribers hear at once, whatever the backlog holds."""
+        """Queue the stale sessions, and notify their subscribers at once."""
         self.schedule(stale)
         for session_id in stale:
             self._shared.changes.send(SessionChange("noticed", session_id, None))

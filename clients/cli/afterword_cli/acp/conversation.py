@@ -1,4 +1,4 @@
-"""One ACP session as the proxy follows it: what is recorded when, and what the model is told."""
+"""One ACP session in the proxy: when it is recorded, and what context the model gets."""
 
 import time
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _REPLY_SECONDS = 0.2
 
 
 class Conversation:
-    """The caller keeps its threads from using this at the same time, except for `run_hook`."""
+    """One ACP session. Only `run_hook` may be called by several threads at once."""
 
     def __init__(self, recorder: Recorder, queue: DaemonQueue) -> None:
         self.recorder = recorder
@@ -125,7 +125,7 @@ class Conversation:
             self._queue.retry(self.recorder.store)
 
     def _report_loss(self, reason: StartReason) -> None:
-        """Tell the daemon that the model may have lost context. The next prompt brings it back."""
+        """Report that the model may have lost context, so that the next prompt delivers it again."""
 
         def report(client: Client) -> None:
             params = StartParams(**self.recorder.hook_fields(), reason=reason, max_chars=0)

@@ -38,7 +38,7 @@ class DaemonQueue:
         return future
 
     def retry(self, job: Job[None]) -> None:
-        """Run it, and again from time to time until it succeeds."""
+        """Run a job, and retry it with backoff until it succeeds."""
 
         def owe(_: Client) -> None:
             if job not in self._owed:
@@ -49,9 +49,12 @@ class DaemonQueue:
         self.submit(owe)
 
     def ask(self, job: Job[T], seconds: float) -> T:
-        """Raises `TimeoutError` after `seconds`, or at once if an earlier job has taken that long.
+        """Run a job and return its result.
 
-        A job that has not begun by then never does.
+        Raises `TimeoutError` after `seconds`, or at once if an earlier job has already taken that
+        long.
+
+        A job that has not started by then is cancelled.
         """
         since = self._busy_since
         if since is not None and time.monotonic() - since > seconds:
@@ -68,7 +71,7 @@ class DaemonQueue:
             future.cancel()
 
     def finish(self, seconds: float) -> None:
-        """Give what is still to be done its last chance."""
+        """Retry the pending jobs once more, waiting up to `seconds`."""
         if not self._has_records:
             return
         with contextlib.suppress(TimeoutError):

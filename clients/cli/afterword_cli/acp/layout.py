@@ -1,6 +1,6 @@
-"""Prompts, steps and ends as v0 events that current DSH can upgrade. No I/O.
+"""Converts prompts, steps and turn ends to v0 events that current DSH can upgrade. No I/O.
 
-Turns and steps count from 1 without a gap, every message lies inside a step, and every call has
+Turns and steps count from 1 without a gap, every message is inside a step, and every call has
 its result before that step ends.
 """
 
@@ -21,7 +21,7 @@ from afterword_schemas.sessions import Summary
 
 
 class Layout:
-    """Follows one log. It is told the `answers` there, since an id must name only one."""
+    """Builds one log's events. `answers` are those already stored, whose ids must not be reused."""
 
     def __init__(self, provider: str, answers: Iterable[Json]) -> None:
         self._provider = provider

@@ -1,9 +1,9 @@
-"""One conversation's log in the daemon. `add` is for any thread, and the rest for the queue's.
+"""Records one conversation in the daemon. Only `add` may be called outside the queue's thread.
 
-Where the daemon reads the agent's own transcript, that is the record, and nothing is written: it
-also has what is said outside the proxy.
+If the daemon reads the agent's own transcript, nothing is written, since that transcript also has
+what is said outside the proxy.
 
-What cannot be stored now waits for the next `store`, and is then stored once.
+Whatever cannot be stored now is stored by the next `store`, exactly once.
 """
 
 import contextlib

@@ -46,7 +46,7 @@ class _Pump(threading.Thread):
     def __init__(
         self, source: IO[bytes], change: Filter, outlet: Outlet, close: Callable[[], None]
     ) -> None:
-        """`close` is called when the source ends, or the outlet's reader has gone."""
+        """Start copying lines. `close` is called when the source ends or the reader has gone."""
         super().__init__(daemon=True)
         self._source, self._change, self._outlet = source, change, outlet
         self._close = close
@@ -65,7 +65,7 @@ class _Pump(threading.Thread):
             self._close()
 
     def drain(self) -> None:
-        """Wait until the source has ended, or has nothing more to say."""
+        """Wait until the source has ended or gone quiet."""
         while self.is_alive():
             ended = self._ended
             self.join(_QUIET_SECONDS)

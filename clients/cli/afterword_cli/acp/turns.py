@@ -1,7 +1,7 @@
-"""A stream of `session/update`s, cut into the prompts, steps and ends that a log holds. No I/O.
+"""Splits `session/update`s into the prompts, steps and turn ends that a log holds. No I/O.
 
-A step is one message of the agent's with the tools that it called. It is given out only when it
-is whole, so a log never holds a call without its result, wherever the proxy is stopped.
+A step is one message of the agent's with the tools that it called. It is returned only when it is
+complete, so a log never holds a call without its result, wherever the proxy is stopped.
 """
 
 import time
@@ -58,7 +58,7 @@ Piece = Prompt | Step | End
 
 
 def reason_of(response: Json) -> Json:
-    """Why the turn ended, in DSH's words, from the agent's response to a prompt."""
+    """Return DSH's reason for the end of a turn, given the agent's response to a prompt."""
     if error := response.get("error"):
         failure = {key: str(error.get(key)) for key in ("message", "code")}
         return {"kind": "error", "error": failure}

@@ -45,7 +45,7 @@ def lines_with_types_first(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
 
 
 def _with_row(columns: dict[str, Shape], row: Shape) -> dict[str, Shape]:
-    """Rows may differ in their keys: each key is a column."""
+    """Merge a row's shape into the columns. Rows may differ in their keys."""
     assert isinstance(row, frozenset)
     return columns | {key: _merged(columns.get(key), shape) for key, shape in row}
 

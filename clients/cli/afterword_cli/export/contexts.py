@@ -1,4 +1,4 @@
-"""When two answers had the same context: call ids, times and our digest do not count. No I/O."""
+"""Compares the contexts of answers, ignoring call ids, times and our digest. No I/O."""
 
 import hashlib
 import re

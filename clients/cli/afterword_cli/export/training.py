@@ -12,6 +12,7 @@ from afterword_schemas.feedback import Entry
 
 
 def kto(export: Export) -> Iterator[Json]:
+    """Yield a labelled row for each rated answer."""
     for example in export.examples():
         label = example.entry.rating == "positive"
         row = {"prompt": example.prompt, "completion": example.completion, "label": label}
@@ -19,13 +20,14 @@ def kto(export: Export) -> Iterator[Json]:
 
 
 def sft(export: Export) -> Iterator[Json]:
+    """Yield a row for each thumbs-up and each corrected answer."""
     for example in export.examples(lambda entry: entry.rating == "positive" or entry.better):
         row = {"prompt": example.prompt, "completion": example.correction or example.completion}
         yield row | _tools(export, example) | _ids(export, example.entry)
 
 
 def dpo(export: Export) -> Iterator[Json]:
-    """Contexts are matched by hash first, and only those that pair are read again."""
+    """Yield preference pairs. Contexts are matched by hash, and only paired ones are read again."""
     contexts: dict[bytes, list[tuple[Entry, bytes]]] = defaultdict(list)
     corrected: dict[tuple[bytes, bytes], set[bytes]] = defaultdict(set)
     for example in export.examples():

@@ -1,6 +1,6 @@
 """Which conversation a tool call comes from. MCP itself does not say, so each host has its way.
 
-When nothing tells two open conversations apart, the call fails rather than take the newer.
+If two open conversations cannot be distinguished, the call fails rather than take the newer.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from afterword_schemas.base import Json
 from afterword_schemas.messages import blocks_of
 from afterword_schemas.sessions import Summary
 
-# Nothing says that a conversation was closed, so one counts as open until it is this quiet.
+# Hosts do not report a closed conversation, so one counts as open until it is idle this long.
 _OPEN_MS = 60 * 60 * 1000
 # A call is in its conversation's last answer, which only other calls' results can follow.
 _RECENT_MESSAGES = 20

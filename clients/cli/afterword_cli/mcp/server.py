@@ -39,7 +39,7 @@ class _Params(msgspec.Struct, rename="camel"):
 
 class Server:
     def __init__(self, tools: list[Json], call: Callable[[str, Json, Json], Json]) -> None:
-        """`call` takes a tool's name, its arguments and the request's `_meta`."""
+        """Create a server. `call` takes a tool's name, its arguments and the request's `_meta`."""
         self._tools, self._call = tools, call
 
     def serve(self, lines: Iterable[bytes], send: Callable[[bytes], None]) -> None:

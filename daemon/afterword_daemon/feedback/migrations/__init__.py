@@ -19,7 +19,7 @@ class NewerFormat(sqlite3.DatabaseError):
 
 
 def check_format(database: sqlite3.Connection) -> int:
-    """Its format. Raises `sqlite3.Error` unless this release can read or upgrade it."""
+    """Return the format version. Raise `sqlite3.Error` if this release cannot read or upgrade it."""
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
     if version > VERSION:
         raise NewerFormat(
@@ -32,7 +32,7 @@ def check_format(database: sqlite3.Connection) -> int:
 
 
 def upgrade(database: sqlite3.Connection, version: int) -> None:
-    """Take the steps after `version`, which is 0 for an empty database."""
+    """Run the migrations after `version`, which is 0 for an empty database."""
     database.create_function("fold", 1, lambda text: text and words.fold(text), deterministic=True)
     database.create_function("project_key", 1, projects.key, deterministic=True)
     for step in range(version + 1, VERSION + 1):
