@@ -158,7 +158,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `path` is the folder or file that was attached, which may lie above the one given.
+ * `path` is the folder or file that was attached, which may be a parent of the one given.
  * @typedef {{
  *   sessions: number,
  *   ratings: number,
@@ -169,7 +169,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * A file, or a part of one, that could not be read.
+ * A file, or a part of a file, that could not be read.
  * @typedef {{
  *   path: string,
  *   code: string,
@@ -249,7 +249,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * Their session was another than ours of that id, or went another way, so both are kept.
+ * Their session differs from ours with the same id, so it is stored under `newSessionId`.
  * @typedef {{
  *   sessionId: string,
  *   newSessionId: string,
@@ -271,7 +271,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `sessions` were erased, or would be. `spared` counts those that their feedback saved.
+ * `sessions` were erased, or would be. `spared` counts those kept because they have feedback.
  * @typedef {{
  *   sessions: Prunable[],
  *   spared: number,
@@ -427,7 +427,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.  `model` gave
+ * A session's summary. `nextSeq` is absent only in a list that is still `indexing`.  `model` gave
  * the latest answer. `kept` marks Afterword's copy of a conversation whose agent no longer has it.
  * `repository` is the main checkout of the session's git repository.
  * @typedef {{
@@ -596,7 +596,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `createdAt` and `version` are the header's. They change if the log is another one.
+ * `createdAt` and `version` are the header's. They change if the log is replaced.
  * @typedef {{
  *   subscriptionId: string,
  *   createdAt: number,
@@ -793,7 +793,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * Without either field, the latest change of any rating is taken back.
+ * Without either field, the latest change of any rating is undone.
  * @typedef {{
  *   sessionId?: string | null,
  *   messageId?: string | null,
@@ -950,7 +950,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `lessons` adds those of the project that the conversation has not had, or has compacted.  `cwd`
+ * `lessons` adds the project's lessons that the conversation lacks, as after a compaction.  `cwd`
  * and `agent` stand in for the session's own, which need not be stored yet. `compacted` is for a
  * host that knows of a compaction before its transcript shows it.
  * @typedef {{
@@ -999,7 +999,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * A `global` one needs no stored session. Without one, its entry's `sessionId` is empty.
+ * A `global` observation needs no stored session, and then its entry's `sessionId` is empty.
  * @typedef {{
  *   sessionId: string,
  *   note: string,
@@ -1155,7 +1155,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * With `cwd`, those that hold there: its project's and the global ones.
+ * With `cwd`, only the lessons that apply there: its project's and the global ones.
  * @typedef {{
  *   cwd?: string | null,
  *   includeRetired?: boolean | null,
@@ -1169,8 +1169,8 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * What is left out stays, and an empty list removes that part of the check.  `restore` brings a
- * retired lesson back. `ratings` are linked, in addition to earlier ones.
+ * A field that is left out keeps its value, and an empty list removes that part of the check.
+ * `restore` brings a retired lesson back. `ratings` are linked, in addition to earlier ones.
  * @typedef {{
  *   lessonId: string,
  *   text?: string | null,
@@ -1476,7 +1476,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * The model's context is new, or may have lost what it was told.
+ * The model's context is new, or may have lost what was delivered.
  * @typedef {{
  *   sessionId: string,
  *   cwd: string,
@@ -1505,7 +1505,7 @@ export const AGENT_VARIABLES = [
 /**
  * `prompt` is what a person typed; leave it out if a program wrote the prompt.  With `rate`, a
  * prompt that starts with `-1:` or `+1:` is a rating. `midTurn` says that the agent is still
- * working, so the reply's `context` also tells it of that rating at once. A prompt that starts with
+ * working, so the reply's `context` also delivers that rating at once. A prompt that starts with
  * `lesson:` saves its first paragraph as a lesson for the project, and goes on.
  * @typedef {{
  *   sessionId: string,
@@ -1580,8 +1580,8 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `skippedRecords` counts what the collector refused for good, since the home was made.  `redact`
- * holds the configured patterns, so that a client can mask as sharing does.
+ * `skippedRecords` counts what the collector permanently refused, since the home was made.
+ * `redact` holds the configured patterns, so that a client can mask as sharing does.
  * @typedef {{
  *   mode: "disabled" | "feedback-only" | "full" | "not-configured",
  *   disclosure: string,

@@ -30,11 +30,11 @@ _ITEMS_PER_HOP = 50
 
 
 class AsyncSubscription(Generic[T]):
-    """`async for` over it. A cancelled wait loses nothing."""
+    """A subscription for `async for`. A cancelled wait loses nothing."""
 
     def __init__(self, subscription: Subscription[T]) -> None:
         self._subscription = subscription
-        # Its own, so that idle subscriptions do not use up the threads that calls need.
+        # A separate limiter, so that idle subscriptions do not use up the threads that calls need.
         self._thread = anyio.CapacityLimiter(1)
 
     async def __aenter__(self) -> Self:
@@ -96,7 +96,7 @@ def _subscribed(
 
 
 class _Pages(Generic[T]):
-    """Not a generator, so that leaving the loop early needs no clean-up."""
+    """An async iterator over pages. Unlike a generator, it needs no clean-up after a `break`."""
 
     def __init__(self, client: "AsyncClient", items: Iterator[T]) -> None:
         self._client = client
@@ -125,7 +125,7 @@ class _Pages(Generic[T]):
 
 
 class AsyncClient:
-    """Use it in an `async with` block: leaving that makes all its appends durable."""
+    """The async client. Use it in `async with`: leaving the block makes its appends durable."""
 
     def __init__(
         self, home: Path | None = None, *, start: bool = True, timeout: float | None = None
@@ -156,13 +156,13 @@ class AsyncClient:
         cwd: Path | None = None,
         lessons: bool = False,
     ) -> AsyncIterator[str | None]:
-        """The text for the model's next turn, or None. It is used up only if the block succeeds."""
+        """Yield the text for the model's next turn, or None. Consume it if the block succeeds."""
         digest = await self.preview_digest(session_id, scope=scope, cwd=cwd, lessons=lessons)
         yield digest.text
         await self.consume(session_id, digest.items, digest.lessons)
 
     async def _run(self, work: Callable[[], T]) -> T:
-        """Tasks take their turns in the order of their calls."""
+        """Run `work` in a thread. Concurrent calls run in the order in which they were made."""
         async with self._turn:
             return await to_thread.run_sync(work, abandon_on_cancel=True)
 

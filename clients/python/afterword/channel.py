@@ -1,4 +1,4 @@
-"""JSON-RPC over one link. It knows nothing of reconnecting: a link that ends is an exception."""
+"""JSON-RPC over one link. It never reconnects: a closed link raises `ConnectionLost`."""
 
 from collections import deque
 from collections.abc import Callable
@@ -18,7 +18,7 @@ class Unsent(ConnectionLost):
 
 
 class Channel:
-    """Owns its link. Not thread-safe, apart from `interrupt`."""
+    """A JSON-RPC connection that owns its link. Not thread-safe, apart from `interrupt`."""
 
     def __init__(self, link: Link, timeout: float | None) -> None:
         self._link = link
@@ -29,7 +29,7 @@ class Channel:
         self._last_id = 0
 
     def call(self, method: str, params: Any, on_progress: OnProgress | None = None) -> Any:
-        """The result. Replies to earlier requests, whose waits were given up, are passed over."""
+        """Send a request and return its result. Late replies to abandoned requests are ignored."""
         request_id = self.send(method, params)
         while True:
             message = self.receive()
@@ -44,7 +44,7 @@ class Channel:
                 return message["result"]
 
     def send(self, method: str, params: Any) -> int:
-        """Returns the request's id."""
+        """Send a request and return its id."""
         self._last_id += 1
         request = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
         line = codec.encode(request) + b"\n"
@@ -69,7 +69,7 @@ class Channel:
         return message
 
     def arrived(self, timeout: float | None) -> list[Json]:
-        """The messages that are complete after a wait of at most `timeout` seconds."""
+        """Return the complete messages that have arrived, waiting at most `timeout` seconds."""
         if not self._notifications and not self._lines:
             self._read(timeout)
         messages, self._notifications = [*self._notifications, *map(codec.decode, self._lines)], []
@@ -84,7 +84,7 @@ class Channel:
         self._link.close()
 
     def _read(self, timeout: float | None) -> bool:
-        """False if nothing came in time."""
+        """Read more input. Return False on a timeout."""
         try:
             data = self._link.receive(timeout)
         except TimeoutError:

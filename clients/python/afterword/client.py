@@ -28,7 +28,7 @@ from afterword_schemas.base import Params
 
 
 class Client(FeedbackCalls, CheckCalls):
-    """Use it in a `with` block: leaving that makes all its appends durable."""
+    """The blocking client. Use it in `with`: leaving the block makes its appends durable."""
 
     def __enter__(self) -> Self:
         return self
@@ -37,10 +37,11 @@ class Client(FeedbackCalls, CheckCalls):
         self.close()
 
     def info(self) -> d.DaemonInfo:
+        """Return the daemon's version, home and limits."""
         return self.request(m.DAEMON_INFO, Params())
 
     def agents(self) -> list[a.AgentFolder]:
-        """The agents' usual folders that exist, by this process's variables."""
+        """Return the agents' default folders that exist, given this process's environment."""
         environ = {name: real(os.environ[name]) for name in a.VARIABLES if os.environ.get(name)}
         if "OPENCODE_DB" in environ:
             # Unlike the others, it may be relative to the agent's folder.
@@ -48,15 +49,19 @@ class Client(FeedbackCalls, CheckCalls):
         return self.request(m.DAEMON_AGENTS, a.AgentsParams(environ, real("~"))).agents
 
     def attach(self, path: Path, on_progress: OnProgress | None = None) -> d.Attached:
+        """Read an agent's folder or transcript in place from now on. Blocks for the first scan."""
         return self.request(m.DAEMON_ATTACH, d.AttachParams(real(path), "progress"), on_progress)
 
     def detach(self, path: Path) -> None:
+        """Stop reading an attached folder. Feedback on its sessions is kept."""
         self.request(m.DAEMON_DETACH, d.PathParams(os.path.abspath(os.path.expanduser(path))))
 
     def backup(self, path: Path, on_progress: OnProgress | None = None) -> d.BackedUp:
+        """Copy the home into a new or empty folder."""
         return self.request(m.DAEMON_BACKUP, _long_job(path), on_progress)
 
     def import_log(self, path: Path, on_progress: OnProgress | None = None) -> s.Imported:
+        """Copy a v0 log file into the home. Importing it again adds only new events."""
         return self.request(m.SESSION_IMPORT, _long_job(path), on_progress)
 
     def wait_until_indexed(self) -> None:
@@ -74,7 +79,10 @@ class Client(FeedbackCalls, CheckCalls):
         delegation_depth: int | None = None,
         agent_preset: str | None = None,
     ) -> str:
-        """Returns the id. The session belongs to the project in `cwd`, or with None to none."""
+        """Create a session and return its id.
+
+        It belongs to the project at `cwd`, unless that is None.
+        """
         params = s.CreateParams(
             session_id=session_id,
             cwd=None if cwd is None else real(cwd),
@@ -98,7 +106,8 @@ class Client(FeedbackCalls, CheckCalls):
     ) -> r.RecordedChat:
         """Store what is new in an app's whole message list, which may hold an SDK's objects.
 
-        Go on with the result's `session_id`: after an edit or a regenerated answer it is a fork's.
+        Continue with the result's `session_id`: after an edit or a regenerated answer it is a
+        fork's.
         """
         given = plain({"messages": messages, "model": model, "tools": tools, "system": system})
         folder = None if cwd is None else real(cwd)
@@ -106,7 +115,7 @@ class Client(FeedbackCalls, CheckCalls):
         return self.request(m.SESSION_RECORD, params)
 
     def history(self, session_id: str, format: s.ChatFormat = "openai") -> r.History:
-        """All that the model sees of a session, ready to send to the API that takes `format`."""
+        """Return all that the model sees of a session, ready for the API that takes `format`."""
         params = {"sessionId": session_id, "format": format}
         whole = page = msgspec.convert(self.call(m.SESSION_MESSAGES.name, params), r.History)
         while page.next_cursor is not None:
@@ -153,10 +162,12 @@ class Client(FeedbackCalls, CheckCalls):
                     raise
 
     def fork(self, session_id: str, before_seq: int, new_session_id: str | None = None) -> str:
+        """Copy the events below `before_seq` into a new session, and return its id."""
         params = s.ForkParams(session_id, before_seq, new_session_id)
         return self.request(m.SESSION_FORK, params).header.id
 
     def session(self, session_id: str) -> s.Summary:
+        """Return a session's summary. Raises `SessionNotFound`."""
         return self.request(m.SESSION_GET, s.SessionParams(session_id))
 
     def sessions(
@@ -170,7 +181,7 @@ class Client(FeedbackCalls, CheckCalls):
         since: int | None = None,
         until: int | None = None,
     ) -> Iterator[s.Summary]:
-        """Newest activity first."""
+        """Yield the matching sessions, newest activity first."""
         params = s.ListParams(folder_filter(cwd), parent_session, subagents, id_prefix)
         params.agent, params.since, params.until = agent, since, until
         while True:
@@ -191,7 +202,7 @@ class Client(FeedbackCalls, CheckCalls):
         until: int | None = None,
         limit: int | None = 20,
     ) -> q.HitPage:
-        """The newest prompts and answers that hold these words. With no `limit`, all of them."""
+        """Return the newest prompts and answers with these words, or all if `limit` is None."""
         params = q.SessionSearchParams(query, agent, folder_filter(cwd), model, since, until)
         hits: list[q.Hit] = []
         while True:
@@ -222,6 +233,7 @@ class Client(FeedbackCalls, CheckCalls):
         order: Literal["asc", "desc"] = "asc",
         before_seq: int | None = None,
     ) -> Iterator[s.Message]:
+        """Yield a session's messages: its whole `transcript`, or what the `model` sees."""
         params = s.MessagesParams(session_id, view, order, before_seq, limit=50)
         while True:
             page = self.request(m.SESSION_MESSAGES, params)
@@ -241,13 +253,13 @@ class Client(FeedbackCalls, CheckCalls):
         return Subscription(self.open_channel, EventFeed(session_id, from_seq, revisions))
 
     def watch(self, cwd: Path | None = None) -> Subscription[s.SessionChanged]:
-        """Each session's new summary, or None when it is gone."""
+        """Yield each session's new summary, which is None if the session is gone."""
         return Subscription(self.open_channel, ChangeFeed(folder_filter(cwd)))
 
     def subscribe_feedback(
         self, session_id: str | None = None, after_cursor: str | None = None
     ) -> Subscription[f.FeedbackChanged]:
-        """Each journal row after `after_cursor`, or from now."""
+        """Yield each journal row after `after_cursor`, or from now."""
         return Subscription(self.open_channel, JournalFeed(session_id, after_cursor))
 
 

@@ -1,6 +1,6 @@
-"""A connection that outlives daemons: it reconnects, and sends again only what is safe to.
+"""A connection that reconnects when the daemon restarts, and resends only what is safe to.
 
-Appends may be sent ahead. Any other call first waits for their answers, and then for its own.
+Appends may be pipelined ("sent ahead"). Any other call first waits for their replies.
 """
 
 import contextlib
@@ -59,13 +59,13 @@ class Connection:
         self._own_writer = Writer()
 
     def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
-        """Any method, with params and result as they are on the wire."""
+        """Call any method, with params and result as they are on the wire."""
         return self._call(method, dict(params) if isinstance(params, Mapping) else params, None)
 
     def request(
         self, method: methods.Method[P, R], params: P, on_progress: OnProgress | None = None
     ) -> R:
-        """Any method of `afterword_schemas.methods`, typed."""
+        """Call a method of `afterword_schemas.methods`, with typed params and result."""
         return msgspec.convert(self._call(method.name, params, on_progress), method.result)
 
     def append(
@@ -77,7 +77,7 @@ class Connection:
         return msgspec.convert(self.call(methods.SESSION_APPEND.name, params), Appended)
 
     def append_ahead(self, session_id: str, events: Iterable[AnyEvent]) -> None:
-        """`append` without waiting for the answer, for a stream.
+        """Append without waiting for the reply, for streaming.
 
         A refusal is raised by a later `append_ahead`, `append` or `flush` of the session, which
         then has no effect, or else by `close`. It holds the refused events as `data["unsent"]`.
@@ -119,7 +119,7 @@ class Connection:
             writer.report_all()
 
     def open_channel(self) -> Channel:
-        """A separate connection to the same daemon, which the caller closes."""
+        """Open a separate connection to the same daemon, which the caller closes."""
         timeout = min(self._timeout or link.START_SECONDS, link.START_SECONDS)
         return Channel(link.connect(self.home, start=self._start, timeout=timeout), self._timeout)
 
@@ -156,7 +156,7 @@ class Connection:
     ) -> R:
         """Call `send` once at most `leave` appends are unanswered.
 
-        It is told whether an earlier try may have reached a daemon.
+        Its second argument says whether an earlier attempt may have reached a daemon.
         """
         losses, deadline = 0, time.monotonic() + link.START_SECONDS
         with self._lock:
@@ -199,14 +199,17 @@ class Connection:
         self._channel = None
 
     def _writer(self) -> Writer:
-        """A forked process is another writer, or its appends would pass for repeats."""
+        """Return this process's writer.
+
+        After a fork, the old one's appends would look like repeats.
+        """
         if self._own_writer.pid != os.getpid():
             self._own_writer = Writer()
             self._disconnect()
         return self._own_writer
 
     def _explained(self, error: AfterwordError) -> AfterwordError:
-        """A client that may not start a daemon does not replace an older one either."""
+        """Add advice to an error that comes from a daemon of another version."""
         lacks = isinstance(error, MethodNotFound) or "unknown param" in error.message
         if not lacks or self._daemon_version == __version__:
             return error
@@ -218,7 +221,7 @@ class Connection:
 
 
 def _append_params(session_id: str, events: Iterable[AnyEvent], flush: bool) -> Json:
-    """The events are encoded at once, so the caller may go on to change them."""
+    """Build the params. The events are encoded now, so the caller may change them afterwards."""
     batch = [each if isinstance(each, _ENCODABLE) else _as_dict(each) for each in events]
     return {"sessionId": session_id, "events": codec.splice(codec.encode(batch)), "flush": flush}
 
@@ -230,7 +233,7 @@ def _as_dict(event: object) -> Json:
 
 
 def _give_up(error: AfterwordError, was_lost: bool) -> NoReturn:
-    """`error` kept this try from a daemon, which an earlier one may have reached."""
+    """Raise `error`, or `ConnectionLost` if an earlier attempt may have reached a daemon."""
     if was_lost:
         raise ConnectionLost(f"{LOST} {error.message}") from error
     raise error

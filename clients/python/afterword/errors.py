@@ -96,7 +96,7 @@ class NoteBlank(AfterwordError):
 
 
 def from_refusal(refusal: "Refusal") -> AfterwordError:
-    """The exception for a business result of `messageFeedback.*`."""
+    """Return the exception for a refusal from `messageFeedback.*`."""
     session_id, message_id = refusal.session_id, refusal.message_id
     match refusal.code:
         case "note-blank":

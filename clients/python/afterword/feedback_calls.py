@@ -1,4 +1,4 @@
-"""The half of `Client` that is about what people say: ratings, remarks, and the digest."""
+"""The part of `Client` for feedback: ratings, remarks and the digest."""
 
 import contextlib
 import enum
@@ -33,6 +33,7 @@ class Filters(TypedDict, total=False):
 
 class FeedbackCalls(Connection):
     def ratings(self, session_id: str) -> list[f.Item]:
+        """Return a session's ratings, in order of first creation."""
         params = f.ListRatingsParams(session_id, limit=2000)
         items: list[f.Item] = []
         while page := (outcome := self.request(m.RATING_LIST, params)).value:
@@ -76,7 +77,7 @@ class FeedbackCalls(Connection):
         better: str | None = None,
         if_version: str | None = None,
     ) -> f.RatingChange:
-        """Give an answer a thumb as a person would, by default the latest turn's answer.
+        """Rate an answer, by default the latest turn's.
 
         Unlike `rate`, it keeps the reasons that are left out if the thumb stays the same, and
         restores them when going back to an earlier thumb. An empty text removes a reason.
@@ -87,12 +88,16 @@ class FeedbackCalls(Connection):
     def undo_rating(
         self, session_id: str | None = None, message_id: str | None = None
     ) -> f.RatingChange:
-        """Take back the latest change of a rating. Raises `TargetNotFound` if none is left."""
+        """Undo the latest change of a rating. Raises `TargetNotFound` if none is left."""
         return self.request(m.FEEDBACK_UNDO, f.UndoParams(session_id, message_id))
 
     def unrate(
         self, session_id: str, message_id: str, *, if_version: str | Version = Version.ANY
     ) -> None:
+        """Delete an answer's rating.
+
+        With `if_version`, another version raises `VersionConflict`.
+        """
         params = f.DeleteParams(
             session_id, message_id, None if if_version is Version.ANY else if_version
         )
@@ -107,7 +112,7 @@ class FeedbackCalls(Connection):
         return result.result.text
 
     def search(self, **filters: Unpack[Filters]) -> Iterator[f.Entry]:
-        """Current feedback, newest first."""
+        """Yield the current feedback that matches, newest first."""
         filters["cwd"] = folder_filter(filters.get("cwd"))
         params = f.SearchParams(**filters)
         while True:
@@ -118,13 +123,14 @@ class FeedbackCalls(Connection):
             params.cursor, params.limit = page.next_cursor, 2000
 
     def stats(self, group_by: f.GroupBy, **filters: Unpack[Filters]) -> list[f.Group]:
+        """Count the matching ratings in groups."""
         filters["cwd"] = folder_filter(filters.get("cwd"))
         return self.request(m.FEEDBACK_STATS, f.StatsParams(group_by=group_by, **filters)).groups
 
     def journal(
         self, session_id: str | None = None, after_cursor: str | None = None
     ) -> Iterator[f.JournalRow]:
-        """The history of feedback, oldest first."""
+        """Yield the history of feedback, oldest first."""
         params = f.JournalParams(session_id, after_cursor)
         while True:
             page = self.request(m.FEEDBACK_JOURNAL, params)
@@ -141,7 +147,10 @@ class FeedbackCalls(Connection):
         cwd: Path | None = None,
         lessons: bool = False,
     ) -> f.Digest:
-        """With `lessons`, it also has those of the project that the session has not had."""
+        """Return the digest without consuming it.
+
+        `lessons` adds the project's undelivered lessons.
+        """
         params = f.DigestParams(session_id, scope, folder_filter(cwd), lessons=lessons or None)
         return self.request(m.FEEDBACK_DIGEST, params)
 
@@ -151,6 +160,7 @@ class FeedbackCalls(Connection):
         items: Sequence[f.DigestItem],
         lessons: list[f.DigestLesson] | None = None,
     ) -> None:
+        """Record that a session was given these items of a digest."""
         if items or lessons:
             self.request(m.FEEDBACK_CONSUME, f.ConsumeParams(session_id, list(items), lessons))
 
@@ -163,7 +173,7 @@ class FeedbackCalls(Connection):
         cwd: Path | None = None,
         lessons: bool = False,
     ) -> Iterator[str | None]:
-        """The text for the model's next turn, or None. It is used up only if the block succeeds."""
+        """Yield the text for the model's next turn, or None. Consume it if the block succeeds."""
         digest = self.preview_digest(session_id, scope=scope, cwd=cwd, lessons=lessons)
         yield digest.text
         self.consume(session_id, digest.items, digest.lessons)
@@ -176,6 +186,7 @@ class FeedbackCalls(Connection):
         rating: f.Rating | None = None,
         scope: f.ObservationScope = "session",
     ) -> f.Entry:
+        """Record a model's observation."""
         params = f.ObserveParams(session_id, note, rating, scope)
         return self.request(m.FEEDBACK_OBSERVE, params).entry
 

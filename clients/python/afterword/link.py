@@ -1,4 +1,4 @@
-"""Reaching a home's daemon: starting one if there is none, and replacing one that is older.
+"""Connects to a home's daemon, starting one if there is none and replacing an older one.
 
 The prompt hook imports this, so whatever only a start or an upgrade needs is imported late.
 """
@@ -27,10 +27,10 @@ _MAX_REPLACEMENTS = 3
 
 
 def connect(home: str, *, start: bool = True, timeout: float = START_SECONDS) -> Link:
-    """A link to the daemon of a canonical home. Raises `DaemonUnavailable`.
+    """Connect to the daemon of a canonical home. Raises `DaemonUnavailable`.
 
-    A home may be owned while nothing listens: its daemon is starting, stopping, or about to
-    restore a socket that was removed. That is waited out, also without `start`.
+    A home may be locked while nothing listens: its daemon is starting, stopping, or about to
+    restore a removed socket. This waits for that to end, even without `start`.
     """
     deadline = time.monotonic() + timeout
     replacements = _MAX_REPLACEMENTS if start else 0
@@ -58,7 +58,7 @@ def connect(home: str, *, start: bool = True, timeout: float = START_SECONDS) ->
 
 
 def daemon_answers(home: str) -> bool:
-    """Taking a connection is not enough: a suspended daemon does, and briefly a killed one."""
+    """Return whether a daemon replies. A suspended or just killed one still accepts connections."""
     try:
         with connect(home, start=False, timeout=_ANSWER_SECONDS) as probe:
             probe.send(b'{"jsonrpc":"2.0","id":0,"method":"daemon.info"}\n', _ANSWER_SECONDS)
@@ -68,7 +68,7 @@ def daemon_answers(home: str) -> bool:
 
 
 def _may_be_of_another_version(home: str) -> bool:
-    """By what the daemon wrote in its lock, which spares nearly every connection a question."""
+    """Check the version in the lock file, which saves nearly every connection a request."""
     try:
         with open(os.path.join(home, LOCK_NAME), "rb") as lock:
             return f'"version": "{__version__}"'.encode() not in lock.read()
@@ -77,7 +77,7 @@ def _may_be_of_another_version(home: str) -> bool:
 
 
 def _spawn(home: str, timeout: float) -> None:
-    """Several clients may do this at once. The lock lets one daemon through."""
+    """Start a daemon. Several clients may do so at once, and only one daemon gets the lock."""
     import subprocess
 
     try:

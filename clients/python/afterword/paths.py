@@ -1,4 +1,4 @@
-"""Paths as a user gives them, made fit for a daemon that has another working directory."""
+"""Makes a user's paths absolute, since the daemon has another working directory."""
 
 import os
 import re
@@ -14,7 +14,7 @@ def real(path: Path) -> str:
 
 
 def folder_filter(path: Path | None) -> str | None:
-    """Absolute, keeping the links that the shell came through: the daemon tries both spellings."""
+    """Return an absolute path that keeps the shell's symlinks. The daemon tries both spellings."""
     if path is None:
         return None
     if _OF_ANOTHER_SYSTEM.match(os.fspath(path)):

@@ -12,7 +12,7 @@ _LEFT_OUT = ("NotGiven", "Omit")
 
 
 def plain(value: Any) -> Any:
-    """As the SDK itself would send `value`. Raises `InvalidParams` for what JSON cannot hold."""
+    """Convert `value` as its SDK would send it. Raises `InvalidParams` if JSON cannot hold it."""
     try:
         return msgspec.to_builtins(value, enc_hook=_dumped)
     except TypeError as error:

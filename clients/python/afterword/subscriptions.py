@@ -21,13 +21,13 @@ T_co = TypeVar("T_co", covariant=True)
 
 class Feed(Protocol[T_co]):
     def open(self, channel: Channel) -> Iterable[T_co]:
-        """Subscribe from where the feed stands, and return what that alone made up for."""
+        """Subscribe from the feed's position. Return any items missed while it was disconnected."""
 
     def items(self, notification: Json) -> Iterable[T_co]: ...
 
 
 class Subscription(Generic[T]):
-    """Live from the moment it is made. `close` ends the iteration, from any thread.
+    """An iterator that is subscribed from its creation. `close` ends it, from any thread.
 
     Iterating raises `SubscriptionEnded` if the session is deleted or its log replaced.
     """
@@ -59,7 +59,7 @@ class Subscription(Generic[T]):
         return item
 
     def get(self, timeout: float | None = None) -> T | None:
-        """The next item, or None after `timeout` seconds or once closed."""
+        """Return the next item, or None after `timeout` seconds or once closed."""
         deadline = None if timeout is None else time.monotonic() + timeout
         while not self.ready and not self.closed:
             self.fill(None if deadline is None else max(0, deadline - time.monotonic()))
@@ -157,7 +157,7 @@ class JournalFeed:
 
 
 class ChangeFeed:
-    """A watch has no cursor, so what changed while it was away is found by comparing lists."""
+    """The feed of `session.watch`. It has no cursor, so a reconnect compares lists of sessions."""
 
     def __init__(self, cwd: str | None) -> None:
         self._cwd = cwd

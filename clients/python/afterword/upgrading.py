@@ -1,7 +1,7 @@
-"""A daemon runs on through an upgrade. The first newer client asks it to stop.
+"""Replaces a daemon that kept running through an upgrade: the first newer client stops it.
 
-It stops as for `afterword stop`: what it has answered is kept, and its other clients reconnect.
-A newer daemon is left alone, so two installations cannot take turns at replacing each other.
+The daemon stops as for `afterword stop`: acknowledged writes are kept, and its other clients
+reconnect. A newer daemon is left alone, so two installations cannot keep replacing each other.
 """
 
 import contextlib
@@ -14,7 +14,7 @@ from afterword_schemas import __version__
 
 
 def dismiss_if_older(link: Link, deadline: float) -> bool:
-    """Whether the daemon is going or gone, in which case the link is closed."""
+    """Stop the daemon if it is older. If so, or if it is gone, close the link and return True."""
     with contextlib.suppress(OSError):
         if not is_older(_ask(link, "daemon.info", deadline).get("version", __version__)):
             return False
@@ -27,13 +27,13 @@ def dismiss_if_older(link: Link, deadline: float) -> bool:
 
 
 def is_older(version: str, than: str = __version__) -> bool:
-    """By the three numbers of a release. What follows them is not compared."""
+    """Compare two releases by their three numbers, ignoring any suffix."""
     theirs, ours = ([int(n) for n in re.findall(r"\d+", text)[:3]] for text in (version, than))
     return theirs < ours
 
 
 def _ask(link: Link, method: str, deadline: float) -> dict[str, str]:
-    """The result, or nothing for an error. Raises `OSError` if no answer comes."""
+    """Call a method and return its result, or {} for an error. Raises `OSError` if none comes."""
     link.send(json.dumps({"jsonrpc": "2.0", "id": 0, "method": method}).encode() + b"\n")
     reply = b""
     while not reply.endswith(b"\n"):

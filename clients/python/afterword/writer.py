@@ -1,7 +1,7 @@
-"""A client as a writer: it numbers its writes, so that the daemon stores a repeat only once.
+"""Numbers a client's writes, so that the daemon stores a repeated write only once.
 
-An answered append is the daemon's to keep. Only those sent ahead and not yet answered are held
-here, to be sent again on the next connection.
+The daemon is responsible for an append once it has replied. Only pipelined appends with no reply
+yet are held here, to be sent again on the next connection.
 """
 
 import os
@@ -15,7 +15,7 @@ from afterword_schemas.base import Json
 # The daemon remembers this many of a writer's counters in each session.
 MAX_UNANSWERED = 256
 _MAX_SESSIONS = 1024
-# Looking for replies after every append would halve the rate of a burst.
+# Polling for replies after every append would halve the rate of a burst.
 _LOOK_SECONDS = 0.002
 _APPEND = methods.SESSION_APPEND.name
 _NEW_OR_GONE = {
@@ -36,19 +36,19 @@ class Writer:
         self._refusals: dict[str, AfterwordError] = {}
 
     def numbered(self, params: Json) -> Json:
-        """Unless the caller does the numbering."""
+        """Add `writerId` and `counter` to the params, unless the caller has set either."""
         if params.get("writerId") is not None or params.get("counter") is not None:
             return params
         self._counter += 1
         return {**params, "writerId": self._id, "counter": self._counter}
 
     def repeated(self, method: str, params: Json) -> Json:
-        """Counters are erased with their session, so a repeat must not reach one with its id."""
+        """Return params to resend. `createdAt` keeps them out of a new session with the same id."""
         latest = method == _APPEND and self._latest.get(params.get("sessionId", ""))
         return {"createdAt": latest["createdAt"], **params} if latest else params
 
     def note(self, method: str, params: Json, result: Json) -> None:
-        """Of a call that has succeeded."""
+        """Update the state of a session's appends after a successful call."""
         if method == _APPEND:
             self.forget_appends(params["sessionId"])
             self._latest[params["sessionId"]] = dict(result)
@@ -74,14 +74,17 @@ class Writer:
         self._unanswered[channel.send(_APPEND, append)] = append
 
     def send_again(self, channel: Channel) -> None:
-        """On a new channel. If that breaks too, all are still unanswered."""
+        """Resend the unanswered appends on a new channel.
+
+        If that breaks too, they stay unanswered.
+        """
         self._unanswered = {
             channel.send(_APPEND, self.repeated(_APPEND, append)): append
             for append in self._unanswered.values()
         }
 
     def hear(self, channel: Channel, leave: int) -> None:
-        """Take in replies, and wait for more until at most `leave` appends are unanswered."""
+        """Read replies, and wait for more until at most `leave` appends are unanswered."""
         if leave and self._unanswered and time.monotonic() - self._looked_at > _LOOK_SECONDS:
             self._looked_at = time.monotonic()
             for message in channel.arrived(0):
@@ -95,12 +98,12 @@ class Writer:
         self._unanswered.clear()
 
     def report(self, session_id: str) -> None:
-        """Raises, once, if appends sent ahead were refused. Their events are `data["unsent"]`."""
+        """Raise, once, if pipelined appends were refused. Their events are `data["unsent"]`."""
         if refusal := self._refusals.pop(session_id, None):
             raise refusal
 
     def report_all(self) -> None:
-        """Raises the first refusal, with those of other sessions as its `data["others"]`."""
+        """Raise the first refusal, with those of other sessions as its `data["others"]`."""
         if self._refusals:
             first, *others = self._refusals.values()
             self._refusals.clear()

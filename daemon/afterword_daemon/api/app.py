@@ -53,7 +53,7 @@ class App:
         self.config = config
         self.stop = trio.Event()
         self.connections = 0
-        # One of each at a time. They wait here, where they take no thread from other reads.
+        # These operations run one at a time. Waiting on a lock takes no thread from other reads.
         self.merging, self.attaching, self.searching = trio.Lock(), trio.Lock(), trio.Lock()
         self._queries = trio.CapacityLimiter(1)
         self.store = FeedbackStore(home)
@@ -88,7 +88,10 @@ class App:
             )
 
     async def run_background(self) -> None:
-        """Work that no request waits for at a stop, and that a later start takes up again."""
+        """Run the background tasks.
+
+        A stop does not wait for them, and the next start resumes them.
+        """
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self.watcher.run)
             nursery.start_soon(self.enforcer.run)
@@ -98,7 +101,10 @@ class App:
                 nursery.start_soon(self.uploader.run)
 
     async def catch_up(self, session_id: str | None) -> bool:
-        """Take in what has been written to one session, or to any. True if that is not done yet."""
+        """Sync one session, or with None all that have changed.
+
+        Return True if more remains to sync.
+        """
         if session_id is None:
             return await self.watcher.refresh()
         await self.sync.synced(session_id)
@@ -133,7 +139,7 @@ class App:
 def progress_reporter(
     caller: Caller, params: LongJobParams | MergeParams | PruneParams
 ) -> Callable[[int, int], None]:
-    """Sends `daemon.progress` if the request asked for it, at most 20 times a second."""
+    """Return a callback that sends `daemon.progress`, if requested, at most 20 times a second."""
     due = 0.0
 
     def report(done: int, total: int) -> None:
@@ -146,6 +152,6 @@ def progress_reporter(
 
 
 def check_folder_filter(cwd: str | None) -> None:
-    """A drive letter passes, since an attached home may have been written on Windows."""
+    """Refuse a relative `cwd`. A drive letter passes, since a home may come from Windows."""
     if cwd is not None and not cwd.startswith(("/", "\\")) and cwd[1:2] != ":":
         raise InvalidParams("`cwd` must be absolute: the daemon does not share your folder.")

@@ -81,7 +81,7 @@ async def detach(app: App, caller: Caller, params: PathParams) -> Result:
     headers = [record.header_fields() for record in records if record.listed]
     for header in headers:
         app.shared.changes.send(SessionChange("removed", header.id, app.catalog.folder_of(header)))
-    # Another home may hold the same ids, and feedback on the others must drop out of sight.
+    # Another home may hold the same ids, and feedback on the other sessions must be hidden.
     app.watcher.schedule({header.id: 0 for header in headers})
     await app.watcher.finish(lambda done, total: None)
     return Result()

@@ -1,4 +1,4 @@
-"""What may reach a model: the digest, and what a model may record and look back on."""
+"""The methods whose results reach a model: the digest, observations and recent feedback."""
 
 import re
 from collections.abc import Sequence
@@ -95,7 +95,7 @@ async def _digest(app: App, params: f.DigestParams) -> f.Digest:
 
 
 def _conversation(app: App, params: f.DigestParams, session: Session) -> Conversation:
-    """Describe who asks. A project's thumbs-downs and lessons do not need a stored session."""
+    """Describe the requesting session. Project feedback and lessons need no stored session."""
     needs_log = not params.lessons and not (params.scope == "project" and params.cwd)
     log = app.sync.open(session) if needs_log else app.sync.sync_session(session)
     if log is None:

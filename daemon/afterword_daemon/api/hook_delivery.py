@@ -91,7 +91,8 @@ async def _read_index(app: App, params: HookParams) -> _Indexed:
     lines = frozenset[str]()
     record, task = await trio.to_thread.run_sync(retrying, look_up)
     is_own_context = params.subagent_id is None
-    # Looking for a session that is not indexed lists every attached folder: too much for each call.
+    # Searching for a session that is not indexed lists every attached folder: too much for each
+    # call.
     is_stored = record is not None or not isinstance(params, ToolResultParams)
     needs_sync = is_own_context and is_stored and not _has_transcript(params)
     if needs_sync and not app.workers.is_slow(params.session_id):

@@ -58,7 +58,7 @@ async def preview(app: App, caller: Caller, params: PreviewHookParams) -> HookRe
 async def _answer_rating(
     app: App, params: PromptParams, rating: Rating, note: str | None
 ) -> HookReply:
-    """Save a rating and block its prompt. A working agent hears of a thumbs-down at once."""
+    """Save a rating and block its prompt. A working agent gets a thumbs-down at once."""
     must_tell = bool(params.mid_turn) and rating == "negative"
     try:
         root = await _attach_transcript(app, params.transcript_path)

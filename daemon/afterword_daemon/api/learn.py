@@ -36,7 +36,7 @@ async def submit(app: App, caller: Caller, params: SubmitParams) -> Learned:
     sent = set(params.item_ids)
 
     def store(database: sqlite3.Connection) -> Learned:
-        # A session that was deleted in the meantime must not get its words back in.
+        # The text of a session that was deleted in the meantime must not be stored again.
         rows = database.execute(
             "SELECT session_id FROM deletions UNION SELECT session_id FROM journal"
             " WHERE cursor > ? AND json_extract(row, '$.kind') = 'session-deleted'",

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 routes = Routes[App]()
 
-# Past this, a client that does not read is told only which kinds of change there were.
+# Past this, a client that does not read gets only the kinds of change.
 _MAX_WAITING_CHANGES = 1000
 
 
@@ -103,7 +103,7 @@ async def _forward_changes(app: App, caller: Caller, subscription_id: str) -> No
 async def change_lesson(
     app: App, change: Callable[[sqlite3.Connection, T], revisions.LessonRevision], argument: T
 ) -> wire.OneLesson:
-    """Run `change` in one transaction, tell subscribers and hooks, and describe the lesson."""
+    """Run `change` in one transaction, notify subscribers and hooks, and describe the lesson."""
 
     def commit() -> revisions.LessonRevision:
         with app.store.transaction() as database:

@@ -1,4 +1,4 @@
-"""The long jobs that look after a home: importing, backing up, merging and pruning."""
+"""The long maintenance jobs: importing, backing up, merging and pruning."""
 
 import os
 from collections.abc import Sequence
@@ -83,7 +83,7 @@ async def prune_sessions(app: App, caller: Caller, params: PruneParams) -> Prune
 
 
 async def copy_ratings(app: App, path: str, report: Report) -> list[Problem]:
-    """For an attached folder. If it is another Afterword home, its ratings are not in its logs."""
+    """Copy the ratings of an attached folder that is an Afterword home. Its logs lack them."""
     if not os.path.isfile(os.path.join(path, store.FILE_NAME)):
         return []
     try:

@@ -1,4 +1,4 @@
-"""How a method of the table is bound to the code that answers it, and to a session's worker.
+"""Binds each method of the table to its handler, and to a session's worker.
 
 On one connection, a request waits for the earlier ones that name the same session.
 """
@@ -35,7 +35,7 @@ P = TypeVar("P", bound=Params)
 S = TypeVar("S", bound=SessionParams)
 R = TypeVar("R")
 
-# These start from the present, which a later request of their client must not slip in front of.
+# These subscribe from the present moment, so a client's later request must not overtake them.
 _LISTENING = (methods.SESSION_WATCH, methods.FEEDBACK_SUBSCRIBE, methods.LESSON_SUBSCRIBE)
 
 
@@ -70,7 +70,7 @@ class Routes(Generic[A]):
     def job(
         self, method: Method[S, R], *, pages: bool = False, writes: bool = False
     ) -> Callable[[Callable[[A, Session, S], R]], None]:
-        """Blocking code that the session's worker runs in a thread. `writes` picks its lane."""
+        """Register a blocking handler, run in the worker's thread. `writes` picks its lane."""
 
         def bind(job: Callable[[A, Session, S], R]) -> None:
             async def run(app: A, caller: Caller, params: S) -> R:
@@ -85,7 +85,7 @@ class Routes(Generic[A]):
     def queued(
         self, method: Method[S, R], *, at_once: Callable[[A, list[S]], list[R]] | None = None
     ) -> Callable[[Callable[[A, Worker, S], Awaitable[R]]], None]:
-        """Async code that the session's worker runs in its turn, unless `Handler.at_once` can."""
+        """Register an async handler that the worker runs in order, unless `at_once` can answer."""
 
         def bind(job: Callable[[A, Worker, S], Awaitable[R]]) -> None:
             async def run(app: A, caller: Caller, params: S) -> R:
@@ -100,11 +100,15 @@ class Routes(Generic[A]):
     def task(
         self, method: Method[P, R], *, pages: bool = False, interruptible: bool = False
     ) -> Callable[[Callable[[A, Caller, P], Awaitable[R]]], None]:
-        """Async code in a task of its own. A stop waits for it, unless it is `interruptible`."""
+        """Register an async handler with its own task.
+
+        A stop waits for it unless `interruptible`.
+        """
         return lambda task: self.all.append(Route(method, task, None, pages, interruptible))
 
 
 def sessions_named(params: Any) -> Collection[str]:
+    """Return the session ids in a request's raw params."""
     if type(params) is not dict:
         return ()
     first, second = params.get("sessionId"), params.get("newSessionId")
@@ -113,6 +117,7 @@ def sessions_named(params: Any) -> Collection[str]:
 
 
 def as_protocol_error(doing: str, error: Exception) -> errors.AfterwordError:
+    """Convert any exception to a protocol error. An unexpected one is logged as a bug."""
     if isinstance(error, ExceptionGroup):
         return as_protocol_error(doing, error.exceptions[0])
     if isinstance(error, errors.AfterwordError):

@@ -64,7 +64,7 @@ async def flush(app: App, worker: Worker, params: s.SessionParams) -> s.Flushed:
 def read_from(app: App, session: Session, params: s.ReadParams) -> s.EventPage:
     log = app.sync.read(session)
     events, next_seq = log.page(params.from_seq, params.limit, deltas=params.deltas is not False)
-    # Behind damage there is more: the next call says what.
+    # If the log is damaged, the next call reports the damage.
     has_more = next_seq < log.next_seq or log.state.damage is not None
     return s.EventPage(
         codec.splice(log.encoded_header), codec.splice_array(events), next_seq, has_more
@@ -118,7 +118,7 @@ async def delete(app: App, caller: Caller, params: s.SessionParams) -> Absent:
     try:
         await app.workers.run(params.session_id, app.sync.deletions.delete, writes=True)
     finally:
-        # The look finishes what a failure left, and finds any attached copy that now has the id.
+        # This sync finishes a failed deletion, and finds any attached copy that now has the id.
         app.watcher.schedule({params.session_id: 0})
     return Absent(True)
 

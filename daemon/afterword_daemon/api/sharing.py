@@ -1,4 +1,4 @@
-"""`sharing.*`: what is sent, and how that is going."""
+"""`sharing.*`: the status of uploads, and a preview of what would be sent."""
 
 from afterword_common.masking import Masker
 from afterword_daemon.api.app import App

@@ -69,7 +69,7 @@ async def _count_matches(app: App, checked: list[wire.Suggestion]) -> None:
 
 
 async def change_suggestions(app: App, change: Callable[[sqlite3.Connection], T]) -> T:
-    """Run `change` in one transaction, and tell subscribers."""
+    """Run `change` in one transaction, and notify subscribers."""
 
     def commit() -> T:
         with app.store.transaction() as database:

@@ -1,4 +1,4 @@
-"""Stand between an editor and an agent that speak the Agent Client Protocol (Zed, JetBrains).
+"""Run as a proxy between an editor and an Agent Client Protocol agent (Zed, JetBrains).
 
     afterword acp [--digest] -- AGENT [ARGUMENT…]
 

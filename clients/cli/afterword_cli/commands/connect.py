@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _has_crashed(home: str) -> bool:
-    """Only a daemon that was killed leaves an address behind at which nothing answers."""
+    """Return whether the daemon was killed, which leaves an address where nothing answers."""
     return not link.daemon_answers(home) and os.path.exists(address_file(home))
 
 
@@ -45,7 +45,7 @@ def _send_input(daemon: link.Link, input_ended: threading.Event) -> None:
 
 
 def _read_input() -> bytes:
-    """A parent may hand over descriptors that do not block."""
+    """Read from stdin, which a parent may have made non-blocking."""
     while True:
         try:
             return os.read(0, _CHUNK_BYTES)

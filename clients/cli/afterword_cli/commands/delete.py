@@ -1,4 +1,4 @@
-"""Erase sessions, with all feedback on them. It says what will go, and asks first.
+"""Erase sessions, with all feedback on them. It lists what will be erased, and asks first.
 
 For another agent's conversation that is the feedback and Afterword's kept copy. The agent's own
 files are never touched. Lessons stay.

@@ -1,4 +1,4 @@
-"""Tell the whole story in a temporary home: a rating, a lesson, and a check that stops a call.
+"""Show a rating, a lesson, and a check that stops a call, all in a temporary home.
 
 It reads none of your agents' files. With --home, the invented conversations, the lesson and its
 check stay in that home, for `afterword ui` to show.

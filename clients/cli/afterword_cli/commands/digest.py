@@ -1,4 +1,4 @@
-"""Preview the thumbs-downs and lessons that a model would be told. This uses nothing up."""
+"""Preview the thumbs-downs and lessons that a model would get. Nothing counts as delivered."""
 
 import argparse
 import typing

@@ -1,6 +1,6 @@
 """Check every log, both databases, the permissions, the socket and each agent's set-up.
 
-Checking changes nothing, and works beside a running daemon. --repair stops the daemon, cuts
+Checking changes nothing, and works while the daemon runs. --repair stops the daemon, cuts
 torn tails, rebuilds the index, and saves the intact start of a damaged log as a new session.
 It never destroys bytes. It also resets the counts of hook events that went unanswered.
 """

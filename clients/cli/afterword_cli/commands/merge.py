@@ -1,4 +1,4 @@
-"""Take in another home or a backup: its sessions, kept copies, ratings, remarks and lessons.
+"""Merge another home or a backup: its sessions, kept copies, ratings, remarks and lessons.
 
 afterword merge /mnt/laptop/.afterword --map /Users/ann/app=/home/ann/app
 afterword merge --map ~/old-name=~/new-name     # a project of this home has moved
@@ -76,7 +76,7 @@ def _settled(each: Disagreement) -> str:
 
 
 def _move(text: str) -> Move:
-    """OLD may be another system's path, which is left as it is."""
+    """Parse OLD=NEW. Either may be another system's path, which is left as it is."""
     old, _, new = text.partition("=")
     if not old or not new:
         raise argparse.ArgumentTypeError(f"{text!r} is not OLD=NEW")

@@ -1,4 +1,4 @@
-"""Erase old sessions from the home. It says what will go, and asks first.
+"""Erase old sessions from the home. It lists what will be erased, and asks first.
 
 afterword prune --older-than 90d
 
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _cutoff(text: str) -> int:
-    """Elsewhere `m` is minutes. Someone who meant months would here erase nearly everything."""
+    """Parse an age or date. Refuse `m`, since minutes in place of months would erase nearly all."""
     if age := re.fullmatch(r"0*([1-9][0-9]{0,5}) ?m", text.strip(), re.IGNORECASE):
         raise argparse.ArgumentTypeError(
             f"{text!r} could be minutes or months. For months, write {int(age[1]) * 30}d; "

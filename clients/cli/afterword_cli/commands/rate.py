@@ -1,4 +1,4 @@
-"""Give an answer a thumbs-up or thumbs-down, clear its rating, or take the last change back.
+"""Give an answer a thumbs-up or thumbs-down, clear its rating, or undo the last change.
 
   afterword rate down --note "it deleted the wrong branch"
   afterword rate down --better "git branch -d old"

@@ -1,4 +1,4 @@
-"""Leave a remark on a session as a whole, as /feedback does. No model is ever told of it.
+"""Leave a remark on a session as a whole, as /feedback does. No model ever sees it.
 
 The answer says whether the remark releases the session to a collector.
 """

@@ -10,7 +10,7 @@ from afterword_cli.ui.rendering.requests import answer
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no options of its own."""
+    """Add nothing: this command has no options of its own."""
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,6 +1,6 @@
 """Keep the daemon always on: print a systemd user unit, a launchd agent or a Windows logon task.
 
-Nothing needs this, since the daemon starts when it is wanted and leaves when it is idle. Always
+Nothing needs this, since the daemon starts on demand and exits when it is idle. Always
 on, it keeps up with attached agents, and the first prompt of the day does not wait for it.
 """
 
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _name(home: str) -> str:
-    """Each home has a service of its own."""
+    """Return the service's name, which is different for each home."""
     if home == resolve_home(DEFAULT_HOME):
         return "afterword"
     return f"afterword-{hashlib.sha256(os.fsencode(home)).hexdigest()[:8]}"

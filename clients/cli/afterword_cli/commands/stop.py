@@ -1,4 +1,4 @@
-"""Flush and stop the daemon, and wait until it has let go of the home.
+"""Flush and stop the daemon, and wait until it has released the home.
 
 A client that is still open starts a new one when it needs to.
 """
@@ -30,7 +30,7 @@ _STOP_SECONDS = 30
 
 
 def stop_daemon(home: str) -> int | None:
-    """The pid of the daemon that was stopped, once its lock is free or another daemon's."""
+    """Stop the daemon, wait until it has released its lock, and return its pid or None."""
     try:
         connected = link.connect(home, start=False, timeout=_ANSWER_SECONDS)
     except errors.DaemonUnavailable:

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         rated = {item.message_id: item for item in client.ratings(session_id)}
     while True:
         if isinstance(item := news.get(), Exception):
-            # A script is told, since the seqs that it has no longer hold.
+            # A script gets the error, since the seqs that it has are no longer valid.
             if args.json or not _is_replacement(item):
                 raise item
             output.say("\nThe conversation was changed. It now ends with:", "yellow")

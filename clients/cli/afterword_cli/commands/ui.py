@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _listen(chosen: int | None, home: str) -> socket.socket:
-    """A browser keeps drafts by port, so a home's page comes back to the same few."""
+    """Listen on a port that is derived from the home, since a browser keeps drafts by port."""
     if chosen is None:
         first = zlib.crc32(os.fsencode(home)) % (len(_USUAL_PORTS) - _TRIES)
         for usual in _USUAL_PORTS[first : first + _TRIES]:

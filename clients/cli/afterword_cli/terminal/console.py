@@ -59,7 +59,7 @@ class Console:
 
     @cached_property
     def _codes(self) -> dict[str, str]:
-        """The escape codes that this stream takes, by style name."""
+        """Return the escape codes that this stream takes, by style name."""
         if not self.is_terminal or os.environ.get("TERM") == "dumb":
             return {}
         if sys.platform == "win32":
@@ -94,7 +94,7 @@ class Console:
         self.print("\n".join(lines))
 
     def _narrow(self, columns: Sequence[Column], widths: list[int]) -> None:
-        """Take from the widest column that may wrap, until the table fits or none can give."""
+        """Narrow the widest column that may wrap, until the table fits or none can shrink."""
         least = [max(column.min_width, cell_len(column.header)) for column in columns]
         wrapping = [number for number, column in enumerate(columns) if not column.no_wrap]
         for _ in range(sum(widths) + len(_COLUMN_GAP) * (len(widths) - 1) - self.width):

@@ -1,4 +1,4 @@
-"""People's text, made unable to act on a terminal or a spreadsheet."""
+"""Escapes people's text for a spreadsheet."""
 
 import re
 
@@ -9,6 +9,6 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
 def cell(text: str) -> str:
-    """With a leading apostrophe if a spreadsheet would take it for a formula."""
+    """Escape a cell, adding a leading apostrophe if a spreadsheet would take it for a formula."""
     text = harmless(text)
     return "'" + text if _FORMULA.match(text) else text

@@ -59,7 +59,7 @@ def add_period(group: "argparse._ActionsContainer") -> None:
 
 
 def chosen(client: Client, args: argparse.Namespace) -> Filters:
-    """Also waits until every log has been read, so that no result is missing."""
+    """Return the filters from the flags, after waiting until every log is indexed."""
     if args.query_flag and args.query:
         raise Failure("Give the text to look for once: with --query, or without.", USAGE)
     client.wait_until_indexed()
@@ -78,7 +78,7 @@ def chosen(client: Client, args: argparse.Namespace) -> Filters:
 
 
 def moment(text: str, extra_days: int = 0) -> int:
-    """Unix milliseconds. A date or time without a zone is local."""
+    """Parse an age, date or time into Unix milliseconds. Without a zone, it is local time."""
     text = text.strip()
     if age := _AGE.fullmatch(text):
         seconds = time.time() - int(age[1]) * _UNIT_SECONDS[age[2].lower()]
@@ -95,11 +95,12 @@ def moment(text: str, extra_days: int = 0) -> int:
 
 
 def end_moment(text: str) -> int:
+    """Parse the end of a period. A date includes that whole day."""
     return moment(text, extra_days=1 if _DAY.fullmatch(text.strip()) else 0)
 
 
 def count(text: str) -> int | None:
-    """A flag's limit, for which 0 stands for none."""
+    """Parse a limit. 0 means no limit, and gives None."""
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return min(int(text), 2**31) or None

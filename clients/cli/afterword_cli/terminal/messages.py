@@ -18,7 +18,7 @@ _BRIEF_CHARS = 100
 
 
 def print_message(entry: Message, rated: Item | None, *, everything: bool) -> None:
-    """Without `everything`, what is not a person's or the model's own text takes one line."""
+    """Print a message. Without `everything`, tool calls, output and context take one line each."""
     message, speaker = entry.message, speaker_of(entry.message)
     text = message_text(tool_result_of(message))
     if speaker not in _STYLES and not everything:
@@ -48,7 +48,7 @@ def print_message(entry: Message, rated: Item | None, *, everything: bool) -> No
 
 
 def _indented(text: str, style: str) -> None:
-    """Indented, so that no line of a message can pass for a heading."""
+    """Print text indented, so that no line of a message can be mistaken for a heading."""
     if not text.strip():
         return
     lines = harmless(text.rstrip()).split("\n")

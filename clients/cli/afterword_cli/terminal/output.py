@@ -34,7 +34,7 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def json_line(value: Any) -> bytes:
-    """JSON escapes the C0 controls by itself, but some terminals obey C1 too."""
+    """Encode a line of JSON, also escaping the C1 controls, which some terminals obey."""
     line = codec.encode_for_wire(value)
     return _C1_CONTROL.sub(lambda found: b"\\u%04x" % found[1][0], line) + b"\n"
 
@@ -54,7 +54,7 @@ def say(text: str, style: str = "") -> None:
 
 
 def warn(text: str) -> None:
-    """On stderr, so that it never mixes with a result."""
+    """Print on stderr, so that the text never mixes with a result."""
     err.print((harmless(text), "yellow"))
 
 
@@ -101,7 +101,7 @@ def local_time(milliseconds: int, form: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def short_id(full: str) -> str:
-    """A prefix that commands accept: an id that ends in a UUID or a hash keeps 8 digits of it.
+    """Return a prefix that commands accept. An id that ends in a UUID or hash keeps 8 digits.
 
     A UUID of version 7 keeps 12, because its first 8 stay the same for a minute.
     """
@@ -113,5 +113,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def verdict(rating: Rating | None, category: Category | None, note: str | None) -> str:
+    """Format a rating as its thumb, category and note."""
     label = f"[{CATEGORY_LABELS[category]['en']}]" if category else ""
     return " ".join(filter(None, (THUMBS[rating], label, note)))

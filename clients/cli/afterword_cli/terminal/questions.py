@@ -1,4 +1,4 @@
-"""Asking before something is erased. Silence, and a script that did not say `--yes`, are a no."""
+"""Asks before something is erased. No reply, as in a script without `--yes`, means no."""
 
 import argparse
 import sys
@@ -11,7 +11,7 @@ def add_yes_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def confirm(args: argparse.Namespace, question: str) -> None:
-    """On stderr, so that it is seen when the output is piped."""
+    """Ask on stderr, which shows even if the output is piped. Raises `Failure` unless confirmed."""
     if args.yes:
         return
     sys.stdout.flush()

@@ -1,7 +1,7 @@
-"""Which session or answer the user means: a unique prefix, or else the one they are in.
+"""Resolves the session or answer that the user means, from a unique prefix or the context.
 
-Under an agent that is its conversation. Elsewhere it is the current project's latest, which is a
-guess; what would be changed is never guessed across agents.
+Under an agent the default is that agent's conversation. Elsewhere it is the current project's
+latest. A command that changes something never guesses between several agents.
 """
 
 import argparse
@@ -26,6 +26,7 @@ def add_session_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def session_id(client: Client, given: str | None, agent: str | None = None) -> str:
+    """Resolve an id or unique prefix, or with None the current project's latest session."""
     if given is None:
         return next(project_sessions(client, agent)).header.id
     if not given:
@@ -46,7 +47,7 @@ def session_id(client: Client, given: str | None, agent: str | None = None) -> s
 
 
 def project_sessions(client: Client, agent: str | None = None) -> Iterator[Summary]:
-    """Newest first: those under the working directory, or else those under its git checkout."""
+    """Return the sessions under the working directory, or else its checkout, newest first."""
     client.wait_until_indexed()
     here = folder_filter(".") or ""
     for folder in (here, project_of(here) or here):
@@ -62,7 +63,7 @@ def project_sessions(client: Client, agent: str | None = None) -> Iterator[Summa
 
 
 def add_target_arguments(parser: argparse.ArgumentParser) -> None:
-    """For a command that changes something."""
+    """Add `--session` and `--agent`, for a command that changes something."""
     parser.add_argument(
         "--session",
         help="a session id or a unique prefix (default: the conversation of the agent that runs "
@@ -72,6 +73,7 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def target_session(client: Client, session: str | None, agent: str | None) -> str:
+    """Return the id of the session that a command should change. Raises `Failure` if unclear."""
     if session is not None:
         return session_id(client, session)
     latest: dict[str | None, Summary] = {}
@@ -99,7 +101,7 @@ def answer(
 
 
 def _candidates(client: Client, agent: str | None) -> list[Summary]:
-    """The sessions that may be meant when none is named. There is at least one."""
+    """Return the sessions that may be meant when none is named. There is at least one."""
     agent = HOSTS[agent].agent if agent in HOSTS else agent
     hosts = [host for host in enclosing_hosts() if agent in (None, host.agent)]
     if len(hosts) > 1:
@@ -134,7 +136,7 @@ def _answers(client: Client, session_id: str) -> Iterator[Message]:
 
 
 def _latest(client: Client, sessions: Iterable[Summary]) -> tuple[Summary, Message] | None:
-    """A remark or a title moves a session up the list, so the first one may not hold the answer."""
+    """Return the latest answer. A remark or title can move an older session up the list."""
     latest: dict[str | None, tuple[Summary, Message]] = {}
     for summary in sessions:
         best = latest.get(summary.agent)

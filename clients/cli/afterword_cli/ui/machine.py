@@ -1,4 +1,4 @@
-"""What an empty page says of this machine: its agents, and the command that attaches them."""
+"""Describes this machine for an empty page: its agents, and the command that attaches them."""
 
 import os
 import shutil

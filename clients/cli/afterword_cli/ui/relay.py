@@ -53,14 +53,14 @@ _NORMAL_CLOSURE, _UNSUPPORTED_DATA = 1000, 1003
 
 
 class Relay:
-    """`failure` is why the daemon could last not be reached, which a refused page asks for."""
+    """Relays pages to the daemon. `failure` says why the last connection failed, for the page."""
 
     def __init__(self, home: str) -> None:
         self._home = home
         self.failure = ""
 
     async def serve(self, page: WebSocket) -> None:
-        """Ends when either side does. The page then connects again, which starts a new daemon."""
+        """Relay until either side closes. The page then reconnects, which starts a new daemon."""
         try:
             daemon = await asyncio.to_thread(link.connect, self._home)
         except errors.DaemonUnavailable as error:

@@ -31,7 +31,7 @@ class Link:
         self.close()
 
     def send(self, data: bytes | bytearray | memoryview, timeout: float | None = None) -> None:
-        """All of it, or `OSError`, after which any part of it may have been sent."""
+        """Send all of `data`. After an `OSError`, any part of it may have been sent."""
         rest = memoryview(data)
         while rest:
             try:
@@ -40,7 +40,7 @@ class Link:
                 self._wait(select.POLLOUT, timeout)
 
     def receive(self, timeout: float | None = None) -> bytes:
-        """Empty once the daemon has gone. A timeout loses nothing."""
+        """Return the next bytes, or b"" once the daemon has gone. A timeout loses nothing."""
         while self._socket.fileno() != -1:
             self._wait(select.POLLIN, timeout)
             try:
@@ -56,7 +56,7 @@ class Link:
         self._socket.shutdown(socket.SHUT_WR)
 
     def interrupt(self) -> None:
-        """From any thread: end every wait, as if the daemon had gone."""
+        """End every wait, as if the daemon had gone. Any thread may call this."""
         try:
             self._socket.shutdown(socket.SHUT_RDWR)
         except OSError:
@@ -73,7 +73,7 @@ class Link:
 
 
 def try_connect(path: str, timeout: float) -> Link | None:
-    """None if no daemon of this user listens there."""
+    """Connect, or return None if no daemon of this user listens there."""
     connection = socket.socket(socket.AF_UNIX)
     try:
         folder = os.stat(os.path.dirname(path))
@@ -92,5 +92,5 @@ def try_connect(path: str, timeout: float) -> Link | None:
 
 
 def spawn_options() -> dict[str, object]:
-    """For `subprocess`: the caller's Ctrl-C must not reach a daemon that others will share."""
+    """Return `subprocess` options that keep the caller's Ctrl-C from reaching the daemon."""
     return {"start_new_session": True}

@@ -61,7 +61,7 @@ class Link:
         return reading.getbuffer() or b""
 
     def end_input(self) -> None:
-        """An empty write says so. It would be passed over if it arrived behind unread bytes."""
+        """Signal the end of input with an empty write, which would be lost behind unread bytes."""
         win32.flush_buffers(self._handle)
         self._write(b"", None)
 
@@ -83,7 +83,10 @@ class Link:
         self._finish(_winapi.WriteFile(self._handle, data, overlapped=True)[0], timeout)
 
     def _finish(self, pending: _winapi.Overlapped, timeout: float | None) -> None:
-        """Nothing is left pending: Windows would cancel it when the calling thread ends."""
+        """Wait for an operation or cancel it.
+
+        Windows cancels pending ones when their thread ends.
+        """
         wait = _winapi.INFINITE if timeout is None else math.ceil(max(timeout, 0) * 1000)
         try:
             _winapi.WaitForMultipleObjects([pending.event, self._interruption], False, wait)
@@ -113,7 +116,7 @@ def try_connect(path: str, timeout: float) -> Link | None:
 
 
 def spawn_options() -> dict[str, object]:
-    """No console window opens, and the caller's folder stays free to be removed."""
+    """Return `subprocess` options that open no console window and do not lock the caller's folder."""
     return {
         "creationflags": _winapi.CREATE_NO_WINDOW | _winapi.CREATE_NEW_PROCESS_GROUP,
         "cwd": os.path.dirname(sys.base_prefix),
@@ -121,7 +124,7 @@ def spawn_options() -> dict[str, object]:
 
 
 def _open_pipe(path: str, timeout: float) -> int:
-    """The daemon offers one connection at a time, so wait briefly for the next."""
+    """Open the pipe, waiting briefly, since the daemon offers one connection at a time."""
     with contextlib.suppress(OSError):
         _winapi.WaitNamedPipe(path, math.ceil(timeout * 1000))
     access = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE

@@ -47,13 +47,13 @@ def code_block(text: str, language: str = "") -> Node:
 
 
 def diff_block(lines: Iterable[str]) -> Node:
-    """`lines` are those of a unified diff, or of the patches that Codex writes."""
+    """Render the lines of a unified diff, or of a patch that Codex writes."""
     rows = (node("span", f"{line}\n", kind=_LINE_KINDS.get(line[:1], "same")) for line in lines)
     return node("pre", *rows, kind="diff")
 
 
 def compared(old: str, new: str) -> list[str]:
-    """The lines of a diff. An edit gives no line numbers, so its gaps have none."""
+    """Return the lines of a diff. An edit gives no line numbers, so its hunks have none."""
     before, after = old.splitlines(), new.splitlines()
     if max(len(before), len(after)) > _MAX_COMPARED_LINES:
         return [f"-{line}" for line in before] + [f"+{line}" for line in after]

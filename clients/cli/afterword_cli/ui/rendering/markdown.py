@@ -15,7 +15,7 @@ _MAX_DEPTH = 40
 _WEB_ADDRESS = re.compile(r"(https?://|mailto:)", re.IGNORECASE)
 # CommonMark wants a space beside bold text that ends in punctuation, and Chinese has no spaces.
 _CJK_BOLD = re.compile(r"\*\*([^*\s][^*]*[\u3000-\u303f\uff00-\uff65”]|[“《（「【][^*]+)\*\*")
-# In ASCII only: linkify-it takes in the Chinese sentence that follows an address without a space.
+# In ASCII only: linkify-it includes the Chinese sentence that follows an address without a space.
 _BARE_ADDRESS = re.compile(r"(https?://[\w.~:/?#@!$&+,;=%-]*[\w/=])", re.ASCII)
 _TASK_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ "}
 
@@ -25,7 +25,7 @@ def markdown(text: str) -> list[Node]:
 
 
 def _nested(tokens: Sequence[Token]) -> list[Node]:
-    """Turns the parser's flat list of openings and closings into a tree."""
+    """Turn the parser's flat list of openings and closings into a tree."""
     root: list[Node] = []
     open_nodes = [root]
     for token in tokens:
@@ -85,14 +85,14 @@ def _bolded(text: str) -> list[Node]:
 
 
 def _link(address: str, *children: Node) -> list[Node]:
-    """Agents also link to files, which a page cannot open. Those only show where they lead."""
+    """Render a link. A link to a file, which a page cannot open, only shows its path."""
     if _WEB_ADDRESS.match(address):
         return node("a", *children, href=address)
     return node("span", *children, kind="path", title=_PARSER.normalizeLinkText(address))
 
 
 def _image(address: str, description: str) -> Node:
-    """Fetching an image tells its server what a model put in the address, so it is a link."""
+    """Render a remote image as a link, since fetching it would leak what a model put in the URL."""
     if address.startswith("data:"):
         return node("img", src=address, alt=description)
     return _link(address, f"🖼 {description or address}")
