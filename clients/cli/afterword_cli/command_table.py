@@ -62,7 +62,7 @@ COMMANDS = {name: summary for group in GROUPS.values() for name, summary in grou
 
 
 def load(name: str, parser: argparse.ArgumentParser) -> ModuleType:
-    """The command's module, once it has given `parser` its arguments."""
+    """Import a command's module, let it configure `parser`, and return it."""
     module_name = "import_log" if name == "import" else name
     command = importlib.import_module(f"afterword_cli.commands.{module_name}")
     parser.description = command.__doc__

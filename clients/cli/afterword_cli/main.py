@@ -40,14 +40,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _reader_has_left(error: OSError) -> bool:
-    """As `head` does. The C runtime of Windows calls that an invalid argument."""
+    """Return whether the output pipe was closed, as by `head`. Windows reports that as EINVAL."""
     if sys.platform == "win32" and (error.errno, error.filename) == (errno.EINVAL, None):
         return error.winerror is None
     return isinstance(error, BrokenPipeError)
 
 
 def _prepare_output() -> None:
-    """What the output's encoding lacks is escaped, and a line ends alike on every system."""
+    """Make the output escape what its encoding lacks, and use LF on every system."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
@@ -68,7 +68,7 @@ def _cause_of(error: OSError) -> str:
 
 
 def _command_in(words: list[str]) -> str | None:
-    """The first word that is neither a flag nor a flag's value."""
+    """Return the first word that is neither a flag nor a flag's value."""
     for before, word in zip(["", *words], words, strict=False):
         if word in COMMANDS and before != "--home":
             return word

@@ -65,7 +65,7 @@ def missing_command(check: Check, path: str) -> Violation:
 
 
 def fingerprint(actions: Sequence[Action]) -> int:
-    """Identify a call by its content, since not every host tells a hook the call's id."""
+    """Identify a call by its content, since not every host gives a hook the call's id."""
     texts = (each.text if isinstance(each, Command) else each.added for each in actions)
     return zlib.crc32("\0".join(texts).encode(errors="replace"))
 

@@ -22,7 +22,7 @@ _MAX_FILE_BYTES = 2**20
 
 
 def covers(project: str, stems: list[str]) -> bool:
-    """Tell whether the lessons of `project` apply in the folder that has these `spellings`.
+    """Return whether the lessons of `project` apply in the folder that has these `spellings`.
 
     The user's home folder, and any above it, holds many projects and stands only for itself.
     """

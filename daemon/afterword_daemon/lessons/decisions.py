@@ -1,4 +1,4 @@
-"""Accepting and dismissing a suggestion, and undoing either. Each runs in one transaction."""
+"""Accepts or dismisses a suggestion, or undoes either. Each runs in one transaction."""
 
 import sqlite3
 from collections.abc import Iterable

@@ -1,8 +1,8 @@
 """Finds the thumbs-downs and lessons that a conversation has not had, and records their delivery.
 
 `pending` and `compose` make the reply to `feedback.digest`, which changes nothing. `consume`
-records that a digest arrived. A thumbs-down is told to each conversation once. So is a lesson,
-until the conversation is compacted. Neither is told to a fork whose history already has it.
+records that a digest arrived. A thumbs-down is delivered to each conversation once. So is a lesson,
+until the conversation is compacted. Neither is delivered to a fork whose history already has it.
 """
 
 import json
@@ -44,7 +44,7 @@ NOT_DELIVERED_TO = "NOT " + CONSUMED.format("c.delivered_to IN ('', ?)")
 
 
 class Conversation(NamedTuple):
-    """Who asks, as far as is known: a hook may run before its transcript is written."""
+    """The recipient of a digest. A hook may run before the conversation's transcript exists."""
 
     id: str
     agent: str | None = None
@@ -55,7 +55,7 @@ class Conversation(NamedTuple):
 
 
 class Pending(NamedTuple):
-    """What the database has no record of this conversation being told."""
+    """The feedback and lessons with no recorded delivery to this conversation."""
 
     entries: list[Entry]
     waiting: int
@@ -111,7 +111,7 @@ def in_scope(
     where = Where(database)
     where.add("kind = 'rating' AND rating = 'negative'")
     if isinstance(among, str):
-        # An agent may change its folder midway, and must still hear of its own answers.
+        # An agent may change its folder midway, and must still get the feedback on its own answers.
         where.add_folder(among, or_session=session_id, or_rows=rows)
         where.add("ts >= ?", now_ms() - _PROJECT_MS)
     else:
@@ -126,7 +126,7 @@ def thumbs_downs(database: sqlite3.Connection, where: Where) -> tuple[dict[int, 
 
 
 def by_priority(rules: Iterable[LessonRevision]) -> list[LessonRevision]:
-    """Put last the lessons that a check enforces even if the model is not told of them."""
+    """Sort lessons, putting last those that a check enforces even if they are not delivered."""
 
     def rank(rule: LessonRevision) -> tuple[bool, bool]:
         check = rule.check

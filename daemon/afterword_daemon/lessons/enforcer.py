@@ -82,7 +82,7 @@ class _Turn:
 
 
 class Enforcer:
-    """Use it only on the event loop. `lessons_version` must rise whenever lessons change."""
+    """Enforces checks, on the event loop only. `lessons_version` must rise when lessons change."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class Enforcer:
             await self.flush()
 
     async def flush(self) -> None:
-        """Save the decisions made so far, and tell subscribers. It cannot be cancelled."""
+        """Save the decisions made so far, and notify subscribers. It cannot be cancelled."""
 
         def save(batch: list[Decision]) -> None:
             with self._store.transaction() as database:
@@ -144,6 +144,7 @@ class Enforcer:
         self._work.wake()
 
     async def before_call(self, params: ToolParams) -> HookReply:
+        """Decide whether a tool call may run, and record any match."""
         if not (actions := actions_of(params.tool, params.input)):
             return HookReply()
         rules = await self._rules_in(params.cwd)

@@ -147,7 +147,7 @@ def _add_lessons(
 def _find_new_suggestions(
     database: sqlite3.Connection, params: HookParams
 ) -> tuple[list[str], str | None]:
-    """Return teammates' suggestions that the user has not heard of, and a message about them.
+    """Return teammates' suggestions that the user has not been shown, and a message about them.
 
     The message only counts them. A repository's text is not trusted until it is accepted.
     """
@@ -171,7 +171,7 @@ def _lessons_in_use(database: sqlite3.Connection, state: HookState) -> list[Less
 
 
 def _is_unrelated(rule: LessonRevision, folder: str) -> bool:
-    """Return whether all of a lesson's paths lie outside `folder`, a subfolder of its checkout."""
+    """Return whether all of a lesson's paths are outside `folder`, a subfolder of its checkout."""
     patterns = [each for each in rule.check.path or () if not each.startswith("!")]
     if not patterns:
         return False

@@ -83,7 +83,7 @@ def delete_old(database: sqlite3.Connection) -> None:
 
 
 def unannounced(database: sqlite3.Connection, suggestion_ids: Sequence[str]) -> list[str]:
-    """Return those suggestions that the user has not been told of, in any conversation."""
+    """Return those suggestions that the user has not been shown, in any conversation."""
     query = "SELECT 1 FROM announced_suggestions WHERE id = ?"
     return [each for each in suggestion_ids if not database.execute(query, (each,)).fetchone()]
 

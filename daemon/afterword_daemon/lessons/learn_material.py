@@ -117,7 +117,7 @@ def _without_pasted(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _looks_pasted(line: str) -> bool:
-    """Tell output and code from sentences, by their share of digits and symbols."""
+    """Return whether a line is output or code, judging by its share of digits and symbols."""
     sample = line[:200].strip()
     is_symbolic = len(_PROSE.findall(sample)) <= 0.88 * len(sample)
     return is_symbolic and not _SENTENCE_OR_LIST_ITEM.search(sample)

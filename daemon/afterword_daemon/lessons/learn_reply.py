@@ -1,4 +1,4 @@
-"""Verifying a model's reply to `afterword learn`, and storing its rules as proposals.
+"""Verifies a model's reply to `afterword learn`, and stores its rules as proposals.
 
 Nothing in a reply is trusted. A rule is kept only with a quote that occurs in the material, and its
 check only if that compiles.

@@ -1,4 +1,4 @@
-"""Finding lessons that a new one seems to repeat or contradict, by their words alone."""
+"""Finds lessons that a new one seems to repeat or contradict, by their words alone."""
 
 import re
 import sqlite3
@@ -34,7 +34,7 @@ def find(database: sqlite3.Connection, rule: LessonRevision) -> list[RelatedLess
 
 
 def are_opposite(one: str, other: str) -> bool:
-    """Tell whether at least half of their shared keywords are negated in only one of them."""
+    """Return whether at least half of their shared keywords are negated in only one of them."""
     first, second = _negated(one), _negated(other)
     shared = first.keys() & second.keys()
     differing = sum(first[word] != second[word] for word in shared)

@@ -85,7 +85,7 @@ class _Scan(NamedTuple):
 
 
 class Replayer:
-    """Thread-safe."""
+    """Replays checks and caches what they match. Thread-safe."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog

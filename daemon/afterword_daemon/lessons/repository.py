@@ -178,7 +178,7 @@ class _Block:
         return self._by_id.get(entry.id or "") or named
 
     def is_ours(self, entry: Entry, rule: LessonRevision) -> bool:
-        """Tell whether an entry is the lesson as it is here, or as it was before we changed it."""
+        """Return whether an entry is the lesson as it is here, or as it was before we changed it."""
         content, agreed = _content(entry), self._agreed.get(rule.id)
         decision = self._decisions.get(self.suggestion_id(entry))
         if content == _content(_entry_of(rule)) and not rule.retired:

@@ -46,7 +46,7 @@ class _Subject(NamedTuple):
 
 
 class Results:
-    """Thread-safe."""
+    """Combines replays with the hooks' decisions. Thread-safe."""
 
     def __init__(self, catalog: Catalog, store: FeedbackStore) -> None:
         self._catalog = catalog

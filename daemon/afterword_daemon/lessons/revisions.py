@@ -50,7 +50,7 @@ class LessonRevision(NamedTuple):
         return self.action == "retired"
 
     def holds_in(self, stems: list[str]) -> bool:
-        """Tell whether it applies in the folder that has these `projects.spellings`."""
+        """Return whether the lesson applies in the folder that has these `projects.spellings`."""
         return self.cwd is None or checkouts.covers(self.cwd, stems)
 
 

@@ -1,4 +1,4 @@
-"""`lesson write`: putting lessons in instruction files. No byte outside the block changes."""
+"""`lesson write`: puts lessons in instruction files. No byte outside the block changes."""
 
 import argparse
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Printing lessons."""
+"""Prints lessons."""
 
 from collections.abc import Sequence
 

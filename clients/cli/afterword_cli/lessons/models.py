@@ -1,4 +1,4 @@
-"""Getting one answer from an agent or another program, for `afterword learn`.
+"""Gets one answer from an agent or another program, for `afterword learn`.
 
 The program runs in an empty folder, so that it reads none of the project's files and its
 conversation belongs to no project. The request goes to its stdin, because it is too long for an

@@ -92,7 +92,7 @@ def print_summary(client: Client, lesson: Lesson) -> None:
 
 
 def has_check(check: Check) -> bool:
-    """Return whether it can match a call. Paths and a mode alone cannot."""
+    """Return whether the check can match a call. Paths and a mode alone cannot."""
     return bool(check.command or check.adds or check.removes or check.edits or check.finish_with)
 
 

@@ -79,13 +79,13 @@ def _routes(home: str) -> list[BaseRoute]:
 
 
 def _javascript_client() -> Path:
-    """A wheel holds a copy. A checkout holds a link, which on Windows may be a plain file."""
+    """Return the client's folder: a copy in a wheel, or in a checkout the source itself."""
     copy = _STATIC / "lib"
     return copy if copy.is_dir() else _STATIC.parents[3] / "js" / "src"
 
 
 def _json(value: object) -> Response:
-    """In ASCII, since a path may hold bytes that are not UTF-8."""
+    """Return JSON in ASCII, since a path may hold bytes that are not UTF-8."""
     return Response(json.dumps(value), media_type="application/json")
 
 

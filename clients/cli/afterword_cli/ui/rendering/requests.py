@@ -1,4 +1,4 @@
-"""One request of the transcript element, and its reply. Replies keep the request's order."""
+"""Answers a render request from the transcript element, keeping the request's order."""
 
 import json
 
@@ -7,7 +7,7 @@ from afterword_cli.ui.rendering.tools import describe
 
 
 def answer(request: bytes) -> str:
-    """`{texts, calls: [{name, arguments}]}` gives `{texts, calls}`, or else `{error}`.
+    """Render `{texts, calls: [{name, arguments}]}` as `{texts, calls}`, or return `{error}`.
 
     The standard library's JSON is used because it lets the lone surrogates of a log through.
     """

@@ -50,7 +50,7 @@ def _call(action: Action, subject: str, *details: Node) -> Call:
 
 
 def _text(fields: Any, *names: str) -> str | None:
-    """The first of these fields that is a string."""
+    """Return the first of these fields that is a string."""
     values = (fields.get(name) for name in names) if isinstance(fields, dict) else ()
     return next((value for value in values if isinstance(value, str)), None)
 

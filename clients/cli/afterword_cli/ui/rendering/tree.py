@@ -9,5 +9,5 @@ Node: TypeAlias = str | list[Any]
 
 
 def node(tag: str, *children: Node, **attributes: str | None) -> list[Any]:
-    """`kind` becomes the element's class. An attribute that is None is left out."""
+    """Build a node. `kind` becomes the element's class, and empty attributes are left out."""
     return [tag, {name: value for name, value in attributes.items() if value}, *children]
