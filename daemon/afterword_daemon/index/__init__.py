@@ -1,1 +1,1 @@
-"""`index.db`: which conversations there are, where their messages lie, and their words."""
+"""`index.db`: which conversations there are, where their messages are, and their words."""

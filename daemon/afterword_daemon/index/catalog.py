@@ -36,7 +36,10 @@ _ROWS = 1000
 
 
 class Catalog:
-    """Thread-safe. Any method may raise `IndexLost`, and those that go through many rows `pace`."""
+    """The list of conversations. Thread-safe.
+
+    Any method may raise `IndexLost`, and those that go through many rows call `pace`.
+    """
 
     def __init__(self, index: Index, roots: Iterable[Root], moves: Sequence[Move] = ()) -> None:
         self.index = index
@@ -85,7 +88,7 @@ class Catalog:
         return count
 
     def folder_of(self, header: Header) -> str | None:
-        """Return its `cwd`, or where that has moved to."""
+        """Return a header's `cwd`, after any recorded moves."""
         return header.cwd and moved(well_formed(header.cwd), header.created_at, self._moves)
 
     def summary(self, record: Record) -> Summary:
@@ -110,6 +113,7 @@ class Catalog:
         return next(iter(self._select("id = ?", [row_id])), None)
 
     def listed(self, session_id: str) -> Record | None:
+        """Return the row of the copy that is read for this id, or None."""
         return next((record for record in self.copies_of(session_id) if record.listed), None)
 
     def in_folder(self, root: Root, folder: str) -> list[Record]:
@@ -145,7 +149,10 @@ class Catalog:
             return int(database.execute("SELECT count(*) FROM logs").fetchone()[0])
 
     def add(self, records: Iterable[Record]) -> None:
-        """Store the rows that are not known yet. Among namesakes, their worker picks the winner."""
+        """Store the rows that are not known yet.
+
+        If ids clash, the session's worker picks the winner.
+        """
         self._check_roots()
         # Before the index is locked, since this reads each new folder's git files.
         rows = [(record, self._header_values(record)) for record in records]
@@ -154,7 +161,7 @@ class Catalog:
                 self._insert(database, record, header_values)
 
     def replace(self, old: Record, new: Record) -> None:
-        """`new` gets its id. It is one change, or a sweep could put a row of its own between."""
+        """Replace a row and set `new.id`, atomically so that a sweep cannot insert its own row."""
         self._empty(old)
         with self.index.transaction(old.epoch) as database:
             database.execute("DELETE FROM logs WHERE id = ?", (old.id,))
@@ -275,7 +282,10 @@ class Catalog:
         return record.header, folder and projects.key(folder), parent, header.origin == "subagent"
 
     def _empty(self, record: Record) -> None:
-        """Delete a long conversation's places in steps. Should that stop, it is read afresh."""
+        """Delete a long conversation's index rows in steps.
+
+        If interrupted, it is indexed afresh.
+        """
         if record.state.next_seq <= _ROWS:
             return
         with self.index.transaction(record.epoch) as database:

@@ -1,8 +1,8 @@
-"""`index.db`: derived from the conversations, and so never worth an error.
+"""`index.db`: a cache derived from the conversations, which can always be rebuilt.
 
-When SQLite complains, `IndexLost` tells the caller to start over. Only a damaged file is replaced.
-One that cannot be used for now, because it is busy or the disk is full, is left as it is, and an
-index in memory stands in until the file is tried again.
+After a SQLite error, `IndexLost` tells the caller to start over. Only a damaged file is replaced. A
+file that is temporarily unusable, because it is busy or the disk is full, is left as it is, and an
+in-memory index is used until the file is tried again.
 """
 
 import contextlib
@@ -91,10 +91,10 @@ class IndexLost(Exception):
 
 
 class Index:
-    """Thread-safe. `epoch` changes whenever the content is thrown away.
+    """The connection to the index. Thread-safe. `epoch` changes whenever the content is discarded.
 
-    `owner` names the feedback database. The index records which feedback has been taken in,
-    so it is worthless beside another one, or beside one with fewer `imports` than it knows of.
+    `owner` identifies the feedback database. The index records which feedback has been imported, so
+    it is rebuilt if that database is another one, or has fewer `imports` than the index recorded.
     """
 
     def __init__(self, path: str, owner: str, imports: float = 0) -> None:
@@ -128,7 +128,10 @@ class Index:
 
     @contextlib.contextmanager
     def searching(self, epoch: int) -> Iterator[sqlite3.Connection]:
-        """For a read that may take long. It holds up no other, and sees only what is committed."""
+        """Open a connection for a long read.
+
+        It blocks no other, and sees only what is committed.
+        """
         if self.is_stand_in:
             with self.reading(epoch) as database:
                 yield database
@@ -159,7 +162,7 @@ class Index:
 
     @contextlib.contextmanager
     def grouping(self) -> Iterator[None]:
-        """This thread's changes in the block share commits, which cost more than most changes.
+        """Batch this thread's changes into shared commits, which cost more than most changes.
 
         Readers see each change at once. A kill loses the last few, as a power cut may anyway. Call
         `commit` after the last such block.
@@ -176,7 +179,10 @@ class Index:
             _commit(database)
 
     def erase_deleted(self) -> bool:
-        """Leave no deleted text in the index's files. False if another reader is in the way."""
+        """Erase deleted text from the index's files.
+
+        Return False if another reader prevents that.
+        """
         for step in itertools.count():
             with self.transaction() as database:
                 if not fulltext.purge(database, first=not step):
@@ -214,7 +220,7 @@ class Index:
                 error = second
         logger.warning("index.db cannot be written (%s); indexing in memory for now", error)
         self._database = self._open(IN_MEMORY)
-        # Each try that fails costs what was indexed in memory, so they grow rare.
+        # Each failed retry loses what was indexed in memory, so retries back off.
         self._retry_at = time.monotonic() + self._retry_seconds
         self._retry_seconds = min(4 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
 
@@ -259,7 +265,7 @@ def remove_files(path: str) -> None:
 
 
 def retrying(work: Callable[[], T]) -> T:
-    """Run `work`, again if the index is lost under it."""
+    """Run `work`, and retry if it raises `IndexLost`."""
     for _ in range(3):
         with contextlib.suppress(IndexLost):
             return work()
@@ -267,7 +273,7 @@ def retrying(work: Callable[[], T]) -> T:
 
 
 def _is_refusal(error: Exception) -> bool:
-    """Whether the file system is at fault, and not the file's content."""
+    """Return whether the file system is at fault, and not the file's content."""
     name = getattr(error, "sqlite_errorname", "")
     causes = ("FULL", "IOERR", "CANTOPEN", "READONLY", "BUSY", "LOCKED", "PERM", "NOMEM")
     return name.removeprefix("SQLITE_").startswith(causes)

@@ -1,8 +1,8 @@
 """The words of prompts and answers, on SQLite's FTS5.
 
-A message's text is stored beside the word index, since deleting from that takes the text again,
-and so a page of hits opens no transcript. Words are indexed in batches, or when someone searches:
-each FTS5 commit writes a segment, which costs far more than the words of one message.
+A message's text is stored next to the word index, because deleting from FTS5 needs the text again,
+and so that a page of hits opens no transcript. Words are indexed in batches, or when someone
+searches: each FTS5 commit writes a segment, which costs far more than the words of one message.
 
 FTS5 deletes by writing the words once more, as tombstones. Only `purge` removes them from the file.
 """
@@ -54,7 +54,7 @@ END;
 
 
 class _Zstd(threading.local):
-    """Making a context costs more than using it, and threads cannot share one."""
+    """Per-thread zstd contexts. Creating one costs more than using it."""
 
     def __init__(self) -> None:
         self.pack = zstandard.ZstdCompressor(level=1).compress
@@ -65,7 +65,7 @@ zstd = _Zstd()
 
 
 def prepare(database: sqlite3.Connection) -> None:
-    """Every connection to the index needs this."""
+    """Define the SQL functions that every connection to the index needs."""
     # As SQL functions, their errors are SQLite's, for which a damaged index is rebuilt.
     database.create_function("unpacked", 1, _unpacked, deterministic=True)
     database.create_function("tokens", 1, words.tokens, deterministic=True)
@@ -80,7 +80,7 @@ def _packed(text: str) -> str | bytes:
 
 
 class Additions:
-    """What one portion of a conversation says. It is gathered before the index is locked."""
+    """The texts of one portion of a conversation, gathered before the index is locked."""
 
     def __init__(self, log: int) -> None:
         self._log = log
@@ -96,7 +96,7 @@ class Additions:
     def add_answer(
         self, event: Event, message: Json, model: str | None, prompt: int | None, *, again: bool
     ) -> None:
-        """A prompt counts for the model that answered it first."""
+        """Add an answer. Its prompt is attributed to the model that answered first."""
         if again:
             self._grown.append((self._log, event.seq))
         if model and prompt is not None:
@@ -142,7 +142,7 @@ def index_new_words(database: sqlite3.Connection) -> None:
 
 
 def purge(database: sqlite3.Connection, *, first: bool) -> bool:
-    """A step of merging all segments, in which tombstones cancel their words. True if more follow.
+    """Run one step of merging all segments to drop tombstones. Return True if more steps follow.
 
     Segments that other threads write between the steps are left out.
     """

@@ -1,4 +1,4 @@
-"""Finds the conversation that answers to a session id, and keeps the catalog true of every copy."""
+"""Finds the conversation to read for a session id, and updates the catalog's row of each copy."""
 
 import random
 from collections.abc import Callable
@@ -18,10 +18,10 @@ DUPLICATE = "duplicate-session"
 def locate(
     catalog: Catalog, session_id: str, discover: Callable[[Root, str], None]
 ) -> Record | None:
-    """The row of the winning copy. It has no `header` if that is unreadable.
+    """Return the row of the winning copy. It has no `header` if that is unreadable.
 
-    The row may have to catch up with its conversation. `discover` adds the rows of copies that
-    the catalog does not know yet, and is spared the roots behind the first that has one.
+    The row may need indexing. `discover` adds rows for copies that the catalog does not know yet,
+    and is not called for the roots after the first that has a copy.
     """
     known = _examined(catalog, catalog.copies_of(session_id))
     for root in catalog.roots.values():
@@ -38,7 +38,7 @@ def locate(
 
 
 def is_superseded(catalog: Catalog, record: Record, discover: Callable[[Root, str], None]) -> bool:
-    """Whether the agent has gone on in another file, which the row's own stamp cannot show."""
+    """Return whether the agent has continued in another file, which the row's stamp cannot show."""
     if not record.root.source.leaves_copies or record.session_id is None:
         return False
     discover(record.root, record.session_id)
@@ -47,7 +47,7 @@ def is_superseded(catalog: Catalog, record: Record, discover: Callable[[Root, st
 
 
 def inspect(root: Root, folder: str, address: str, stamp: Stamp) -> Record:
-    """A new row for a conversation, from its header alone."""
+    """Build a new row for a conversation, from its header alone."""
     source, state = root.source, LogState(stamp, updated_at=stamp.modified_ns // 1_000_000)
     if not source.keeps_history:
         # It may have been rewritten while it had no row, so it must not pass for an earlier one.
@@ -72,7 +72,7 @@ def inspect(root: Root, folder: str, address: str, stamp: Stamp) -> Record:
 def start_again(catalog: Catalog, old: Record, stamp: Stamp) -> Record:
     """Replace the row of a conversation that did more than grow."""
     record = inspect(old.root, old.folder, old.address, stamp)
-    # A log that was only touched has its subscribers still.
+    # A log that was only touched keeps its subscribers.
     touched = old.root.source.keeps_history and stamp[::2] == old.state.stamp[::2]
     record.state.rewrites = old.state.rewrites + (not touched)
     catalog.replace(old, record)
@@ -83,7 +83,7 @@ def start_again(catalog: Catalog, old: Record, stamp: Stamp) -> Record:
 
 
 def _examined(catalog: Catalog, records: list[Record]) -> list[Record]:
-    """Those that are still there, with new rows for any that cannot be read onward."""
+    """Return the rows whose files still exist, replacing any that must be indexed from the start."""
     present = []
     for record in records:
         stamp = record.root.source.stamp(record.address)
@@ -97,12 +97,12 @@ def _examined(catalog: Catalog, records: list[Record]) -> list[Record]:
 
 
 def _in_order(copies: list[Record]) -> list[Record]:
-    """The winner first."""
+    """Sort copies, with the winner first."""
     return sorted(copies, key=_precedence, reverse=True) if len(copies) > 1 else copies
 
 
 def _precedence(record: Record) -> tuple[int, bool, str, int]:
-    """An agent that leaves old copies about goes on in the newest. Else the first seen stays."""
+    """Rank a copy: the newest if its agent leaves old copies behind, otherwise the first seen."""
     source, place = record.root.source, (-record.root.rank, record.header is not None)
     if source.keeps_history:
         return *place, "", -record.id

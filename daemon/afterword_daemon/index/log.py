@@ -1,7 +1,7 @@
-"""Reading one indexed conversation. No read costs more as it grows, unless it returns more.
+"""Reads one indexed conversation. A read's cost depends on its result, not on the log's size.
 
 Everything here blocks, and sees only durable events. The index says where to look, and the source
-has the last word: when they disagree `Moved` is raised, and the log must be indexed again.
+is authoritative: when they disagree `Moved` is raised, and the log must be indexed again.
 """
 
 from collections.abc import Collection, Generator, Iterator, Sequence
@@ -54,19 +54,19 @@ class Log:
 
     @property
     def compacted_at(self) -> int:
-        """The seq at which the model's history was last summarised, or -1."""
+        """Return the seq at which the model's history was last summarised, or -1."""
         return self.state.compacted_at
 
     @property
     def lineage(self) -> tuple[Any, ...]:
-        """Stays the same for as long as the log only grows."""
+        """Return a key that stays the same for as long as the log only grows."""
         return self.record.address, self.state.rewrites, self.header.created_at
 
     def summary(self) -> Summary:
         return self._catalog.summary(self.record)
 
     def check_intact(self, before_seq: int | None = None) -> None:
-        """Raises `LogCorrupt` if damage hides any event, or any event below `before_seq`."""
+        """Raise `LogCorrupt` if damage hides any event, or any event below `before_seq`."""
         if self.state.damage and (before_seq is None or before_seq > self.next_seq):
             raise errors.from_json(self.state.damage)
 
@@ -108,7 +108,7 @@ class Log:
         return pieces, seq
 
     def between(self, start: int, stop: int) -> Generator[bytes, None, None]:
-        """Encoded events, read as they are asked for. Closing the generator closes the file."""
+        """Yield encoded events lazily. Closing the generator closes the file."""
         return self.record.root.source.events(self.record.address, self._spans(start, stop))
 
     def event(self, seq: int) -> Json:
@@ -123,7 +123,10 @@ class Log:
         return found
 
     def targets(self, message_ids: Collection[str]) -> dict[str, Target]:
-        """Those that are in the intact part, read in one pass. Of namesakes, the first."""
+        """Read these ratable messages from the intact part, in one pass.
+
+        Of duplicate ids, the first.
+        """
         if not (wanted := set(message_ids)):
             return {}
         query = (
@@ -170,7 +173,7 @@ class Log:
         return page
 
     def surface(self) -> list[int]:
-        """The seqs of the nodes that are on the surface now, in order."""
+        """Return the seqs of the nodes that are on the surface now, in order."""
         query = "SELECT seq FROM nodes WHERE log = ? AND hidden_at IS NULL ORDER BY position"
         return [seq for (seq,) in self._query(query)]
 
@@ -215,7 +218,7 @@ class Log:
         return [found[seq] for seq in seqs]
 
     def _page_of(self, seqs: list[int]) -> list[Message]:
-        """The first of these messages that fill a page. Sizes are known only once they are read."""
+        """Return as many of these messages as fill a page. Sizes are known only after reading."""
         messages: list[Message] = []
         room, step = PAGE_BYTES, _FIRST_MARKS
         while wanted := seqs[len(messages) : len(messages) + step]:
@@ -249,7 +252,7 @@ class Log:
         return None
 
     def _encoded_at(self, seqs: Sequence[int]) -> Generator[bytes, None, None]:
-        """`seqs` are in order."""
+        """Yield the encoded events at these ascending seqs."""
         with self._catalog.index.reading(self.record.epoch) as database:
             marks = [database.execute(_MARK_AT, (self.record.id, seq)).fetchone() for seq in seqs]
         if None in marks:

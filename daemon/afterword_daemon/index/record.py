@@ -22,7 +22,10 @@ KEPT = 2**31
 
 @dataclass(frozen=True, order=True)
 class Root:
-    """When roots hold the same id the lowest `rank` wins. Attached ones rank in order of age."""
+    """A folder of conversations.
+
+    If ids clash the lowest `rank` wins. Attached roots rank by age.
+    """
 
     rank: int
     path: str
@@ -34,7 +37,7 @@ class Root:
 
 
 def roots_of(home: str) -> list[Root]:
-    """The two that every home has."""
+    """Return the two roots that every home has: its own logs and its kept copies."""
     return [
         Root(OWN, os.path.join(home, "sessions"), OwnLogs()),
         Root(KEPT, os.path.join(home, "kept"), KeptCopies()),
@@ -79,12 +82,12 @@ class LogState(Struct, array_like=True):
 
     @classmethod
     def unusable(cls) -> "LogState":
-        """For a row whose places are being deleted. No source ever gives its stamp."""
+        """Return the state for a row whose index is being deleted. No source gives its stamp."""
         return cls(Stamp(-1, 0))
 
     @property
     def can_resume(self) -> bool:
-        """Whether a change may be read from `checkpoint` on, rather than from the start."""
+        """Return whether a change may be read from `checkpoint` on, rather than from the start."""
         return self.damage is None and self.stamp.size >= 0
 
 
@@ -95,7 +98,7 @@ COLUMNS = "id, root, folder, address, state, session_id, agent, header, listed, 
 
 @dataclass(slots=True)
 class Record:
-    """One row. `listed` marks the conversation that answers to its session id.
+    """One row. `listed` marks the conversation that is read for its session id.
 
     `problem` is `{code, message, data}`, the error that explains why it cannot be used.
     """

@@ -1,7 +1,7 @@
-"""Compares the roots with the catalog, by stamps alone, to find conversations that need a look.
+"""Compares the roots with the catalog, by stamps alone, to find conversations to sync.
 
-New ones are listed at once, by their headers. Indexing them is left to their workers. Every folder
-that is listed is also watched, so that after one full sweep only what changed is looked at.
+New conversations are listed at once, from their headers, and their workers index them. Every listed
+folder is also watched, so that after one full sweep only changed folders are scanned.
 """
 
 import logging
@@ -32,7 +32,8 @@ _BATCH = 200
 # Network and virtual file systems send no change notices, so sweeps go on even when watching,
 # for about this share of the time.
 _SWEEP_SHARE = 1 / 300
-# A search for one session that takes this long is worth a sweep, which spares the next ones.
+# A search for one session that takes this long is worth a sweep, which makes later searches
+# unnecessary.
 _SLOW_SEARCH_SECONDS = 0.02
 # Of CPU time. Changes are followed in steps of this length, since lookups wait for a step.
 _STEP_SECONDS = 0.01
@@ -47,7 +48,7 @@ class _Swept(NamedTuple):
 
 
 class Sweeper:
-    """Thread-safe, and blocks. A full sweep and a look at the changes may run at the same time."""
+    """Scans the roots. Thread-safe, and blocks. `everything` and `changed` may run concurrently."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -68,7 +69,7 @@ class Sweeper:
 
     @property
     def has_swept(self) -> bool:
-        """Whether the catalog has been compared with all of the present roots."""
+        """Return whether the catalog has been compared with all of the present roots."""
         swept, catalog = self._swept, self._catalog
         if swept is None or swept.roots is not catalog.roots:
             return False
@@ -83,6 +84,7 @@ class Sweeper:
         return self._swept.at + pause - time.monotonic()
 
     def everything(self) -> Stale:
+        """Scan every folder of every root, and return the stale sessions."""
         epoch, roots, started = self._catalog.index.epoch, self._catalog.roots, time.monotonic()
         comparison, losses = _Comparison(self._catalog, pace), self._losses
         for root in roots.values():
@@ -100,7 +102,7 @@ class Sweeper:
         return stale
 
     def changed(self) -> Stale:
-        """What the watch has told of since the last call. If it missed any, `has_swept` ends."""
+        """Return the sessions changed since the last call. A missed change resets `has_swept`."""
         is_done = self._follow_changes()
         while not is_done:
             pace()
@@ -134,7 +136,7 @@ class Sweeper:
             self._catalog.add([inspect(root, folder, address, stamp)])
 
     def expect(self, root: Root, folder: str, address: str) -> None:
-        """We made this conversation, so its folder's notice is no reason to list its siblings."""
+        """Register a conversation that we created, so that its notification causes no rescan."""
         self._register(root, folder, address)
         below = self._folders[root]
         while folder != root.path and os.path.dirname(folder) not in below:
@@ -145,7 +147,7 @@ class Sweeper:
         self.watch.close()
 
     def _follow_changes(self, *, take_new: bool = True) -> bool:
-        """One step. True if it got through all that the watch had told of."""
+        """Process changes for one time slice. Return True if none is left."""
         with self._looking:
             changes = self.watch.changes() if take_new else set()
             if changes is None:
@@ -182,12 +184,12 @@ class Sweeper:
     def _visit(
         self, root: Root, folder: str, known: list[Record], comparison: "_Comparison"
     ) -> list[str]:
-        """It is watched before it is listed, so that no change falls between the two."""
+        """List a folder and return its subfolders. Watch it first, so that no change is missed."""
         self.watch.add(folder)
         try:
             listing = root.source.listing(root.path, folder)
         except OSError as error:
-            # What was known of it stays, and the other folders are still looked at.
+            # What was known of it stays, and the other folders are still scanned.
             logger.warning("A folder could not be listed: %s", error.strerror)
             return list(self._folders[root].setdefault(folder, set()))
         folders = list(filter(is_well_formed, listing.folders))
@@ -214,7 +216,7 @@ class _Comparison:
             if record.session_id is not None:
                 self._stale[record.session_id] = stamp.modified_ns if stamp else 0
                 continue
-            # No worker answers for it, and at most it is a problem to name.
+            # It has no session id and so no worker. At most it is a problem to report.
             self._catalog.remove(record)
             if stamp is not None:
                 unknown[record.address] = stamp

@@ -1,4 +1,4 @@
-"""Making a new log appear in one step: write it under a temporary name, sync, rename.
+"""Creates a log atomically: write it under a temporary name, sync, rename.
 
 `link()` is never used, since some file systems deny it. The session's lock is what keeps the
 rename from overwriting a log.
@@ -22,7 +22,7 @@ _STAGED = ".afterword-staged-"
 
 
 def new_header(params: CreateParams) -> Header:
-    """Raises `InvalidParams`."""
+    """Build the header of a new session. Raises `InvalidParams`."""
     header = Header(
         version=0,
         id=params.session_id or str(uuid.uuid4()),
@@ -79,7 +79,7 @@ def discard(staged: str) -> None:
 
 
 def prepare_root(root: str) -> None:
-    """Create a root's folder, or clear it of what a crash left staged."""
+    """Create a root's folder, and remove any staged files that a crash left in it."""
     os.makedirs(root, exist_ok=True)
     for name in os.listdir(root):
         if name.startswith(_STAGED):
@@ -91,7 +91,10 @@ def prepare_root(root: str) -> None:
 
 
 def publish(root: str, header: Header, staged: str, lookalikes: Iterable[str]) -> str:
-    """Returns the log's path. `lookalikes` are the folders of ids that differ only in case."""
+    """Rename a staged log into its session's folder, and return its path.
+
+    `lookalikes` are the folders of ids that differ only in case.
+    """
     project = os.path.join(root, paths.project_folder(header.cwd))
     os.makedirs(project, exist_ok=True)
     folder = os.path.join(project, paths.session_folder(header.id))
@@ -118,7 +121,7 @@ def publish(root: str, header: Header, staged: str, lookalikes: Iterable[str]) -
 
 
 def _claim(folder: str) -> bool:
-    """Create the folder if need be. False if its name is not one to rely on."""
+    """Create the folder if needed. Return False if its name is not portable or is ambiguous."""
     if not paths.is_portable(os.path.basename(folder)):
         return False
     try:
@@ -129,6 +132,7 @@ def _claim(folder: str) -> bool:
 
 
 def take_lock(folder: str) -> int:
+    """Lock a session's folder and return the descriptor. Raises `SessionLocked`."""
     path = os.path.join(folder, paths.LOCK_NAME)
     lock = system.try_lock(path)
     if lock is None:

@@ -9,7 +9,10 @@ from afterword_daemon.platform import disk
 
 
 class Stamp(NamedTuple):
-    """Changes whenever the conversation may have. Taking one reads no content."""
+    """A fingerprint that changes whenever the conversation may have.
+
+    It needs no read of content.
+    """
 
     size: int
     """Bytes, or a guess at them."""
@@ -19,7 +22,7 @@ class Stamp(NamedTuple):
 
 
 def subfolders(path: str) -> list[str]:
-    """The paths of the folders in `path`, apart from those with a name that is not text."""
+    """Return the paths of the folders in `path`, except those whose names are not text."""
     try:
         with os.scandir(path) as entries:
             return [
@@ -30,18 +33,18 @@ def subfolders(path: str) -> list[str]:
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
-    """A link may lead to itself, or to a disk that fails."""
+    """Return whether an entry is a folder. A link may loop, or lead to a failing disk."""
     return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
 def has_exact_name(folder: str) -> bool:
-    """Whether it exists, and not just because this system takes `a` for `A` or `a.` for `a`."""
+    """Return whether a folder exists as spelled, even where `A` or `a.` would open `a`."""
     parent, name = os.path.split(folder)
     return os.path.isdir(folder) and name in os.listdir(parent)
 
 
 def newest_log(folder: str) -> tuple[str, Stamp] | None:
-    """The log that counts among a session folder's files. None if there is no log."""
+    """Return the path and stamp of the newest log in a session's folder, or None."""
     try:
         newest = paths.newest_generation(names := os.listdir(folder))
         if newest is None:

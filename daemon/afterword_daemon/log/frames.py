@@ -34,7 +34,7 @@ _LEVEL = 3
 
 
 class _Contexts(threading.local):
-    """Making one costs more than a small frame does, and threads cannot share one."""
+    """Per-thread zstd contexts. Creating one costs more than compressing a small frame."""
 
     def __init__(self) -> None:
         self.compress = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True).compress
@@ -76,7 +76,7 @@ class _Broken(Exception):
 
 
 def compress(text: bytes) -> bytes:
-    """One checksummed frame."""
+    """Compress text into one checksummed frame."""
     return _contexts.compress(text)
 
 
@@ -94,10 +94,10 @@ class LogFile:
         self._window_start = 0
 
     def blocks(self, start: Place, *, checked: bool = False) -> Iterator[Block]:
-        """The text from `start` on.
+        """Yield the text from `start` on.
 
-        `checked` says that these bytes were verified when they were indexed. It spares a large
-        frame the separate pass that reaches its checksum before any of its text is used.
+        `checked` says that these bytes were verified when they were indexed. A large frame then
+        skips the separate pass that verifies its checksum before any of its text is used.
         """
         if not self._compressed:
             yield from self._plain_blocks(start.offset + start.at)
@@ -112,9 +112,9 @@ class LogFile:
             offset, skip = end, 0
 
     def frames_after(self, offset: int) -> Iterator[int]:
-        """Where valid frames start past `offset`. UTF-8 text never holds the magic number.
+        """Yield the offsets of valid frames after `offset`, including any that are in doubt.
 
-        When in doubt it takes a place for the start of a frame.
+        UTF-8 text never holds the magic number.
         """
         false_starts = 0
         for start in range(offset + 1, self._size, _WINDOW_BYTES):
@@ -178,7 +178,7 @@ class LogFile:
             raise _Broken(f"a frame does not decompress ({error})") from None
 
     def _frame_end(self, offset: int) -> int:
-        """Walk a frame's block headers (RFC 8878, 3.1.1): the decompressor is silent on a cut."""
+        """Find a frame's end from its block headers (RFC 8878, 3.1.1). zstd ignores a truncation."""
         head = self._read(offset, 5)
         if len(head) < 5 or head[:4] != MAGIC:
             raise _Broken("no zstd frame starts there")

@@ -35,7 +35,7 @@ def check_version(version: int, path: str) -> None:
 
 
 def read_header(file: LogFile, path: str) -> StoredHeader:
-    """Raises `Damage`, never a tail, or `FormatUnsupported`."""
+    """Read a log's header. Raises `Damage`, never with `tail`, or `FormatUnsupported`."""
     try:
         block = next(file.blocks(Place(0), checked=True), None)
     except Damage as damage:

@@ -99,7 +99,7 @@ def to_rows(
 
 
 def row_bytes(row: bytes | Run) -> int:
-    """About how much text a row will take."""
+    """Estimate how much text a row will take."""
     if isinstance(row, bytes):
         return len(row)
     shared = len(row.stream.call_id or "") + len(row.stream.name or "")
@@ -107,7 +107,7 @@ def row_bytes(row: bytes | Run) -> int:
 
 
 def to_text(rows: Iterable[bytes | Run]) -> bytes:
-    """The lines of one frame. Runs that continue across appends are joined."""
+    """Return the lines of one frame, joining runs that continue across appends."""
     joined: list[bytes | Run] = []
     for row in rows:
         last = joined[-1] if joined else None
@@ -122,7 +122,7 @@ def to_text(rows: Iterable[bytes | Run]) -> bytes:
 
 
 def lines_of(rows: Iterable[bytes | Run]) -> bytes:
-    """`to_text` for the rows of one append, in which no run continues another."""
+    """Return the lines of one append's rows, in which no run continues another."""
     lines = []
     for row in rows:
         lines.append(row if isinstance(row, bytes) else _pack(row))
@@ -131,7 +131,7 @@ def lines_of(rows: Iterable[bytes | Run]) -> bytes:
 
 
 def unpack(row: PackedRow) -> Run:
-    """Raises `ValueError` if the row's parts don't agree."""
+    """Convert a packed row to a run. Raises `ValueError` if its parts don't agree."""
     data = row.data
     is_call = row.type == "tool-call-chunks"
     texts = data.args if is_call else data.texts
@@ -185,7 +185,7 @@ def _line(event: NewEvent, seq: int, time: int) -> bytes:
 
 
 def _as_delta(event: NewEvent) -> tuple[tuple[Any, ...], str] | None:
-    """The fields of the event's `Stream`, and its text. This runs for every streamed token."""
+    """Return a delta's `Stream` fields and text, or None. This runs for every streamed token."""
     data = event.data
     try:
         chunk = data["chunk"]

@@ -1,7 +1,7 @@
 """Where DSH puts a log: `sessions/<project>/<id>/<file>`. Plain functions with no I/O.
 
-A home must be whole on any system. Where DSH's name for a session's folder would not survive on
-Windows or macOS, ours has a spare name instead.
+A home must work on any system. Where DSH's name for a session's folder would not survive on
+Windows or macOS, ours has a fallback name instead.
 """
 
 import hashlib
@@ -28,7 +28,7 @@ def session_folder(session_id: str) -> str:
 
 
 def spare_folder(session_id: str) -> str:
-    """A name that is no device, ends in no dot, and is no other id's even if case is ignored."""
+    """Return a folder name that is no device, has no final dot, and is unique ignoring case."""
     name = _SPARE + _escape(session_id, _UNSAFE_IN_SPARE)
     if len(name) <= MAX_NAME_BYTES:
         return name
@@ -36,18 +36,18 @@ def spare_folder(session_id: str) -> str:
 
 
 def folder_names(session_id: str) -> list[str]:
-    """Those under which a session may be found."""
+    """Return the folder names under which a session may be stored."""
     names = [session_folder(session_id), spare_folder(session_id)]
     return [name for name in names if len(name) <= MAX_NAME_BYTES]
 
 
 def is_portable(name: str) -> bool:
-    """Whether every system can make a folder of this name, and keeps the name as it is."""
+    """Return whether every system can create a folder with exactly this name."""
     return len(name) <= MAX_NAME_BYTES and not _LOST_ON_WINDOWS.fullmatch(name)
 
 
 def session_id_of(folder: str) -> str | None:
-    """The id that has this among its `folder_names`, if the name tells."""
+    """Return the id that has this among its `folder_names`, or None if it cannot be decoded."""
     session_id = _ESCAPES.sub(
         lambda run: bytes.fromhex(run[0].replace("~", "")).decode("utf-16-be", "replace"),
         folder.removeprefix(_SPARE),
@@ -56,7 +56,7 @@ def session_id_of(folder: str) -> str | None:
 
 
 def project_folder(cwd: str | None) -> str:
-    """Lossy: different folders can share one name, so only a header tells its `cwd`."""
+    """Return DSH's folder name for a `cwd`. It is lossy, so only a header has the real `cwd`."""
     if cwd is None:
         return "_no-cwd"
     slug = _escape(re.sub(r"[/\\:]+", "-", cwd)).lstrip("-") or "root"
@@ -64,7 +64,7 @@ def project_folder(cwd: str | None) -> str:
 
 
 def newest_generation(names: Iterable[str]) -> tuple[int, str] | None:
-    """The format version and name of the log that counts among a session folder's files."""
+    """Return the format version and name of the newest log among a session folder's files."""
     matches = filter(None, map(_GENERATION.fullmatch, names))
     return max(((int(match[1] or 0), match[0]) for match in matches), default=None)
 

@@ -1,6 +1,6 @@
 """Which numbered requests a session has stored, so that a repeat of one writes nothing.
 
-A receipt travels with its events in the write-ahead log. Before that part of the log is dropped,
+A receipt is stored with its events in the write-ahead log. Before that part of the log is dropped,
 the receipts are saved in the session's folder, where DSH ignores them.
 """
 
@@ -43,7 +43,7 @@ def origin_of(params: RepeatableParams) -> Origin | None:
 
 class Receipts:
     def __init__(self, folder: str, next_seq: int) -> None:
-        """A log that was restored from a backup ends before some of its receipts, which then go."""
+        """Load the receipts, dropping those past `next_seq`, as after a restore from a backup."""
         self._path = os.path.join(folder, FILE_NAME)
         self._writers: dict[str, array[int]] = {}
         self._highest: dict[str, int] = {}
@@ -54,7 +54,9 @@ class Receipts:
         self.cut(next_seq)
 
     def first_seq_of(self, origin: Origin, next_seq: int) -> int | None:
-        """Where the request's events went, or None if it is new. `next_seq` if long forgotten."""
+        """Return a request's first seq, or None if it is new, or `next_seq` if it is too old to
+        know.
+        """
         writer_id, counter = origin
         if counter > self._highest.get(writer_id, -1):
             return None
@@ -91,7 +93,7 @@ class Receipts:
         self._highest = {each: max(numbers[::2]) for each, numbers in self._writers.items()}
 
     def save(self) -> None:
-        """Durably, in one step."""
+        """Write the receipts atomically and durably."""
         if not self._changed:
             return
         content = {each: numbers[-_LENGTH:].tolist() for each, numbers in self._writers.items()}

@@ -1,4 +1,4 @@
-"""Puts a session's entries from the write-ahead log into its own log, after any kind of failure.
+"""Replays a session's entries from the write-ahead log into its own log, after any failure.
 
 Past its last sync a log may be damaged anywhere, so from there it is compared with the entries.
 It is cut back to the last frame that agrees, and the rest is written again. Nothing is cut before
@@ -27,7 +27,7 @@ UNWRITTEN = "unwritten-from"
 
 
 def unsettled(entries: Sequence[Entry]) -> list[Entry]:
-    """Of all that a session wrote, the appends since its log was last synced, without a gap."""
+    """Return a session's consecutive appends since its log was last synced."""
     last = entries[-1]
     appends: list[Entry] = []
     for entry in entries:
@@ -45,9 +45,10 @@ def unsettled(entries: Sequence[Entry]) -> list[Entry]:
 def replay(
     wal: WriteAheadLog, root: str, entries: Sequence[Entry], receipts: Receipts | None
 ) -> int | None:
-    """The seq from which events had to be saved aside, if any. Raises `OSError`, `SessionLocked`.
+    """Replay the entries. Return the seq from which events had to go to a side file, if any.
 
-    `receipts` are those of the writer, if it lived in this process.
+    `receipts` are those of the writer, if it lived in this process. Raises `OSError` or
+    `SessionLocked`.
     """
     appends, folder = unsettled(entries), os.path.join(root, *entries[-1].folder)
     if not appends and receipts is None:
@@ -76,7 +77,7 @@ def replay(
 
 
 def orphaned_files(wal_folder: str, session_id: str | None = None) -> list[str]:
-    """The side files of one session, or of all, whose folder was gone."""
+    """Return the side files of one session, or of all, whose folder was gone."""
     start = "*" if session_id is None else _orphan_prefix(session_id)
     return sorted(glob.glob(os.path.join(glob.escape(wal_folder), f"{start}{UNWRITTEN}-*.saved")))
 
@@ -142,7 +143,7 @@ class _Comparison:
             self._follow()
 
     def is_all_ours(self) -> bool:
-        """Whether no frame from `end` on was written by another program."""
+        """Return whether no frame from `end` on was written by another program."""
         try:
             later = list(self._file.frames_after(self.end - 1))
             return not self._is_foreign and all(
@@ -171,7 +172,10 @@ class _Comparison:
                 return
 
     def _agrees(self, row: Row) -> bool:
-        """Events before the first entry, whose own entries were damaged, are taken on trust."""
+        """Return whether a row matches the entries.
+
+        Events before the first intact entry are trusted.
+        """
         start = max(row.first, self._first)
         wanted = self._events[start - self._first : row.stop - self._first]
         return row.stop <= self._first or list(encoded_events(row, start)) == wanted
@@ -183,7 +187,7 @@ def _end_seq(entry: Entry) -> int:
 
 @contextlib.contextmanager
 def side_file(folder: str, label: str) -> Iterator[int]:
-    """A new file, durable once the block ends. DSH ignores it."""
+    """Yield a new file, which is durable once the block ends. DSH ignores it."""
     path = os.path.join(folder, f"{label}.{now_ms()}-{os.urandom(2).hex()}.saved")
     try:
         with disk.opened(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as fd:
@@ -197,7 +201,7 @@ def side_file(folder: str, label: str) -> Iterator[int]:
 
 
 def cut_tail(fd: int, folder: str, end: int, *, synced: bool = True) -> None:
-    """Cut a log back to `end`, having saved what lay behind it."""
+    """Truncate a log to `end`, after saving the rest in a side file."""
     size = os.fstat(fd).st_size
     if size > end:
         with side_file(folder, f"tail-at-{end}") as saved:

@@ -1,4 +1,4 @@
-"""The lines of a log as events, for formats v0 to v4. No I/O.
+"""Parses the lines of a log as events, for formats v0 to v4. No I/O.
 
 Every event type passes through: DSH adds types without changing the version. What is checked
 is that each line is an event or a packed row, and that seqs run on without a gap.
@@ -25,7 +25,7 @@ class StoredEvent(msgspec.Struct, rename="camel", gc=False):
 
 
 class _UsualEvent(StoredEvent, forbid_unknown_fields=True):
-    """A decoder would pass over any other field without checking it."""
+    """An event with only known fields. The decoder would skip any other without checking it."""
 
     ignorable: Any = None
 
@@ -69,7 +69,7 @@ class Row(NamedTuple):
 
 
 def parse_block(block: Block, seq: int) -> Iterator[Row]:
-    """The rows of a block whose first event must be `seq`. Raises `Damage`."""
+    """Yield the rows of a block whose first event must be `seq`. Raises `Damage`."""
     offset, at = block.place
     for line in block.text.split(b"\n"):
         start, at = at, at + len(line) + 1
@@ -98,7 +98,7 @@ def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
 
 
 def parse_line(line: bytes) -> StoredEvent | packing.Run:
-    """Raises `ValueError`."""
+    """Parse an event or a packed row. Raises `ValueError`."""
     content = _parse_usual(line) or _parse_unusual(line)
     if isinstance(content, packing.Run) or not _has_ranges(content):
         return content
@@ -119,7 +119,7 @@ def _parse_usual(line: bytes) -> StoredEvent | packing.Run | None:
 
 
 def _parse_unusual(line: bytes) -> StoredEvent | packing.Run:
-    """A line with a lone surrogate, with keys that are new or in another order, or with a fault."""
+    """Parse a line with a lone surrogate, with new or reordered keys, or with a fault."""
     value = codec.decode(line)
     if isinstance(value, dict) and "seq0" in value:
         row = msgspec.convert(value, packing.PackedRow)

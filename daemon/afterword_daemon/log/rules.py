@@ -56,7 +56,7 @@ _BARE_REASONS = ("completed", "blocked", "max-tokens", "interrupted")
 
 
 def check_event(event: NewEvent, seq: int) -> None:
-    """Every rule that needs nothing but the event and the seq that it would get."""
+    """Check every rule that needs only the event and the seq that it would get."""
     kind = event.type
     if kind in KNOWN_TYPES:
         if type(event.data) is not dict:
@@ -107,7 +107,7 @@ def apply_to_surface(
 
 
 def same_json(left: Any, right: Any) -> bool:
-    """Equality of JSON values. Python's own takes `true` for 1."""
+    """Compare JSON values. Python's `==` would treat `true` as 1."""
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(same_json(left[k], right[k]) for k in left)
     if isinstance(left, list) and isinstance(right, list):
@@ -226,7 +226,7 @@ _DATA_CHECKS: dict[str, Callable[[Json], None]] = {
 
 
 def without_output(data: Json) -> Json:
-    """All of a tool result that a replacement must keep."""
+    """Return the parts of a tool result that a replacement must keep."""
     message = data.get("message", {})
     blocks = [{**block, "content": None} for block in message.get("content", ())]
     return {**data, "message": {**message, "content": blocks}}

@@ -1,4 +1,4 @@
-"""The home's write-ahead log. An append is answered once it is written here.
+"""The home's write-ahead log. An append is acknowledged once it is written here.
 
     append  → `write`, which hands it to the kernel, so that it outlives the process
     flush   → `sync`, one for all who wait; then the frame in the session's own log
@@ -9,8 +9,8 @@ series of records:
 
     FF 'A' 'W' 01 | length, u32 | CRC-32, u32 | an `Entry` in MessagePack
 
-Numbers are little-endian. Text never holds the byte FF, so a reader that meets anything else goes
-on from the next magic number. That is how it passes over a torn record, or one that was erased by
+Numbers are little-endian. Text never holds the byte FF, so a reader that meets anything else
+continues from the next magic number. That is how it skips a torn record, or one that was erased by
 zeroing it.
 """
 
@@ -45,12 +45,12 @@ _NAME = re.compile(r"([0-9]+)\.wal")
 # Bounds what a start has to replay. Each new segment costs every busy session a sync of its log.
 _SEGMENT_BYTES = 16 * 2**20
 _ZEROS_BYTES = 2**20
-# Beside a sync that takes longer, the hop to a thread and back is not worth saving.
+# For a sync that takes longer than this, the switch to a thread is not worth saving.
 _QUICK_SYNC_SECONDS = 0.001
 
 
 class LogEnd(NamedTuple):
-    """The end of a frame. `seal` is its last bytes, the checksum, which tell it from another."""
+    """The end of a frame. `seal` is its last bytes, the checksum, which identify the frame."""
 
     size: int
     seq: int
@@ -58,7 +58,7 @@ class LogEnd(NamedTuple):
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
-    """One append, or several that came together. With no events, it outdates all before it."""
+    """One append, or several written together. An entry with no events supersedes earlier ones."""
 
     session_id: str
     folder: tuple[str, str]
@@ -96,7 +96,7 @@ class _Segment:
 
 
 class Written(msgspec.Struct, gc=False):
-    """Where a record lies. `number` counts this process's records."""
+    """Where a record is. `number` counts this process's records."""
 
     number: int
     segment: _Segment
@@ -109,7 +109,10 @@ _decode = msgspec.msgpack.Decoder(Entry).decode
 
 
 class WriteAheadLog:
-    """Thread-safe. Methods raise `OSError`. Only `write` is quick enough for the event loop."""
+    """The write-ahead log. Thread-safe.
+
+    Methods raise `OSError`. Only `write` is quick enough for the event loop.
+    """
 
     def __init__(self, home: str) -> None:
         self.folder = os.path.join(home, FOLDER)
@@ -132,12 +135,12 @@ class WriteAheadLog:
             self._sync_segments()
 
     def is_in_place(self) -> bool:
-        """Whether the next daemon on this home would find what is written now."""
+        """Return whether the next daemon on this home would find what is written now."""
         last = self._segments[-1] if self._segments else None
         return last is None or system.identity(last.path) == last.identity
 
     def write(self, entry: Entry) -> Written:
-        """After an error the entry is not in the log."""
+        """Write an entry without syncing it. After an error the entry is not in the log."""
         body = _encode(entry)
         record = _HEAD.pack(_MAGIC, len(body), zlib.crc32(body)) + body
         with self._writing:
@@ -168,11 +171,11 @@ class WriteAheadLog:
         return self._doubted < written.number <= self._synced
 
     def is_overdue(self, written: Written) -> bool:
-        """Whether the record keeps a finished segment from being dropped."""
+        """Return whether the record keeps a finished segment from being dropped."""
         return not written.segment.takes_more
 
     def sync(self, written: Written) -> None:
-        """Make this record and all before it durable. Those who wait share one sync."""
+        """Make this record and all before it durable. Concurrent callers share one sync."""
         if written.number > max(self._synced, self._doubted):
             with self._syncing:
                 self._sync_through(written)
@@ -180,11 +183,11 @@ class WriteAheadLog:
             raise OSError(errno.EIO, "the write-ahead log could not be synced")
 
     def can_sync_quickly(self) -> bool:
-        """Tell whether a `sync` now is likely to take less time than the hop to a thread."""
+        """Return whether a `sync` now is likely to take less time than a switch to a thread."""
         return self._sync_seconds < _QUICK_SYNC_SECONDS and not self._syncing.locked()
 
     async def wait_for_sync(self, written: Written) -> None:
-        """`sync`, for which only one of the waiting tasks needs a thread. It raises nothing."""
+        """Wait for a `sync`, which one of the waiting tasks runs in a thread. This never raises."""
         while written.number > max(self._synced, self._doubted):
             if self._sync_is_running:
                 await self._sync_ended.until(lambda: not self._sync_is_running)
@@ -198,11 +201,11 @@ class WriteAheadLog:
                 self._sync_ended.wake()
 
     def withdraw(self, written: Written) -> None:
-        """Take back the record of a request that is refused after all."""
+        """Erase the record of a request that was refused after it was written."""
         self._zero(written.segment, array("q", (written.start, written.end)))
 
     def erase(self, session_id: str) -> None:
-        """Leave nothing of a session in these files."""
+        """Erase all of a session's records from the segments."""
         self.left_over.pop(session_id, None)
         for segment in self._segments:
             self._erase_from(segment, session_id)
@@ -212,7 +215,10 @@ class WriteAheadLog:
             disk.sync_folder(self.folder)
 
     def release(self, session_id: str) -> None:
-        """The session's own log holds all of its entries, and is synced. It raises nothing."""
+        """Release a session's entries once its own log holds them and is synced.
+
+        This never raises.
+        """
         with self._writing:
             for segment in self._segments:
                 segment.needed_by.discard(session_id)
@@ -229,7 +235,7 @@ class WriteAheadLog:
                 self.write(Entry(session_id, ("", ""), LogEnd(0, 0, b""), 0))
 
     def close(self) -> None:
-        """What is still needed stays, for the next start."""
+        """Close the segments, keeping those that the next start needs."""
         self._drop_unneeded(spared=0)
         for segment in self._segments:
             with contextlib.suppress(OSError):
@@ -302,10 +308,11 @@ class WriteAheadLog:
             os.close(fd)
 
     def _drop_unneeded(self, *, spared: int) -> None:
-        """No entry outlives a later one that outdates it.
+        """Drop the segments that no session needs, so that no entry outlives one that supersedes
+        it.
 
-        So segments go oldest first. One that stays, as for a session whose log another program
-        has locked, first loses the entries that a later segment would have outdated.
+        Segments go oldest first. A segment that must stay, as for a session whose log another
+        program has locked, first loses the entries that a later segment would have superseded.
         """
         segments, staying = self._segments, list[_Segment]()
         with contextlib.suppress(OSError):
@@ -330,7 +337,7 @@ class WriteAheadLog:
 
 
 def sessions_in(home: str) -> dict[str, list[Entry]]:
-    """The entries in a home's segments, read without changing anything."""
+    """Read the entries in a home's segments, without changing anything."""
     found: dict[str, list[Entry]] = {}
     for _, path in _segment_paths(os.path.join(home, FOLDER)):
         with contextlib.suppress(FileNotFoundError):

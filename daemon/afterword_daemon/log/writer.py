@@ -1,11 +1,11 @@
-"""Appending to one log, whose `session.lock` the caller holds.
+"""Appends to one log, whose `session.lock` the caller holds.
 
 - An append goes to the write-ahead log first, and into a frame only once that has been synced.
-  So the write-ahead log can make good anything that lies past the log's own last sync.
+  So the write-ahead log can restore anything past the log's own last sync.
 - A frame holds whole appends, so a torn frame never leaves half of one.
 - A failed write cuts the file back to its last good length.
 
-After any error but one from `add`, the writer is spent: hand `unsettled` to `recovery.replay`.
+After any error but one from `add`, the writer is unusable: pass `unsettled` to `recovery.replay`.
 """
 
 import contextlib
@@ -40,7 +40,7 @@ class _Pending(msgspec.Struct, gc=False):
 
 
 class Writer:
-    """Holds no file open. Methods raise `OSError`."""
+    """Appends to a log, holding no file open between calls. Methods raise `OSError`."""
 
     def __init__(
         self, wal: WriteAheadLog, path: str, header: Header, stamp: Stamp, size: int, next_seq: int
@@ -107,7 +107,7 @@ class Writer:
     def flush(self, through: Written | None = None) -> None:
         """Sync the appends up to `through`, or all, and write their frames.
 
-        It writes over no other program's bytes.
+        Another program's bytes are never overwritten.
         """
         if (through := through or self.newest) is None:
             return
@@ -143,9 +143,9 @@ class Writer:
         self._wal.release(self._session_id)
 
     def unsettled(self, failure: OSError) -> list[Entry]:
-        """What the log may lack. The last entry has the base.
+        """Return the entries that the log may lack. The last entry has the base.
 
-        That is all since its last sync, unless another program has taken the written frames over.
+        These are all since the log's last sync, unless another program has changed the file.
         """
         base = self._end if isinstance(failure, FileChanged | FileNotFoundError) else self._synced
         entries = [Entry(self._session_id, self._folder, base, base.seq)]
@@ -175,7 +175,10 @@ class Writer:
         self.stamp = stamp_of(os.fstat(fd))._replace(size=self._end.size)
 
     def _forget_frames(self, fd: int) -> None:
-        """After a failed sync the kernel may have dropped them, so they are written anew."""
+        """Truncate to the last sync.
+
+        After a failed sync the kernel may have dropped later frames.
+        """
         self._end = self._synced
         with contextlib.suppress(OSError):
             if stamp_of(os.fstat(fd)) == self.stamp:

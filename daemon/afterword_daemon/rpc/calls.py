@@ -1,7 +1,7 @@
-"""The requests that a connection has admitted. Each is run and answered, in `ordering`'s order.
+"""Runs and answers the requests that a connection has accepted, in `ordering`'s order.
 
-That holds even if the client leaves or the daemon begins to stop, except that a read is not made
-for a client who is gone, and a stop cancels what is `interruptible`.
+That holds even if the client leaves or the daemon begins to stop, except that reads for a client
+who is gone are skipped, and a stop cancels what is `interruptible`.
 """
 
 import time
@@ -51,7 +51,7 @@ class _Call(Struct):
 
 
 class Calls:
-    """`changed` is woken whenever a call is done."""
+    """One connection's requests in flight. `changed` is woken whenever a call is done."""
 
     nursery: trio.Nursery
     """For the calls' tasks. The connection opens it before it admits anything."""
@@ -105,7 +105,7 @@ class Calls:
             return False
         self._page_bytes += handler.page_bytes
         if handler.page_bytes and not subjects:
-            # A listing shows what its client wrote before it, though it is in no subject's line.
+            # A listing must show its client's earlier writes, though it is in no subject's queue.
             call.needs = [earlier for earlier in self._lines if not _page_bytes_of(earlier)]
         if handler.listens and not subjects:
             self._listener = call
@@ -183,7 +183,7 @@ class Calls:
         return error_response(request.id, refusal)
 
     def _respond(self, call: _Call, responses: list[bytes]) -> None:
-        """Hand on the responses to the call's first requests, and drop those requests."""
+        """Send the responses to the call's first requests, and drop those requests."""
         count = len(responses)
         call.reply.add(call.requests, responses)
         if count == self.in_flight:

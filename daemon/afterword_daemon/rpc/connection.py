@@ -1,4 +1,4 @@
-"""One client: reads its messages, and admits their requests while there is room for them.
+"""One client's connection: reads its messages, and accepts requests while there is room.
 
 While a client has too much in flight, or does not read its replies, nothing more is read from it.
 Replies that are ready by the end of one read go out in one write.
@@ -47,7 +47,7 @@ class Connection:
         self._lifetime = trio.CancelScope()
 
     async def serve(self) -> None:
-        """Returns once the input has ended and all is answered, and closes the stream."""
+        """Serve until the input has ended and every request is answered, then close the stream."""
         calls, outbox = self._calls, self._outbox
         try:
             with self._lifetime:
@@ -63,7 +63,7 @@ class Connection:
             await trio.aclose_forcefully(self._stream)
 
     async def quiesce(self) -> None:
-        """After `Endpoint.stopping` is set: wait until no admitted request is left."""
+        """Wait until no accepted request is left. Set `Endpoint.stopping` first."""
         self._calls.interrupt()
         await self._changed.until(lambda: not self._calls.in_flight)
 
@@ -75,7 +75,7 @@ class Connection:
         self._lifetime.deadline = deadline
 
     async def _read(self) -> None:
-        """`finish` cancels only the wait for input, never a batch that is half admitted."""
+        """Read messages. `finish` cancels only the wait for input, never a half-accepted batch."""
         data: bytes | bytearray
         reads_left = 0
         with self._reading:
@@ -123,7 +123,10 @@ class Connection:
         return end
 
     async def _admit_batch(self, requests: list[Request | Rejected], size_each: int) -> None:
-        """Its members are all in memory, so they count already, and never wait for the client."""
+        """Accept a batch.
+
+        It is already in memory, so it counts at once and never waits for the client.
+        """
         reply = BatchReply(self._outbox, requests, self._spool)
         self._share.take(size_each * len(requests))
         for request in requests:

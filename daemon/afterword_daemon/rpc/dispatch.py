@@ -1,10 +1,11 @@
-"""From a request to its response, through jsonrpcserver. No other module touches that library.
+"""Dispatches a request through jsonrpcserver. No other module uses that library.
 
 It finds the method, calls it with the params, and makes the response of what comes back. We enter
 at `dispatch_request`, because the functions above that one need asyncio.
 
 There is one bypass, `answer_at_once`, which only appends have. A streamed token is little work
-beside the task and the dispatch that it would otherwise need: docs/performance.md has the figures.
+compared with the task and the dispatch that it would otherwise need: docs/performance.md has the
+figures.
 """
 
 import inspect
@@ -24,7 +25,7 @@ from afterword_schemas import __version__, codec, errors
 
 
 class Dispatcher:
-    """Its methods return the encoded response, and raise nothing but cancellation."""
+    """Calls handlers. Its methods return the encoded response, and raise only cancellation."""
 
     def __init__(self, handlers: Mapping[str, Handler], explain: Explain) -> None:
         self._explain = explain
@@ -43,7 +44,7 @@ class Dispatcher:
             return error_response(request.id, self._refusal(request.method, raised))
 
     def answer_at_once(self, requests: list[Request], handler: Handler) -> list[bytes]:
-        """All of their responses, or none. A refusal is only for a request that comes alone."""
+        """Answer all of the requests or none. An error is returned only for a lone request."""
         assert handler.at_once is not None
         try:
             results = handler.at_once([decode_params(r.params, handler.params) for r in requests])
@@ -72,7 +73,7 @@ class Dispatcher:
     def _refusal(self, method: str, raised: Exception) -> errors.AfterwordError:
         refusal = self._explain(method, raised)
         # A traceback holds the request, and is often part of a cycle. The collector counts objects
-        # and not bytes, so it would leave large requests lying for a long time.
+        # and not bytes, so it would keep large requests in memory for a long time.
         link: BaseException | None = raised
         while link is not None:
             link.__traceback__, link = None, link.__context__
@@ -92,12 +93,12 @@ def _no_such_method(name: str) -> errors.MethodNotFound:
 
 
 def _id(request_id: Any) -> Any:
-    """A notification is answered like any request, and the connection drops the response."""
+    """Return a response's id. A notification gets a response too, which the connection drops."""
     return None if request_id is NOTIFICATION else request_id
 
 
 class Endpoint:
-    """`subjects` says what a request is about, from its unchecked params: see `ordering`."""
+    """What all connections share. `subjects` maps raw params to their keys for `ordering`."""
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 The first message picks the framing: JSON lines, or LSP's `Content-Length` headers. A message
 past the limit is skipped without being held, and nothing a client sends ends its connection.
-The buffer stays small: the beginning of a long message is handed on in parts.
+The buffer stays small: the beginning of a long message is yielded in parts.
 """
 
 import codecs
@@ -23,7 +23,7 @@ _BLANK = re.compile(rb"(?:[ \t\r\n]|\xef\xbb\xbf)*+")
 
 
 class Part(NamedTuple):
-    """It stands before the next message, unless that turns out to be `Skipped`."""
+    """The start of the next message. It is discarded if that message is `Skipped`."""
 
     data: bytes
 
@@ -49,13 +49,13 @@ class Framer:
         self._has_headers: bool | None = None
         self._searched = 0
         self._body_bytes: int | None = None
-        # Of a message whose beginning has left the buffer: how that began, and its length.
+        # The start and the length of the part of a message that has already left the buffer.
         self._head = b""
         self._passed = 0
         self._out_of_step = False
 
     def frame(self, message: bytes) -> bytes:
-        """A message for the client, framed as its own are."""
+        """Frame a message for the client, as the client frames its own."""
         if self._has_headers:
             return b"Content-Length: %d\r\n\r\n" % len(message) + message
         return message + b"\n"
@@ -116,7 +116,7 @@ class Framer:
             yield self._end(self._take(left), left)
 
     def _pass_on(self) -> Iterator[Part]:
-        """Empty a full buffer but for its end."""
+        """If the buffer is full, yield all but its end as a `Part`."""
         if len(self._buffer) >= _PART_BYTES:
             part = self._take(len(self._buffer) - _END_BYTES)
             self._head = self._head or part[:_END_BYTES]

@@ -1,4 +1,4 @@
-"""All that this package knows of a method, and all that a method knows of this package."""
+"""The interface between this package and the methods' handlers."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,8 +1,8 @@
-"""One bound on memory for all connections together.
+"""One memory limit for all connections together.
 
-Memory is held for two reasons. Requests that are being answered end whatever their clients do, so
-others can wait for them. Half-sent requests and unread replies stay for as long as a client likes,
-so nobody waits for those: past the bound they go to a nameless file.
+Memory is held for two reasons. Requests in progress finish whatever their clients do, so other
+requests can wait for them. Half-sent requests and unread replies stay for as long as a client
+likes, so nothing waits for those: past the limit they are spooled to a temporary file.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ _CHUNK_BYTES = 2**20
 
 
 class Budget:
-    """`folder` is for the files, and must be as private as the messages."""
+    """The memory in use. `folder` holds the spool files, and must be as private as the messages."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -40,7 +40,10 @@ class Share:
         self._bytes = 0
 
     def has_room(self, size: int) -> bool:
-        """The last one in may pass the bound, or small requests could keep a large one out."""
+        """Return whether a request may start.
+
+        The last may exceed the limit, so large ones get in.
+        """
         return self._bytes + size <= OWN_BYTES or self._budget.request_bytes < _MAX_REQUEST_BYTES
 
     async def wait_for_room(self, size: int) -> None:
@@ -72,7 +75,7 @@ Kept = bytes | memoryview | _OnDisk
 
 
 class Spool:
-    """Holds bytes for one connection. What `keep` returns is given back exactly once."""
+    """Holds one connection's bytes, in memory or on disk. `drop` each result of `keep` once."""
 
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
@@ -90,7 +93,7 @@ class Spool:
         return data
 
     def chunks(self, kept: Kept) -> Iterator[bytes | memoryview]:
-        """The bytes, a little at a time. They stay kept until `drop`."""
+        """Yield the bytes in chunks. They stay in the spool until `drop`."""
         for start in range(0, len(kept), _CHUNK_BYTES):
             if isinstance(kept, _OnDisk):
                 assert self._file is not None

@@ -1,7 +1,7 @@
 """A client's requests about the same subject run one after another, in the order sent. No I/O.
 
-Each subject has a line, and a request may start when it is first in all of its lines. Requests
-about other subjects pass it.
+Each subject has a queue, and a request may start when it is first in all of its queues. Requests
+about other subjects can overtake it.
 """
 
 from collections import deque
@@ -25,7 +25,7 @@ class Lines(Generic[T]):
         return (request for line in self._lines.values() for request in line)
 
     def join(self, request: T) -> bool:
-        """Whether it may start now."""
+        """Queue a request, and return whether it may start now."""
         is_first = True
         for subject in request.subjects:
             if subject in self._lines:

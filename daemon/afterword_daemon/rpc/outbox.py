@@ -1,4 +1,4 @@
-"""What is waiting to be sent to one client. Putting something in never blocks."""
+"""The messages waiting to be sent to one client. Adding a message never blocks."""
 
 from collections import deque
 from collections.abc import Callable
@@ -13,10 +13,10 @@ _GONE = (trio.BrokenResourceError, OSError)
 
 
 class Outbox:
-    """`pump` must be running. Once the client is gone, everything is dropped.
+    """A client's send queue. `pump` must be running. Once the client is gone, all is dropped.
 
     A stream may have `send_nowait(data)`, which returns how many bytes it took and fails as
-    `send_all` does. That spares each reply a wait for the pump's turn.
+    `send_all` does. That saves each reply a task switch to the pump.
     """
 
     def __init__(
@@ -46,7 +46,7 @@ class Outbox:
         return self.size < _MAX_UNSENT_BYTES // 8
 
     def put(self, message: bytes) -> None:
-        """Small messages are gathered for one write, so call `send` before waiting for anything."""
+        """Queue a message. Small ones are batched, so call `send` before waiting for anything."""
         if self.broken:
             return
         data = self._frame(message)

@@ -16,7 +16,7 @@ class Reply:
         """The bytes that are being held back, and the responses that they wait for."""
 
     def add(self, requests: Sequence[Request | Rejected], responses: list[bytes]) -> None:
-        """Take the responses to the first of `requests`."""
+        """Send the responses to the first of `requests`."""
         for request, response in zip(requests, responses):  # noqa: B905
             if request.id is not NOTIFICATION:
                 self._outbox.put(response)

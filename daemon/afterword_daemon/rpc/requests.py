@@ -1,4 +1,4 @@
-"""From a framed message to typed requests. No I/O."""
+"""Parses a framed message into typed requests. No I/O."""
 
 import codecs
 import contextlib
@@ -71,7 +71,7 @@ def parse_message(message: Framed, max_bytes: int) -> Request | Rejected | list[
 
 
 def decode_params(given: Any, kind: type[Params]) -> Params:
-    """Raises `InvalidParams`, or `InvalidEvent` if the fault lies in one of `events`."""
+    """Convert params to `kind`. Raises `InvalidParams`, or `InvalidEvent` for one of `events`."""
     if not isinstance(given, dict):
         if given not in (None, [], [None]):
             raise errors.InvalidParams("Params go by name: send an object, not an array.")
@@ -121,7 +121,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def _id_at_ends(head: bytes, tail: bytes) -> Any:
-    """The id of a message that cannot be parsed whole, if it stands before or after `params`."""
+    """Find the id of a message that cannot be parsed, if it comes before or after `params`."""
     found = _ID_FIRST.match(head.removeprefix(codecs.BOM_UTF8)) or _ID_LAST.search(tail)
     with contextlib.suppress(ValueError):
         return found and codec.decode(found[1])
@@ -129,7 +129,7 @@ def _id_at_ends(head: bytes, tail: bytes) -> Any:
 
 
 def _id_despite_errors(message: bytes) -> Any:
-    """The id of a request that is well formed but for bad UTF-8, NaN or a raw control character."""
+    """Find the id of a request whose only fault is bad UTF-8, NaN or a raw control character."""
     with contextlib.suppress(ValueError, RecursionError):
         value = json.loads(message.decode(errors="replace"), strict=False)
         if isinstance(value, dict) and type(value.get("id")) in (int, str):

@@ -35,7 +35,7 @@ class Subscriptions:
     async def run(
         self, subscription_id: str, feed: Feed, task_status: trio.TaskStatus[None]
     ) -> None:
-        """Whoever starts this goes on only once the feed has come to its first wait."""
+        """Run a feed. The task that starts this resumes only after the feed's first wait."""
         task_status.started()
         scope = self._scopes.get(subscription_id)
         if scope is None or self._closed:
@@ -50,7 +50,7 @@ class Subscriptions:
             self._scopes.pop(subscription_id, None)
 
     def notify(self, notification: methods.Notification[R], params: R) -> None:
-        """Nothing is sent for a subscription that has been cancelled."""
+        """Send a notification, unless its subscription has been cancelled."""
         subscription_id = getattr(params, "subscription_id", None)
         if subscription_id is None or subscription_id in self._scopes:
             message = {"jsonrpc": "2.0", "method": notification.name, "params": params}

@@ -14,7 +14,7 @@ from afterword_schemas.sessions import NewEvent
 
 
 def needs_log(events: Sequence[NewEvent], next_seq: int) -> bool:
-    """Whether judging these events takes the earlier ones: to compare a repeat, or to replace."""
+    """Return whether checking these events needs earlier ones, for a repeat or a replacement."""
     if events and events[0].seq is not None and events[0].seq < next_seq:
         return True
     for event in events:  # noqa: SIM110 - a generator would double the time

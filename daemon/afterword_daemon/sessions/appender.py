@@ -78,7 +78,7 @@ class Appender:
         return self._stranded is not None if self.writer is None else self.writer.newest is not None
 
     def is_ready_for(self, events: Sequence[NewEvent]) -> bool:
-        """Whether `add` can take these events as things are. It does not block."""
+        """Return whether `add` can take these events now. This does not block."""
         writer = self.writer
         return (
             writer is not None
@@ -107,7 +107,8 @@ class Appender:
                 if first is not None and len(appends) > 1:
                     return []
                 if first is not None:
-                    # Its first events may have been stored before it, and gave its answer's seq.
+                    # Its first events may have been stored earlier, in which case the reply had
+                    # their seq.
                     first = first if not each or each[0].seq is None else min(first, each[0].seq)
                     return [Appended(first, seq, durable_seq, writer.created_at)]
                 if each:
@@ -159,7 +160,7 @@ class Appender:
         return writer.durable_seq
 
     def flush(self) -> None:
-        """Every answered event is durable and in the log, or this raises."""
+        """Make every acknowledged event durable in the log, or raise."""
         if self.writer is not None and self.writer.newest is not None:
             with contextlib.suppress(OSError):
                 self.write_frames()
@@ -177,12 +178,12 @@ class Appender:
                 writer.settle()
 
     def rest(self) -> None:
-        """`settle`, and let other programs have the log."""
+        """Settle, and release the lock so that other programs can write to the log."""
         self.settle()
         self._unlock()
 
     def recover(self) -> None:
-        """Raises `OSError` or `SessionLocked` if the session has to stay STRANDED."""
+        """Replay what the log lacks. Raises `OSError` or `SessionLocked` if it stays STRANDED."""
         if self._stranded is None:
             return
         shared = self._shared
@@ -213,12 +214,12 @@ class Appender:
         self._stranded = self.loss = None
 
     def close(self) -> None:
-        """It does not block. What is unsettled stays in the write-ahead log."""
+        """Release the lock without blocking. Unsettled appends stay in the write-ahead log."""
         self._shared.left_unwritten |= self.has_unflushed
         self._unlock()
 
     def write_pending(self) -> None:
-        """Write every answered event to the log, or raise. Call it before `start_writing`."""
+        """Write every acknowledged event to the log, or raise. Call it before `start_writing`."""
         if self.writer is not None and self.writer.file_has_changed():
             self.rest()
         self.flush()
@@ -250,7 +251,7 @@ class Appender:
 
     @contextlib.contextmanager
     def _stranding(self, own: int | None = None) -> Iterator[Writer]:
-        """For the writer's calls that spend it if they fail."""
+        """Yield the writer. If the block raises `OSError`, drop the writer and become STRANDED."""
         writer = self.writer
         assert writer is not None
         durable_seq, pending_bytes = writer.durable_seq, writer.pending_bytes

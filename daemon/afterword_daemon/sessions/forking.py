@@ -37,7 +37,7 @@ def stage(own: Root, params: ForkParams, log: Log) -> tuple[Header, str]:
 def seed_rows(
     source: Log, before_seq: int, *, between_turns: bool = True
 ) -> Iterator[bytes | packing.Run]:
-    """The source's events below `before_seq`, for a fork. Stream chunks are packed again."""
+    """Yield the source's events below `before_seq`, for a fork. Stream chunks are packed again."""
     open_turn = None
     with contextlib.closing(source.between(0, before_seq)) as stored:
         for is_chunk, group in groupby(stored, lambda line: line.startswith(_CHUNK_START)):

@@ -20,7 +20,7 @@ from afterword_schemas.text import well_formed, well_formed_json
 
 
 def history(log: Log, params: MessagesParams, format: ChatFormat) -> History:
-    """Blocks. The view is the model's unless another is asked for."""
+    """Return a page of history, in the model's view unless another is asked for. Blocks."""
     if params.order == "desc":
         raise InvalidParams("A history in a `format` is oldest first, so leave out `order`.")
     wanted = replace(params, view=params.view or "model", include_request=True)
@@ -50,7 +50,7 @@ def history(log: Log, params: MessagesParams, format: ChatFormat) -> History:
 def _system_apart(
     in_header: Any, pieces: list[Piece], format: ChatFormat
 ) -> tuple[str | None, list[Piece]]:
-    """OpenAI's chat has the system prompt in the list, and the other two can have it beside."""
+    """Place the system prompt: in the list for OpenAI's chat, and separately for the others."""
     head = list(itertools.takewhile(lambda piece: piece.role == "system", pieces))
     is_repeated = bool(head) and head[0].text == in_header
     system = in_header if isinstance(in_header, str) and not is_repeated else ""
@@ -71,7 +71,7 @@ def _pieces(log: Log, found: Sequence[Message]) -> list[Piece]:
 
 
 def _metas(log: Log, seqs: set[int]) -> dict[int, Any]:
-    """The `meta` of each of these events, which is no part of their messages."""
+    """Return the `meta` of each of these events, which is not part of their messages."""
     if not seqs:
         return {}
     with closing(log.between(min(seqs), max(seqs) + 1)) as events:

@@ -24,7 +24,7 @@ _MAX_SESSIONS = 256
 
 
 class OutlineCache:
-    """Thread-safe, given that only a session's worker asks for that session's outline."""
+    """Caches outlines. Thread-safe, if only a session's worker asks for that session's outline."""
 
     def __init__(self) -> None:
         self._kept: dict[tuple[Any, ...], Outline] = {}
@@ -32,7 +32,7 @@ class OutlineCache:
         self._lock = threading.Lock()
 
     def of(self, log: Log) -> Outline:
-        """Blocks. The caller must not change it."""
+        """Return a log's outline, which the caller must not change. Blocks."""
         with self._lock:
             outline = self._kept.pop((log.header.id, log.lineage), None)
         if outline is None or outline.position.next_seq > log.next_seq:
@@ -83,7 +83,7 @@ def plan_events(
 ) -> tuple[list[NewEvent], RecordedChat] | Fork:
     """Return the events that `log` lacks with the reply, or the fork to record into instead.
 
-    A fork's id follows from where and how the list departs, so a repeat finds the same fork.
+    A fork's id follows from where and how the list diverges, so a repeat finds the same fork.
     """
     if not log.writable:
         raise errors.SessionReadOnly(
@@ -110,7 +110,7 @@ def plan_events(
 
 
 def _opens_with_header_system(outline: Outline, pieces: Sequence[Piece]) -> bool:
-    """`session.messages` puts `system` first in an `openai` list, which may come back so."""
+    """Return whether the list starts with the `system` that `session.messages` put there."""
     if not pieces or pieces[0].role != "system":
         return False
     is_stored = bool(outline.surface) and outline.surface[0].key == pieces[0].key()
@@ -118,5 +118,5 @@ def _opens_with_header_system(outline: Outline, pieces: Sequence[Piece]) -> bool
 
 
 def _message_ids(pieces: Sequence[Piece], ids: Mapping[int, str]) -> list[str]:
-    """A message of several pieces is known by its first."""
+    """Return an id for each message, which is that of its first piece."""
     return [ids[index] for index, piece in enumerate(pieces) if not piece.joins]

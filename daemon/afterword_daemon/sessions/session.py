@@ -1,4 +1,4 @@
-"""One session id: the conversation that answers to it, whatever its source, and writing to it.
+"""One session: finds the conversation with its id in any source, indexes it and writes to it.
 
 Only the session's worker calls these methods, one at a time, and they all block. `lookup` only
 reads what the index knows. `update_index` is the one step that compares the index with the disk.
@@ -96,7 +96,7 @@ class Session:
         return log
 
     def prepare_append(self) -> Log:
-        """Open the log for writing, and return it with every answered event indexed."""
+        """Open the log for writing, and return it with every acknowledged event indexed."""
         self.appender.write_pending()
         log = self.require(self._index_own_writes())
         self.appender.start_writing(log)
@@ -120,7 +120,7 @@ class Session:
         self.appender.report_loss()
 
     def flush_quietly(self) -> None:
-        """Leave a failure for the next append or flush to report."""
+        """Flush, leaving any failure for the next append or flush to report."""
         with contextlib.suppress(OSError, errors.SessionLocked):
             self.appender.flush()
 
@@ -194,7 +194,7 @@ class Session:
         return None
 
     def _caught_up(self, record: Record, log: Log | None) -> Log | None:
-        """Index what the conversation has gained. None if it is no longer at its address."""
+        """Index what the conversation has gained. Return None if it is no longer at its address."""
         stamp = record.root.source.stamp(record.address)
         if stamp is None or record.epoch != self._catalog.index.epoch:
             return None

@@ -84,7 +84,7 @@ class Worker:
 
     @property
     def is_ahead_of_index(self) -> bool:
-        """Whether there may be answered events that the catalog does not show yet."""
+        """Return whether there may be acknowledged events that the catalog does not show yet."""
         if self._was_ahead_of_index is not None:
             return self._was_ahead_of_index
         return self._appender.has_unflushed or self._appender.unindexed_bytes > 0
@@ -136,7 +136,7 @@ class Worker:
         return answer
 
     async def flush(self) -> int:
-        """For jobs: `Session.flush`, which needs no thread of its own either. The next seq."""
+        """Flush from within a job, without a thread if possible, and return the next seq."""
         await self._flush_writer(takes_appends=False)
         writer = self._appender.writer
         if writer is not None and not writer.file_has_changed():
@@ -149,7 +149,10 @@ class Worker:
         return await self.blocking(flush, writes=True)
 
     async def blocking(self, work: Callable[[Session], T], *, writes: bool = False) -> T:
-        """For jobs: run blocking code on the session, in a thread. `writes` picks its lane."""
+        """Run blocking code on the session in a thread, from within a job.
+
+        `writes` picks its lane.
+        """
         return await self._in_thread(partial(self.session.perform, work), writes=writes)
 
     def has_room(self) -> bool:
@@ -193,7 +196,7 @@ class Worker:
         self._note_use()
 
     def _next_task(self) -> tuple[float, Job | None]:
-        """When it is due, and what it is. None is for retiring."""
+        """Return when the next background task is due, and the task. None means retiring."""
         appender, writer = self._appender, self._appender.writer
         if writer and writer.oldest and self._pool.shared.wal.is_overdue(writer.oldest):
             return -math.inf, Worker._settle
@@ -208,7 +211,7 @@ class Worker:
         return math.inf if appender.loss else self._used_at + _IDLE_SECONDS * self.lingers, None
 
     def _may_sync_on_loop(self) -> bool:
-        """Tell whether a sync without a thread would hold up no other session, and not for long."""
+        """Return whether a sync on the event loop would be quick and delay no other session."""
         is_alone = len(self._pool) == 1 and self._sleep is not None
         return is_alone and self._pool.shared.wal.can_sync_quickly()
 
@@ -233,7 +236,7 @@ class Worker:
             await self.blocking(Session.flush_quietly, writes=True)
 
     async def _flush_writer(self, *, takes_appends: bool) -> None:
-        """A failure leaves the session STRANDED."""
+        """Flush the writer, if any. A failure leaves the session STRANDED."""
         writer = self._appender.writer
         if writer is not None and (newest := writer.newest):
             self._is_waiting = takes_appends

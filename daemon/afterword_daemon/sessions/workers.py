@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Workers:
-    """`run_all` owns the workers. `close` lets each finish its queue and settle, which ends it."""
+    """The pool of workers. `run_all` runs them until `close` has let each finish and settle."""
 
     def __init__(self, shared: Shared, flush_seconds: float) -> None:
         self.shared = shared
@@ -40,7 +40,7 @@ class Workers:
             await self._retired.until(lambda: self.closing)
 
     def wake_for_new_segment(self) -> None:
-        """Those that sleep may be keeping the old one too."""
+        """Wake the workers once per new segment, since idle ones may still need the old segment."""
         if self._segment_number != self.shared.wal.segment_number:
             self._segment_number = self.shared.wal.segment_number
             for worker in self.running.values():
@@ -51,7 +51,7 @@ class Workers:
         return worker is not None and worker.is_slow
 
     def ahead_of_index(self) -> list[str]:
-        """The sessions with answered events that the catalog does not show yet."""
+        """Return the sessions with acknowledged events that the catalog does not show yet."""
         return [each for each, worker in self.running.items() if worker.is_ahead_of_index]
 
     async def in_turn(
@@ -86,7 +86,7 @@ class Workers:
         writes: bool = False,
         background: bool = False,
     ) -> T:
-        """`in_turn`, for blocking code."""
+        """Queue blocking work in a session's worker, and wait for its result. See `in_turn`."""
         return await self.in_turn(
             session_id, lambda worker: worker.blocking(work, writes=writes), background=background
         )

@@ -3,7 +3,7 @@
 A message is written again when it changes. A snapshot of all messages follows a resume, a rewind
 or a compression, and gives some of them new ids. So history comes from the messages' own lines, and
 a snapshot adds only its summary, unless it is all there is. Newer releases write the copies as
-lines of their own, and then a patch that removes the originals. Those copies are passed over.
+lines of their own, and then a patch that removes the originals. Those copies are skipped.
 """
 
 import codecs
@@ -119,7 +119,8 @@ def _user(message: Json) -> list[Part]:
     if hint := _STEERING.match(content.text_of(blocks)):
         return _INJECTIONS.parse_message(message["id"], [content.text(hint[1])])
     if any("functionResponse" in part for part in content.objects_in(message.get("content"))):
-        # The files that a tool read lie beside its response. The call's result has them too.
+        # The files that a tool read are stored next to its response. The call's result has them
+        # too.
         return []
     shown = content.blocks_of(message.get("displayContent"))
     # An automatic "Please continue." has the display content of the prompt before it.

@@ -20,7 +20,7 @@ from afterword_schemas.sessions import Event, Header
 
 
 class Listing(NamedTuple):
-    """What lies directly in one folder."""
+    """The direct contents of one folder."""
 
     conversations: Mapping[str, Stamp]
     """By address."""
@@ -76,7 +76,7 @@ class Moved(Exception):
 
 
 class Stray(Exception):
-    """A file looks like a conversation, but answers to no session where it lies."""
+    """A file looks like a conversation, but is not in the folder that its header names."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)

@@ -94,7 +94,7 @@ class Codex(Host):
 
 
 def _read_whether_failed(transcript: str, call_id: str) -> bool | None:
-    """Look up a command's exit code at the end of a transcript. None if it is not there."""
+    """Look up a command's exit code at the end of a transcript. Return None if it is not there."""
     with open(transcript, "rb") as file:
         file.seek(max(0, os.path.getsize(transcript) - _TAIL_BYTES))
         tail = file.read()

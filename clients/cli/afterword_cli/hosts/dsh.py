@@ -58,7 +58,7 @@ class Dsh(Host):
         return transcript_name.startswith("session.")
 
     def _has_bridge(self) -> bool:
-        """Tell whether every profile finds the bridge, in its own folder or in the one above."""
+        """Return whether every profile finds the bridge, in its own folder or in the one above."""
         from pathlib import Path
 
         shared, package = Path(self.folder(), "profiles"), Path("node_modules", _BRIDGE)

@@ -80,7 +80,10 @@ class Host:
         return (self.session_variable and os.environ.get(self.session_variable)) or None
 
     def sent(self, payload: Json, transcript_name: str) -> bool:
-        """Tell whether a hook's input is this host's. It is asked when there is no `--host`."""
+        """Return whether a hook's input comes from this host.
+
+        It is used when there is no `--host`.
+        """
         return False
 
     def request(self, payload: Json) -> tuple[str, Json] | None:
@@ -120,7 +123,7 @@ class Host:
         return method, params
 
     def takes_context(self, method: str, payload: Json) -> bool:
-        """Tell whether the model would get context from this event. If not, none is used up."""
+        """Return whether the model would get context from this event. If not, none is consumed."""
         if method in (TOOL, STOP) or payload.get("no_context"):
             return False
         if method == PROMPT and _has_no_transcript(payload):
@@ -178,7 +181,7 @@ class Host:
 
 
 def _has_no_transcript(payload: Json) -> bool:
-    """Tell whether this is `codex exec --ephemeral`, or a host's own request, as for a title."""
+    """Return whether this is `codex exec --ephemeral`, or a host's own request, as for a title."""
     return payload.get("transcript_path", "") is None
 
 

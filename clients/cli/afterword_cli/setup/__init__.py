@@ -1,1 +1,1 @@
-"""Putting the parts that a host names into its files, checking them, and taking them out again."""
+"""Installs a host's parts in its files, checks them, and uninstalls them."""

@@ -1,4 +1,4 @@
-"""Whether each host is wired up as `setup` would do it. This only reads."""
+"""Checks whether each host is configured as `setup` would do it. This only reads."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Attaching a host's history for `setup`. Each function returns what to tell the user."""
+"""Attaches a host's history for `setup`. Each function returns what to tell the user."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from afterword_schemas.daemon import AttachParams
 
 
 def attach(client: Client, host: Host, receipt: Receipt) -> str:
-    """Also one that is still empty, so that the agent's very first conversation is read."""
+    """Attach the history, even if empty, so that the agent's very first conversation is read."""
     before = client.info().attached
     receipt.make_folder(Path(host.history()))
     params = AttachParams(real(host.history()), "progress", host.agent)
@@ -25,7 +25,7 @@ def attach(client: Client, host: Host, receipt: Receipt) -> str:
 
 
 def detach(client: Client, host: Host, receipt: Receipt) -> str | None:
-    """A history that the user attached themselves stays."""
+    """Detach the history, unless the user had attached it themselves."""
     if (path := receipt.attached.get(host.name)) is None:
         return None
     client.detach(path)

@@ -1,4 +1,4 @@
-"""Applying parts to the files on disk, and remembering what had to be made for them.
+"""Applies parts to the files on disk, and records what had to be created for them.
 
 Every edit is worked out before any file is written, so a file that cannot be parsed stops a
 host's set-up with nothing changed. If a write fails, the files written before it are put back.
@@ -100,7 +100,7 @@ class ConfigFile:
                 )
 
     def has_changed(self) -> bool:
-        """Tell whether another program has written the file since it was read."""
+        """Return whether another program has written the file since it was read."""
         return self._read_bytes() != self._stored
 
     def write(self, receipt: Receipt, *, ours: bool) -> None:
@@ -222,5 +222,5 @@ class _Edits:
         return []
 
     def is_stale(self) -> bool:
-        """Tell whether another program has changed any of the files since they were read."""
+        """Return whether another program has changed any of the files since they were read."""
         return self._found_a_change or any(e.file.has_changed() for e in self._files.values())

@@ -81,7 +81,10 @@ def launchd(wanted: Wanted) -> Service:
 
 
 def windows(wanted: Wanted) -> Service:
-    """A task for one user's logon, which unlike `schtasks /SC ONLOGON` needs no administrator."""
+    """Define a logon task for one user.
+
+    Unlike `schtasks /SC ONLOGON`, it needs no administrator.
+    """
     user = "\\".join(filter(None, map(wanted.environ.get, ("USERDOMAIN", "USERNAME"))))
     # pythonw.exe opens no window, and a detached daemon keeps a log.
     program = ntpath.join(ntpath.dirname(wanted.python), "pythonw.exe")

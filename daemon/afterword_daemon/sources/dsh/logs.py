@@ -85,7 +85,10 @@ class _Logs(Source):
         return reading.lines_at(address, spans, deltas=deltas)
 
     def _make_durable(self, address: str, fd: int, *, is_new: bool) -> None:
-        """Bytes that outlived a killed writer may not be on disk, yet what is read must be."""
+        """Sync the file.
+
+        A killed writer's bytes may not be on disk, but what is indexed must be.
+        """
         # A read-only file system may refuse, and has nothing to sync.
         with contextlib.suppress(OSError):
             disk.sync(fd)
@@ -170,7 +173,7 @@ def kept_folder(root: str, agent: str, session_id: str) -> str:
 
 
 def kept_folders(root: str, session_id: str) -> list[str]:
-    """Those that exist for this id, whichever agent it came from."""
+    """Return the kept folders that exist for this id, whichever agent it came from."""
     agents = [os.path.basename(path) for path in subfolders(root)]
     folders = [kept_folder(root, agent, session_id) for agent in agents]
     if branch := _BRANCH.fullmatch(session_id):

@@ -1,4 +1,4 @@
-"""Feedback that DSH and its plugin wrote, as changes for the feedback store to take in. No I/O."""
+"""Feedback that DSH and its plugin wrote, as changes for the feedback store to import. No I/O."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -47,7 +47,10 @@ class Consumed(NamedTuple):
 
 
 class SidecarRow(NamedTuple):
-    """All the messages that the sidecar rates. One that has left it was deleted by `time`."""
+    """All the messages that the sidecar rates.
+
+    A rating that is not among them was deleted by `time`.
+    """
 
     message_ids: frozenset[str]
     time: int
@@ -67,7 +70,7 @@ class SideFeedback:
 
 
 def read_item(value: Any) -> Item:
-    """One of DSH's items. Raises `ValueError`."""
+    """Parse one of DSH's rating items. Raises `ValueError`."""
     if isinstance(value, dict):
         value = {**value, "category": read_category(value.get("category"))}
     item = msgspec.convert(value, Item)
@@ -78,7 +81,7 @@ def read_item(value: Any) -> Item:
 
 
 def read_category(value: Any) -> Any:
-    """A category that only a later DSH knows is `other`, rather than a reason to lose a rating."""
+    """Parse a category. One that only a later DSH knows becomes `other`, so the rating is kept."""
     if not isinstance(value, str):
         return None
     return value if value in CATEGORY_LABELS else "other"

@@ -37,7 +37,7 @@ class _Row(msgspec.Struct, rename="camel"):
 
 
 def parse(content: bytes, path: str) -> tuple[dict[str, list[FeedbackChange]], list[Problem]]:
-    """Each session's changes in the file's order, and the lines that were skipped."""
+    """Return each session's changes in the file's order, and the lines that were skipped."""
     sessions: dict[str, list[FeedbackChange]] = {}
     problems: list[Problem] = []
     for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).split(b"\n"), 1):
@@ -76,7 +76,7 @@ def _change(row: _Row, value: dict[str, Any], path: str) -> FeedbackChange:
 
 
 def _milliseconds(ts: int | float | str) -> int:
-    """Unix milliseconds, or ISO 8601. A time without a zone is local, as in JavaScript."""
+    """Parse Unix milliseconds or ISO 8601. A time without a zone is local, as in JavaScript."""
     if isinstance(ts, str):
         ts = int(ts) if ts.isdigit() else datetime.datetime.fromisoformat(ts).timestamp() * 1000
     if not 0 <= ts <= MAX_SAFE_INTEGER:

@@ -1,6 +1,6 @@
 """Reads one log in DSH's format: onward from a checkpoint, and back at a locator.
 
-No read costs more as the log grows, unless it returns more. A locator is a place in the file.
+A read's cost depends on its result, not on the log's size. A locator is a place in the file.
 But zstd cannot seek within a frame, and DSH upgrades a log into a single one, so deep inside a
 frame a locator is instead a small compressed copy of the lines themselves.
 """
@@ -50,7 +50,7 @@ _decode_checkpoint = msgspec.msgpack.Decoder(Checkpoint).decode
 
 
 def end_of_frames(checkpoint: bytes) -> int:
-    """The offset after the last whole frame that was read."""
+    """Return the offset after the last whole frame that was read."""
     return _decode_checkpoint(checkpoint).resume.offset
 
 
@@ -204,7 +204,7 @@ class _Lines:
 
     @property
     def are_spent(self) -> bool:
-        """Whether what was decompressed has all been given, so that a seek wastes nothing."""
+        """Return whether all decompressed text has been consumed, so that a seek wastes nothing."""
         return self._at >= len(self._text)
 
     def seek(self, locator: bytes) -> None:

@@ -38,7 +38,7 @@ class _File(Generic[T]):
         self.problems: list[Problem] = []
 
     def refresh(self) -> set[str]:
-        """The sessions whose rows changed."""
+        """Parse the file again if it has changed, and return the sessions whose rows changed."""
         rows: dict[str, T] = {}
         problems: list[Problem] = []
         stamp = None
@@ -67,7 +67,7 @@ class _File(Generic[T]):
 
 
 class SideFiles:
-    """Thread-safe."""
+    """The sidecar and the plugin's journal of one DSH home. Thread-safe."""
 
     def __init__(self, home: str) -> None:
         self._home = home
@@ -78,7 +78,7 @@ class SideFiles:
         self._changed: set[str] = set()
 
     def marks(self, *, only_changed: bool) -> dict[str, str]:
-        """The mark of each session with side feedback, or of those changed since last asked."""
+        """Return the mark of each session with side feedback, or of those changed since last asked."""
         with self._lock:
             self._refresh()
             # A sweep leaves the changes, since the query that needs them does not wait for it.

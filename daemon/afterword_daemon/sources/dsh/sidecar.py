@@ -18,7 +18,7 @@ PATH = "storages/message_feedback.json"
 
 
 def parse(content: bytes, path: str) -> tuple[dict[str, Any], list[Problem]]:
-    """Each session's row, not yet checked."""
+    """Return each session's unchecked row, and any problems."""
     try:
         rows = codec.decode(content.removeprefix(codecs.BOM_UTF8))["tables"].get("sessions", {})
         return dict(rows.items()), []
@@ -32,7 +32,7 @@ def parse(content: bytes, path: str) -> tuple[dict[str, Any], list[Problem]]:
 def changes(
     row: Any, header: Header, path: str, mtime: int
 ) -> tuple[list[FeedbackChange], list[Problem]]:
-    """A row counts only for the session whose `createdAt` and, in v0, `cwd` it names."""
+    """Return a row's changes, if it names this session's `createdAt` and, in v0, its `cwd`."""
     if not (
         isinstance(row, dict)
         and isinstance(row.get("session"), dict)

@@ -30,14 +30,14 @@ _TRANSIENT_ERRORS = (
 )
 _BUSY_SECONDS, _PAUSE_SECONDS = 3, 0.01
 _GUESSED_PART_BYTES = 1000
-# A commit shows a moment after the write that the kernel tells of, and no notice follows.
+# A commit shows a moment after the write that the kernel reports, and no notice follows.
 _COMMIT_SECONDS = 0.02
 # Until a file is this old, it may change again without its size or time showing that.
 _SETTLED_SECONDS = 2.0
 
 
 class _InUse(OSError):
-    """OpenCode opened, closed or changed the file during a read. Another read will do."""
+    """OpenCode opened, closed or changed the file during a read. The read can be retried."""
 
 
 def database_stamp(path: str) -> tuple[Stamp | None, Stamp | None]:
@@ -101,7 +101,7 @@ def _authorize(action: int, table: str | None, *_: str | None) -> int:
 
 
 class Stamps:
-    """Tells which sessions may have changed, without reading them. Thread-safe."""
+    """Detects which sessions may have changed, without reading them. Thread-safe."""
 
     def __init__(self) -> None:
         self._settled: dict[str, tuple[object, dict[str, Stamp]]] = {}

@@ -1,6 +1,6 @@
 """A source whose conversations are files of JSON lines. An address is a file's path.
 
-Credentials lie beside transcripts, so a file is opened only if its name and place are a
+Credentials are stored next to transcripts, so a file is opened only if its name and place are a
 transcript's, or if the user named it.
 """
 
@@ -58,7 +58,7 @@ def new_header(
 
 
 class FileSource(Source):
-    """An agent's subclass says where its transcripts lie, and how they are parsed."""
+    """An agent's subclass says where its transcripts are, and how they are parsed."""
 
     suffixes: tuple[str, ...] = (".jsonl",)
 
@@ -71,7 +71,7 @@ class FileSource(Source):
         raise NotImplementedError
 
     def may_hold_transcripts(self, below_root: list[str]) -> bool:
-        """Return whether transcripts may lie in or below the folder at this path from the root."""
+        """Return whether transcripts may be in or below the folder at this path from the root."""
         raise NotImplementedError
 
     def header_from(self, address: str, records: Iterator[Json]) -> Header | None:

@@ -127,7 +127,7 @@ def _read_long_line(file: BinaryIO, path: str, offset: int) -> bytes:
 def _salvage(
     line: bytes, parse: Callable[[bytes], T], error: ValueError
 ) -> Iterator[tuple[bytes, T | ValueError | None]]:
-    """Split a line that cannot be parsed into its whole records and what lies between them."""
+    """Split a line that cannot be parsed into its whole records and what is between them."""
     is_ended = line.endswith(b"\n")
     done = 0
     for start, stop in _record_spans(line, is_ended):
@@ -159,7 +159,7 @@ def _record_spans(line: bytes, is_ended: bool) -> list[tuple[int, int]]:
 
 
 def _object_spans(data: bytes, tokens: re.Pattern[bytes], opening: bytes) -> list[tuple[int, int]]:
-    """Return where each balanced pair of braces lies, of those that open `data` back to back."""
+    """Return the spans of the consecutive balanced pairs of braces that `data` starts with."""
     spans: list[tuple[int, int]] = []
     start = done = depth = 0
     for token in tokens.finditer(data):

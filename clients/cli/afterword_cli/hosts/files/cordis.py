@@ -79,12 +79,12 @@ def _field(node: yaml.Node, name: str) -> yaml.Node | None:
 
 
 def _end_of(node: yaml.Node) -> int:
-    """A block's own end lies past the comments that follow it, which are not ours."""
+    """Return where a node's content ends. A block's own end includes the comments after it."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
     return int(node.end_mark.index)
 
 
 def _lines(text: str, start: int, end: int) -> tuple[int, int]:
-    """The span, widened to whole lines."""
+    """Widen a span to whole lines."""
     return text.rfind("\n", 0, start) + 1, text.find("\n", end) + 1 or len(text)

@@ -1,4 +1,4 @@
-"""The command in a hook's entry, and bringing it up to date without losing the user's edits."""
+"""The command in a hook's entry, and how to update it without losing the user's edits."""
 
 import re
 import shlex
@@ -67,7 +67,7 @@ class HookCommand(NamedTuple):
 
 
 def has_additions(entry: Json) -> bool:
-    """Tell whether the user has written something before or after our command."""
+    """Return whether the user has written something before or after our command."""
     before, _, after = _without_fallback(entry)
     return bool((before + after).strip())
 

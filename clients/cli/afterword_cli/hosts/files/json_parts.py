@@ -113,7 +113,7 @@ def _without_entry(text: str, path: JsonPath) -> str:
 
 
 class JsonServer(Part):
-    """What the user has added to the entry, such as `env`, stays when it is brought up to date."""
+    """The MCP server's entry. The user's additions, such as `env`, survive an update."""
 
     _KEYS = ("mcpServers",)
     _PATH = (*_KEYS, "afterword")

@@ -1,4 +1,4 @@
-"""Editing JSON that a person keeps: only the member in question changes, and comments stay.
+"""Edits JSON that a person maintains: only the member in question changes, and comments stay.
 
 A path is a list of keys and indexes. What `insert` adds, `delete` takes out to the byte.
 """
@@ -22,7 +22,7 @@ _COMMENTS = Query(_JSON, "(comment) @comment")
 
 @functools.lru_cache(maxsize=2)
 def load(text: str) -> Any:
-    """The value is shared, and must not be changed. A host's file can have megabytes."""
+    """Parse JSON with comments. The result is cached, so do not change it."""
     source = bytearray(text.encode())
     for comment in QueryCursor(_COMMENTS).captures(_tree(bytes(source))).get("comment", []):
         # Blanks in its place keep the line numbers of an error true.
@@ -35,7 +35,7 @@ def load(text: str) -> Any:
 
 
 def insert(text: str, path: JsonPath, value: Any) -> str:
-    """As the last member of the object or array that the path's last step leads into."""
+    """Insert a value as the last member of the object or array at `path[:-1]`."""
     source = text.encode()
     container = _value_at(source, path[:-1])
     members, last_token = _members(container), container.children[-2]

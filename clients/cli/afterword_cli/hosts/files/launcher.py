@@ -1,4 +1,4 @@
-"""The commands that a host is given to run, and how to know them again in its files."""
+"""The commands that a host is given to run, and how to recognise them in its files."""
 
 import os
 import re
@@ -23,7 +23,7 @@ _POSIX_WORD = re.compile(r"""(?!\d[<>])(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s;&|<
 
 
 class Launcher(NamedTuple):
-    """Absolute paths, since a host gives its hooks neither our `PATH` nor our environment."""
+    """Builds commands with absolute paths, since a host's hooks do not get our environment."""
 
     program: list[str]
     home: str
@@ -100,12 +100,12 @@ def our_command(entry: Any, name: str) -> list[str] | None:
 
 
 def is_from_older_release(words: list[str]) -> bool:
-    """Tell whether `setup` of release 0.2.0 wrote this command."""
+    """Return whether `setup` of release 0.2.0 wrote this command."""
     return "--host" in words and words[1:4] not in (_AS_MODULE, _AS_CODE)
 
 
 def is_by_hand(words: list[str] | None) -> bool:
-    """Tell whether a person wrote this command of ours, since `setup` always names the host."""
+    """Return whether a person wrote this command of ours, since `setup` always names the host."""
     return bool(words) and "--host" not in (words or ())
 
 

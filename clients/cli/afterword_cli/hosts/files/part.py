@@ -15,7 +15,7 @@ class Uneditable(Exception):
 
 
 class Part(ABC):
-    """A file that is not there has the empty text."""
+    """An edit to one file. A missing file has the empty text."""
 
     def __init__(self, title: str, path: str) -> None:
         self.title = title

@@ -1,4 +1,4 @@
-"""Reading one of a host's own settings."""
+"""Reads one of a host's own settings."""
 
 import tomllib
 from pathlib import Path

@@ -15,7 +15,7 @@ _LAST_NEWLINE = "newline"
 
 
 class TomlServer(Part):
-    """What the user has added to the entry, such as `env`, stays when it is brought up to date."""
+    """The MCP server's entry. The user's additions, such as `env`, survive an update."""
 
     def __init__(self, path: str, words: list[str]) -> None:
         super().__init__("The MCP server", path)
@@ -71,7 +71,7 @@ class TomlServer(Part):
 
 
 def _parsed(text: str) -> tuple[tomlkit.TOMLDocument, Any]:
-    """The document, and its servers."""
+    """Parse the file, and return the document and its servers."""
     try:
         document = tomlkit.parse(text)
     except TOMLKitError as error:
