@@ -138,6 +138,18 @@ class RatingChange(Result):
     warning: str | None = None
 
 
+class Answer(Result):
+    """`text` is how the answer starts. For an answer without text, it names the tool calls."""
+
+    message_id: str
+    time: int
+    text: str
+
+
+class LatestAnswer(Result):
+    answer: Answer | None = None
+
+
 class Command(Result):
     name: str
     description: str

@@ -203,6 +203,12 @@ FEEDBACK_RATE = Method(
     f.RatingChange,
     "Rate an answer, or the latest turn. A note or category that is left out keeps its value.",
 )
+FEEDBACK_LATEST_ANSWER = Method(
+    "feedback.latestAnswer",
+    s.SessionParams,
+    f.LatestAnswer,
+    "The answer that `feedback.rate` would rate without a `messageId`, if there is one.",
+)
 FEEDBACK_UNDO = Method(
     "feedback.undo",
     f.UndoParams,

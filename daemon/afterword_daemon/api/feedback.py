@@ -8,12 +8,14 @@ from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.common.pacing import in_thread
 from afterword_daemon.feedback import queries, rating_history, ratings
 from afterword_daemon.feedback.remarks import COMMANDS
+from afterword_daemon.feedback.session_feedback import Excerpt
 from afterword_daemon.index.catalog import PAGE_BYTES
 from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import feedback as f
 from afterword_schemas.base import Params
 from afterword_schemas.errors import AfterwordError, TargetNotFound
+from afterword_schemas.sessions import SessionParams
 
 routes = Routes[App]()
 
@@ -57,6 +59,15 @@ def rate_in_session(
     change = ratings.rate(app.store, log, params, limit, add_to_note=add_to_note)
     change.warning = app.sync.after_feedback(session)
     return change
+
+
+@routes.job(methods.FEEDBACK_LATEST_ANSWER)
+def latest_answer(app: App, session: Session, params: SessionParams) -> f.LatestAnswer:
+    log = app.sync.read(session)
+    if (target := ratings.latest_answer(log)) is None:
+        return f.LatestAnswer()
+    (event,) = log.events_at([target.seq])
+    return f.LatestAnswer(f.Answer(target.message["id"], event.time, Excerpt.of(target).answer))
 
 
 @routes.task(methods.FEEDBACK_UNDO)
