@@ -2,22 +2,30 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
+from tests.page import sample
 from tests.support import agents, needs
 from tests.support.daemons import AFTERWORD
-from tests.support.logs import answer, delta, turn
+from tests.support.logs import answer, delta, question, turn
 from tests.support.wire import PATIENCE, eventually
 
 # Reads one Lua expression a line from stdin, and writes its value as JSON.
 DRIVER = """
-said = {}
+said, replies = {}, {}
 vim.notify = function(text) table.insert(said, text) end
 vim.ui.select = function(choices, options, chosen)
   offered = vim.tbl_map(options.format_item, choices)
-  chosen(choices[#choices])
+  table.insert(said, options.prompt)
+  local wanted = table.remove(replies, 1)
+  for index, label in ipairs(offered) do
+    if wanted and vim.startswith(label, wanted) then return chosen(choices[index]) end
+  end
+  chosen(not wanted and choices[#choices] or nil)
 end
+vim.ui.input = function(_, typed) typed(table.remove(replies, 1)) end
 function verdicts()
   local found, space = {}, vim.api.nvim_get_namespaces()["afterword-ratings"]
   for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, space, 0, -1, { details = true })) do
@@ -49,6 +57,10 @@ class Neovim:
 
     def command(self, line):
         self.lua(f"vim.cmd([==[{line}]==])")
+
+    def will_reply(self, *replies):
+        """Queue what to type or choose at the next prompts."""
+        self.lua(f"vim.list_extend(replies, vim.fn.json_decode([==[{json.dumps(replies)}]==]))")
 
     def text(self):
         return self.lua("vim.fn.getline(1, '$')")
@@ -149,13 +161,13 @@ def test_mistakes_are_explained(nvim, rpc, tmp_path):
     nvim.command("AfterwordRate up")
     nvim.shows("answer 1  👍")
     nvim.command("AfterwordNote " + "x" * 3000 + "é" * 3000)
-    nvim.says("The note is too long. Not saved: xxx")
+    nvim.says("Shorten it. Not saved: xxx")
     nvim.command("normal gg")
     nvim.command("AfterwordRate up")
     nvim.says("Put the cursor on an answer")
 
 
-def test_changes_are_taken_back_one_by_one_unless_changed_elsewhere(opened, rpc):
+def test_changes_are_taken_back_one_by_one_whoever_made_them(opened, rpc):
     nvim = opened
     rpc.rate("s", "a2", note="wrong", better="4")
     nvim.shows("answer 1  👍|answer 2  👎 wrong")
@@ -168,14 +180,74 @@ def test_changes_are_taken_back_one_by_one_unless_changed_elsewhere(opened, rpc)
         nvim.command("AfterwordUndo")
         nvim.shows(f"answer 1  👍|answer 2  {verdict}")
     assert rpc.ratings("s")[1]["better"] == "4"
+    rpc.rate("older", "a1", note="in another session")
+    for verdicts in ("answer 1  👍", ""):
+        nvim.command("AfterwordUndo")
+        nvim.shows(verdicts)
+    nvim.says("“answer 1” is unrated again. It was 👍")
     nvim.command("AfterwordUndo")
     nvim.says("There is no change to take back.")
-    nvim.command("AfterwordRate up")
-    nvim.shows("answer 1  👍|answer 2  👍")
-    rpc.rate("s", "a2", note="theirs")
-    nvim.command("AfterwordUndo")
-    nvim.says("changed elsewhere since, so it stays")
-    nvim.shows("answer 1  👍|answer 2  👎 theirs")
+    assert len(rpc.ratings("older")) == 1
+
+
+def test_going_back_to_a_thumb_restores_its_reasons(opened):
+    for line in ("Rate down other", "Note wrong", "Rate down", "Rate up"):
+        opened.command(f"Afterword{line}")
+    opened.shows("answer 1  👍|answer 2  👍")
+    opened.command("AfterwordRate down")
+    opened.shows("answer 1  👍|answer 2  👎 [other] wrong")
+
+
+def test_from_another_buffer_an_interrupted_turn_is_rated(opened, rpc):
+    assert rpc.call("feedback.latestAnswer", sessionId="s")["answer"]["messageId"] == "a2"
+    call = answer([sample.call("c", "bash", command="ls")], "interrupted")
+    rpc.append("s", sample.turn_of(3, question("List them", "q3"), call))
+    opened.command("new")
+    opened.command("AfterwordRate down")
+    opened.command("AfterwordNote not that")
+    eventually(lambda: rpc.ratings("s")[-1].get("note") == "not that")
+    assert [item["messageId"] for item in rpc.ratings("s")] == ["a1", "interrupted"]
+    rpc.create("empty")
+    assert rpc.call("feedback.latestAnswer", sessionId="empty") == {}
+
+
+def test_a_lesson_is_added_with_a_check_and_listed_with_its_results(nvim, rpc, user_home, tmp_path):
+    claude = agents.ClaudeCode(user_home, cwd=str(tmp_path))
+    claude.ask("Add the date library")
+    sample.run_tool(claude, "Bash", command="npm install dayjs")
+    rpc.call("daemon.attach", path=str(claude.folder))
+    rpc.call("lesson.add", text="Not for this project.", cwd="/elsewhere")
+    nvim.command("AfterwordLessons")
+    eventually(lambda: nvim.text() == ["No lessons yet. :AfterwordAddLesson adds one."])
+    nvim.will_reply("Runs", "npm install", "Block")
+    nvim.command("AfterwordAddLesson Use pnpm.")
+    nvim.says("It matches 1 past call, in 1 of 1 session.")
+    nvim.says("The check is saved.")
+    claude.clock = int(time.time() * 1000)
+    assert sample.run_checked(rpc, claude, "Bash", command="npm install left-pad")
+    eventually(lambda: rpc.call("lesson.list")["lessons"][1]["results"]["stopped"])
+    nvim.command("edit")
+    figures = (
+        "1 call before, in 1 of 1 session · 1 since, in 1 of 1 session · 1 stopped · 0 retried"
+    )
+    listed = ["Use pnpm.", "  This project · Runs: npm install · block", f"  {figures}", ""]
+    eventually(lambda: nvim.text() == listed)
+
+
+def test_a_lessons_text_stays_text_and_outlives_a_bad_check(nvim, rpc):
+    text = '别用 "a|b" %s <CR> --command x \\n vim: set tw=7:'
+    nvim.will_reply("Adds text", "(")
+    nvim.command(f"AfterwordAddLesson! {text}")
+    nvim.says("Afterword: ")
+    nvim.command("AfterwordLessons")
+    eventually(lambda: nvim.text() == [text, "  All projects · not checked", ""])
+    nvim.will_reply("Leave dist alone.", "Edits files", "dist/**", "Remind")
+    nvim.command("AfterwordAddLesson")
+    eventually(lambda: "  This project · Edits files: dist/** · remind" in nvim.text())
+    nvim.command("AfterwordAddLesson " + "long " * 200)
+    nvim.says("Not saved: long long")
+    stored = rpc.call("lesson.list")["lessons"]
+    assert [lesson["text"] for lesson in stored] == [text, "Leave dist alone."]
 
 
 def test_another_agents_conversation_is_followed_through_a_rewind(nvim, rpc, user_home, tmp_path):

@@ -1,6 +1,6 @@
 local function command(name, action, options)
   vim.api.nvim_create_user_command(name, function(given)
-    require("afterword")[action](vim.trim(given.args))
+    require("afterword")[action](vim.trim(given.args), given.bang)
   end, options)
 end
 
@@ -21,5 +21,11 @@ command("AfterwordRate", "rate", {
   desc = "Rate the answer at the cursor: up, down or clear, then a category if you like",
 })
 command("AfterwordNote", "annotate", { nargs = "?", desc = "Set the note of that answer's rating" })
-command("AfterwordUndo", "undo", { desc = "Take back the last change to a rating" })
+command("AfterwordUndo", "undo", { desc = "Take back the session's last change to a rating" })
 command("AfterwordRemark", "remark", { nargs = "?", desc = "Leave a remark on the session" })
+command("AfterwordLessons", "lessons", { desc = "List this project's lessons and their results" })
+command("AfterwordAddLesson", "add_lesson", {
+  nargs = "?",
+  bang = true,
+  desc = "Add a lesson for this project, or with ! for all projects",
+})

@@ -33,13 +33,10 @@ local function pick(prompt, choices)
     local day = os.date("%Y-%m-%d %H:%M", math.floor(choice.time / 1000))
     return one_line(day .. " " .. (choice.agent or "afterword") .. ": " .. choice.text)
   end
-  vim.ui.select(choices, { prompt = prompt, format_item = label }, function(choice)
-    if choice then
-      rpc.in_turn(function()
-        following.show(rpc.call("session.get", { sessionId = choice.id }), choice.seq)
-      end)
-    end
-  end)
+  local function open(choice)
+    following.show(rpc.call("session.get", { sessionId = choice.id }), choice.seq)
+  end
+  vim.ui.select(choices, { prompt = prompt, format_item = label }, rpc.on_answer(open))
 end
 
 function M.open(prefix)

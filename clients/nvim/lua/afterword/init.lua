@@ -2,6 +2,7 @@
 
 local finding = require("afterword.finding")
 local following = require("afterword.following")
+local lessons = require("afterword.lessons")
 local rating = require("afterword.rating")
 local rpc = require("afterword.rpc")
 
@@ -32,13 +33,7 @@ local function with_text(text, prompt, use)
   if text and text ~= "" then
     return use(text)
   end
-  vim.ui.input(prompt, function(answer)
-    if answer then
-      rpc.in_turn(function()
-        use(answer)
-      end)
-    end
-  end)
+  vim.ui.input(prompt, rpc.on_answer(use))
 end
 
 function M.open(session_id)
@@ -66,25 +61,21 @@ function M.rate(words)
     elseif category ~= "" and not vim.tbl_contains(M.categories, category) then
       error("The categories are " .. table.concat(M.categories, ", ") .. ".", 0)
     end
-    local shown = following.current()
-    local id = shown:chosen_answer()
-    local seen = shown.items[id] or {}
-    -- A reason for one thumb never moves to the other.
-    local value = seen.rating == thumb and vim.deepcopy(seen) or { rating = thumb }
-    value.category = category ~= "" and category or value.category
-    rating.change(shown.id, id, seen, thumb and value or {})
+    local target = rating.target()
+    if thumb then
+      rating.rate(target, { rating = thumb, category = category ~= "" and category or nil })
+    else
+      rating.clear(target)
+    end
   end)
 end
 
 function M.annotate(text)
   rpc.in_turn(function()
-    local shown = following.current()
-    local id = shown:chosen_answer()
-    local seen = shown.items[id] or error("Rate the answer first, with :AfterwordRate.", 0)
+    local target = rating.target()
+    local seen = target.seen or error("Rate the answer first, with :AfterwordRate.", 0)
     with_text(text, { prompt = "Note: ", default = seen.note }, function(note)
-      local value = vim.deepcopy(seen)
-      value.note = note:find("%S") and note or nil
-      rating.change(shown.id, id, seen, value)
+      rating.rate(target, { rating = seen.rating, note = note })
     end)
   end)
 end
@@ -100,6 +91,19 @@ function M.remark(text)
       params.line = "/feedback " .. remark
       local result = rpc.call("command.execute", params).result
       vim.notify(result.text, vim.log.levels[result.kind == "error" and "ERROR" or "INFO"])
+    end)
+  end)
+end
+
+function M.lessons()
+  rpc.in_turn(lessons.list)
+end
+
+--- Adds a lesson for this project, or with `everywhere` for all projects.
+function M.add_lesson(text, everywhere)
+  rpc.in_turn(function()
+    with_text(text, { prompt = "Lesson: " }, function(rule)
+      lessons.add(rule, everywhere)
     end)
   end)
 end

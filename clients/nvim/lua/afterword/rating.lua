@@ -1,4 +1,4 @@
--- Changing a rating, and taking changes back. Neither replaces one that the user has not seen.
+-- Changing a rating, and taking changes back. The daemon decides which reasons stay.
 
 local following = require("afterword.following")
 local rpc = require("afterword.rpc")
@@ -6,59 +6,70 @@ local View = require("afterword.view")
 
 local M = {}
 
-local REFUSALS = {
-  ["version-conflict"] = "The rating was changed elsewhere. Look at it, and try again.",
-  ["note-too-large"] = "The note is too long.",
-  ["target-not-found"] = "That answer is no longer stored.",
-  ["session-not-found"] = "That session is no longer stored.",
-}
-
---- This editor's changes, oldest first. An answer without a rating has the item `{}`.
-local changes = {}
-
---- Returns the new item, or nil and the refusal's code.
-local function replace(session_id, message_id, seen, value)
-  local params = { sessionId = session_id, messageId = message_id, ifVersion = seen.version }
-  for _, key in ipairs({ "rating", "note", "category", "better" }) do
-    params[key] = value[key]
+--- Returns the answer at the cursor, or from another buffer the latest, with the rating it shows.
+function M.target()
+  local shown = following.current()
+  local id = shown:answer_at_cursor()
+  if not id then
+    local latest = rpc.call("feedback.latestAnswer", { sessionId = shown.id }).answer
+    id = latest and latest.messageId or error("The session has no answer yet.", 0)
   end
-  local outcome = rpc.call("messageFeedback." .. (value.rating and "put" or "delete"), params)
-  following.rated(session_id)
-  if not outcome.ok then
-    return nil, outcome.error.code
-  end
-  return value.rating and outcome.value or {}
+  return { session = shown.id, message = id, seen = shown.items[id] }
 end
 
---- Replaces `seen`, the item that the user had before them, with `value`.
-function M.change(session_id, message_id, seen, value)
-  local new, code = replace(session_id, message_id, seen, value)
-  if not new then
-    error((REFUSALS[code] or code) .. (value.note and " Not saved: " .. value.note or ""), 0)
-  elseif new.version ~= seen.version then
-    table.insert(changes, { session = session_id, message = message_id, old = seen, new = new })
-  end
-  if new.rating ~= seen.rating and (seen.note or seen.category or seen.better) then
-    vim.notify("That replaces " .. View.verdict(seen) .. " (:AfterwordUndo brings it back).")
+--- Returns the params that make a change fail unless the rating is still the one that was seen.
+local function params_of(target)
+  local version = target.seen and target.seen.version or ""
+  return { sessionId = target.session, messageId = target.message, ifVersion = version }
+end
+
+local function report_replaced(old)
+  if old and (old.note or old.category or old.better) then
+    vim.notify("That replaces " .. View.verdict(old) .. " (:AfterwordUndo brings it back).")
   end
 end
 
+local function report_warning(change)
+  if change.warning then
+    vim.notify("Afterword: " .. change.warning, vim.log.levels.WARN)
+  end
+end
+
+--- Saves `fields`, which are those of `feedback.rate`. An error repeats the unsaved note.
+function M.rate(target, fields)
+  local params = vim.tbl_extend("error", params_of(target), fields)
+  local ok, change = pcall(rpc.call, "feedback.rate", params)
+  if not ok then
+    error(change .. (fields.note and " Not saved: " .. fields.note or ""), 0)
+  end
+  following.rated(target.session)
+  if change.replaced and change.replaced.rating ~= fields.rating then
+    report_replaced(change.replaced)
+  end
+  report_warning(change)
+end
+
+function M.clear(target)
+  local outcome = rpc.call("messageFeedback.delete", params_of(target))
+  following.rated(target.session)
+  if outcome.ok then
+    report_replaced(target.seen)
+  elseif outcome.error.code == "version-conflict" then
+    error("The rating has been changed elsewhere, so it stays.", 0)
+  else
+    error("That session is no longer stored.", 0)
+  end
+end
+
+--- Takes back the latest change in the open session, whichever program made it.
 function M.undo()
-  local last = changes[#changes] or error("There is no change to take back.", 0)
-  local restored, code = replace(last.session, last.message, last.new, last.old)
-  table.remove(changes)
-  if code == "version-conflict" then
-    error("That rating has been changed elsewhere since, so it stays.", 0)
-  elseif not restored then
-    error(REFUSALS[code] or code, 0)
-  end
-  -- What came back has a new version, which the change before it must now expect.
-  for _, earlier in ipairs(changes) do
-    if last.old.version and earlier.new.version == last.old.version then
-      earlier.new = restored
-    end
-  end
-  vim.notify("It is " .. (restored.rating and View.verdict(restored) or "unrated") .. " again.")
+  local change = rpc.call("feedback.undo", { sessionId = following.current().id })
+  following.rated(change.sessionId)
+  local answer = vim.fn.strcharpart(View.one_line(change.answer or ""), 0, 40)
+  local now = change.item and View.verdict(change.item) or "unrated"
+  local was = change.replaced and " It was " .. View.verdict(change.replaced) or ""
+  vim.notify("“" .. answer .. "” is " .. now .. " again." .. was)
+  report_warning(change)
 end
 
 return M

@@ -91,4 +91,15 @@ function M.in_turn(work)
   end
 end
 
+--- Returns a callback for `vim.ui`, which runs `use` in turn unless the user cancelled.
+function M.on_answer(use)
+  return function(answer)
+    if answer then
+      M.in_turn(function()
+        use(answer)
+      end)
+    end
+  end
+end
+
 return M

@@ -22,18 +22,16 @@ local function field(value, key)
   return type(value) == "table" and value[key] ~= vim.NIL and value[key] or nil
 end
 
---- The lines of a message, and whether any of them is text rather than a tool call.
 local function lines_of(message)
-  local lines, has_text = {}, false
+  local lines = {}
   for _, block in ipairs(type(message.content) == "table" and message.content or {}) do
     if field(block, "type") == "text" and type(block.text) == "string" then
-      has_text = has_text or block.text:find("%S") ~= nil
       vim.list_extend(lines, vim.split(block.text, "\r?\n"))
     elseif field(block, "type") == "tool-call" then
       table.insert(lines, "(calls " .. one_line(tostring(block.name)) .. ")")
     end
   end
-  return lines, has_text
+  return lines
 end
 
 function View.new(summary)
@@ -135,7 +133,7 @@ function View:add(entry)
   end
   self.last = entry
   local kind = field(message.source, "kind")
-  local lines, has_text = lines_of(message)
+  local lines = lines_of(message)
   if kind == "user" then
     self.rows[entry.seq] = self:append("User", "Title", lines)
   elseif message.role == "assistant" then
@@ -143,7 +141,7 @@ function View:add(entry)
     local heading = model == "unknown" and "Assistant" or model
     local first, last = self:append(heading, "Statement", lines)
     self.rows[entry.seq] = first
-    table.insert(self.answers, { id = message.id, first = first, last = last, text = has_text })
+    table.insert(self.answers, { id = message.id, first = first, last = last })
   end
 end
 
@@ -164,16 +162,18 @@ function View:show_ratings(items)
   end
 end
 
---- The id of the answer at the cursor. From another buffer, that of the last answer with text.
-function View:chosen_answer()
-  local row = vim.api.nvim_get_current_buf() == self.buffer and vim.fn.line(".")
-  for index = #self.answers, 1, -1 do
-    local answer = self.answers[index]
-    if row and answer.first <= row and row <= answer.last or not row and answer.text then
+--- Returns the id of the answer at the cursor, or nil if the cursor is in another buffer.
+function View:answer_at_cursor()
+  if vim.api.nvim_get_current_buf() ~= self.buffer then
+    return nil
+  end
+  local row = vim.fn.line(".")
+  for _, answer in ipairs(self.answers) do
+    if answer.first <= row and row <= answer.last then
       return answer.id
     end
   end
-  error(row and "Put the cursor on an answer." or "The session has no answer yet.", 0)
+  error("Put the cursor on an answer.", 0)
 end
 
 return View
