@@ -45,10 +45,20 @@ class Workbench:
         page.set_default_timeout(PATIENCE * 1000)
         self.box = page.locator(".quick-input-widget")
         self.rows = page.locator(".sidebar .monaco-list-row")
-        self.transcript = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        in_front = page.locator("iframe.webview:visible").first
+        self.tab = in_front.content_frame.frame_locator("#active-frame")
 
     def status(self, name):
         return self.page.locator(f'[id="afterword.afterword.{name}"]')
+
+    def button(self, name):
+        """Find a button in the tab that is in front."""
+        return self.tab.get_by_role("button", name=name, exact=True)
+
+    def shows(self, title):
+        """Wait until the tab with this title is in front."""
+        self.expect(self.page.locator(".tab.active")).to_contain_text(title)
+        self.expect(self.page.locator("iframe.webview:visible")).to_have_count(1)
 
     def names(self, thumb, pattern):
         """Its tooltip is also its label."""

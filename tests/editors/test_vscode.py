@@ -1,5 +1,6 @@
 """The extension as a new user meets it. It is one story, since the editor is slow to start."""
 
+import contextlib
 import json
 import re
 import sys
@@ -8,11 +9,15 @@ from pathlib import Path
 
 import pytest
 
+from afterword_common.home import socket_path
 from tests.editors.code_server import workbench
+from tests.page import sample
 from tests.support import agents, daemons
-from tests.support.wire import eventually
+from tests.support.logs import turns
+from tests.support.wire import Wire, eventually
 
 HOSTILE = "Run $(zap) [this](command:afterword.undo) <img src=x>"
+LESSON = "Use pnpm $(zap) <img src=x>"
 
 
 @pytest.mark.timeout(600)
@@ -37,8 +42,13 @@ def test_from_the_first_run_to_a_lesson(tmp_path, user_home, home, cli):
         a_transcript_that_grows(editor, codex)
         a_thumbs_down_and_its_undo(editor, cli, stored)
         a_restart(editor, codex, home, stored)
-        two_agents_at_once(editor, codex, user_home, stored)
-        search_a_remark_and_a_lesson(editor, cli, stored)
+        claude = agents.ClaudeCode(user_home, cwd=codex.cwd, started=codex.clock)
+        two_agents_at_once(editor, claude, stored)
+        a_search_and_a_remark(editor, stored)
+        with contextlib.closing(Wire.to_socket(socket_path(str(home)))) as rpc:
+            a_lesson_from_a_call(editor, claude, rpc)
+            a_stopped_call(editor, claude, rpc)
+            suggestions(editor, claude, rpc)
     assert not (tmp_path / "planted-ran").exists()
     assert not (workspace / "home").exists()
 
@@ -57,10 +67,10 @@ def first_run(editor, user_home, cli):
 
 def a_transcript_that_grows(editor, codex):
     editor.rows.first.click()
-    editor.expect(editor.transcript.locator("strong", has_text="look")).to_be_visible()
+    editor.expect(editor.tab.locator("strong", has_text="look")).to_be_visible()
     codex.exchange("And then?", HOSTILE)
-    editor.expect(editor.transcript.locator("afterword-rating")).to_have_count(2)
-    editor.expect(editor.transcript.locator("img")).to_have_count(0)
+    editor.expect(editor.tab.locator("afterword-rating")).to_have_count(2)
+    editor.expect(editor.tab.locator("img")).to_have_count(0)
     editor.names("down", "Codex.*Free some disk.*Run ")
 
 
@@ -81,7 +91,7 @@ def a_thumbs_down_and_its_undo(editor, cli, stored):
     assert (entry["agent"], entry["answer"]) == ("codex", HOSTILE)
     assert (entry["note"], entry["category"]) == ("太危险 risky", "security-privacy-permission")
     editor.expect(editor.rows.first).to_contain_text("👎")
-    editor.expect(editor.transcript.get_by_text("太危险 risky")).to_be_visible()
+    editor.expect(editor.tab.get_by_text("太危险 risky")).to_be_visible()
 
     editor.run("Terminal: Create New Terminal")
     editor.page.locator(".xterm.focus").wait_for()
@@ -93,22 +103,34 @@ def a_thumbs_down_and_its_undo(editor, cli, stored):
     assert [each["note"] for each in stored()] == ["太危险 risky"]
     editor.run("View: Toggle Panel Visibility")
 
+    cli("rate", "down", "--session", entry["sessionId"], "--note", "from the terminal")
+    editor.run("Afterword: Undo the Last Rating Change")
+    editor.notice("from the terminal")
+    assert [each["note"] for each in stored()] == ["太危险 risky"]
+
+    # The notification's Undo takes back the note and the category together.
+    editor.status("down").click()
+    editor.type("thumbs-down is saved", "second thoughts")
+    editor.choose("Other")
+    eventually(lambda: stored()[0]["category"] == "other")
+    editor.press("It replaces 👎", "Undo")
+    eventually(lambda: [each["note"] for each in stored()] == ["太危险 risky"])
+    assert stored()[0]["category"] == "security-privacy-permission"
+
 
 def a_restart(editor, codex, home, stored):
     daemons.end_daemon_of(home)
     codex.exchange("Still there?", "Back again")
     editor.names("up", "Back again")
-    thumbs = editor.transcript.locator("afterword-rating")
+    thumbs = editor.tab.locator("afterword-rating")
     editor.expect(thumbs).to_have_count(3)
     thumbs.last.get_by_role("button", name="Good answer").click()
     editor.names("up", "Back again.*Rated 👍")
     assert [entry["answer"] for entry in stored()] == ["Back again", HOSTILE]
 
 
-def two_agents_at_once(editor, codex, user_home, stored):
-    agents.ClaudeCode(user_home, cwd=codex.cwd, started=codex.clock).exchange(
-        "Rename it", "Renamed"
-    )
+def two_agents_at_once(editor, claude, stored):
+    claude.exchange("Rename it", "Renamed")
     editor.run("Afterword: Attach Agents")
     editor.type("Whose conversations", "")
     editor.names("up", "one of these answers")
@@ -118,12 +140,12 @@ def two_agents_at_once(editor, codex, user_home, stored):
     assert eventually(lambda: stored()[2:] and stored())[0]["agent"] == "claude-code"
 
 
-def search_a_remark_and_a_lesson(editor, cli, stored):
+def a_search_and_a_remark(editor, stored):
     editor.run("View: Close All Editors")
     editor.run("Afterword: Search Conversations")
     editor.type("Search conversations", "HERE not", key=None)
     editor.choose("Not here")
-    editor.expect(editor.transcript.get_by_text("Not here")).to_be_visible()
+    editor.expect(editor.tab.get_by_text("Not here")).to_be_visible()
 
     editor.run("Afterword: Leave a Remark")
     editor.type("It stays on this machine", "Slow today")
@@ -132,13 +154,74 @@ def search_a_remark_and_a_lesson(editor, cli, stored):
         ("Slow today", "other")
     ]
 
+
+def lessons(rpc):
+    return {lesson["text"]: lesson for lesson in rpc.call("lesson.list")["lessons"]}
+
+
+def a_lesson_from_a_call(editor, claude, rpc):
+    editor.run("Notifications: Clear All Notifications")
+    claude.ask("Add the date library")
+    sample.run_tool(claude, "Bash", command="npm install dayjs")
+    editor.names("up", "tool call: Bash")
+    editor.rows.filter(has_text="Rename it").click()
+    editor.shows("Rename it")
+    editor.tab.locator("details.tool summary").click()
+    editor.button("Make a lesson from this").click()
+    editor.expect(editor.tab.locator("dialog .total")).to_contain_text("1 call")
+    editor.tab.get_by_role("textbox", name="Lesson").fill(LESSON)
+    editor.button("Add lesson").click()
+    editor.expect(editor.tab.locator(".lesson-mark")).to_have_text(f"Matches a lesson {LESSON}")
+    lesson = lessons(rpc)[LESSON]
+    assert (lesson["command"], Path(lesson["cwd"]).name) == (["npm install"], "shop")
+
+
+def a_stopped_call(editor, claude, rpc):
     editor.run("Afterword: Manage Lessons")
-    editor.choose("Add a lesson for this project")
-    editor.type("A lesson for this project", "Ask before deleting.")
-    editor.choose("Ask before deleting.")
-    editor.choose("Retire")
-    editor.expect(editor.box).to_contain_text("retired")
-    listed = cli("call", "lesson.list", '{"includeRetired": true}')
-    (lesson,) = json.loads(listed.stdout)["lessons"]
-    assert [revision["action"] for revision in lesson["history"]] == ["added", "retired"]
-    assert Path(lesson["cwd"]).name == "shop"
+    editor.shows("Lessons")
+    figures = editor.tab.locator(".figure b")
+    editor.expect(figures).to_have_text(["1", "0", "0", "0"])
+    claude.clock = int(time.time() * 1000)
+    assert sample.run_checked(rpc, claude, "Bash", command="npm install left-pad")
+    editor.expect(figures).to_have_text(["1", "1", "1", "0"])
+    notice = editor.status("stopped")
+    editor.expect(notice).to_contain_text("Stopped: Use pnpm $(zap)")
+    editor.expect(notice.locator(".codicon-zap")).to_have_count(0)
+
+    # Another workspace's stop leaves the notice as it is.
+    elsewhere = agents.ClaudeCode(Path(claude.cwd).parent, cwd=f"{claude.cwd}-2")
+    other = rpc.call("lesson.add", text="No listing.", cwd=elsewhere.cwd, command=["ls"])["lesson"]
+    assert sample.run_checked(rpc, elsewhere, "Bash", command="ls")
+    rpc.call("lesson.retire", lessonId=other["id"])
+
+    opened = editor.tab.locator("details.found[open] summary")
+    editor.tab.locator(".figure.before").click()
+    editor.tab.locator(".calls .row").click()
+    editor.shows("Rename it")
+    editor.expect(opened).to_contain_text("npm install dayjs")
+    editor.expect(notice).to_contain_text("Use pnpm")
+    notice.click()
+    editor.expect(opened).to_contain_text("npm install left-pad")
+    editor.expect(editor.tab.locator(".lesson-mark.stopped")).to_contain_text(LESSON)
+    editor.expect(notice).to_be_hidden()
+
+
+def suggestions(editor, claude, rpc):
+    notes = ["did not run the tests"] * 2 + ["far too verbose summary"] * 2
+    rpc.create("rated", turns(4), cwd=str(claude.cwd))
+    for number, note in enumerate(notes, 1):
+        rpc.rate("rated", f"a{number}", note=note)
+    editor.run("Afterword: Manage Lessons")
+    editor.shows("Lessons")
+    editor.button("Suggestions 2").click()
+    tests, verbose = (editor.tab.locator(".suggestion", has_text=note) for note in notes[1:3])
+    verbose.get_by_role("button", name="Dismiss").click()
+    tests.get_by_role("button", name="Write as a rule").click()
+    editor.tab.get_by_role("textbox", name="Lesson").fill("Run the tests.")
+    assert list(lessons(rpc)) == [LESSON]
+    editor.button("Accept").click()
+    editor.expect(editor.button("Suggestions 0")).to_be_visible()
+    assert len(lessons(rpc)["Run the tests."]["ratings"]) == 2
+    editor.button("In use 2").click()
+    editor.tab.locator("article", has_text="pnpm").get_by_role("button", name="Retire").click()
+    eventually(lambda: list(lessons(rpc)) == ["Run the tests."])

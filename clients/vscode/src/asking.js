@@ -1,10 +1,16 @@
-// Asking for a line of text. The box closes only once the text is saved, so a failure loses none.
+// Asking for a line of text, and reporting a failure.
 
 import * as vscode from "vscode";
 
 import { reasonOf } from "./words.js";
 
+/** @param {unknown} error */
+export function complain(error) {
+  vscode.window.showErrorMessage(`Afterword: ${reasonOf(error)}`);
+}
+
 /**
+ * Asks for text. The box closes only once the text is saved, so a failure loses none.
  * @template T
  * @param {Pick<vscode.InputBoxOptions, "title" | "prompt" | "value" | "placeHolder">} options
  * @param {(text: string, box: vscode.InputBox) => Promise<T>} save

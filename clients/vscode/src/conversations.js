@@ -2,28 +2,20 @@
 //
 // With no folder open, every conversation counts as the workspace's.
 
-import { realpath } from "node:fs/promises";
-
-import { isAnswer, textOf } from "afterword/messages";
 import * as vscode from "vscode";
+
+import { workspaceFolders } from "./workspace.js";
 
 /** @import { Client } from "afterword" */
 /** @import { Entry, Summary } from "afterword/protocol" */
 
-/** @typedef {{summary: Summary, messageId: string, seq: number, time: number, text: string}} Answer */
+/** @typedef {import("afterword/protocol").Answer & {summary: Summary}} Answer */
 
 const LISTED = 200;
 /** Answers closer together than this could each be the one that the user means. */
 const JUST_NOW_MS = 120_000;
 /** A streaming answer changes its session many times a second. */
 const SETTLE_MS = 150;
-
-/** Each folder as it was opened and without links, since agents record either. */
-export async function workspaceFolders() {
-  const opened = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
-  const real = await Promise.all(opened.map((path) => realpath(path).catch(() => path)));
-  return [...new Set([...real, ...opened])];
-}
 
 export class Conversations {
   /** @type {Map<string, Summary>} */
@@ -48,6 +40,11 @@ export class Conversations {
   get summaries() {
     const all = [...this.#summaries.values()];
     return all.sort((a, b) => b.updatedAt - a.updatedAt).slice(0, LISTED);
+  }
+
+  /** @param {string} sessionId */
+  has(sessionId) {
+    return this.#summaries.has(sessionId);
   }
 
   /** @param {string} sessionId */
@@ -208,17 +205,8 @@ async function ratingEntries(client, filter) {
 async function lastAnswer(client, summary) {
   const sessionId = summary.header.id;
   try {
-    for await (const page of client.pages("session.messages", {
-      sessionId,
-      order: "desc",
-      limit: 10,
-    })) {
-      for (const { message, seq, time } of page.messages) {
-        if (isAnswer(message) && typeof message.id === "string") {
-          return { summary, messageId: message.id, seq, time, text: textOf(message) };
-        }
-      }
-    }
+    const { answer } = await client.call("feedback.latestAnswer", { sessionId });
+    return answer && { ...answer, summary };
   } catch (error) {
     // One unreadable conversation must not keep the others from being rated.
     const { code } = /** @type {{code: string}} */ (error);

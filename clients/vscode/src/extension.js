@@ -2,17 +2,18 @@
 
 import * as vscode from "vscode";
 
+import { complain } from "./asking.js";
 import { Conversations } from "./conversations.js";
 import { Daemon } from "./daemon.js";
 import { attachAgents, explainTrouble, locate, offerAgents } from "./first-run.js";
-import { manageLessons } from "./lessons.js";
-import { Panels, VIEW_TYPE } from "./panels.js";
-import { chooseAnswer, Rater } from "./rating.js";
+import { Panels, VIEW_TYPES } from "./panels.js";
+import { chooseAnswer, rateLatest, undoLatest } from "./rating.js";
 import { leaveRemark } from "./remark.js";
 import { search } from "./search.js";
 import { StatusBar } from "./status-bar.js";
+import { StopNotice } from "./stop-notice.js";
 import { Tree } from "./tree.js";
-import { reasonOf } from "./words.js";
+import { realPathOf } from "./workspace.js";
 
 /** @import { Client } from "afterword" */
 
@@ -25,6 +26,7 @@ export function activate(context) {
   const conversations = new Conversations();
   const panels = new Panels(daemon, context.extensionUri);
   const statusBar = new StatusBar(daemon, conversations);
+  const stopNotice = new StopNotice(conversations);
   const tree = new Tree(conversations);
 
   const update = () => [statusBar, tree].forEach((view) => view.update());
@@ -37,11 +39,14 @@ export function activate(context) {
     conversations,
     panels,
     statusBar,
+    stopNotice,
     { dispose: () => clearInterval(clock) },
     conversations.onDidChange(update),
     daemon.onDidChange(() => {
       follow();
-      if (daemon.client) offerAgents(daemon.client, context.globalState).catch(complain);
+      if (!daemon.client) return;
+      stopNotice.follow(daemon.client).catch(complain);
+      offerAgents(daemon.client, context.globalState).catch(complain);
     }),
     vscode.workspace.onDidChangeWorkspaceFolders(follow),
     vscode.workspace.onDidChangeConfiguration(
@@ -52,10 +57,12 @@ export function activate(context) {
       if (focused && daemon.state === "missing") daemon.reached().catch(() => {});
     }),
     vscode.window.registerTreeDataProvider("afterword.conversations", tree),
-    vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, panels),
+    ...Object.values(VIEW_TYPES).map((type) =>
+      vscode.window.registerWebviewPanelSerializer(type, panels),
+    ),
     vscode.commands.registerCommand("afterword.connect", connect),
     vscode.commands.registerCommand("afterword.locate", locate),
-    ...Object.entries(commandsOf(conversations, panels)).map(([name, run]) =>
+    ...Object.entries(commandsOf(conversations, panels, stopNotice)).map(([name, run]) =>
       vscode.commands.registerCommand(`afterword.${name}`, async (given) => {
         const reached = await daemon.reached().catch(() => explainTrouble(daemon));
         if (reached) await run(reached.client, given).catch(complain);
@@ -66,21 +73,25 @@ export function activate(context) {
 }
 
 /**
- * Those that need the daemon. `given` comes from the side view, and from nowhere else.
+ * Returns the commands that need the daemon. `given` comes from the side view, and from nowhere else.
  * @param {Conversations} conversations
  * @param {Panels} panels
+ * @param {StopNotice} stopNotice
  * @returns {Record<string, (client: Client, given: any) => Promise<unknown>>}
  */
-function commandsOf(conversations, panels) {
-  const rater = new Rater(conversations);
+function commandsOf(conversations, panels, stopNotice) {
   const latestId = async () =>
     (await chooseAnswer(conversations, "Which conversation?"))?.summary.header.id;
   return {
-    rateUp: (client) => rater.rate(client, "positive"),
-    rateDown: (client) => rater.rate(client, "negative"),
-    undo: () => rater.undo(),
+    rateUp: (client) => rateLatest(client, conversations, "positive"),
+    rateDown: (client) => rateLatest(client, conversations, "negative"),
+    undo: undoLatest,
     attach: attachAgents,
-    lessons: manageLessons,
+    lessons: () => showLessons(panels),
+    async showStopped(client) {
+      const call = await stopNotice.takeCall(client);
+      await (call ? panels.show(call) : showLessons(panels));
+    },
     async open(_, given) {
       const sessionId = given?.sessionId ?? (await latestId());
       if (sessionId) await panels.show({ sessionId, at: given?.at });
@@ -96,7 +107,12 @@ function commandsOf(conversations, panels) {
   };
 }
 
-/** @param {unknown} error */
-function complain(error) {
-  vscode.window.showErrorMessage(`Afterword: ${reasonOf(error)}`);
+/**
+ * Opens the lessons of the workspace's folder, or with no folder open, all lessons.
+ * @param {Panels} panels
+ */
+async function showLessons(panels) {
+  const folders = vscode.workspace.workspaceFolders ?? [];
+  const folder = folders.length > 1 ? await vscode.window.showWorkspaceFolderPick() : folders.at(0);
+  if (folder || !folders.length) panels.showLessons(folder && (await realPathOf(folder)));
 }

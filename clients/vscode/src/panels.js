@@ -1,33 +1,58 @@
-// Transcripts in editor tabs. Each tab runs the shared transcript over a connection of its own,
-// which is relayed from here, so it works wherever the workspace is.
+// Transcripts and lessons in editor tabs. Each tab runs the page's own code over a connection of its
+// own, which is relayed from here, so it works wherever the workspace is.
 
 import { opener } from "afterword";
 import * as vscode from "vscode";
 
+import { complain } from "./asking.js";
 import { Renderer } from "./renderer.js";
 import { titleOf } from "./words.js";
+import { workspaceProjects } from "./workspace.js";
 
 /** @import { Daemon } from "./daemon.js" */
 
-/** @typedef {{sessionId: string, at?: number}} Place */
+/**
+ * @typedef {{sessionId: string, at?: number, callId?: string}} Place A place in a conversation.
+ * @typedef {Place | {sessionId?: undefined, cwd?: string}} Content A place, or a project's lessons.
+ * @typedef {{panel: vscode.WebviewPanel, content: Content}} Tab
+ */
 
 /**
  * What a tab may ask for. `id` numbers its renderings, and its connections.
- * @typedef {{type: "place" | "connect" | "close", id: number}
+ * @typedef {{type: "content" | "connect" | "close", id: number}
+ *   | {type: "open", id: number, place: Place}
  *   | {type: "send", id: number, text: string}
  *   | {type: "render", id: number, request: unknown}} Request
  */
 
-export const VIEW_TYPE = "afterword.transcript";
+export const VIEW_TYPES = { transcript: "afterword.transcript", lessons: "afterword.lessons" };
 
-// A tab shows what models wrote, so it gets no more than reading and rating.
-const ALLOWED =
-  /^(session\.(get|messages|readFrom|subscribe)|messageFeedback\.\w+|feedback\.subscribe|subscription\.cancel|daemon\.info)$/;
+// A tab shows what models wrote, so it may call only the methods that its view needs.
+const FOLLOWING = [
+  "daemon.info",
+  "session.watch",
+  "feedback.subscribe",
+  "lesson.subscribe",
+  "subscription.cancel",
+];
+const ALLOWED = {
+  [VIEW_TYPES.transcript]: [
+    ...FOLLOWING,
+    ...["get", "messages", "readFrom", "subscribe", "actions"].map((name) => `session.${name}`),
+    ...["list", "put", "delete"].map((name) => `messageFeedback.${name}`),
+    ...["feedback.rate", "feedback.undo", "lesson.add", "lesson.try"],
+  ],
+  [VIEW_TYPES.lessons]: [
+    ...FOLLOWING,
+    ...["list", "add", "edit", "retire", "try"].map((name) => `lesson.${name}`),
+    ...["lesson.suggest", "lesson.accept", "lesson.dismiss", "feedback.search"],
+  ],
+};
 
 export class Panels {
   #daemon;
   #root;
-  /** @type {Map<string, {panel: vscode.WebviewPanel, place: Place}>} */
+  /** @type {Map<string | undefined, Tab>} By session id. The lessons' tab has none. */
   #open = new Map();
   /** @type {Renderer | undefined} */
   #renderer;
@@ -50,26 +75,22 @@ export class Panels {
   async show(place) {
     const { client } = await this.#daemon.reached();
     const title = titleOf(await client.call("session.get", { sessionId: place.sessionId }), 40);
-    const shown = this.#open.get(place.sessionId);
-    if (shown) {
-      shown.panel.reveal();
-      if (place.at === undefined) return;
-      shown.place = place;
-      shown.panel.webview.postMessage({ place });
-    } else {
-      const options = { retainContextWhenHidden: true, enableFindWidget: true };
-      const column = vscode.ViewColumn.Active;
-      this.#adopt(vscode.window.createWebviewPanel(VIEW_TYPE, title, column, options), place);
-    }
+    this.#reveal(VIEW_TYPES.transcript, title, place, place.at !== undefined);
+  }
+
+  /** @param {string | undefined} cwd The project. Without it, every project's lessons are shown. */
+  showLessons(cwd) {
+    const shown = /** @type {{cwd?: string} | undefined} */ (this.#open.get(undefined)?.content);
+    this.#reveal(VIEW_TYPES.lessons, "Lessons", { cwd }, shown?.cwd !== cwd);
   }
 
   /**
    * Brings a tab back after the window has been reloaded.
    * @param {vscode.WebviewPanel} panel
-   * @param {Place | undefined} place
+   * @param {Content | undefined} content
    */
-  async deserializeWebviewPanel(panel, place) {
-    if (place && !this.#open.has(place.sessionId)) this.#adopt(panel, place);
+  async deserializeWebviewPanel(panel, content) {
+    if (content && !this.#open.has(content.sessionId)) this.#adopt(panel, content);
     else panel.dispose();
   }
 
@@ -78,15 +99,34 @@ export class Panels {
   }
 
   /**
-   * @param {vscode.WebviewPanel} panel
-   * @param {Place} place
+   * Brings the content's tab to the front, or opens one.
+   * @param {string} type
+   * @param {string} title
+   * @param {Content} content
+   * @param {boolean} reload Whether a tab that is already open must load the content.
    */
-  #adopt(panel, place) {
+  #reveal(type, title, content, reload) {
+    const tab = this.#open.get(content.sessionId);
+    if (tab) {
+      tab.panel.reveal();
+      if (reload) sendContent(Object.assign(tab, { content }));
+    } else {
+      const options = { retainContextWhenHidden: true, enableFindWidget: true };
+      const column = vscode.ViewColumn.Active;
+      this.#adopt(vscode.window.createWebviewPanel(type, title, column, options), content);
+    }
+  }
+
+  /**
+   * @param {vscode.WebviewPanel} panel
+   * @param {Content} content
+   */
+  #adopt(panel, content) {
     const { webview } = panel;
-    const tab = { panel, place };
-    const relay = new Relay(this.#daemon, webview);
+    const tab = { panel, content };
+    const relay = new Relay(this.#daemon, webview, ALLOWED[panel.viewType]);
     const dist = vscode.Uri.joinPath(this.#root, "dist");
-    this.#open.set(place.sessionId, tab);
+    this.#open.set(content.sessionId, tab);
     webview.options = { enableScripts: true, localResourceRoots: [dist] };
     webview.html = pageOf(webview, dist);
     webview.onDidReceiveMessage(async (/** @type {Request} */ request) => {
@@ -94,7 +134,8 @@ export class Panels {
       try {
         if (request.type === "send") relay.send(id, request.text);
         else if (request.type === "close") relay.close(id);
-        else if (request.type === "place") webview.postMessage({ place: tab.place });
+        else if (request.type === "content") await sendContent(tab);
+        else if (request.type === "open") await this.show(request.place).catch(complain);
         else if (request.type === "render") {
           webview.postMessage({ id, result: await this.#render(request.request) });
         } else webview.postMessage({ id, result: await relay.connect(id) });
@@ -103,7 +144,7 @@ export class Panels {
       }
     });
     panel.onDidDispose(() => {
-      this.#open.delete(place.sessionId);
+      this.#open.delete(content.sessionId);
       relay.dispose();
       if (!this.#open.size) this.#renderer?.dispose();
     });
@@ -117,10 +158,17 @@ export class Panels {
   }
 }
 
+/** @param {Tab} tab */
+async function sendContent(tab) {
+  const projects = await workspaceProjects();
+  tab.panel.webview.postMessage({ content: tab.content, projects });
+}
+
 /** A tab's one connection. The client in the tab asks for another when it has closed. */
 class Relay {
   #daemon;
   #webview;
+  #allowed;
   /** @type {{id: number, link: {send(text: string): void, close(): void}} | undefined} */
   #current;
   #isDisposed = false;
@@ -128,10 +176,12 @@ class Relay {
   /**
    * @param {Daemon} daemon
    * @param {vscode.Webview} webview
+   * @param {string[]} allowed The methods to relay.
    */
-  constructor(daemon, webview) {
+  constructor(daemon, webview, allowed) {
     this.#daemon = daemon;
     this.#webview = webview;
+    this.#allowed = allowed;
   }
 
   /** @param {number} id */
@@ -153,8 +203,10 @@ class Relay {
   send(id, text) {
     if (this.#current?.id !== id) return;
     const message = JSON.parse(text);
-    if (ALLOWED.test(message.method)) return this.#current.link.send(JSON.stringify(message));
-    const error = { code: -32601, message: `A transcript may not call ${message.method}.` };
+    if (this.#allowed.includes(message.method)) {
+      return this.#current.link.send(JSON.stringify(message));
+    }
+    const error = { code: -32601, message: `This tab may not call ${message.method}.` };
     this.#webview.postMessage({ link: id, text: JSON.stringify({ id: message.id, error }) });
   }
 
@@ -170,7 +222,7 @@ class Relay {
 }
 
 /**
- * It holds nothing of the conversation, which the script asks for.
+ * Returns a tab's HTML. It holds none of the content, which the script asks for.
  * @param {vscode.Webview} webview
  * @param {vscode.Uri} dist
  */

@@ -1,4 +1,4 @@
-// Rating the latest answer, and taking that back. No change replaces one that the user has not seen.
+// Rating the latest answer, and taking that back. The daemon decides which reasons stay.
 
 import { CATEGORY_LABELS } from "afterword/protocol";
 import * as vscode from "vscode";
@@ -7,111 +7,111 @@ import { askAndSave } from "./asking.js";
 import { ago, gist, inert, THUMBS, titleOf, verdictOf, whoAnswered } from "./words.js";
 
 /** @import { Client } from "afterword" */
-/** @import { Category, Item, Rating } from "afterword/protocol" */
+/** @import { Category, Item, RateParams, Rating, RatingChange } from "afterword/protocol" */
 /** @import { Answer, Conversations } from "./conversations.js" */
 
-/** One answer's rating, from what it was to what it is now. */
-class Change {
+/** One use of a thumb. Its note and category are saved separately, and Undo takes back all three. */
+class Edit {
   #client;
   #ids;
+
+  /** How many changes the daemon has stored. */
+  steps = 0;
+  /** @type {Item | undefined} The rating before the first of them. */
+  replaced;
+  /** @type {Item | undefined} */
+  now;
 
   /**
    * @param {Client} client
    * @param {Answer} answer
-   * @param {Item | undefined} old
    */
-  constructor(client, answer, old) {
+  constructor(client, { summary, messageId, text }) {
     this.#client = client;
-    this.#ids = /** @type {const} */ ([answer.summary.header.id, answer.messageId]);
-    this.subject = inert(`“${gist(answer.text)}” (${whoAnswered(answer.summary)})`);
-    this.old = this.now = old;
+    this.#ids = { sessionId: summary.header.id, messageId };
+    this.subject = inert(`“${gist(text)}” (${whoAnswered(summary)})`);
+  }
+
+  /** @param {Omit<RateParams, "sessionId">} fields */
+  async save(fields) {
+    const change = await this.#client.call("feedback.rate", { ...this.#ids, ...fields });
+    // Without `replaced`, the rating is either new or unchanged.
+    const isChanged = change.replaced || (fields.ifVersion === "" && change.item);
+    if (isChanged && !this.steps++) this.replaced = change.replaced;
+    this.now = change.item;
+    warn(change);
   }
 
   /**
-   * If the rating was changed elsewhere, this says how, and a second try replaces that one.
-   * @param {{note?: string, category?: Category}} reason For a thumbs-down.
+   * Saves a reason for a thumbs-down. If the rating was changed elsewhere, this throws an error
+   * that says how, and a second try replaces that rating.
+   * @param {Pick<RateParams, "note" | "category">} reason
    * @param {string} advice
    */
-  async amend(reason, advice) {
-    const kept = this.now?.rating === "negative" ? this.now : undefined;
+  async explain(reason, advice) {
     try {
-      await this.set({ ...kept, rating: "negative", ...reason });
+      await this.save({ rating: "negative", ...reason, ifVersion: this.now?.version ?? "" });
     } catch (error) {
       const { code, data } = /** @type {import("afterword").AfterwordError} */ (error);
       if (code !== "version-conflict") throw error;
-      this.old = this.now = data.current ?? undefined;
+      this.now = data.current ?? undefined;
+      this.steps = 0;
       const how = this.now ? `changed elsewhere to ${verdictOf(this.now)}` : "withdrawn elsewhere";
       throw new Error(`The rating was ${how}. ${advice}`, { cause: error });
     }
   }
 
-  /** @param {Pick<Item, "rating" | "note" | "category" | "better"> | undefined} value */
-  async set(value) {
-    const ifVersion = this.now?.version;
-    if (value) {
-      const { rating, note, category, better } = value;
-      const options = { note, category, better, ifVersion: ifVersion ?? null };
-      this.now = await this.#client.rate(...this.#ids, rating, options);
-    } else if (ifVersion) {
-      await this.#client.unrate(...this.#ids, { ifVersion });
-      this.now = undefined;
-    }
-  }
-}
-
-export class Rater {
-  #conversations;
-  /** @type {Change | undefined} */
-  #last;
-
-  /** @param {Conversations} conversations */
-  constructor(conversations) {
-    this.#conversations = conversations;
+  /** Fetches the answer's stored rating. */
+  async stored() {
+    const items = await this.#client.ratings(this.#ids.sessionId);
+    return items.find(({ messageId }) => messageId === this.#ids.messageId);
   }
 
-  /**
-   * The thumb is saved first, so that leaving the questions that follow loses nothing.
-   * @param {Client} client
-   * @param {Rating} rating
-   */
-  async rate(client, rating) {
-    const answer = await chooseAnswer(
-      this.#conversations,
-      `Which answer gets the ${THUMBS[rating]}?`,
-    );
-    if (!answer) return;
-    const items = await client.ratings(answer.summary.header.id);
-    const old = items.find((item) => item.messageId === answer.messageId);
-    const change = new Change(client, answer, old);
-    if (old?.rating !== rating) await change.set({ rating });
-    if (change.now !== old) this.#last = change;
-    if (rating === "negative") await askWhy(change);
-    if (change.now?.version === change.old?.version) {
-      const state = change.now ? `already has a ${THUMBS[change.now.rating]}` : "is not rated";
-      return tell(`${change.subject} ${state}.`);
-    }
-    this.#last = change;
-    const replaced = change.old ? ` It replaces ${inert(verdictOf(change.old))}` : "";
-    const saved = `Saved ${THUMBS[rating]} for ${change.subject}.${replaced}`;
-    if (await vscode.window.showInformationMessage(saved, "Undo")) await this.undo(change);
-  }
-
-  async undo(change = this.#last) {
-    if (!change) return tell("There is no rating to take back.");
-    try {
-      await change.set(change.old);
-    } catch (error) {
-      if (/** @type {{code?: string}} */ (error).code !== "version-conflict") throw error;
+  async undo() {
+    if ((await this.stored())?.version !== this.now?.version) {
       return tell("That rating has been changed since, so it stays.");
     }
-    if (change === this.#last) this.#last = undefined;
-    const state = change.now ? `has ${inert(verdictOf(change.now))} again` : "is no longer rated";
-    tell(`${change.subject} ${state}.`);
+    for (; this.steps; this.steps--) {
+      this.now = (await this.#client.call("feedback.undo", this.#ids)).item;
+    }
+    tell(`${this.subject} ${restoredTo(this.now)}.`);
   }
 }
 
 /**
- * The latest answer, or the user's choice if several are as recent.
+ * Rates the latest answer. The thumb is saved first, so leaving the questions loses nothing.
+ * @param {Client} client
+ * @param {Conversations} conversations
+ * @param {Rating} rating
+ */
+export async function rateLatest(client, conversations, rating) {
+  const answer = await chooseAnswer(conversations, `Which answer gets the ${THUMBS[rating]}?`);
+  if (!answer) return;
+  const edit = new Edit(client, answer);
+  await edit.save({ rating, ifVersion: (await edit.stored())?.version ?? "" });
+  if (rating === "negative") await askWhy(edit);
+  if (!edit.steps) {
+    const state = edit.now ? `already has a ${THUMBS[edit.now.rating]}` : "is not rated";
+    return tell(`${edit.subject} ${state}.`);
+  }
+  const replaced = edit.replaced ? ` It replaces ${inert(verdictOf(edit.replaced))}` : "";
+  const saved = `Saved ${THUMBS[rating]} for ${edit.subject}.${replaced}`;
+  if (await vscode.window.showInformationMessage(saved, "Undo")) await edit.undo();
+}
+
+/**
+ * Takes back the latest change of any rating, whichever program made it.
+ * @param {Client} client
+ */
+export async function undoLatest(client) {
+  const change = await client.call("feedback.undo", {});
+  const undone = change.replaced ? ` It had ${inert(verdictOf(change.replaced))}` : "";
+  tell(`“${inert(gist(change.answer ?? ""))}” ${restoredTo(change.item)}.${undone}`);
+  warn(change);
+}
+
+/**
+ * Returns the latest answer, or the user's choice if several are as recent.
  * @param {Conversations} conversations
  * @param {string} title
  */
@@ -135,22 +135,23 @@ export async function chooseAnswer(conversations, title) {
   return (await vscode.window.showQuickPick(items, { title, matchOnDetail: true }))?.answer;
 }
 
-/** @param {Change} change */
-async function askWhy(change) {
+/** @param {Edit} edit */
+async function askWhy(edit) {
   const note = {
-    title: `👎 ${change.subject}`,
+    title: `👎 ${edit.subject}`,
     placeHolder: "What was wrong?",
     prompt: "The thumbs-down is saved. A note is optional.",
-    value: change.now?.note,
+    value: edit.now?.note,
   };
   const goesOn = await askAndSave(note, async (text) => {
-    if (change.now?.rating !== "negative" || text !== (change.now.note ?? "")) {
-      await change.amend({ note: text || undefined }, "Press Enter to replace it with yours.");
-    }
+    // The box has one line, so a note that was left alone must not be saved from it.
+    const isUntouched = text === note.value?.replace(/[\r\n]/g, "").trim();
+    const reason = isUntouched ? { note: note.value } : { note: text };
+    await edit.explain(reason, "Press Enter to replace it with yours.");
     return true;
   });
   if (!goesOn) return;
-  const kept = change.now?.category;
+  const kept = edit.now?.category;
   const categories = /** @type {Category[]} */ (Object.keys(CATEGORY_LABELS));
   const items = [undefined, ...categories]
     .sort((a, b) => Number(b === kept) - Number(a === kept))
@@ -161,7 +162,17 @@ async function askWhy(change) {
   const options = { title: note.title, placeHolder: "What kind of problem was it?" };
   const picked = await vscode.window.showQuickPick(items, options);
   if (!picked || picked.category === kept) return;
-  await change.amend({ category: picked.category }, "The category is not saved.");
+  await edit.explain({ category: picked.category ?? "" }, "The category is not saved.");
+}
+
+/** @param {Item | undefined} item */
+function restoredTo(item) {
+  return item ? `has ${inert(verdictOf(item))} again` : "is no longer rated";
+}
+
+/** @param {RatingChange} change */
+function warn({ warning }) {
+  if (warning) vscode.window.showWarningMessage(`Afterword: ${inert(warning)}`);
 }
 
 /** @param {string} message */

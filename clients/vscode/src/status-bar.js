@@ -15,8 +15,8 @@ const THUMBS = [
 export class StatusBar {
   #daemon;
   #conversations;
-  #thumbs = THUMBS.map(({ way }, index) => item(way, `Afterword: Rate ${way}`, -index));
-  #trouble = item("trouble", "Afterword: Set-up", 0);
+  #thumbs = THUMBS.map(({ way }, index) => statusItem(way, `Afterword: Rate ${way}`, -index));
+  #trouble = statusItem("trouble", "Afterword: Set-up", 0);
 
   /**
    * @param {Daemon} daemon
@@ -70,11 +70,12 @@ export class StatusBar {
 }
 
 /**
+ * Creates an item at the right of the status bar. A higher `order` is further left.
  * @param {string} id
  * @param {string} name
  * @param {number} order
  */
-function item(id, name, order) {
+export function statusItem(id, name, order) {
   // Fractions keep other extensions' items from coming between the two thumbs.
   const made = vscode.window.createStatusBarItem(
     id,

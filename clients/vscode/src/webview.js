@@ -1,11 +1,12 @@
-// Runs inside a tab: the review page's transcript, over the relay in panels.js.
+// Runs inside a tab: the page's transcript or its lessons, over the relay in panels.js.
 
 import { AfterwordError, Client } from "afterword/client";
+import { Lessons } from "afterword/lessons";
 import { Transcript } from "afterword/transcript";
 
-/** @import { Place } from "./panels.js" */
+/** @import { Content } from "./panels.js" */
 
-/** @type {{postMessage(message: object): void, setState(state: Place): void}} */
+/** @type {{postMessage(message: object): void, setState(state: Content): void}} */
 const host = /** @type {any} */ (globalThis).acquireVsCodeApi();
 
 /** @type {Map<number, {resolve(result: any): void, reject(error: Error): void}>} */
@@ -34,20 +35,38 @@ function ask(request) {
   return new Promise((resolve, reject) => waiting.set(request.id, { resolve, reject }));
 }
 
-/** @param {Place} place */
-async function show(place) {
-  host.setState({ sessionId: place.sessionId });
+/** @param {import("afterword/lessons").CallPlace} call */
+function open({ sessionId, seq, callId }) {
+  host.postMessage({ type: "open", place: { sessionId, at: seq, callId } });
+}
+
+/** @param {unknown} request */
+function render(request) {
+  return ask({ type: "render", id: ++lastId, request });
+}
+
+/**
+ * @param {Content} content
+ * @param {[path: string, name: string][]} projects
+ */
+async function show(content, projects) {
+  // After a reload of the window, a conversation opens at its end.
+  host.setState(content.sessionId === undefined ? content : { sessionId: content.sessionId });
   showing.abort();
   showing = new AbortController();
-  /** @param {unknown} request */
-  const render = (request) => ask({ type: "render", id: ++lastId, request });
-  const transcript = new Transcript({ client, render, ...place, signal: showing.signal });
-  document.body.replaceChildren(transcript.element);
+  const shared = { client, open, projects: () => projects, signal: showing.signal };
+  const view =
+    content.sessionId === undefined
+      ? new Lessons({ ...shared, cwd: content.cwd })
+      : new Transcript({ ...shared, render, ...content });
+  document.body.replaceChildren(view.element);
   try {
-    await transcript.start();
+    await view.start();
   } catch (error) {
     const notice = Object.assign(document.createElement("p"), { role: "alert" });
-    const retry = Object.assign(document.createElement("button"), { onclick: () => show(place) });
+    const retry = Object.assign(document.createElement("button"), {
+      onclick: () => show(content, projects),
+    });
     retry.append("Try again");
     notice.append(/** @type {Error} */ (error).message, " ", retry);
     document.body.replaceChildren(notice);
@@ -55,7 +74,7 @@ async function show(place) {
 }
 
 addEventListener("message", ({ data }) => {
-  if (data.place) return show(data.place);
+  if (data.content) return show(data.content, data.projects);
   if (data.text) return links.get(data.link)?.onMessage(data.text);
   if (data.closed) links.get(data.link)?.onClose();
   else if (data.error)
@@ -65,4 +84,4 @@ addEventListener("message", ({ data }) => {
   waiting.delete(data.id);
 });
 
-host.postMessage({ type: "place" });
+host.postMessage({ type: "content" });
