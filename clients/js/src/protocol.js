@@ -793,6 +793,21 @@ export const AGENT_VARIABLES = [
  */
 
 /**
+ * @typedef {{
+ *   answer?: Answer,
+ * }} LatestAnswer
+ */
+
+/**
+ * `text` is how the answer starts. For an answer without text, it names the tool calls.
+ * @typedef {{
+ *   messageId: string,
+ *   time: number,
+ *   text: string,
+ * }} Answer
+ */
+
+/**
  * Without either field, the latest change of any rating is undone.
  * @typedef {{
  *   sessionId?: string | null,
@@ -1720,6 +1735,7 @@ export const AGENT_VARIABLES = [
  *   "command.execute": {params: ExecuteParams, result: Executed},
  *   "feedback.record": {params: RecordParams, result: Recorded},
  *   "feedback.rate": {params: RateParams, result: RatingChange},
+ *   "feedback.latestAnswer": {params: SessionParams, result: LatestAnswer},
  *   "feedback.undo": {params: UndoParams, result: RatingChange},
  *   "feedback.search": {params: SearchParams, result: EntryPage},
  *   "feedback.stats": {params: StatsParams, result: Stats},
