@@ -21,6 +21,17 @@ export class Client extends Connection {
         system?: string;
     }>;
     /**
+     * Yields a session's events in order.
+     * @param {string} sessionId
+     * @param {{fromSeq?: number, deltas?: boolean}} [options] `deltas: false` leaves out the
+     *   `assistant/chunk` events of streamed answers, which is much faster.
+     * @returns {AsyncGenerator<p.Event>}
+     */
+    events(sessionId: string, { fromSeq, deltas }?: {
+        fromSeq?: number;
+        deltas?: boolean;
+    }): AsyncGenerator<p.Event>;
+    /**
      * Stores a question and its answer durably, and returns the answer's message id.
      * @param {string} sessionId
      * @param {string} question
@@ -60,6 +71,39 @@ export class Client extends Connection {
     unrate(sessionId: string, messageId: string, { ifVersion }?: {
         ifVersion?: string;
     }): Promise<void>;
+    /**
+     * Checks a tool call against the lessons before it runs.
+     * @param {string} sessionId
+     * @param {string} tool
+     * @param {unknown} input The call's arguments, as an object or as the JSON that the model wrote.
+     * @param {{callId?: string, cwd?: string}} [options] In Node, `cwd` defaults to the current folder.
+     * @returns {Promise<string | undefined>} If the call must not run, the result to give the model.
+     */
+    checkTool(sessionId: string, tool: string, input: unknown, { callId, cwd }?: {
+        callId?: string;
+        cwd?: string;
+    }): Promise<string | undefined>;
+    /**
+     * Reports a call that has run. Only finish checks need this.
+     * @param {string} sessionId
+     * @param {string} tool
+     * @param {unknown} input
+     * @param {{failed?: boolean, callId?: string, cwd?: string}} [options]
+     */
+    reportTool(sessionId: string, tool: string, input: unknown, { failed, callId, cwd }?: {
+        failed?: boolean;
+        callId?: string;
+        cwd?: string;
+    }): Promise<void>;
+    /**
+     * Ends the turn, unless a finish check sends the model back.
+     * @param {string} sessionId
+     * @param {{cwd?: string}} [options]
+     * @returns {Promise<string | undefined>} The text to send the model back with.
+     */
+    checkFinish(sessionId: string, { cwd }?: {
+        cwd?: string;
+    }): Promise<string | undefined>;
     /**
      * Every page of a method that takes a `cursor`.
      * @template {"session.list" | "session.messages" | "session.search" | "feedback.search"} M

@@ -31,7 +31,8 @@ export class Connection extends EventTarget {
      */
     flush(sessionId: string): Promise<number>;
     /**
-     * Every event from `fromSeq`, once and in order, as it becomes durable.
+     * Every event from `fromSeq`, once and in order, as it becomes durable. With `revisions: true`,
+     * an agent's answer that has grown comes again as `notice.revised`.
      * @param {p.SubscribeParams} params
      * @param {(notice: p.SessionEvents) => void} onEvents
      * @param {SubscriptionOptions} [options]
@@ -51,6 +52,13 @@ export class Connection extends EventTarget {
      * @param {SubscriptionOptions} [options]
      */
     subscribeFeedback(params: p.FollowParams, onRow: (notice: p.FeedbackChanged) => void, options?: SubscriptionOptions): Promise<Subscription>;
+    /**
+     * Reports changes to lessons and suggestions, and calls that a check matched. There is no
+     * cursor, so load again in `onResume`.
+     * @param {(notice: p.LessonChanged) => void} onChange
+     * @param {SubscriptionOptions} [options]
+     */
+    subscribeLessons(onChange: (notice: p.LessonChanged) => void, options?: SubscriptionOptions): Promise<Subscription>;
     /** Ends the subscriptions, makes this client's appends durable, and disconnects for good. */
     close(): Promise<void>;
     #private;

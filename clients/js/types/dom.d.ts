@@ -18,3 +18,24 @@ export function setText(target: Element, text: string): void;
  * @param {(Node | string)[]} content
  */
 export function showAlert(target: Element, content: (Node | string)[]): void;
+/**
+ * Creates a button for which a double click is one click. The action may change what lies under
+ * the pointer, so the second click must not reach that either.
+ * @param {Node | string} label
+ * @param {() => unknown} action
+ * @param {string} [kind] Its class.
+ */
+export function button(label: Node | string, action: () => unknown, kind?: string): HTMLButtonElement;
+/**
+ * Sets an element's children, moving as few as it can. An element that is moved loses its focus.
+ * @param {Element} parent
+ * @param {Element[]} children
+ */
+export function setChildren(parent: Element, children: Element[]): void;
+/**
+ * Replaces an element's content. If that removes the focused element, the focus goes to the new
+ * element with the same `data-focus`, or else to the nearest focusable ancestor.
+ * @param {HTMLElement} parent
+ * @param {...(Node | string | false | null | undefined)} content
+ */
+export function redraw(parent: HTMLElement, ...content: (Node | string | false | null | undefined)[]): void;

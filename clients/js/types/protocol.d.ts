@@ -103,7 +103,7 @@ export type AttachParams = {
     agent?: string | null;
 };
 /**
- * `path` is the folder or file that was attached, which may lie above the one given.
+ * `path` is the folder or file that was attached, which may be a parent of the one given.
  */
 export type Attached = {
     sessions: number;
@@ -113,7 +113,7 @@ export type Attached = {
     path?: string;
 };
 /**
- * A file, or a part of one, that could not be read.
+ * A file, or a part of a file, that could not be read.
  */
 export type Problem = {
     path: string;
@@ -180,7 +180,7 @@ export type Disagreement = {
     note?: string;
 };
 /**
- * Their session was another than ours of that id, or went another way, so both are kept.
+ * Their session differs from ours with the same id, so it is stored under `newSessionId`.
  */
 export type SetApart = {
     sessionId: string;
@@ -200,7 +200,7 @@ export type PruneParams = {
     progressToken?: string | null;
 };
 /**
- * `sessions` were erased, or would be. `spared` counts those that their feedback saved.
+ * `sessions` were erased, or would be. `spared` counts those kept because they have feedback.
  */
 export type Pruned = {
     sessions: Prunable[];
@@ -303,10 +303,14 @@ export type SessionParams = {
 export type Flushed = {
     nextSeq: number;
 };
+/**
+ * With `deltas: false`, `assistant/chunk` events are left out, and the seqs have gaps.
+ */
 export type ReadParams = {
     sessionId: string;
     fromSeq: number;
     limit?: number | null;
+    deltas?: boolean | null;
 };
 export type EventPage = {
     header: Header;
@@ -327,8 +331,9 @@ export type Event = {
     ignorable?: boolean;
 };
 /**
- * A session at a glance. `nextSeq` is absent only in a list that is still `indexing`.  `model` gave
+ * A session's summary. `nextSeq` is absent only in a list that is still `indexing`.  `model` gave
  * the latest answer. `kept` marks Afterword's copy of a conversation whose agent no longer has it.
+ * `repository` is the main checkout of the session's git repository.
  */
 export type Summary = {
     header: Header;
@@ -341,6 +346,7 @@ export type Summary = {
     agent?: string;
     model?: string;
     kept?: boolean;
+    repository?: string;
 };
 /**
  * A turn that has started, at `seq`, and not ended.
@@ -370,7 +376,7 @@ export type SessionPage = {
 /**
  * All words must match, in any order, case or width. Quotes ask for a phrase.  `model` chooses its
  * answers and the prompts that it answered. `since` and `until` go by each message's own time, and
- * `until` is exclusive.
+ * `until` is exclusive. `sessionIds` keeps only those sessions.
  */
 export type SessionSearchParams = {
     query: string;
@@ -381,6 +387,7 @@ export type SessionSearchParams = {
     until?: number | null;
     limit?: number | null;
     cursor?: string | null;
+    sessionIds?: string[] | null;
 };
 /**
  * `total` counts the hits of all pages. While `indexing`, more may come.
@@ -459,12 +466,16 @@ export type Imported = {
 export type Absent = {
     absent: boolean;
 };
+/**
+ * An agent's latest answer can grow. That ends the subscription, unless `revisions` is set.
+ */
 export type SubscribeParams = {
     sessionId: string;
     fromSeq: number;
+    revisions?: boolean | null;
 };
 /**
- * `createdAt` and `version` are the header's. They change if the log is another one.
+ * `createdAt` and `version` are the header's. They change if the log is replaced.
  */
 export type SubscribedToSession = {
     subscriptionId: string;
@@ -598,6 +609,7 @@ export type RateParams = {
 };
 /**
  * An answer's rating now, and the one that it `replaced`. `answer` is how the answer starts.
+ * `warning` says that the rating is saved, but its conversation could not be copied yet.
  */
 export type RatingChange = {
     sessionId: string;
@@ -605,9 +617,21 @@ export type RatingChange = {
     answer?: string;
     item?: Item;
     replaced?: Item;
+    warning?: string;
+};
+export type LatestAnswer = {
+    answer?: Answer;
 };
 /**
- * Without either field, the latest change of any rating is taken back.
+ * `text` is how the answer starts. For an answer without text, it names the tool calls.
+ */
+export type Answer = {
+    messageId: string;
+    time: number;
+    text: string;
+};
+/**
+ * Without either field, the latest change of any rating is undone.
  */
 export type UndoParams = {
     sessionId?: string | null;
@@ -649,7 +673,8 @@ export type EntryPage = {
 };
 /**
  * One piece of current feedback. `prompt` and `answer` are the first 200 characters.  If the agent
- * has abandoned a rated answer, `branch` is a kept session that has it at `seq`.
+ * has abandoned a rated answer, `branch` is a kept session that has it at `seq`. `shared` is true
+ * for a remark that was sent to the collector, or is waiting to be sent.
  */
 export type Entry = {
     kind: "observation" | "rating" | "remark";
@@ -670,6 +695,7 @@ export type Entry = {
     agent?: string;
     better?: string;
     branch?: string;
+    shared?: boolean;
 };
 export type StatsParams = {
     query?: string | null;
@@ -707,7 +733,8 @@ export type JournalPage = {
     hasMore: boolean;
 };
 /**
- * `kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`.
+ * `kind` is `rating`, `deleted`, `consumed`, `recorded`, `remark` or `session-deleted`.  A row that
+ * `feedback.undo` wrote has the cursor of the row that it `undoes`.
  */
 export type JournalRow = {
     kind: string;
@@ -725,6 +752,7 @@ export type JournalRow = {
     deliveredTo?: string;
     seq?: number;
     better?: string;
+    undoes?: string;
 };
 export type FollowParams = {
     sessionId?: string | null;
@@ -735,7 +763,7 @@ export type Following = {
     cursor: string;
 };
 /**
- * `lessons` adds those of the project that the conversation has not had, or has compacted.  `cwd`
+ * `lessons` adds the project's lessons that the conversation lacks, as after a compaction.  `cwd`
  * and `agent` stand in for the session's own, which need not be stored yet. `compacted` is for a
  * host that knows of a compaction before its transcript shows it.
  */
@@ -773,7 +801,7 @@ export type ConsumeParams = {
     lessons?: DigestLesson[] | null;
 };
 /**
- * A `global` one needs no stored session. Without one, its entry's `sessionId` is empty.
+ * A `global` observation needs no stored session, and then its entry's `sessionId` is empty.
  */
 export type ObserveParams = {
     sessionId: string;
@@ -786,18 +814,25 @@ export type ObserveParams = {
 export type Observed = {
     entry: Entry;
 };
+/**
+ * The reply is for a model, so its text is masked. `includeNotes` adds `note` and `better`.  Only
+ * the entries of one project have `prompt`, `answer` and `better`: that of `cwd`, or else that of
+ * `sessionId`.
+ */
 export type RecentParams = {
     sessionId?: string | null;
     scope?: "global" | "session" | "task" | null;
     limit?: number | null;
     rating?: Rating | null;
     includeNotes?: boolean | null;
+    cwd?: string | null;
 };
 export type Entries = {
     entries: Entry[];
 };
 /**
- * Without `text` or `cwd`, the note and the project of the first of `ratings` are taken.
+ * `text` is required: a rating's note is not a rule until a person words it as one.  Without `cwd`,
+ * the project of the first of `ratings` is taken.
  */
 export type AddLessonParams = {
     text?: string | null;
@@ -901,7 +936,7 @@ export type RelatedLesson = {
     relation: "duplicate" | "opposite";
 };
 /**
- * With `cwd`, those that hold there: its project's and the global ones.
+ * With `cwd`, only the lessons that apply there: its project's and the global ones.
  */
 export type ListLessonsParams = {
     cwd?: string | null;
@@ -911,16 +946,17 @@ export type Lessons = {
     lessons: Lesson[];
 };
 /**
- * What is left out stays, and an empty list removes that part of the check.  `restore` brings a
- * retired lesson back.
+ * A field that is left out keeps its value, and an empty list removes that part of the check.
+ * `restore` brings a retired lesson back. `ratings` are linked, in addition to earlier ones.
  */
 export type EditLessonParams = {
     lessonId: string;
-    ifVersion?: number | null;
     text?: string | null;
     scope?: "global" | "project" | null;
     cwd?: string | null;
     restore?: boolean | null;
+    ifVersion?: number | null;
+    ratings?: RatingLink[] | null;
     command?: string[] | null;
     adds?: string[] | null;
     removes?: string[] | null;
@@ -937,6 +973,32 @@ export type LessonParams = {
     ifVersion?: number | null;
 };
 /**
+ * `paths` are absolute. A file need not exist. Global lessons need `includeGlobal`.
+ */
+export type BlockParams = {
+    cwd: string;
+    paths: string[];
+    includeGlobal?: boolean | null;
+};
+/**
+ * `pending` counts the teammates' changes that are waiting in `lesson.suggest`.
+ */
+export type MergedBlocks = {
+    files: MergedBlock[];
+    pending: number;
+};
+/**
+ * `block` has its markers, and is "" if there should be none. The lists hold lessons' texts.
+ */
+export type MergedBlock = {
+    path: string;
+    block: string;
+    lessons: string[];
+    added: string[];
+    changed: string[];
+    removed: string[];
+};
+/**
  * A group needs `minCount` members, 2 by default.
  */
 export type SuggestParams = {
@@ -944,15 +1006,20 @@ export type SuggestParams = {
     minCount?: number | null;
     limit?: number | null;
 };
+/**
+ * `total` counts those beyond the `limit` too.
+ */
 export type Suggestions = {
     suggestions: Suggestion[];
     indexing?: boolean;
+    total?: number;
 };
 /**
  * A lesson that a person could accept. `text`, `scope`, `cwd` and `ratings` suit `lesson.add`.
  * `entries` are the newest 20 of `count` complaints, of which `observations` came from a model.
  * With `change`, accepting it edits or retires the lesson `lessonId`. Its check has `matches` in
- * history, and `matchesSince` of them came after the rule was first stated.
+ * history, and `matchesSince` of them came after the rule was first stated. With `needsWording`,
+ * `text` is a raw note, and `lesson.accept` requires a `text` that a person wrote.
  */
 export type Suggestion = {
     command?: string[];
@@ -970,6 +1037,7 @@ export type Suggestion = {
     lessonId?: string;
     matches?: number;
     matchesSince?: number;
+    needsWording?: boolean;
     text: string;
     scope: "global" | "project";
     cwd?: string;
@@ -989,14 +1057,15 @@ export type Quote = {
     path?: string;
 };
 /**
- * `text` and the check's fields replace those of the suggestion, as in `lesson.edit`.  `undo` takes
- * back an earlier acceptance, and makes it a suggestion again.
+ * `text`, `scope` and the check's fields replace the suggestion's, as in `lesson.edit`.  `undo`
+ * takes back an earlier acceptance, and makes it a suggestion again.
  */
 export type AcceptParams = {
     suggestionId: string;
     cwd?: string | null;
     text?: string | null;
     undo?: boolean | null;
+    scope?: "global" | "project" | null;
     command?: string[] | null;
     adds?: string[] | null;
     removes?: string[] | null;
@@ -1045,7 +1114,9 @@ export type Replay = {
     indexing?: boolean;
 };
 /**
- * A call that a check matches. `text` is the command, or the matching line of an edit.
+ * A call that a check matches. `text` is the command, or the matching line of an edit.  `match` is
+ * the program in that command which matched, with its arguments. For a `finish`, `text` is the
+ * command that was missing after the edit of `path`.
  */
 export type CheckHit = {
     sessionId: string;
@@ -1059,6 +1130,58 @@ export type CheckHit = {
     seq?: number;
     messageId?: string;
     callId?: string;
+    match?: string;
+};
+/**
+ * `cwd` names the project. With `again`, what a model has read before is included too.
+ */
+export type PrepareParams = {
+    cwd: string;
+    since?: number | null;
+    until?: number | null;
+    again?: boolean | null;
+    cursor?: string | null;
+};
+/**
+ * `request` is the text for a model, and absent if nothing is left to read.  `itemIds` name what is
+ * in it. The other fields cover this and all later `batches`: `prompts` by agent, thumbs-down
+ * `notes`, instruction `files`, and `lessons` that have no check.
+ */
+export type LearnBatch = {
+    request?: string;
+    itemIds: string[];
+    batches: number;
+    prompts: Record<string, any>;
+    notes: number;
+    files: string[];
+    lessons: number;
+    nextCursor?: string;
+    indexing?: boolean;
+};
+/**
+ * `reply` is the model's answer to the request that had these `itemIds`.
+ */
+export type SubmitParams = {
+    cwd: string;
+    reply: string;
+    itemIds: string[];
+};
+/**
+ * Of the reply's rules, `added` were new, and `merged` had been proposed before.  The items count
+ * as read, unless the reply had rules and none of their quotes was found.
+ */
+export type Learned = {
+    added: number;
+    merged: number;
+    rejected: Rejection[];
+    read: boolean;
+};
+/**
+ * A proposed rule, and why it or its check was discarded.
+ */
+export type Rejection = {
+    text: string;
+    reason: string;
 };
 /**
  * With `messageId`, only the actions of that answer's turn.
@@ -1102,7 +1225,7 @@ export type LessonMatch = {
     outcome: "ran" | "retried" | "stopped";
 };
 /**
- * The model's context is new, or may have lost what it was told.
+ * The model's context is new, or may have lost what was delivered.
  */
 export type StartParams = {
     sessionId: string;
@@ -1129,7 +1252,8 @@ export type HookReply = {
 /**
  * `prompt` is what a person typed; leave it out if a program wrote the prompt.  With `rate`, a
  * prompt that starts with `-1:` or `+1:` is a rating. `midTurn` says that the agent is still
- * working, so the reply's `context` also tells it of that rating at once.
+ * working, so the reply's `context` also delivers that rating at once. A prompt that starts with
+ * `lesson:` saves its first paragraph as a lesson for the project, and goes on.
  */
 export type PromptParams = {
     sessionId: string;
@@ -1196,8 +1320,8 @@ export type PreviewHookParams = {
     scope?: "project" | "session" | "task" | null;
 };
 /**
- * `skippedRecords` counts what the collector refused for good, since the home was made.  `redact`
- * holds the configured patterns, so that a client can mask as sharing does.
+ * `skippedRecords` counts what the collector permanently refused, since the home was made.
+ * `redact` holds the configured patterns, so that a client can mask as sharing does.
  */
 export type SharingStatus = {
     mode: "disabled" | "feedback-only" | "full" | "not-configured";
@@ -1241,11 +1365,15 @@ export type History = {
     nextCursor?: string;
     request?: Record<string, any>;
 };
+/**
+ * With `revisions`, `revised` is an earlier answer as it is now. Apply it before `events`.
+ */
 export type SessionEvents = {
     subscriptionId: string;
     sessionId: string;
     events: Event[];
     nextSeq: number;
+    revised?: Event;
 };
 export type SessionChanged = {
     subscriptionId: string;
@@ -1405,6 +1533,10 @@ export type Methods = {
         params: RateParams;
         result: RatingChange;
     };
+    "feedback.latestAnswer": {
+        params: SessionParams;
+        result: LatestAnswer;
+    };
     "feedback.undo": {
         params: UndoParams;
         result: RatingChange;
@@ -1457,6 +1589,10 @@ export type Methods = {
         params: LessonParams;
         result: OneLesson;
     };
+    "lesson.block": {
+        params: BlockParams;
+        result: MergedBlocks;
+    };
     "lesson.suggest": {
         params: SuggestParams;
         result: Suggestions;
@@ -1476,6 +1612,14 @@ export type Methods = {
     "lesson.subscribe": {
         params: Params;
         result: Subscribed;
+    };
+    "learn.prepare": {
+        params: PrepareParams;
+        result: LearnBatch;
+    };
+    "learn.submit": {
+        params: SubmitParams;
+        result: Learned;
     };
     "session.actions": {
         params: ActionsParams;

@@ -31,9 +31,11 @@ export class AnswerRating {
     maxNoteBytes(): Promise<number>;
     /**
      * Runs a gesture once the stored rating is known: at once if it is, so that no key is missed.
-     * @param {() => void} gesture
+     * @param {(unseen: Item | undefined) => void} gesture It gets the rating that was not yet shown.
      */
-    whenKnown(gesture: () => void): void;
+    whenKnown(gesture: (unseen: Item | undefined) => void): void;
+    /** Says that a click changed nothing, because the answer had a rating that was not shown. */
+    refuseUnseen(): void;
     /**
      * From now until `release`, a change made elsewhere conflicts, though it shows at once.
      * @param {{overtaken: boolean}} draft Whether one has already come since the draft was written.
@@ -43,16 +45,23 @@ export class AnswerRating {
     }): void;
     release(): void;
     /**
-     * Whether the value is now stored. Null withdraws.
+     * Sets the thumb, and resolves to whether it is stored.
+     * @param {Rating} rating
+     */
+    rate(rating: Rating): Promise<boolean>;
+    /**
+     * Sets the whole rating, or with null withdraws it, and resolves to whether that is stored.
      * @param {Value | null} value
      */
     change(value: Value | null): Promise<boolean>;
-    /** Takes back the user's last change, unless another has come since. */
+    /** Takes back the rating's latest change. Each call goes back one more. */
     undo(): Promise<boolean>;
     #private;
 }
+export type Send = (ifVersion: string | undefined) => Promise<Failure | undefined>;
 import type { Words } from "./rating-text.js";
 import type { Item } from "./protocol.js";
 import type { Value } from "./rating-value.js";
 import type { Rating } from "./protocol.js";
 import type { RatingStore } from "./rating-store.js";
+import type { Failure } from "./rating-store.js";

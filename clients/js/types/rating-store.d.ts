@@ -20,6 +20,8 @@ export class RatingStore {
     /** @type {Map<string, Item>} */
     items: Map<string, Item>;
     loaded: boolean;
+    /** @type {unknown} Why the last list failed. */
+    loadError: unknown;
     /**
      * Returns the function that stops listening.
      * @param {() => void} listener
@@ -30,14 +32,30 @@ export class RatingStore {
     /** Resolves once the ratings are known. */
     ready(): Promise<void>;
     /**
-     * Puts a value, or with null withdraws. A failure is reported only if that value is not what is
+     * Sets a thumb. The daemon decides which reasons stay or come back.
+     * @param {string} messageId
+     * @param {Rating} rating
+     * @param {string | undefined} ifVersion
+     */
+    rate(messageId: string, rating: Rating, ifVersion: string | undefined): Promise<Failure | undefined>;
+    /**
+     * Takes back the answer's latest change, unless the rating is no longer at `ifVersion`.
+     * @param {string} messageId
+     * @param {string | undefined} ifVersion
+     * @param {Value | null | undefined} before What the page knows that change to have replaced.
+     * @returns {Promise<Failure | undefined>}
+     */
+    undo(messageId: string, ifVersion: string | undefined, before: Value | null | undefined): Promise<Failure | undefined>;
+    /**
+     * Puts a whole value, or with null withdraws. A failure is reported only if that value is not
      * stored: a request whose reply was lost has succeeded, and sent again conflicts with itself.
      * @param {string} messageId
      * @param {Value | null} value
      * @param {string | undefined} ifVersion
+     * @param {typeof sameValue} [same] Decides whether what is stored is that value.
      * @returns {Promise<Failure | undefined>}
      */
-    change(messageId: string, value: Value | null, ifVersion: string | undefined): Promise<Failure | undefined>;
+    change(messageId: string, value: Value | null, ifVersion: string | undefined, same?: typeof sameValue): Promise<Failure | undefined>;
     call(method: any, params: any): Promise<any>;
     #private;
 }
@@ -66,4 +84,6 @@ export type Failure = {
     certain: boolean;
 };
 import type { Item } from "./protocol.js";
+import type { Rating } from "./protocol.js";
 import type { Value } from "./rating-value.js";
+import { sameValue } from "./rating-value.js";

@@ -4,7 +4,7 @@
  */
 export function summaryOf(reasons: import("./rating-value.js").Reasons | null | undefined, words: Words): string;
 /**
- * Why something failed. Errors carry English messages, so in Chinese those wait behind a button.
+ * Describes why something failed. Messages are in English, so in Chinese a button reveals them.
  * @param {any} error An `Error`, or a refusal of the daemon's.
  * @param {Words} words
  * @returns {(Node | string)[]}
@@ -47,6 +47,12 @@ declare namespace en {
     let slow: string;
     let typedSince: string;
     let conflict: string;
+    let alreadyRated: string;
+    let notLoaded: string;
+    let retry: string;
+    let nothingToUndo: string;
+    let showAll: string;
+    let showLess: string;
     let now: string;
     let unrated: string;
     let failed: string;
@@ -55,6 +61,10 @@ declare namespace en {
     let causes: {
         "session-not-found": string;
         "target-not-found": string;
+        "lesson-not-found": string;
+        "lesson-conflict": string;
+        "suggestion-not-found": string;
+        "method-not-found": string;
         "note-too-large": string;
         "note-blank": string;
         "too-large": string;

@@ -27,7 +27,7 @@ export class AfterwordRating extends AfterwordRating_base {
      * @param {Rating} [rating]
      */
     editNote(rating?: Rating): void;
-    /** Takes back the last change that was made here, with its note and category. */
+    /** Takes back the latest change of this rating, with its note and category. */
     undo(): Promise<void>;
     connectedCallback(): void;
     disconnectedCallback(): void;

@@ -1,12 +1,11 @@
 /**
- * The last page below `beforeSeq`, oldest first. `nextSeq` is where it ends.
+ * The last page below `beforeSeq`, oldest first.
  * @param {Client} client
  * @param {string} sessionId
  * @param {number} [beforeSeq]
  */
 export function rowsBefore(client: Client, sessionId: string, beforeSeq?: number): Promise<{
     rows: Row[];
-    nextSeq: number;
     hasMore: boolean;
 }>;
 /**
@@ -17,7 +16,6 @@ export function rowsBefore(client: Client, sessionId: string, beforeSeq?: number
  */
 export function rowsFrom(client: Client, sessionId: string, fromSeq: number): Promise<{
     rows: Row[];
-    nextSeq: number;
     hasMore: boolean;
 }>;
 /**
@@ -27,19 +25,29 @@ export function rowsFrom(client: Client, sessionId: string, fromSeq: number): Pr
  * @param {Row} row
  */
 export function isStored(client: Client, sessionId: string, { seq, time, message }: Row): Promise<boolean>;
+/** Turns consecutive events into rows. Streamed text stays with the turn in which it came. */
+export class RowReader {
+    /** The text that has been streamed so far for the next answer. */
+    get streamed(): string;
+    /**
+     * @param {Event[]} events
+     * @returns {Row[]}
+     */
+    read(events: Event[]): Row[];
+    /** Returns the row of an answer that will not be completed, if one was being streamed. */
+    endStream(): Row[];
+    #private;
+}
 /**
- * @param {Event[]} events
- * @returns {Row[]}
- */
-export function rowsOf(events: Event[]): Row[];
-/**
- * It has a `message`, or else the `reason` for which its turn ended.
+ * It has a `message`, or the `reason` for which its turn ended, or the `unfinished` text of an
+ * answer that was streamed and never completed.
  */
 export type Row = {
     seq: number;
     time: number;
     message?: Json;
     reason?: Json;
+    unfinished?: string;
 };
 import type { Client } from "./client.js";
 import type { Event } from "./protocol.js";

@@ -52,6 +52,12 @@ export class RowViews {
      * @returns {Promise<HTMLElement[]>}
      */
     of(rows: Row[]): Promise<HTMLElement[]>;
+    /**
+     * Updates an answer that has grown since it was shown.
+     * @param {HTMLElement} view
+     * @param {Row} row
+     */
+    revise(view: HTMLElement, row: Row): Promise<void>;
     #private;
 }
 /**

@@ -33,6 +33,18 @@ export type TranscriptOptions = {
      */
     at?: number | undefined;
     /**
+     * The tool call of that message to unfold.
+     */
+    callId?: string | undefined;
+    /**
+     * Shows a past call that a new lesson's check matches.
+     */
+    open?: ((place: import("./lessons.js").CallPlace) => void) | undefined;
+    /**
+     * Those that a new lesson can be for.
+     */
+    projects?: Host["projects"];
+    /**
      * Stops following the session.
      */
     signal?: AbortSignal | undefined;
@@ -47,3 +59,4 @@ export type Place = {
 import type { Rating } from "./protocol.js";
 import type { Client } from "./client.js";
 import type { Render } from "./transcript-views.js";
+import type { Host } from "./lessons.js";
