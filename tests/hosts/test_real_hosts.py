@@ -128,8 +128,7 @@ def test_checks_stop_the_agent(set_up, rpc, model, app, kind):
         before = len(model.requests())
         host.type("\n".join(["Fail.", host.write("a.txt", "a"), host.shell("ls absent")]))
         eventually(lambda: model.told(finish) == 2)
-        if kind in (Gemini, OpenCode):
-            host.wait_until_idle()
+        host.wait_until_idle()
         host.type("\n".join(["Pass.", host.write("b.txt", "b"), host.shell("ls")]))
         host.type("And on.")
         assert (app / "b.txt").exists() and model.told(finish) == 2

@@ -32,6 +32,9 @@ class Driver:
     def __init__(self, wire, cwd):
         self.wire, self.cwd = wire, cwd
 
+    def wait_until_idle(self):
+        """Wait for an agent that was sent back after `type` had returned. Most never are."""
+
 
 class Codex(Driver):
     name, configure = "codex", real_hosts.configure_codex

@@ -147,8 +147,8 @@ class Model:
         self._log.touch()
 
     def requests(self):
-        """The body of each request so far."""
-        return [json.loads(line) for line in self._log.read_bytes().splitlines()]
+        """Return the body of each request that has been written whole so far."""
+        return [json.loads(line) for line in self._log.read_bytes().split(b"\n")[:-1]]
 
     def answer_with(self, text):
         """Make the mock give this answer to every prompt."""

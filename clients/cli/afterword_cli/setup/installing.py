@@ -69,7 +69,7 @@ class Outcome(NamedTuple):
 
 
 class _ChangedMeanwhile(Uneditable):
-    pass
+    """Another program wrote the file after it was read."""
 
 
 class ConfigFile:
