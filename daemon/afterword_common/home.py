@@ -41,9 +41,7 @@ def socket_path(home: str) -> str:
 
 
 def address_file(home: str) -> str:
-    """Return the file that a daemon creates when it listens, and that only a killed one leaves
-    behind.
-    """
+    """Return the file that exists while a daemon listens. Only a killed one leaves it behind."""
     return os.path.join(home, PIPE_NOTE_NAME) if sys.platform == "win32" else socket_path(home)
 
 

@@ -68,7 +68,9 @@ async def run_server(
             await in_thread(app.sync.deletions.erase_vanished)
             server.finish_connections()
     if app.shared.left_unwritten:
-        logger.error("Stopped with some answered events not in their logs. Run `afterword doctor`")
+        logger.error(
+            "Stopped with some acknowledged events not in their logs. Run `afterword doctor`"
+        )
     else:
         logger.info("Stopped")
     return not app.shared.left_unwritten

@@ -187,9 +187,7 @@ WIRE_ERRORS: tuple[type[AfterwordError], ...] = tuple(AfterwordError.__subclasse
 
 
 def from_json(error: dict[str, Any]) -> AfterwordError:
-    """Return the exception for a JSON-RPC `error` object, even one with a code from a later
-    release.
-    """
+    """Return the exception for a JSON-RPC `error` object, even if its code is unknown."""
     data = dict(error.get("data") or {})
     code = data.pop("code", AfterwordError.code)
     kind = next((known for known in WIRE_ERRORS if known.code == code), AfterwordError)

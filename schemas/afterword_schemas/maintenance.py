@@ -83,7 +83,7 @@ class Prunable(Result):
 
 
 class Pruned(Result):
-    """`sessions` were erased, or would be. `spared` counts those kept because they have feedback."""
+    """`sessions` were erased, or would be. `spared` counts those kept for their feedback."""
 
     sessions: list[Prunable]
     spared: int

@@ -67,7 +67,7 @@ def test_merge_says_which_rating_it_kept_and_status_needs_no_daemon(rpc, cli, ho
     rpc.rate("s", "a1", "positive", note="newer")
     rpc.call("session.delete", sessionId="deleted")
     assert cli("merge", "backup", cwd=tmp_path).stdout.splitlines() == [
-        "Took in 1 session.",
+        "Merged 1 session.",
         "Both rated a1 in s. Kept the newer, ours: 👍 newer",
     ]
     cli("stop")

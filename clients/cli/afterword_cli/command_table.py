@@ -11,7 +11,7 @@ GROUPS = {
     "every day": {
         "lesson": "list, add and edit lessons: rules that every conversation is given",
         "learn": "have a model find the rules that you already typed in past conversations",
-        "rate": "give an answer a thumbs-up or thumbs-down, or take one back",
+        "rate": "give an answer a thumbs-up or thumbs-down, or undo that",
         "find": "look for words in conversations: your prompts and the agents' answers",
         "ui": "review conversations and lessons in your browser",
     },
@@ -31,15 +31,15 @@ GROUPS = {
         "search": "look for words in feedback: ratings and remarks, not conversations",
         "remark": "leave a remark on a session, as /feedback does",
         "stats": "count ratings by model, agent, category, project or day",
-        "digest": "preview what a model would be told of the thumbs-downs",
+        "digest": "preview the thumbs-downs and lessons that a model would get",
         "export": "write feedback as training data, test cases, CSV or Markdown",
         "sharing": "preview what a remark would send to a collector",
     },
-    "look after the home": {
+    "maintain the home": {
         "status": "show what the home holds, what takes the space, and the daemon",
         "doctor": "check the home and the agents' set-up, and repair the home",
         "backup": "copy the home while it is in use",
-        "merge": "take in another home or a backup, or follow a moved project",
+        "merge": "merge another home or a backup, or follow a moved project",
         "delete": "erase a session, with its feedback",
         "prune": "erase old sessions that have no feedback",
         "import": "copy one v0 log, plain or zstd, into the home",
@@ -50,7 +50,7 @@ GROUPS = {
         "service": "keep the daemon always on, from when you log in",
     },
     "for agents, editors and scripts": {
-        "hook": "run before each prompt: take ratings, and tell the model",
+        "hook": "run at an agent's events: save ratings, deliver lessons, check calls",
         "mcp": "serve the feedback tools to a model over MCP",
         "acp": "record and rate an editor's agent, as a proxy for its ACP",
         "connect": "relay stdio to the daemon, starting it if need be",

@@ -85,7 +85,7 @@ export class Channel {
 
 /** @param {unknown} [cause] Why the call could not be sent again. */
 export function connectionLost(cause) {
-  const message = "The daemon went away. The call may or may not have had effect.";
+  const message = "The daemon went away. The call may or may not have taken effect.";
   const why =
     cause instanceof Error && !hasCode(cause, "connection-lost") ? ` ${cause.message}` : "";
   return new AfterwordError("connection-lost", message + why);

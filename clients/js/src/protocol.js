@@ -271,7 +271,7 @@ export const AGENT_VARIABLES = [
  */
 
 /**
- * `sessions` were erased, or would be. `spared` counts those kept because they have feedback.
+ * `sessions` were erased, or would be. `spared` counts those kept for their feedback.
  * @typedef {{
  *   sessions: Prunable[],
  *   spared: number,

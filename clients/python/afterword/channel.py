@@ -10,7 +10,7 @@ from afterword_schemas import codec, errors, methods
 from afterword_schemas.base import Json
 
 OnProgress = Callable[[int, int], None]
-LOST = "The daemon went away. The call may or may not have had effect."
+LOST = "The daemon went away. The call may or may not have taken effect."
 
 
 class Unsent(ConnectionLost):
@@ -63,7 +63,7 @@ class Channel:
             if not self._read(self._timeout):
                 raise DaemonUnavailable(
                     f"The daemon did not answer within {self._timeout:g} s. "
-                    "The call may yet have effect."
+                    "The call may still take effect."
                 )
         message: Json = codec.decode(self._lines.popleft())
         return message

@@ -68,7 +68,7 @@ class Subscription(Generic[T]):
         return self.ready.popleft() if self.ready and not self.closed else None
 
     def fill(self, timeout: float | None) -> None:
-        """Unless something is `ready`, wait at most `timeout` seconds for more."""
+        """Wait at most `timeout` seconds for more items, unless some are `ready`."""
         with self._lock:
             if self.ready:
                 return

@@ -124,7 +124,7 @@ def spoken(block: Block, role: Role) -> str | None:
 
 
 def field(holder: Any, name: str, kind: type[T], default: T | None = None) -> T:
-    """Return a field. Raises `ValueError` if it has another type, or is missing with no `default`."""
+    """Return a field. Raises `ValueError` for another type, or if missing with no `default`."""
     if not isinstance(holder, dict):
         raise ValueError(f"`{name}` must be in an object")
     value = holder.get(name)

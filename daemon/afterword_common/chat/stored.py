@@ -52,7 +52,7 @@ class _Note(msgspec.Struct, omit_defaults=True):
 
 
 def content_of(piece: Piece) -> list[Json]:
-    """Return a piece's stored blocks, never none: an empty answer could not be rated or upgraded."""
+    """Return at least one block, since an empty answer cannot be rated and DSH ignores it."""
     return [_stored_block(block, piece.role) for block in piece.blocks or [Text("")]]
 
 
@@ -86,7 +86,7 @@ def result(message_id: str, piece: Piece, call_id: str) -> Json:
 
 
 def context(message_id: str, piece: Piece | None) -> Json:
-    """Build a message for a piece that v0 has no event for, or with None a blank left by trimming."""
+    """Build a message for a piece that v0 has no event for. None gives a trimmed blank."""
     source: Json = {"kind": "plugin", "plugin": OWN_PLUGIN + (piece.role if piece else "blank")}
     if piece and (piece.role != "system" or needed_note(None, piece)):
         source |= {"form": "snapshot", "sections": [{"name": "original", "text": note_of(piece)}]}

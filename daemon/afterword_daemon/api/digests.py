@@ -67,7 +67,7 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
     try:
         masker = Masker(app.config.sharing.redact if app.config.sharing else [])
     except re.error as error:
-        message = f"An entry of `redact` in config.toml is no regular expression: {error}."
+        message = f"An entry of `redact` in config.toml is not a regular expression: {error}."
         raise InvalidParams(message) from None
     return f.Entries(await app.query(observations.recent, among, params, masker))
 

@@ -37,7 +37,7 @@ async def back_up(app: App, caller: Caller, params: LongJobParams) -> BackedUp:
     target = canonical_path(params.path)
     for home in (app.home, *(root.path for root in app.sync.attachments.roots)):
         if PurePath(target).is_relative_to(home):
-            message = f"{target} lies inside the home {home}. Choose a folder outside it."
+            message = f"{target} is inside the home {home}. Choose a folder outside it."
             raise errors.InvalidParams(message)
     await app.watcher.update_copies()
     return await backup.back_up(app.workers, app.store, app.home, target, report)
@@ -92,7 +92,7 @@ async def copy_ratings(app: App, path: str, report: Report) -> list[Problem]:
         return [Problem(path, "feedback-not-read", error.message)]
     message = (
         f"{path} is an Afterword home. Its ratings were copied as they are now; attach it again "
-        "for later ones. `afterword merge` would also take its lessons and kept copies."
+        "for later ones. `afterword merge` would also copy its lessons and kept copies."
     )
     return [*merged.problems, Problem(path, "feedback-copied", message)]
 

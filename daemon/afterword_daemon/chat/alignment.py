@@ -116,7 +116,7 @@ def _starts_with(nodes: Sequence[Node], keys: Sequence[bytes], pieces: Sequence[
 
 
 def _reasons_otherwise(node: Node, piece: Piece) -> bool:
-    """Return whether an answer's reasoning was replaced, not just dropped, as on regenerating."""
+    """Return whether an answer has different reasoning, which means that it was regenerated."""
     return node.reasoning_key is not None and piece.reasoning_key() not in (
         None,
         node.reasoning_key,

@@ -33,7 +33,7 @@ class Settings(NamedTuple):
     tools: list[Json] | None
 
     def or_those_of(self, request: Json) -> "Settings":
-        """Fill unset fields from `request`, for a fork that may be cut before the event with them."""
+        """Fill unset fields from `request`, since a fork may be cut before that event."""
         header = self.over(request)
         return Settings(_model_of(header), header.get("system", ""), header.get("tools", []))
 
@@ -90,7 +90,7 @@ class Writing:
             self._end_turn()
 
     def _make_way(self, index: int | None) -> None:
-        """End the turn or step before this piece if needed, and open the step that it belongs in."""
+        """End the previous turn or step if needed, and open the step for this piece."""
         at, piece = self._at, None if index is None else self._pieces[index]
         if index is not None and at.turn_answered and self._asks_anew(index):
             self._end_turn()

@@ -37,7 +37,7 @@ def connect_to_look(path: str) -> sqlite3.Connection:
 
 
 def uri_of(path: str, options: str) -> str:
-    """Return a SQLite URI. `Path.as_uri` would give a Windows share a host, which SQLite refuses."""
+    """Return a SQLite URI. SQLite refuses the host that `Path.as_uri` gives a Windows share."""
     return f"file:{quote(os.fsencode(path), safe='')}?{options}"
 
 
@@ -69,7 +69,7 @@ def _with_slots(query: str, rows: int, columns: int) -> str:
 
 
 def empty_wal(database: sqlite3.Connection) -> bool:
-    """Truncate the write-ahead log, which holds deleted text. Return False if a reader blocks it."""
+    """Truncate the write-ahead log, which holds deleted text. Return False if it is in use."""
     (timeout,) = database.execute("PRAGMA busy_timeout").fetchone()
     database.execute("PRAGMA busy_timeout = 0")
     try:

@@ -83,7 +83,7 @@ def start_again(catalog: Catalog, old: Record, stamp: Stamp) -> Record:
 
 
 def _examined(catalog: Catalog, records: list[Record]) -> list[Record]:
-    """Return the rows whose files still exist, replacing any that must be indexed from the start."""
+    """Return the rows whose files still exist, replacing any that must be reindexed."""
     present = []
     for record in records:
         stamp = record.root.source.stamp(record.address)

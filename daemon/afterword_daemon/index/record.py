@@ -17,7 +17,7 @@ from afterword_schemas.sessions import Header, OpenTurn, Summary
 
 OWN = 0
 KEPT = 2**31
-"""Last, so that a kept copy answers to its id only once the original is gone."""
+"""Last, so that a kept copy is read for its id only once the original is gone."""
 
 
 @dataclass(frozen=True, order=True)
@@ -46,7 +46,7 @@ def roots_of(home: str) -> list[Root]:
 
 class LogState(Struct, array_like=True):
     stamp: Stamp
-    """The conversation as it was when it was last looked at."""
+    """The conversation as it was when it was last indexed."""
     checkpoint: bytes | None = None
     caught_up: bool = False
     rewrites: int = 0

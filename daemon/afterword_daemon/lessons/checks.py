@@ -105,7 +105,7 @@ class Matcher:
         self.reads_edits = bool(self.reads_text or self._any_edit or self.finishing)
 
     def broken_by(self, action: Command | FileChange) -> dict[int, str]:
-        """Return the checks that forbid an action, each with the matching program or line, or ""."""
+        """Return the checks that forbid an action, each with any matching program or line."""
         if isinstance(action, FileChange):
             return self._broken_by_change(action)
         # A rule against `python` must not stop `uv run python`, which it probably asks for.

@@ -38,9 +38,9 @@ class HookState(Struct, omit_defaults=True):
     in_context: set[str] = set()
     """The lessons whose line the model is believed to have still."""
     withdrawn: set[str] = set()
-    """The lessons that the model has been told no longer apply."""
+    """The lessons whose withdrawal has been delivered."""
     left_out: set[str] = set()
-    """The lessons that did not fit. The user has been told of these."""
+    """The lessons that did not fit. The user has been notified of these."""
     last_entries: list[int] = []
     """The rows of the thumbs-downs that were delivered last."""
     repeat_entries: bool = False

@@ -89,7 +89,7 @@ def merge(
     try:
         block = _Block(database, projects.checkout_root(cwd), path)
     except ValueError as error:
-        raise InvalidParams(f"{path} was left alone: {error}. Put that right first.") from None
+        raise InvalidParams(f"{path} was left alone: {error}. Fix that first.") from None
     merged = MergedBlock(path, "", [], [], [], [])
     parts: list[Entry | str] = []
     seen, written = {rule.id for _, rule in block.entries if rule}, set()
@@ -178,7 +178,7 @@ class _Block:
         return self._by_id.get(entry.id or "") or named
 
     def is_ours(self, entry: Entry, rule: LessonRevision) -> bool:
-        """Return whether an entry is the lesson as it is here, or as it was before we changed it."""
+        """Return whether an entry is our lesson, as it is now or before we changed it."""
         content, agreed = _content(entry), self._agreed.get(rule.id)
         decision = self._decisions.get(self.suggestion_id(entry))
         if content == _content(_entry_of(rule)) and not rule.retired:

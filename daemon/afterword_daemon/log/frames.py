@@ -178,7 +178,7 @@ class LogFile:
             raise _Broken(f"a frame does not decompress ({error})") from None
 
     def _frame_end(self, offset: int) -> int:
-        """Find a frame's end from its block headers (RFC 8878, 3.1.1). zstd ignores a truncation."""
+        """Find a frame's end from its block headers (RFC 8878), as zstd ignores truncation."""
         head = self._read(offset, 5)
         if len(head) < 5 or head[:4] != MAGIC:
             raise _Broken("no zstd frame starts there")

@@ -54,9 +54,7 @@ class Receipts:
         self.cut(next_seq)
 
     def first_seq_of(self, origin: Origin, next_seq: int) -> int | None:
-        """Return a request's first seq, or None if it is new, or `next_seq` if it is too old to
-        know.
-        """
+        """Return a request's first seq: None if it is new, or `next_seq` if long forgotten."""
         writer_id, counter = origin
         if counter > self._highest.get(writer_id, -1):
             return None

@@ -84,7 +84,7 @@ def parse_block(block: Block, seq: int) -> Iterator[Row]:
             raise Damage(start if block.plain else offset, reason, tail=unfinished) from None
         first, stop = seqs_of(content)
         if first != seq:
-            reason = f"seq {first} stands where seq {seq} is due"
+            reason = f"seq {first} was found where seq {seq} was expected"
             raise Damage(start if block.plain else offset, reason)
         seq = stop
         yield Row(Place(offset, start), line, first, seq, content)
@@ -162,7 +162,7 @@ def reread_line(
     content = parse_line(line)
     first, stop = seqs_of(content)
     if first != seq:
-        raise ValueError(f"seq {first} stands where seq {seq} is due")
+        raise ValueError(f"seq {first} was found where seq {seq} was expected")
     if isinstance(content, packing.Run):
         return stop - first, content if deltas and stop > from_seq else None
     is_wanted = stop > from_seq and (deltas or content.type != _CHUNK)

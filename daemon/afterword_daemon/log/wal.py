@@ -308,8 +308,7 @@ class WriteAheadLog:
             os.close(fd)
 
     def _drop_unneeded(self, *, spared: int) -> None:
-        """Drop the segments that no session needs, so that no entry outlives one that supersedes
-        it.
+        """Drop unneeded segments, without letting an entry outlive one that supersedes it.
 
         Segments go oldest first. A segment that must stay, as for a session whose log another
         program has locked, first loses the entries that a later segment would have superseded.

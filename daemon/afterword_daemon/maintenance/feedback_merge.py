@@ -25,7 +25,7 @@ _MAX_DISAGREEMENTS = 1000
 
 
 def open_copy(home: str) -> sqlite3.Connection:
-    """Return a private, upgraded copy of a home's database, which SQLite removes when it is closed."""
+    """Return an upgraded temporary copy of a home's database, which is removed on close."""
     path = os.path.join(home, FILE_NAME)
     copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
     try:
@@ -63,7 +63,7 @@ def merge_session(
     ours: sqlite3.Connection,
     tally: Merged,
 ) -> None:
-    """Merge a session's feedback. `feedback_at` maps their seq to the session here that holds it."""
+    """Merge a session's feedback. `feedback_at` maps their seq to our session that holds it."""
     excerpts = theirs.execute(
         "SELECT c.message_id, c.changed_at, e.branch, e.seq, e.model, e.prompt, e.answer"
         " FROM changes c LEFT JOIN entries e"

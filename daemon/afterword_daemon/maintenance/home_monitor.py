@@ -50,7 +50,7 @@ class HomeMonitor:
             stop.set()
 
     def _renew(self, watch: FolderWatch) -> None:
-        """Renew the watch. Call it before each check, so that no change is missed before the wait."""
+        """Renew the watch before a check, so that no change is missed before the wait."""
         home = self._ownership.home
         for path in (home, os.path.join(home, LOCK_NAME), self._database, address_file(home)):
             watch.add_name(path)

@@ -57,7 +57,7 @@ class OutsideLog:
         self.header = new_header(self._creation(codec.decode(stored.encoded)))
 
     def checked_rows(self) -> Iterator[bytes | packing.Run]:
-        """Yield the rows to store. Raises `InvalidEvent` for an event that an append would refuse."""
+        """Yield the rows to store. Raises `InvalidEvent` wherever an append would."""
         surface: list[int] = []
         results: dict[int, Any] = {}
 

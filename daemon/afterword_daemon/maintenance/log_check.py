@@ -110,13 +110,13 @@ def check_log(
         seen.copied[header.id] = rated & answers
     pattern = os.path.join(glob.escape(record.folder), f"{UNWRITTEN}-*.saved")
     for saved in sorted(glob.glob(pattern)) if record.root.rank == OWN else ():
-        message = f"Some answered events no longer fitted it, and were saved in {saved}."
+        message = f"Some acknowledged events no longer fitted it, and were saved in {saved}."
         find("unwritten-events", message, APPEND_AGAIN)
     return None
 
 
 def recovered_id(session_id: str) -> str:
-    """Return the id for the copy of a damaged log's intact events. Every repair gets the same id."""
+    """Return the id for a copy of a damaged log's intact events, the same in every repair."""
     name = f"{session_id}-recovered"
     fits = len(paths.session_folder(name)) <= paths.MAX_NAME_BYTES
     return name if fits else str(uuid.uuid5(uuid.NAMESPACE_URL, name))

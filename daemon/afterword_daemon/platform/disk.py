@@ -55,7 +55,7 @@ def truncate(fd: int, size: int) -> None:
 
 @contextmanager
 def cut_on_failure(fd: int, size: int) -> Iterator[None]:
-    """If the block fails, cut the file back to `size`, as far as the disk allows."""
+    """Truncate the file to `size` if the block fails, as far as the disk allows."""
     try:
         yield
     except OSError:

@@ -15,7 +15,7 @@ class Stream(trio.abc.Stream):
     """
 
     def receive_nowait(self, max_bytes: int) -> bytes:
-        """Return input that is already there, if any. Only `receive_some` reports the end of input."""
+        """Return any input that is waiting. Only `receive_some` reports the end of input."""
         return b""
 
     def send_nowait(self, data: bytes | bytearray | memoryview) -> int:

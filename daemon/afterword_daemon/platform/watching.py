@@ -55,7 +55,7 @@ def name_notices() -> Notices:
 
         return InotifyNotices(writes=False)
     else:  # noqa: RET505
-        raise OSError("this system would tell of every write")
+        raise OSError("this system would report every write")
 
 
 class FolderWatch:

@@ -114,7 +114,7 @@ def readable_by_others(folder: str) -> list[str]:
 
 
 def how_to_end(pid: int | None) -> str:
-    return f"`taskkill /F /PID {pid}` ends it. Nothing that it has answered is lost."
+    return f"`taskkill /F /PID {pid}` ends it. No acknowledged write is lost."
 
 
 def raise_open_file_limit() -> int:

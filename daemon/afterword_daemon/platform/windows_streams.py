@@ -52,7 +52,7 @@ class PipeStream(Stream):
             raise trio.BrokenResourceError from error
 
     async def aclose(self) -> None:
-        """Close the handle. `DisconnectNamedPipe` would discard what the client has not read yet."""
+        """Close the handle. `DisconnectNamedPipe` would discard the client's unread data."""
         handle, self._handle = self._handle, None
         if handle is not None:
             win32.close_handle(handle)

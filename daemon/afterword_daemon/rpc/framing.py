@@ -116,7 +116,7 @@ class Framer:
             yield self._end(self._take(left), left)
 
     def _pass_on(self) -> Iterator[Part]:
-        """If the buffer is full, yield all but its end as a `Part`."""
+        """Yield all but the end of a full buffer as a `Part`."""
         if len(self._buffer) >= _PART_BYTES:
             part = self._take(len(self._buffer) - _END_BYTES)
             self._head = self._head or part[:_END_BYTES]

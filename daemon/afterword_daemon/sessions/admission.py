@@ -84,7 +84,7 @@ def _check_surface(events: Sequence[NewEvent], first_index: int, log: Log) -> No
 
 
 def _conflict(index: int, given: int, next_seq: int) -> SeqConflict:
-    message = f"Event {index} has seq {given}, which does not follow on: the next is {next_seq}."
+    message = f"Event {index} has seq {given}, but the next seq is {next_seq}."
     return SeqConflict(message, nextSeq=next_seq)
 
 

@@ -64,7 +64,7 @@ class Appender:
         self._lock = -1
         self._has_slot = self._takes_direct_appends = False
         self.loss: errors.AfterwordError | None = None
-        """Answered events had to be saved aside. The next append or flush says so."""
+        """Acknowledged events had to go to a side file. The next append or flush says so."""
         self.unindexed_bytes = 0
 
     @property
@@ -192,7 +192,9 @@ class Appender:
         shared.wal.release(self._id)
         self._note_written(1)
         if lost_from is not None:
-            logger.error("Some answered events no longer fitted their log, and were saved aside")
+            logger.error(
+                "Some acknowledged events no longer fitted their log, and went to a side file"
+            )
             shared.left_unwritten = True
             self.loss = errors.StorageFailed(
                 f"The events of session {self._id!r} from seq {lost_from} on no longer fit its "

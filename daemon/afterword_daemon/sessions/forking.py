@@ -51,7 +51,7 @@ def seed_rows(
                 yield line
     if between_turns and open_turn is not None:
         raise InvalidParams(
-            f"beforeSeq {before_seq} lies inside the turn that starts at seq {open_turn}. "
+            f"beforeSeq {before_seq} is inside the turn that starts at seq {open_turn}. "
             "A fork must be cut between turns."
         )
 

@@ -41,7 +41,7 @@ class Shared:
     deleting: dict[str, str | None] = field(default_factory=dict)
     """Deleted sessions whose files are not erased yet, each with the folder of its own log."""
     left_unwritten: bool = False
-    """Some answered events are not in their log, but in the write-ahead log or a side file."""
+    """Some acknowledged events are not in their log, but in the write-ahead log or a side file."""
 
     def close(self) -> None:
         self.wal.close()
@@ -53,5 +53,5 @@ def storage_failure(error: OSError | sqlite3.Error) -> StorageFailed:
     cause = getattr(error, "strerror", None) or str(error)
     logger.error("Storage failed: %s", cause)
     return StorageFailed(
-        f"Storage failed: {cause}. The request had no effect; send it again once that is put right."
+        f"Storage failed: {cause}. The request had no effect; fix that, and send it again."
     )

@@ -37,7 +37,9 @@ def check(config: SharingConfig | None) -> None:
         try:
             re.compile(pattern)
         except re.error as error:
-            message = f"{where}, but entry {number} of `redact` is no regular expression: {error}."
+            message = (
+                f"{where}, but entry {number} of `redact` is not a regular expression: {error}."
+            )
             raise CannotStart(message) from None
     if not all(map(_is_installed, ("httpx", "opentelemetry.proto"))):
         raise CannotStart(f"{where}, which needs Afterword installed with its extra [otel].")

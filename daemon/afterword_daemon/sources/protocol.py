@@ -66,7 +66,7 @@ class Portion:
     first_own_seq: int = 0
     """Earlier events were copied from a parent session, and searches find them only there."""
     is_last: bool = False
-    """The source knows that none follows, which spares the index a transaction."""
+    """The source knows that none follows, which saves the index a transaction."""
     problems: list[Problem] = field(default_factory=list)
     """Records that had to be skipped."""
 

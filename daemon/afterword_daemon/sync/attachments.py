@@ -174,7 +174,7 @@ class Attachments:
         if has_unmerged_feedback(self._store, path):
             raise InvalidParams(
                 f"{path} is an Afterword home with no logs of its own to read in place. "
-                "`afterword merge` takes its ratings, lessons and kept copies."
+                "`afterword merge` copies its ratings, lessons and kept copies."
             )
         wanted = "; ".join(source.looks_for for source in sources)
         raise InvalidParams(f"{path} holds no conversations to read. Looked for: {wanted}.")

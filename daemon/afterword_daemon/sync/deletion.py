@@ -106,7 +106,7 @@ class Deletions:
             cause = getattr(error, "strerror", None) or error
             raise StorageFailed(
                 f"Session {session_id!r} is deleted, but its files could not all be erased: "
-                f"{cause}. Delete it again once that is put right."
+                f"{cause}. Fix that, and delete it again."
             ) from None
         del self._unfinished[session_id]
 

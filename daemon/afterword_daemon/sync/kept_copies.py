@@ -255,7 +255,7 @@ class KeptCopyWriter:
 
 
 def install_copy(root: Root, folder: str, header: Header, lines: Iterable[bytes]) -> None:
-    """Durably make these events the kept log in `folder`, in place of any that is there."""
+    """Write these events durably as the kept log in `folder`, replacing any that is there."""
     staged = creation.stage(root.path, header, lines)
     try:
         _publish(staged, folder)
@@ -280,7 +280,7 @@ def _branch_id(log: Log, folder: str) -> str:
 
 
 def _only_in_copy(path: str, log: Log, message_ids: list[str]) -> dict[str, int]:
-    """Return the seq in a copy of each answer that `log` lacks, or whose earlier messages it lacks."""
+    """Return the seq in a copy of each answer that `log` lacks, or whose history it lacks."""
     if not message_ids or not os.path.exists(path):
         return {}
     with contextlib.closing(log.between(0, log.next_seq)) as events:

@@ -86,7 +86,7 @@ class Watcher:
                 nursery.start_soon(self._commit_imports)
 
     async def refresh(self) -> bool:
-        """Sync changed files and recent appends. Return True if some syncing is still in progress."""
+        """Sync changed files and recent appends. Return True if more remains to sync."""
         appended = dict.fromkeys(self._workers.ahead_of_index(), 0)
         swept = await self._look()
         self.schedule(appended)
@@ -135,7 +135,7 @@ class Watcher:
             self._followers -= 1
 
     async def _wait_for(self, session_ids: Iterable[str]) -> bool:
-        """Wait until these sessions are synced. Return True on giving up, because the rest is slow."""
+        """Wait until these sessions are synced. Return True if it gave up on slow ones."""
         deadline = time.process_time() + _WAIT_CPU_SECONDS
         with self._awaiting(session_ids) as awaited:
             await self._progress.until(
@@ -176,7 +176,7 @@ class Watcher:
         return True
 
     async def _sweep_while_small(self) -> bool:
-        """Wait for a sweep. Return False as soon as the catalog shows that it will take too long."""
+        """Wait for a sweep. Return False once the catalog shows that it will be too long."""
         wanted = self._want_sweep()
         while self._sweeps_done < wanted:
             if await blocking(self._shared.catalog.count) > _SMALL_HOME:

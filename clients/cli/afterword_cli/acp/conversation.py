@@ -125,7 +125,7 @@ class Conversation:
             self._queue.retry(self.recorder.store)
 
     def _report_loss(self, reason: StartReason) -> None:
-        """Report that the model may have lost context, so that the next prompt delivers it again."""
+        """Report that the model may have lost context, so that the next prompt restores it."""
 
         def report(client: Client) -> None:
             params = StartParams(**self.recorder.hook_fields(), reason=reason, max_chars=0)

@@ -29,7 +29,7 @@ _CAUSES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--repair", action="store_true", help="put right what can be")
+    parser.add_argument("--repair", action="store_true", help="repair what can be repaired")
     output.add_json_flag(parser)
 
 

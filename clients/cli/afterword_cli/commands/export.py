@@ -84,7 +84,7 @@ def _masker(client: Client) -> Masker:
         return Masker(client.request(methods.SHARING_STATUS, Params()).redact or [])
     except re.error as error:
         raise exits.Failure(
-            f"An entry of `redact` in config.toml is no regular expression: {error}. "
+            f"An entry of `redact` in config.toml is not a regular expression: {error}. "
             "Correct it, then run `afterword stop`."
         ) from None
 

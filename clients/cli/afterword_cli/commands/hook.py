@@ -22,7 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="session",
         help="whose thumbs-downs: this session's (default), its task's, or the project's",
     )
-    parser.add_argument("--host", choices=HOSTS, help="who runs it (default: told from the input)")
+    parser.add_argument(
+        "--host", choices=HOSTS, help="who runs it (default: detected from the input)"
+    )
     parser.add_argument("--verbose", action="store_true", help="say on stderr what went wrong")
 
 

@@ -65,9 +65,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--session", help="add, link: the rating's session id, or a unique prefix")
     parser.add_argument("--suggestion", type=int, metavar="N", help="add: take this suggestion")
-    parser.add_argument("--restore", action="store_true", help="edit: bring a retired one back")
+    parser.add_argument("--restore", action="store_true", help="edit: restore a retired lesson")
     parser.add_argument("--no-check", action="store_true", help="edit, accept: remove the check")
-    parser.add_argument("--undo", action="store_true", help="accept, dismiss: take that back")
+    parser.add_argument("--undo", action="store_true", help="accept, dismiss: undo that")
     trying.add_check_flags(parser)
     output.add_json_flag(parser)
 

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if not args.dir and not args.map:
-        raise exits.Failure("Name a home to take in, or a moved project with --map.", exits.USAGE)
+        raise exits.Failure("Name a home to merge, or a moved project with --map.", exits.USAGE)
     params = MergeParams(real(args.dir) if args.dir else None, args.map, "progress")
     with Client(args.home) as client, output.progress_bar("Merging") as report:
         merged = client.request(methods.DAEMON_MERGE, params, report)
@@ -48,9 +48,9 @@ def _print(merged: Merged, args: argparse.Namespace) -> None:
     nouns = ("session", "rating", "remark", "observation", "lesson")
     counts = [output.counted(n, noun) for noun in nouns if (n := getattr(merged, f"{noun}s"))]
     if counts:
-        output.say(f"{'Took in' if args.dir else 'Moved'} {', '.join(counts)}.")
+        output.say(f"{'Merged' if args.dir else 'Moved'} {', '.join(counts)}.")
     elif args.dir:
-        hint = " To move what an earlier merge took in, give --map without DIR."
+        hint = " To move what an earlier merge added, give --map without DIR."
         output.say("Nothing was new." + hint * bool(args.map))
     else:
         folders = " or ".join(one_line(move.old) for move in args.map)

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--include-rated", action="store_true", help="those with feedback too, and their feedback"
     )
     parser.add_argument("--cwd", metavar="DIR", help="only in this folder or under it")
-    parser.add_argument("--dry-run", action="store_true", help="only list all that would go")
+    parser.add_argument("--dry-run", action="store_true", help="only list what would be erased")
     questions.add_yes_flag(parser)
     output.add_json_flag(parser)
 

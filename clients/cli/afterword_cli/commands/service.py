@@ -23,7 +23,7 @@ _THIS_SYSTEM = {"win32": "windows", "darwin": "launchd"}.get(sys.platform, "syst
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "manager", nargs="?", choices=MANAGERS, default=_THIS_SYSTEM, help="default: the one here"
+        "manager", nargs="?", choices=MANAGERS, default=_THIS_SYSTEM, help="default: this system's"
     )
     change = parser.add_mutually_exclusive_group()
     change.add_argument("--install", action="store_true", help="install it, and start it now")

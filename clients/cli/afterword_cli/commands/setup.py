@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("host", nargs="?", choices=HOSTS, help="default: all that are installed")
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--apply", action="store_true", help="make the changes")
-    action.add_argument("--undo", action="store_true", help="take them back")
+    action.add_argument("--undo", action="store_true", help="remove the changes")
     output.add_json_flag(parser)
 
 
@@ -146,7 +146,7 @@ class _Setup:
         # The daemon makes the home, which the receipt needs before any file is changed.
         client.info()
         if not self._tell_all(installing.install(host.parts(self._launcher), receipt)):
-            self._say("  Nothing was changed. Put that right, and run this again.")
+            self._say("  Nothing was changed. Fix that, and run this again.")
             return
         self._tell_history(history.attach(client, host, receipt))
         causes = [*checking.explain_disabled(host), checking.explain_folder(host)]

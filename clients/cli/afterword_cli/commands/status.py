@@ -99,7 +99,9 @@ def _lines(info: DaemonInfo, sharing: SharingStatus) -> list[tuple[str, str]]:
         lines.append(("Collector", sharing.endpoint))
         lines.append(("Backlog", f"{events} in {counted(sharing.backlog_sessions, 'session')}"))
     if sharing.skipped_records:
-        lines.append(("Skipped", f"{counted(sharing.skipped_records, 'record')}, refused for good"))
+        lines.append(
+            ("Skipped", f"{counted(sharing.skipped_records, 'record')}, refused permanently")
+        )
     if sharing.last_error is not None:
         lines.append(
             ("Last error", f"{local_time(sharing.last_error_at or 0)} {sharing.last_error}")

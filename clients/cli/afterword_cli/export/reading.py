@@ -121,7 +121,7 @@ class Export:
         return Example(entry, request, context, templates.agents_work(done))
 
     def _last_of_each_turn(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        """With `whole_turn`, keep only the rating of each turn's last rated answer."""
+        """Keep only the rating of each turn's last rated answer, if `whole_turn` is set."""
         if not self.whole_turn:
             yield from entries
             return

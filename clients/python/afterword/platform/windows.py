@@ -116,7 +116,7 @@ def try_connect(path: str, timeout: float) -> Link | None:
 
 
 def spawn_options() -> dict[str, object]:
-    """Return `subprocess` options that open no console window and do not lock the caller's folder."""
+    """Return `subprocess` options that open no console and do not lock the caller's folder."""
     return {
         "creationflags": _winapi.CREATE_NO_WINDOW | _winapi.CREATE_NEW_PROCESS_GROUP,
         "cwd": os.path.dirname(sys.base_prefix),

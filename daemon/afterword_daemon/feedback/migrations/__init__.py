@@ -19,7 +19,7 @@ class NewerFormat(sqlite3.DatabaseError):
 
 
 def check_format(database: sqlite3.Connection) -> int:
-    """Return the format version. Raise `sqlite3.Error` if this release cannot read or upgrade it."""
+    """Return the format version. Raises `sqlite3.Error` if this release cannot use it."""
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
     if version > VERSION:
         raise NewerFormat(

@@ -78,7 +78,7 @@ class SideFiles:
         self._changed: set[str] = set()
 
     def marks(self, *, only_changed: bool) -> dict[str, str]:
-        """Return the mark of each session with side feedback, or of those changed since last asked."""
+        """Return the marks of all sessions with side feedback, or of the newly changed ones."""
         with self._lock:
             self._refresh()
             # A sweep leaves the changes, since the query that needs them does not wait for it.

@@ -351,7 +351,7 @@ class EventAssembler:
         return state.answer
 
     def _unique_id(self, answer_id: str) -> str:
-        """Number an id that repeats, as when a proxy gives every response the same id."""
+        """Add a suffix to a repeated id, as when a proxy gives every response the same id."""
         counts, key = self._state.id_counts, zlib.crc32(answer_id.encode())
         counts[key] = count = counts.pop(key, 0) + 1
         if len(counts) > _RECENT_IDS:

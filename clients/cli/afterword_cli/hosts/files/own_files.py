@@ -21,7 +21,7 @@ class OwnFile(Part):
         self._content = content
 
     def is_edited(self, text: str, made: Made) -> bool:
-        """Return whether the user has edited the file, judging by the fingerprints of our versions."""
+        """Return whether the user has edited the file, judging by its fingerprint."""
         return text not in ("", self._content) and _fingerprint(text) not in made
 
     def added(self, text: str, made: Made) -> str:
