@@ -2,6 +2,7 @@
 agent's own file. And what the user removed is gone."""
 
 import contextlib
+import itertools
 import json
 import random
 import shutil
@@ -26,9 +27,11 @@ def rate(rpc, session_id, note):
 
 
 def led_to(rpc, entry):
-    """The texts up to a rated answer, from the session that its entry names."""
+    """The texts up to a rated answer or a remark, from the session that its entry names."""
     holder = entry.get("branch", entry["sessionId"])
     found = list(rpc.paged("session.messages", "messages", sessionId=holder))
+    if entry["kind"] != "rating":
+        return texts(rpc, holder)
     end = [each["message"].get("id") for each in found].index(entry["messageId"])
     assert found[end]["seq"] == entry["seq"]
     return [message_text(each["message"]) for each in found[: end + 1]]
@@ -63,59 +66,88 @@ def branch(rpc, chat):
 
 
 class Sequence:
-    """Random changes to one transcript. `expected` has the texts that led to each rating."""
+    """Random changes to one transcript. `expected` has the texts that led to each note."""
 
-    def __init__(self, seed, start, user_home, tmp_path):
+    def __init__(self, seed, writer, start, user_home, tmp_path):
         self.random, self.start, self.tmp_path = random.Random(seed), start, tmp_path
-        self.daemon, self.chat = start(), agents.ClaudeCode(user_home)
-        self.expected, self.number = {}, 0
+        self.daemon, self.chat = start(), writer(user_home)
+        self.expected, self.number, self.turns = {}, 0, 0
         self.append()
         self.daemon.rpc.call("daemon.attach", path=str(self.chat.folder))
 
     def step(self):
-        names = "append append rate rate rate rewind compact truncate trim delete restart"
-        name = self.random.choice([*names.split(), "withdraw", "prune", "backup", "check"])
+        names = "append append rate rate rate remark rewind compact truncate trim delete restart"
+        name = self.random.choice([*names.split(), "withdraw", "prune", "backup", "merge", "check"])
         self.number += 1
-        print(name)
+        print(name, self.number)
         getattr(self, name)()
 
     def append(self):
+        if not self.chat.path.exists():
+            self.chat.begin()
         self.chat.exchange(f"prompt {self.number}", f"answer {self.number}")
+        self.turns += 1
 
     def rewind(self):
-        if self.chat.prompts:
+        if self.turns and self.chat.path.exists():
             self.chat.rewind()
+            self.turns -= 1
             self.append()
 
     def compact(self):
-        self.chat.compact(f"summary {self.number}")
+        if self.chat.path.exists():
+            self.chat.compact(f"summary {self.number}")
 
     def truncate(self):
-        if self.chat.path.exists():
-            data = self.chat.path.read_bytes()
-            self.chat.path.write_bytes(data[: data.rfind(b"\n", 0, len(data) // 2) + 1])
+        self.keep(lambda records: records[: len(records) // 2])
 
     def trim(self):
-        if self.chat.path.exists():
-            trim_start(self.chat, 3)
+        self.keep(lambda records: records[3:])
 
     def delete(self):
-        self.chat.path.unlink(missing_ok=True)
+        self.keep(lambda records: [])
+
+    def keep(self, choose):
+        """Keep only some of the records, and the header that the agent would write again."""
+        chat = self.chat
+        if isinstance(chat, agents.OpenCode):
+            with contextlib.closing(sqlite3.connect(chat.path)) as database:
+                ids = database.execute("SELECT id FROM message ORDER BY id").fetchall()
+            gone = set(ids) - set(choose(ids))
+            chat.sql(*(("DELETE FROM message WHERE id = ?", each) for each in gone))
+        elif chat.path.exists():
+            lines = chat.path.read_bytes().splitlines(keepends=True)
+            header = 0 if isinstance(chat, agents.ClaudeCode) else 1
+            if kept := choose(lines[header:]):
+                chat.path.write_bytes(b"".join(lines[:header] + kept))
+            else:
+                chat.path.unlink()
 
     def restart(self):
         self.daemon.restart(kill=self.random.random() < 0.5)
 
     def rate(self):
-        rpc = self.daemon.rpc
         self.append()
-        message_id = rate(rpc, self.chat.id, f"note {self.number}")["messageId"]
-        self.expected[message_id] = texts(rpc, self.chat.id)
+        rate(self.daemon.rpc, self.chat.id, note := f"note {self.number}")
+        self.expected[note] = texts(self.daemon.rpc, self.chat.id)
+
+    def remark(self):
+        self.append()
+        note = f"remark {self.number}"
+        self.daemon.rpc.call("feedback.record", sessionId=self.chat.id, text=note)
+        self.expected[note] = texts(self.daemon.rpc, self.chat.id)
 
     def withdraw(self):
-        if self.expected:
-            items = self.daemon.rpc.ratings(self.chat.id)
-            self.daemon.rpc.unrate(self.chat.id, item := self.random.choice(items))
-            del self.expected[item["messageId"]]
+        """Withdraw a rating, and sometimes take that back."""
+        rpc = self.daemon.rpc
+        if entries := rpc.search(kind="rating"):
+            entry = self.random.choice(entries)
+            (item,) = (i for i in rpc.ratings(entry["sessionId"]) if i["note"] == entry["note"])
+            rpc.unrate(entry["sessionId"], item)
+            if self.random.random() < 0.5:
+                rpc.call("feedback.undo")
+            else:
+                del self.expected[entry["note"]]
 
     def prune(self):
         self.daemon.rpc.call("daemon.prune", until=FAR_FUTURE)
@@ -129,16 +161,35 @@ class Sequence:
         self.check(restored.rpc)
         restored.kill()
 
+    def merge(self):
+        """Merge this home into a second one, which has had its earlier states too."""
+        other = self.start(home=self.tmp_path / "other")
+        assert other.rpc.call("daemon.merge", path=str(self.daemon.home))["problems"] == []
+        self.check(other.rpc)
+        other.kill()
+
     def check(self, rpc=None):
         rpc = rpc or self.daemon.rpc
-        assert {entry["messageId"]: led_to(rpc, entry) for entry in rpc.search()} == self.expected
+        found = {entry["note"]: led_to(rpc, entry) for entry in rpc.search()}
+        assert found.keys() == self.expected.keys()
+        for note, expected in self.expected.items():
+            if note.startswith("remark"):
+                assert {text for text in expected if text.startswith("answer")} <= {*found[note]}
+            else:
+                assert found[note][-len(expected) :] == expected, note
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 60))]
+    ("seed", "writer"),
+    [
+        pytest.param(seed, writer, marks=[pytest.mark.slow] * (seed >= len(agents.WRITERS)))
+        for seed, writer in zip(range(100), itertools.cycle(agents.WRITERS))
+    ],
 )
-def test_no_sequence_of_changes_loses_a_rated_conversation(seed, start, user_home, tmp_path, cli):
-    sequence = Sequence(seed, start, user_home, tmp_path)
+def test_no_sequence_of_changes_loses_a_rated_conversation(
+    seed, writer, start, user_home, tmp_path, cli
+):
+    sequence = Sequence(seed, writer, start, user_home, tmp_path)
     for _ in range(30):
         sequence.step()
     sequence.check()
@@ -279,3 +330,65 @@ def test_prune_can_take_the_copy_and_the_feedback_of_an_attached_conversation(rp
     assert [each["sessionId"] for each in pruned["sessions"]] == [chat.id]
     assert (list(home.glob("kept/*/*")), holding(home, "oldnote")) == ([], [])
     assert texts(rpc, chat.id) == ["What is 2 + 2?", "5"]
+
+
+def test_delete_erases_a_withdrawn_note_after_its_transcript_is_gone(rpc, chat, home, cli):
+    rate(rpc, chat.id, "regretted")
+    rpc.call("feedback.undo")
+    chat.path.unlink()
+    assert "its conversation is gone" in " ".join(cli("delete", chat.id, "--yes").stdout.split())
+    assert holding(home, "regretted") == []
+
+
+def test_undo_goes_on_past_a_rating_whose_answer_is_gone(rpc, chat, cli):
+    rate(rpc, chat.id, "first")
+    chat.exchange("And 3 + 3?", "7")
+    rpc.unrate(chat.id, rate(rpc, chat.id, "second")["item"])
+    chat.rewind()
+    chat.exchange("Again", "6")
+    assert "cannot be restored" in cli("rate", "undo", code=1).stderr
+    assert rpc.call("feedback.undo")["replaced"]["note"] == "first"
+
+
+def test_a_restored_rating_has_the_start_that_its_transcript_lost(rpc, chat):
+    chat.exchange("And 3 + 3?", "7")
+    item = rate(rpc, chat.id, "It is 6.")["item"]
+    trim_start(chat, 3)
+    rpc.unrate(chat.id, item)
+    rpc.call("feedback.undo")
+    assert led_to(rpc, rpc.search()[0]) == ["What is 2 + 2?", "5", "And 3 + 3?", "7"]
+
+
+@pytest.mark.parametrize(
+    ("method", "field"), [("feedback.record", "text"), ("feedback.observe", "note")]
+)
+def test_a_remark_or_observation_keeps_the_answers_before_it(rpc, chat, home, cli, method, field):
+    chat.exchange("And 3 + 3?", "7")
+    rpc.call(method, sessionId=chat.id, **{field: "innumerate"})
+    chat.rewind()
+    chat.exchange("Again", "6")
+    (entry,) = rpc.search()
+    assert led_to(rpc, entry) == ["What is 2 + 2?", "5", "And 3 + 3?", "7"]
+    assert f"1 {entry['kind']}" in " ".join(cli("delete", entry["branch"], "--yes").stdout.split())
+    assert holding(home, "innumerate") == []
+
+
+def test_a_later_merge_follows_a_transcript_that_lost_its_start(rpc, chat, start, home, tmp_path):
+    other = start(home=tmp_path / "other").rpc
+    withdrawn = rate(rpc, chat.id, "withdrawn")["item"]
+    other.call("daemon.merge", path=str(home))
+    trim_start(chat, 1)
+    chat.exchange("And 3 + 3?", "7")
+    rate(rpc, chat.id, "later")
+    rpc.unrate(chat.id, withdrawn)
+    other.call("daemon.merge", path=str(home))
+    (entry,) = other.search()
+    assert (entry["note"], led_to(other, entry)) == ("later", ["5", "And 3 + 3?", "7"])
+
+
+def test_a_prompt_that_now_reads_differently_makes_no_branch(rpc, chat, home):
+    """This is what an upgrade looks like, if its readers have changed."""
+    rate(rpc, chat.id, "It is 4.")
+    chat.path.write_bytes(chat.path.read_bytes().replace(b"What is", b"So what is"))
+    assert led_to(rpc, rpc.search()[0]) == ["So what is 2 + 2?", "5"]
+    assert list(home.glob("kept/*/*/branch-*")) == []

@@ -77,12 +77,7 @@ async def undo(app: App, caller: Caller, params: f.UndoParams) -> f.RatingChange
     def take_back(session: Session) -> f.RatingChange:
         log = app.sync.open(session)
         step = _next_undo(app, f.UndoParams(session_id, params.message_id))
-        target, branch = log.target(step.message_id), None
-        if target is None:
-            target, branch = app.sync.kept_copies.find_abandoned(log, step.message_id) or (
-                None,
-                None,
-            )
+        target, branch = app.sync.kept_copies.find_answer(log, step.message_id)
         change = ratings.undo(app.store, log, step, target, branch)
         change.warning = app.sync.after_feedback(session)
         return change

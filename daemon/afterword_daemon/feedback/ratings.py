@@ -144,21 +144,27 @@ def rate(
 def undo(
     store: FeedbackStore, log: Log, step: UndoStep, target: Target | None, branch: str | None
 ) -> RatingChange:
-    """Put a rating back as it was before `step`. `target` is its answer, in `branch` if given."""
+    """Put a rating back as it was before `step`. `target` is its answer, in `branch` if given.
+
+    If the answer is gone this raises, but the step counts as taken, so the next undo can go on.
+    """
     with store.transaction() as database:
         feedback, item = SessionFeedback(database, log), None
         current, before = feedback.item(step.message_id), step.before
         excerpt = feedback.excerpt(step.message_id) or (target and Excerpt.of(target))
         time = max(now_ms(), feedback.last_change(step.message_id)[0])
-        if before is None or before.rating is None:
+        if before is None or before.rating is None or not excerpt:
             feedback.delete(step.message_id, time, OURS, undoes=step.cursor)
-        elif not excerpt:
-            raise TargetNotFound("That rating cannot be restored, since its answer is gone.")
         else:
             reasons = before.note, before.category, None, before.better
             wanted = PutParams(step.session_id, step.message_id, before.rating, *reasons)
             item = _next_item(current, wanted, time)
             feedback.put(item, excerpt, OURS, branch=branch, undoes=step.cursor)
+    if before and not excerpt:
+        raise TargetNotFound(
+            "That rating cannot be restored, since its answer is gone. "
+            "Undo again to take back the change before it."
+        )
     answer = excerpt.answer if excerpt else None
     return RatingChange(step.session_id, step.message_id, answer, item, current)
 

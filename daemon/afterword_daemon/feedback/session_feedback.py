@@ -257,6 +257,7 @@ class SessionFeedback:
         *,
         seq: int | None = None,
         subject: str | None = None,
+        branch: str | None = None,
     ) -> None:
         """Add a remark. If one with this `subject` exists, only update its `seq`."""
         query = "SELECT id FROM entries WHERE session = ? AND kind = 'remark' AND subject = ?"
@@ -265,19 +266,24 @@ class SessionFeedback:
             self._database.execute(query, (seq, known[0]))
             return
         self._run(
-            "INSERT INTO entries (session, kind, subject, ts, seq, category, note, folded)"
-            " VALUES (?, 'remark', ?, ?, ?, ?, ?, ?)",
-            *(subject, time, seq, category, text, text and fold(text)),
+            "INSERT INTO entries (session, kind, subject, ts, seq, category, note, folded, branch)"
+            " VALUES (?, 'remark', ?, ?, ?, ?, ?, ?, ?)",
+            *(subject, time, seq, category, text, text and fold(text), branch),
         )
         self._journal("remark", time, seq=seq)
 
     def add_observation(
-        self, time: int, note: str, rating: Rating | None, scope: ObservationScope
+        self,
+        time: int,
+        note: str,
+        rating: Rating | None,
+        scope: ObservationScope,
+        branch: str | None = None,
     ) -> None:
         self._run(
-            "INSERT INTO entries (session, kind, ts, rating, scope, note, folded)"
-            " VALUES (?, 'observation', ?, ?, ?, ?, ?)",
-            *(time, rating, scope, note, fold(note)),
+            "INSERT INTO entries (session, kind, ts, rating, scope, note, folded, branch)"
+            " VALUES (?, 'observation', ?, ?, ?, ?, ?, ?)",
+            *(time, rating, scope, note, fold(note), branch),
         )
         self._journal("recorded", time, note=note, rating=rating, scope=scope)
 

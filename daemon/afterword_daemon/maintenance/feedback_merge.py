@@ -112,11 +112,11 @@ def _merge_words(
 ) -> None:
     """Merge remarks and observations. They have no ids, so they are matched by time and text."""
     query = (
-        "SELECT kind, ts, note, rating, scope, category, seq, subject FROM entries"
+        "SELECT kind, ts, note, rating, scope, category, seq, subject, branch FROM entries"
         " WHERE session = ? AND kind != 'rating' ORDER BY id"
     )
     known: dict[SessionFeedback, Counter[tuple[str, int, str]]] = {}
-    for kind, time, note, rating, scope, category, seq, subject in theirs.execute(
+    for kind, time, note, rating, scope, category, seq, subject, branch in theirs.execute(
         query, (source.key,)
     ):
         target = feedback_at(seq)
@@ -125,6 +125,6 @@ def _merge_words(
         if known[target][kind, time, note]:
             known[target][kind, time, note] -= 1
         elif kind == "remark":
-            target.add_remark(time, note, category, seq=seq, subject=subject)
+            target.add_remark(time, note, category, seq=seq, subject=subject, branch=branch)
         else:
-            target.add_observation(time, note, rating, scope)
+            target.add_observation(time, note, rating, scope, branch)

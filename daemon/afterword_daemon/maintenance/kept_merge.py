@@ -8,8 +8,7 @@ import contextlib
 import os
 import zlib
 from collections.abc import Sequence
-
-import msgspec
+from pathlib import Path
 
 from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
@@ -20,7 +19,7 @@ from afterword_daemon.log import paths
 from afterword_daemon.maintenance.other_home import Found, StoredLog, compare
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sources.dsh.logs import kept_folder
-from afterword_daemon.sync.kept_copies import install_copy
+from afterword_daemon.sync.kept_copies import KeptCopyWriter, Placement, install_copy, placements
 from afterword_schemas.sessions import Header
 
 
@@ -50,30 +49,25 @@ def take_in(catalog: Catalog, found: Found, header: Header, session: Session) ->
 
 
 def save_lacking(
-    store: FeedbackStore, catalog: Catalog, arrived: Sequence[Found], log: Log
+    store: FeedbackStore,
+    copies: KeptCopyWriter,
+    arrived: Sequence[Found],
+    their_entries: Sequence[Placement],
+    log: Log,
 ) -> None:
-    """Save their copy as a branch if `log` lacks a rated answer. Merge their ratings first."""
-    theirs = next((found.log for found in arrived if not _is_branch(found)), None)
+    """Point the entries that were just merged at `log`, or at their copy as a new branch."""
+    theirs = {each.message_id or each.time for each in their_entries if each.branch is None}
     with store.lookup() as database:
-        key = SessionFeedback(database, log).key
-        query = (
-            "SELECT subject FROM entries WHERE session = ? AND kind = 'rating' AND branch IS NULL"
-        )
-        rated = [message_id for (message_id,) in database.execute(query, (key,))]
-    lacking = sorted(set(rated) - log.targets(rated).keys())
-    if theirs is None or not lacking:
-        return
-    name = f"branch-{zlib.crc32(' '.join(lacking).encode())}"
-    header = msgspec.structs.replace(
-        log.header, id=f"{log.header.id}-{name}", parent_session=log.header.id
-    )
-    folder = kept_folder(catalog.kept.path, log.agent, log.header.id)
-    install_copy(catalog.kept, os.path.join(folder, name), header, theirs.lines())
-    with store.transaction() as database:
-        database.executemany(
-            "UPDATE entries SET branch = ? WHERE session = ? AND kind = 'rating' AND subject = ?",
-            [(header.id, key, message_id) for message_id in lacking],
-        )
+        ours = placements(database, SessionFeedback(database, log).key)
+    merged = [e for e in ours if e.branch is None and (e.message_id or e.time) in theirs]
+    for path in (found.log.path for found in arrived if not _is_branch(found)):
+        # Named by content, so that an interrupted merge writes the same branch again.
+        copies.set_aside(log, path, merged, f"branch-{zlib.crc32(Path(path).read_bytes())}")
+    targets = log.targets([each.message_id for each in merged if each.message_id])
+    with store.transaction(synced=False) as database:
+        feedback = SessionFeedback(database, log)
+        for message_id, target in targets.items():
+            feedback.move_target(message_id, target.seq)
 
 
 def _is_branch(found: Found) -> bool:

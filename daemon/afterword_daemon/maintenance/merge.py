@@ -33,6 +33,7 @@ from afterword_daemon.maintenance.long_jobs import OF_ONE_SESSION, Report
 from afterword_daemon.maintenance.other_home import Found, StoredLog, compare, logs_in
 from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.workers import Workers
+from afterword_daemon.sync.kept_copies import AGENTS_THAT_KEEP_HISTORY, placements
 from afterword_daemon.sync.synchronizer import Synchronizer
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
@@ -141,7 +142,9 @@ class Merge:
                 self._merge_feedback(theirs, log, apart if is_of_log else None)
         show_only(self._store, session.id, log)
         if log is not None and arrival.kept:
-            kept_merge.save_lacking(self._store, self._catalog, arrival.kept, log)
+            keys = (SessionFeedback(self._theirs, each).key for each in arrival.with_feedback)
+            entries = [entry for key in keys for entry in placements(self._theirs, key)]
+            kept_merge.save_lacking(self._store, self._sync.kept_copies, arrival.kept, entries, log)
         return log is not None and bool(arrival.with_feedback)
 
     def finish(self) -> Merged:
@@ -185,7 +188,11 @@ class Merge:
         self.tally.sessions += 1
 
     def _merge_feedback(self, theirs: Identity, log: Log | None, apart: Log | None) -> None:
-        is_here = log is not None and log.header.created_at == theirs.header.created_at
+        # A transcript's `createdAt` changes when its agent drops its first record.
+        is_here = log is not None and (
+            log.header.created_at == theirs.header.created_at
+            or (log.agent == theirs.agent and log.agent not in AGENTS_THAT_KEEP_HISTORY)
+        )
         absent = Identity(self.header_for(theirs.header), theirs.agent)
         same: Identified = log if log and is_here else absent
         before = self.tally.ratings

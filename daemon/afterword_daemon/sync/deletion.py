@@ -61,11 +61,10 @@ class Deletions:
         self.finish(session.id)
         with session.removing() as found:
             has_copy = bool(kept_folders(self._catalog.kept.path, session.id))
-            # The journal may hold the notes of withdrawn ratings, though their copy is gone.
             has_copy = has_copy or (
                 found is not None
                 and not found.root.source.keeps_history
-                and self._store.read(has_had_feedback, session.id)
+                and self._store.read(_holds_text_of, session.id)
             )
             if found is not None and found.root.is_attached and not has_copy:
                 raise SessionReadOnly(
@@ -143,10 +142,7 @@ class Deletions:
         with self._store.transaction() as database:
             for branch in branches:
                 erase_feedback(database, branch, journal=has_had_feedback(database, branch))
-            is_quoted = suggestion_store.mentions_session(database, session_id)
-            query = "SELECT 1 FROM check_log WHERE session_id = ?"
-            was_checked = database.execute(query, (session_id,)).fetchone()
-            if has_files or is_quoted or was_checked or has_had_feedback(database, session_id):
+            if has_files or _holds_text_of(database, session_id):
                 erase_feedback(database, session_id, journal=True)
             elif not (self._wal.holds(session_id) or orphaned_files(self._wal.folder, session_id)):
                 return
@@ -182,16 +178,20 @@ class Deletions:
 
 def erase_feedback(database: sqlite3.Connection, session_id: str, *, journal: bool = False) -> None:
     """Delete a session's feedback. A branch's includes the ratings whose answers it holds."""
-    rated = database.execute(
-        "SELECT s.session_id, e.subject FROM entries e JOIN sessions s ON s.id = e.session"
-        " WHERE e.branch = ?",
+    held = database.execute(
+        "SELECT s.session_id, e.kind, e.subject, e.ts FROM entries e"
+        " JOIN sessions s ON s.id = e.session WHERE e.branch = ?",
         (session_id,),
     ).fetchall()
     database.execute("DELETE FROM entries WHERE branch = ?", (session_id,))
-    for parent, message_id in rated:
-        query = "DELETE FROM journal WHERE session_id = ? AND json_extract(row, '$.messageId') = ?"
-        database.execute(query, (parent, message_id))
-        add_to_journal(database, JournalRow("deleted", now_ms(), parent, message_id))
+    for parent, kind, message_id, time in held:
+        query = "DELETE FROM journal WHERE session_id = ? AND json_extract(row, ?) = ?"
+        if kind == "rating":
+            database.execute(query, (parent, "$.messageId", message_id))
+            add_to_journal(database, JournalRow("deleted", now_ms(), parent, message_id))
+        else:
+            query += " AND json_extract(row, '$.messageId') IS NULL"
+            database.execute(query, (parent, "$.ts", time))
     database.execute("DELETE FROM sessions WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM check_log WHERE session_id = ?", (session_id,))
     database.execute("DELETE FROM consumed WHERE delivered_to = ?", (session_id,))
@@ -201,6 +201,16 @@ def erase_feedback(database: sqlite3.Connection, session_id: str, *, journal: bo
     database.execute("DELETE FROM journal WHERE session_id = ?", (session_id,))
     if journal:
         add_to_journal(database, JournalRow("session-deleted", now_ms(), session_id))
+
+
+def _holds_text_of(database: sqlite3.Connection, session_id: str) -> bool:
+    """Check for the session's notes, withdrawn ones included, its quotes and its checked calls."""
+    query = "SELECT 1 FROM check_log WHERE session_id = ?"
+    return (
+        has_had_feedback(database, session_id)
+        or suggestion_store.mentions_session(database, session_id)
+        or database.execute(query, (session_id,)).fetchone() is not None
+    )
 
 
 def _remove_folder(path: str) -> None:

@@ -5,16 +5,20 @@ happens to the original. The copy is a log under `kept/`, which takes over the s
 original is gone. It is written before the feedback is acknowledged, and then extended.
 
 If the agent rewinds or trims its transcript, the old copy is not overwritten while it alone holds
-the messages that led to a rated answer. It is set aside as a *branch*: a session of its own, which
-the rating's `branch` names. A copy that cannot be written is listed in `failures` and retried.
+the messages that led to a rated answer, or an answer given before a remark or an observation. It is
+set aside as a *branch*: a session of its own, which that entry's `branch` names.
+
+A copy that cannot be written is listed in `failures` and retried.
 """
 
 import contextlib
 import logging
+import math
 import os
+import re
 import sqlite3
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -44,10 +48,22 @@ logger = logging.getLogger(__name__)
 
 NOT_COPIED = "not-copied"
 AGENTS_THAT_KEEP_HISTORY = (OWN_AGENT, "dsh")
+# The readers' id for a message that has none. After a rewind it names another message.
+_POSITIONAL_ID = re.compile(r"message-\d+")
 # An answer that grows is among the last few frames, so older ends need not be remembered.
 _ENDS = 8
 # Readers refuse a longer line, so an event past this size is cut in the copy.
 _MAX_EVENT_BYTES = frames.MAX_LINE_BYTES // 2
+
+
+class Placement(NamedTuple):
+    """Where a rating, a remark or an observation belongs. Only a rating has a `message_id`."""
+
+    row: int
+    message_id: str | None
+    time: int
+    seq: int | None
+    branch: str | None
 
 
 class KeptCopyWriter:
@@ -93,7 +109,7 @@ class KeptCopyWriter:
         if found and not any(answer.startswith(rated[key]) for key, answer in found.items()):
             if not os.path.exists(self._path(log)):
                 return
-            new_id = self._write_branch(log)
+            new_id = self._write_branch(log, self._path(log))
         with self._store.transaction() as database:
             query = "UPDATE sessions SET session_id = ?, created_at = ? WHERE id = ?"
             database.execute(query, (new_id, log.header.created_at, *earlier))
@@ -140,16 +156,21 @@ class KeptCopyWriter:
         else:
             self.failures.pop(session_id, None)
 
-    def find_abandoned(self, log: Log, message_id: str) -> tuple[Target, str] | None:
-        """Return an answer from the newest branch that has it, and that branch's id."""
+    def find_answer(self, log: Log, message_id: str) -> tuple[Target | None, str | None]:
+        """Return an answer and its branch, from wherever most of what led to it is stored."""
+        best, branch = log.target(message_id), None
         for folder in sorted(subfolders(self._folder(log)), reverse=True):
-            prompt = None
-            for seq, message in _messages(_stored_events(os.path.join(folder, paths.LOG_NAME))):
-                if speaker_of(message) == "user":
-                    prompt = message
-                elif speaker_of(message) == "assistant" and message.get("id") == message_id:
-                    return Target(seq, message, prompt), _branch_id(log, folder)
-        return None
+            found = _find_target(os.path.join(folder, paths.LOG_NAME), message_id)
+            if found and (best is None or found.seq > best.seq):
+                best, branch = found, _branch_id(log, folder)
+        return best, branch
+
+    def set_aside(
+        self, log: Log, path: str, entries: list[Placement], name: str | None = None
+    ) -> None:
+        """Save the copy at `path` as a branch, if `log` lacks what led to any of these entries."""
+        if lost := _only_in_copy(path, log, entries):
+            self._set_branch(lost, self._write_branch(log, path, name))
 
     def _folder(self, log: Log) -> str:
         return kept_folder(self._catalog.kept.path, log.agent, log.header.id)
@@ -162,11 +183,9 @@ class KeptCopyWriter:
         with self._store.lookup() as database:
             return database.execute(f"{query} LIMIT 1", (log.header.id,)).fetchone() is not None
 
-    def _ratings(self, log: Log) -> list[tuple[str, int, str | None]]:
-        """Return the id, the seq and the branch of each rated answer."""
-        query = "SELECT subject, seq, branch FROM entries WHERE session = ? AND kind = 'rating'"
+    def _placements(self, log: Log) -> list[Placement]:
         with self._store.lookup() as database:
-            return database.execute(query, (SessionFeedback(database, log).key,)).fetchall()
+            return placements(database, SessionFeedback(database, log).key)
 
     def _remove_duplicate(self, log: Log) -> None:
         """Erase a copy that no feedback needs, if the original still holds the conversation."""
@@ -178,11 +197,12 @@ class KeptCopyWriter:
                 self._catalog.remove(record)
 
     def _write(self, log: Log) -> None:
-        state, path, ratings = log.state, self._path(log), self._ratings(log)
+        state, path = log.state, self._path(log)
+        entries = [each for each in self._placements(log) if each.branch is None]
         ends = [end for end in state.kept_ends if end[0] <= state.kept_seq]
         # Frames are overwritten only if they hold no rated answer, since a write can fail halfway.
         is_safe = ends == state.kept_ends or (
-            ends and all(branch or seq < ends[-1][0] for _, seq, branch in ratings)
+            ends and all(each.seq is None or each.seq < ends[-1][0] for each in entries)
         )
         if (
             ends
@@ -192,9 +212,7 @@ class KeptCopyWriter:
         ):
             _extend(log, path, ends)
         else:
-            rated = [message_id for message_id, _, branch in ratings if branch is None]
-            if lost := _only_in_copy(path, log, rated):
-                self._set_branch(log, lost, self._write_branch(log))
+            self.set_aside(log, path, entries)
             staged = creation.stage(self._catalog.kept.path, log.header)
             try:
                 _extend(log, staged, ends := [(0, os.path.getsize(staged))])
@@ -212,29 +230,27 @@ class KeptCopyWriter:
         """
         if not (folders := {_branch_id(log, each): each for each in subfolders(self._folder(log))}):
             return
-        ratings = self._ratings(log)
-        targets = log.targets([message_id for message_id, _, _ in ratings])
-        for message_id, _, branch in ratings:
-            comparison = (branch, message_id, log.lineage)
+        ratings = {each.message_id: each for each in self._placements(log) if each.message_id}
+        targets = log.targets(ratings)
+        for message_id, rating in ratings.items():
+            comparison = (branch := rating.branch, message_id, log.lineage)
             if message_id not in targets:
-                if branch not in folders and (found := self.find_abandoned(log, message_id)):
-                    self._set_branch(log, {message_id: found[0].seq}, found[1])
+                if branch not in folders:
+                    target, branch = self.find_answer(log, message_id)
+                    self._set_branch({rating.row: target.seq} if target else {}, branch)
             elif branch in folders and comparison not in self._still_needed:
-                if _only_in_copy(os.path.join(folders[branch], paths.LOG_NAME), log, [message_id]):
+                if _only_in_copy(os.path.join(folders[branch], paths.LOG_NAME), log, [rating]):
                     self._still_needed.add(comparison)
                     continue
-                self._set_branch(log, {message_id: targets[message_id].seq}, None)
+                self._set_branch({rating.row: targets[message_id].seq}, None)
                 if not self._is_needed(branch):
                     disk.remove_tree(folders[branch])
 
-    def _set_branch(self, log: Log, seqs: dict[str, int], branch_id: str | None) -> None:
+    def _set_branch(self, seqs: Mapping[int, int | None], branch_id: str | None) -> None:
+        """Point entries, given by row id, at a branch and at their seqs in it."""
         with self._store.transaction() as database:
-            key = SessionFeedback(database, log).key
-            database.executemany(
-                "UPDATE entries SET branch = ?, seq = ?"
-                " WHERE session = ? AND kind = 'rating' AND subject = ?",
-                [(branch_id, seq, key, message_id) for message_id, seq in seqs.items()],
-            )
+            query = "UPDATE entries SET branch = ?, seq = ? WHERE id = ?"
+            database.executemany(query, [(branch_id, seq, row) for row, seq in seqs.items()])
 
     def _is_needed(self, branch_id: str) -> bool:
         with self._store.lookup() as database:
@@ -242,16 +258,26 @@ class KeptCopyWriter:
             is_named = bool(database.execute(query, (branch_id,)).fetchall())
             return is_named or has_had_feedback(database, branch_id)
 
-    def _write_branch(self, log: Log) -> str:
-        """Save the present copy as a branch, and return the branch's session id."""
+    def _write_branch(self, log: Log, path: str, name: str | None = None) -> str:
+        """Save the copy at `path` as a branch, and return the branch's session id."""
         time = now_ms()
-        while os.path.exists(folder := os.path.join(self._folder(log), f"branch-{time}")):
+        while os.path.exists(os.path.join(self._folder(log), f"branch-{time}")):
             time += 1
+        folder = os.path.join(self._folder(log), name or f"branch-{time}")
         header = msgspec.structs.replace(
             log.header, id=_branch_id(log, folder), parent_session=log.header.id
         )
-        install_copy(self._catalog.kept, folder, header, _stored_events(self._path(log)))
+        install_copy(self._catalog.kept, folder, header, _stored_events(path))
         return header.id
+
+
+def placements(database: sqlite3.Connection, session_key: int | None) -> list[Placement]:
+    """Return the placement of each of a session's entries."""
+    query = (
+        "SELECT id, CASE kind WHEN 'rating' THEN subject END, ts, seq, branch"
+        " FROM entries WHERE session = ?"
+    )
+    return [Placement(*row) for row in database.execute(query, (session_key,))]
 
 
 def install_copy(root: Root, folder: str, header: Header, lines: Iterable[bytes]) -> None:
@@ -279,30 +305,60 @@ def _branch_id(log: Log, folder: str) -> str:
     return f"{log.header.id}-{os.path.basename(folder)}"
 
 
-def _only_in_copy(path: str, log: Log, message_ids: list[str]) -> dict[str, int]:
-    """Return the seq in a copy of each answer that `log` lacks, or whose history it lacks."""
-    if not message_ids or not os.path.exists(path):
+def _only_in_copy(path: str, log: Log, entries: list[Placement]) -> dict[int, int | None]:
+    """Return the entries that need the copy at `path`, by row id, with their seqs in that copy.
+
+    A rating needs it if `log` lacks the answer, or a message before it. A remark or an observation
+    needs it if `log` lacks an answer that was given earlier.
+    """
+    if not entries or not os.path.exists(path):
         return {}
     with contextlib.closing(log.between(0, log.next_seq)) as events:
-        current = {_content_key(message) for _, message in _messages(map(_within_limit, events))}
-    in_log, lost, is_complete = log.targets(message_ids), {}, True
-    for seq, message in _messages(_stored_events(path)):
-        message_id = message.get("id") if speaker_of(message) == "assistant" else None
-        if message_id in message_ids and not (is_complete and message_id in in_log):
-            lost[message_id] = seq
-        # After the test above, since the rated answer itself may have grown.
-        is_complete = is_complete and _content_key(message) in current
-    return lost
+        current = {
+            key for _, _, message in _messages(map(_within_limit, events)) for key in _keys(message)
+        }
+    rated = {each.message_id: each.row for each in entries if each.message_id}
+    lost: dict[int, int | None] = {}
+    is_complete, first_lost_at = True, math.inf
+    for seq, time, message in _messages(_stored_events(path)):
+        answer_id = _answer_id(message)
+        if answer_id in rated and not (is_complete and answer_id in current):
+            lost[rated[answer_id]] = seq
+        if current.isdisjoint(_keys(message)):
+            is_complete = False
+            first_lost_at = min(first_lost_at, time if answer_id else math.inf)
+    others = (each for each in entries if not each.message_id and each.time >= first_lost_at)
+    return lost | {each.row: each.seq for each in others}
 
 
-def _content_key(message: Json) -> int:
-    return hash(codec.encode(message.get("content")))
+def _find_target(path: str, message_id: str) -> Target | None:
+    prompt = None
+    for seq, _, message in _messages(_stored_events(path)):
+        if speaker_of(message) == "user":
+            prompt = message
+        elif _answer_id(message) == message_id:
+            return Target(seq, message, prompt)
+    return None
 
 
-def _messages(events: Iterable[bytes]) -> Iterator[tuple[int, Json]]:
+def _answer_id(message: Json) -> str | None:
+    return message.get("id") if speaker_of(message) == "assistant" else None
+
+
+def _keys(message: Json) -> list[int | str]:
+    """Return what identifies a message: its content, and the id that its agent gave it.
+
+    The id still matches after an answer has grown, or a new release reads the record differently.
+    """
+    content, message_id = hash(codec.encode(message.get("content"))), str(message.get("id"))
+    return [content] if _POSITIONAL_ID.fullmatch(message_id) else [content, message_id]
+
+
+def _messages(events: Iterable[bytes]) -> Iterator[tuple[int, int, Json]]:
+    """Yield the seq, the time and the message of each event that has one."""
     for event in map(codec.decode, events):
         if event["type"] in SURFACE_TYPES:
-            yield event["seq"], message_of(event["type"], event.get("data"))
+            yield event["seq"], event["time"], message_of(event["type"], event.get("data"))
         pace()
 
 

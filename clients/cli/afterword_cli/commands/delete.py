@@ -13,7 +13,7 @@ from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import Failure
 from afterword_schemas import methods
 from afterword_schemas.agents import OWN_AGENT
-from afterword_schemas.sessions import SessionParams
+from afterword_schemas.sessions import SessionParams, Summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,16 +25,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     tell = output.warn if args.json else output.say
     with Client(args.home) as client:
-        chosen = list(dict.fromkeys(selection.session_id(client, given) for given in args.sessions))
+        chosen = list(dict.fromkeys(_session_id(client, given) for given in args.sessions))
         for session_id in chosen:
             tell(_what_goes(client, session_id))
         questions.confirm(args, "Erase it?" if len(chosen) == 1 else "Erase them?")
         for session_id in chosen:
-            client.request(methods.SESSION_DELETE, SessionParams(session_id))
+            try:
+                client.request(methods.SESSION_DELETE, SessionParams(session_id))
+            except errors.SessionReadOnly:
+                raise _not_ours(client.session(session_id)) from None
     if args.json:
         output.print_json({"deleted": chosen})
     else:
         output.say("Erased.")
+
+
+def _session_id(client: Client, given: str) -> str:
+    """Resolve an id or prefix. A transcript that is gone may still have notes in the journal."""
+    if given and any(row.kind != "session-deleted" for row in client.journal(given)):
+        return given
+    return selection.session_id(client, given)
 
 
 def _what_goes(client: Client, session_id: str) -> str:
@@ -42,19 +52,16 @@ def _what_goes(client: Client, session_id: str) -> str:
         summary = client.session(session_id)
     except errors.LogCorrupt:
         return f"Session {one_line(session_id)}: its damaged log, and all feedback on it."
+    except errors.SessionNotFound:
+        return f"Session {one_line(session_id)}: its conversation is gone, but not its feedback."
     is_attached = summary.read_only and summary.agent != OWN_AGENT and not summary.kept
     kinds = Counter(entry.kind for entry in client.search(session_id=session_id))
     children = client.sessions(parent_session=session_id)
     branches = [
         each.header.id for each in children if each.header.id.startswith(f"{session_id}-branch-")
     ]
-    if is_attached and (
-        summary.agent == "dsh" or not (kinds or branches or _had_feedback(client, session_id))
-    ):
-        raise Failure(
-            f"Session {session_id} is in {summary.agent}'s own files, which Afterword never "
-            f"changes, and has no copy here. Delete it in {summary.agent}."
-        )
+    if is_attached and summary.agent == "dsh":
+        raise _not_ours(summary)
     kinds.update(entry.kind for each in branches for entry in client.search(session_id=each))
     if summary.kept and (parent := summary.header.parent_session):
         kinds.update(
@@ -70,10 +77,14 @@ def _what_goes(client: Client, session_id: str) -> str:
         return f"{name}: the only copy that is left, with {feedback}."
     if is_attached:
         stays = f"The transcript stays with {summary.agent}, and so in the list."
+        if not (kinds or branches):
+            return f"{name}: any withdrawn notes, quotes and checked tool calls. {stays}"
         return f"{name}: the copy that Afterword kept, with {feedback}. {stays}"
     return f"{name}: its {output.counted(summary.next_seq or 0, 'event')}, with {feedback}."
 
 
-def _had_feedback(client: Client, session_id: str) -> bool:
-    """Check the journal, which still holds the notes of withdrawn ratings."""
-    return any(row.kind != "session-deleted" for row in client.journal(session_id))
+def _not_ours(summary: Summary) -> Failure:
+    return Failure(
+        f"Session {summary.header.id} is in {summary.agent}'s own files, which Afterword never "
+        f"changes, and has no copy here. Delete it in {summary.agent}."
+    )
