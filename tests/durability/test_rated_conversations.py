@@ -346,7 +346,7 @@ def test_undo_goes_on_past_a_rating_whose_answer_is_gone(rpc, chat, cli):
     rpc.unrate(chat.id, rate(rpc, chat.id, "second")["item"])
     chat.rewind()
     chat.exchange("Again", "6")
-    assert "cannot be restored" in cli("rate", "undo", code=1).stderr
+    assert "cannot be restored" in cli("rate", "undo", code=4).stderr
     assert rpc.call("feedback.undo")["replaced"]["note"] == "first"
 
 
