@@ -192,6 +192,21 @@ def test_a_moved_project_takes_its_sessions_feedback_and_lessons_along(daemon, d
     assert (len(told["items"]), len(told["lessons"])) == (1, 1)
 
 
+def test_the_reverse_of_a_move_returns_only_what_had_moved(rpc):
+    for name in ("old", "new"):
+        rpc.create(name, turn(1), cwd=f"/{name}")
+        rpc.rate(name, "a1")
+        rpc.call("lesson.add", text=f"Of {name}.", cwd=f"/{name}")
+    merge(rpc, old="/new")
+    assert rpc.session_ids(cwd="/old") == []
+    merge(rpc, new="/old")
+    for name in ("old", "new"):
+        assert rpc.session_ids(cwd=f"/{name}") == [name]
+        assert [entry["sessionId"] for entry in rpc.search(cwd=f"/{name}")] == [name]
+        lessons = rpc.call("lesson.list", cwd=f"/{name}")["lessons"]
+        assert [lesson["text"] for lesson in lessons] == [f"Of {name}."]
+
+
 @pytest.mark.parametrize(
     ("folder", "old", "new", "result"),
     [

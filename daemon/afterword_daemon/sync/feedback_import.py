@@ -12,6 +12,7 @@ import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -51,7 +52,7 @@ from afterword_schemas.text import trim, well_formed
 logger = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, weakref_slot=True)
 class PreparedImport:
     """What a worker has read for `FeedbackImporter.commit`, which then reads no log."""
 
@@ -67,6 +68,8 @@ class PreparedImport:
     side_mark: str | None
     problems: list[Problem]
     needs_transaction: bool
+    is_superseded: bool = False
+    """The session was read again while this waited in a batch, so this must not be applied."""
 
 
 class FeedbackImporter:
@@ -77,6 +80,7 @@ class FeedbackImporter:
         """What had to be skipped, by session id."""
         self.marks: dict[str, str] = {}
         """The side feedback that each session has imported since the start, problems or not."""
+        self._batched: WeakValueDictionary[str, PreparedImport] = WeakValueDictionary()
 
     def run(
         self,
@@ -94,8 +98,11 @@ class FeedbackImporter:
                 show_only(self._store, session_id, None)
                 self.problems.pop(session_id, None)
             elif prepared := self._prepare(log, side_files):
+                if earlier := self._batched.pop(session_id, None):
+                    earlier.is_superseded = True
                 is_first = log.state.is_new and log.record.root.is_attached and not prepared.rated
                 if batch is not None and is_first and prepared.changes:
+                    self._batched[session_id] = prepared
                     batch.append(prepared)
                     return
                 self._commit([prepared])
@@ -156,7 +163,9 @@ class FeedbackImporter:
             are_first = all(each.log.state.is_new for each in writing)
             with self._store.transaction(synced=not are_first) as database:
                 number = _count_import(database) if are_first else 0
-                _write(database, writing)
+                # Checked inside the transaction, so that a later import cannot commit in between.
+                _write(database, [each for each in writing if not each.is_superseded])
+        batch = [each for each in batch if not each.is_superseded]
         for each in batch:
             session_id = each.log.header.id
             if each.side_mark is not None:
