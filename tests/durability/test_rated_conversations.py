@@ -392,3 +392,24 @@ def test_a_prompt_that_now_reads_differently_makes_no_branch(rpc, chat, home):
     chat.path.write_bytes(chat.path.read_bytes().replace(b"What is", b"So what is"))
     assert led_to(rpc, rpc.search()[0]) == ["So what is 2 + 2?", "5"]
     assert list(home.glob("kept/*/*/branch-*")) == []
+
+
+def test_a_withdrawal_can_be_undone_after_the_transcript_lost_its_start(rpc, chat):
+    rpc.unrate(chat.id, rate(rpc, chat.id, "It is 4.")["item"])
+    trim_start(chat, 1)
+    assert rpc.call("feedback.undo", sessionId=chat.id)["item"]["note"] == "It is 4."
+
+
+def test_prune_counts_a_rating_in_a_branch_once(rpc, chat, branch):
+    listed = rpc.call("daemon.prune", until=FAR_FUTURE, includeRated=True, dryRun=True)["sessions"]
+    assert {each["sessionId"]: each["feedback"] for each in listed} == {chat.id: 1, branch: 1}
+
+
+def test_delete_erases_the_checked_calls_of_an_unrated_conversation(rpc, chat, home, cli):
+    cli("lesson", "add", "Use pnpm.", "--global", "--command", "npm")
+    call = {"tool_name": "Bash", "tool_input": {"command": "npm i quagga"}, "tool_use_id": "t1"}
+    event = {"hook_event_name": "PreToolUse", "session_id": chat.id, "cwd": str(home), **call}
+    assert "deny" in cli("hook", "--host", "claude", input=json.dumps(event)).stdout
+    eventually(lambda: holding(home, "quagga"))
+    cli("delete", chat.id, "--yes")
+    assert holding(home, "quagga") == []

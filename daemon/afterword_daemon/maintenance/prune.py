@@ -108,11 +108,11 @@ def _is_old(record: Record, until: int) -> bool:
 
 
 def _feedback(database: sqlite3.Connection, session_id: str | None) -> Counter[str]:
-    """Count the feedback of one session, or of each. A branch counts the ratings of its answers."""
-    one = "" if session_id is None else "WHERE s.session_id = :id"
+    """Count the entries of one session, or of all. Those that a branch holds count for it."""
+    one = "" if session_id is None else "AND s.session_id = :id"
     rows = database.execute(
         "SELECT s.session_id, count(*) FROM sessions s JOIN entries e ON e.session = s.id"
-        f" {one} GROUP BY s.session_id UNION ALL"
+        f" WHERE branch IS NULL {one} GROUP BY s.session_id UNION ALL"
         " SELECT branch, count(*) FROM entries WHERE branch IS NOT NULL GROUP BY branch",
         {"id": session_id},
     )

@@ -92,12 +92,12 @@ class KeptCopyWriter:
         rated message id now names another answer, this is a different conversation. The earlier one
         then moves to a branch, with all its feedback.
         """
-        if log.header.id not in self.followed or log.agent in AGENTS_THAT_KEEP_HISTORY:
+        if log.agent in AGENTS_THAT_KEEP_HISTORY:
             return
         with self._store.lookup() as database:
             earlier = database.execute(
                 "SELECT id FROM sessions s WHERE session_id = ? AND agent = ?"
-                " AND EXISTS (SELECT 1 FROM entries WHERE session = s.id) ORDER BY id DESC",
+                " ORDER BY EXISTS (SELECT 1 FROM entries WHERE session = s.id) DESC, id DESC",
                 (log.header.id, log.agent),
             ).fetchone()
             if earlier is None or find_row(database, log) is not None:
