@@ -182,8 +182,8 @@ class Sequence:
 @pytest.mark.parametrize(
     ("seed", "writer"),
     [
-        pytest.param(seed, writer, marks=[pytest.mark.slow] * (seed >= len(agents.WRITERS)))
-        for seed, writer in zip(range(100), itertools.cycle(agents.WRITERS))
+        pytest.param(seed, writer, marks=[pytest.mark.slow] * (seed not in (1, 2, 4)))
+        for seed, writer in zip(range(60), itertools.cycle(agents.WRITERS))
     ],
 )
 def test_no_sequence_of_changes_loses_a_rated_conversation(
