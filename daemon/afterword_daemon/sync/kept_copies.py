@@ -41,7 +41,7 @@ from afterword_daemon.sources.dsh.reading import log_file
 from afterword_schemas import codec
 from afterword_schemas.base import Json, Problem
 from afterword_schemas.errors import StorageFailed
-from afterword_schemas.messages import SURFACE_TYPES, message_of, speaker_of
+from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of
 from afterword_schemas.sessions import Header
 
 logger = logging.getLogger(__name__)
@@ -349,8 +349,10 @@ def _keys(message: Json) -> list[int | str]:
     """Return what identifies a message: its content, and the id that its agent gave it.
 
     The id still matches after an answer has grown, or a new release reads the record differently.
+    An answer's text is enough, since the ACP proxy and the agent record its reasoning differently.
     """
-    content, message_id = hash(codec.encode(message.get("content"))), str(message.get("id"))
+    text = message_text(message) if _answer_id(message) else ""
+    content, message_id = hash(codec.encode(text or message.get("content"))), str(message.get("id"))
     return [content] if _POSITIONAL_ID.fullmatch(message_id) else [content, message_id]
 
 
