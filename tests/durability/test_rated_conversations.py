@@ -163,6 +163,7 @@ class Sequence:
 
     def merge(self):
         """Merge this home into a second one, which has had its earlier states too."""
+        self.check()
         other = self.start(home=self.tmp_path / "other")
         assert other.rpc.call("daemon.merge", path=str(self.daemon.home))["problems"] == []
         self.check(other.rpc)
