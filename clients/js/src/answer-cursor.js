@@ -103,7 +103,7 @@ export class AnswerCursor {
     return this.#scroller.querySelector("article.current");
   }
 
-  /** The last answer that starts above the bottom of the view. */
+  /** Finds the last answer that starts above the bottom of the view. */
   #nearest() {
     const { bottom } = this.#scroller.getBoundingClientRect();
     const answers = this.#answers();

@@ -1,5 +1,5 @@
 /**
- * A new element. Strings become text nodes, never markup; false, null and undefined are left out.
+ * Creates an element. Strings become text nodes; false, null and undefined are left out.
  * @template {keyof HTMLElementTagNameMap} T
  * @param {T} tag
  * @param {Record<string, unknown>} [attributes] A function under `onclick` and the like listens.
@@ -19,7 +19,7 @@ export function element(tag, attributes = {}, ...children) {
 }
 
 /**
- * Leaves the same text alone, so that a screen reader does not say it again.
+ * Sets text only if it has changed, so that a screen reader does not say it again.
  * @param {Element} target
  * @param {string} text
  */
@@ -31,7 +31,7 @@ export function setText(target, text) {
 const alerts = new WeakMap();
 
 /**
- * Like `setText`, for content that the user may have unfolded since it was shown.
+ * Sets content only if its text has changed, since the user may have unfolded part of it.
  * @param {Element} target
  * @param {(Node | string)[]} content
  */

@@ -211,8 +211,8 @@ export class LessonCard {
     const filters = /** @type {const} */ ({
       before: { until: createdAt },
       since: { since: createdAt },
-      stopped: { outcome: "stopped" },
-      retried: { outcome: "retried" },
+      stopped: { since: createdAt, outcome: "stopped" },
+      retried: { since: createdAt, outcome: "retried" },
     });
     await this.#calls.show({
       lessonId,

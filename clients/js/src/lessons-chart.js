@@ -36,7 +36,7 @@ export function matchChart(days, addedAt, onClick) {
       stopped > 0 && segment("stopped", stopped / tallest),
     );
     column.classList.toggle("after", addedAt < period.until);
-    column.classList.toggle("added", added);
+    if (added) column.dataset.added = words.actions.added;
     return column;
   });
   return element(
@@ -47,7 +47,6 @@ export function matchChart(days, addedAt, onClick) {
       "figcaption",
       {},
       element("span", {}, day(bars[0].period.since)),
-      element("span", { class: "legend" }, words.added),
       element("span", {}, words.today),
     ),
   );

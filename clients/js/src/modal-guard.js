@@ -38,7 +38,7 @@ export function ignoreStrayClicks(dialog, opening) {
 }
 
 /**
- * Until `closed`, no listener of the page hears the keys that are typed in the dialog. They are
+ * Hides the keys that are typed in the dialog from the page's listeners, until `closed`. They are
  * stopped at the window, since shortcut libraries listen as an event goes down as well as up.
  * @param {HTMLDialogElement} dialog
  * @param {(event: KeyboardEvent) => void} onKeyDown
@@ -57,7 +57,7 @@ export function keepKeysInside(dialog, onKeyDown, closed) {
 }
 
 /**
- * Ctrl+Enter or ⌘+Enter, unless an input method is using the key to pick its characters.
+ * Tests for Ctrl+Enter or ⌘+Enter, unless an input method is using the key.
  * @param {KeyboardEvent} event
  */
 export function isSubmitKey({ key, ctrlKey, metaKey, isComposing, keyCode }) {

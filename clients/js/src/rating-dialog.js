@@ -158,7 +158,7 @@ export class RatingDialog {
   }
 
   /**
-   * An element whose text follows the language.
+   * Creates an element whose text follows the language.
    * @template {keyof HTMLElementTagNameMap} T
    * @param {T} tag
    * @param {Record<string, unknown>} attributes

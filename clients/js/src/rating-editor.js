@@ -16,7 +16,7 @@ const CATEGORIES = /** @type {Category[]} */ (Object.keys(RATING_WORDS.en.catego
 const USUAL_MAX_BYTES = 8192;
 
 /**
- * `over` is what was stored when the draft was written.
+ * Returns a thumb's draft. `over` is what was stored when the draft was written.
  * @param {{sessionId: string, messageId: string}} answer
  * @param {Rating} rating
  * @returns {Stored<Reasons & {over: Reasons}>}

@@ -49,6 +49,8 @@ export class RatingStore {
   loaded = false;
   /** @type {unknown} Why the last list failed. */
   loadError;
+  /** @type {{messageId: string, message: string} | undefined} About the last saved rating. */
+  warning;
 
   /**
    * @param {Transport} transport
@@ -71,7 +73,7 @@ export class RatingStore {
   }
 
   /**
-   * For a host with shortcuts, before it shows thumbs. A dialog opens only once the ratings are
+   * Loads the ratings before a host with shortcuts shows thumbs. A dialog opens only once they are
    * known, and until then the letters of a note would be shortcuts. A failure is left to the thumbs.
    * @param {Transport} transport
    * @param {string} sessionId
@@ -168,7 +170,10 @@ export class RatingStore {
     let error = { code: "method-not-found" };
     try {
       const change = await this.call(method, { sessionId: this.#sessionId, ...params });
-      if (change?.item || change?.replaced) return void this.#note(params.messageId, change.item);
+      if (change?.item || change?.replaced) {
+        this.warning = change.warning && { messageId: params.messageId, message: change.warning };
+        return void this.#note(params.messageId, change.item);
+      }
     } catch (thrown) {
       error = thrown;
     }
@@ -236,7 +241,7 @@ export class RatingStore {
     this.#announce();
   }
 
-  /** A row is history, and one from DSH may not have changed the item, so it only prompts a list. */
+  /** Lists again on each journal row. A row from DSH may not have changed the item. */
   async #follow() {
     if (typeof this.#transport === "function") return undefined;
     return this.#transport.subscribeFeedback?.({ sessionId: this.#sessionId }, ({ row }) => {

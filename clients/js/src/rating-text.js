@@ -39,6 +39,7 @@ const en = {
   conflict: "This rating was changed elsewhere. Try again to replace it.",
   alreadyRated: "This answer already had a rating, so nothing was changed.",
   notLoaded: "The rating could not be loaded.",
+  notCopied: "Saved, but its conversation could not be copied yet.",
   retry: "Try again",
   nothingToUndo: "There is no change to undo.",
   showAll: "Show all",
@@ -98,6 +99,7 @@ const zh = {
   conflict: "这条评价已在别处更改。再试一次即可覆盖。",
   alreadyRated: "这条回答已有评价，因此没有做任何更改。",
   notLoaded: "未能加载评价。",
+  notCopied: "评价已保存，但对话尚未能复制保留。",
   retry: "重试",
   nothingToUndo: "没有可撤销的更改。",
   showAll: "显示全部",
@@ -152,10 +154,11 @@ export function summaryOf(reasons, words) {
  * Describes why something failed. Messages are in English, so in Chinese a button reveals them.
  * @param {any} error An `Error`, or a refusal of the daemon's.
  * @param {Words} words
+ * @param {string} [otherwise] The cause in these words, if the error has no known code.
  * @returns {(Node | string)[]}
  */
-export function causeOf(error, words) {
-  const known = new Map(Object.entries(words.causes)).get(error?.code) ?? "";
+export function causeOf(error, words, otherwise = "") {
+  const known = new Map(Object.entries(words.causes)).get(error?.code) ?? otherwise;
   const message = String(error?.message ?? (known ? "" : (error?.code ?? error)));
   if (known && (!message || FOR_PROGRAMMERS.test(error.code))) return [known];
   if (words.language === "en") return withCode(message);

@@ -22,7 +22,7 @@ export function sameReasons(one, other) {
 }
 
 /**
- * Null and undefined stand for no rating.
+ * Compares two ratings. Null and undefined stand for no rating.
  * @param {Value | null | undefined} one
  * @param {Value | null | undefined} other
  */

@@ -7,7 +7,7 @@ import { RatingEditor, draftOf } from "./rating-editor.js";
 import { OPTION_NAMES, WithOptions } from "./rating-options.js";
 import { RatingStore } from "./rating-store.js";
 import { styles } from "./rating-style.js";
-import { RATING_WORDS, summaryOf } from "./rating-text.js";
+import { RATING_WORDS, causeOf, summaryOf } from "./rating-text.js";
 import { thumb } from "./rating-thumb.js";
 
 /** @import { Item, Rating } from "./protocol.js" */
@@ -194,16 +194,22 @@ export class AfterwordRating extends WithOptions {
     // While the dialog is open, it does the talking.
     const { progress, problem } = (!this.#editor && answer) || {};
     setText(this.#toast, progress ? words[progress] : problem ? "" : this.#thanks);
-    const unknown = !this.#store?.loaded && this.#store?.loadError;
-    showAlert(this.#failure, problem?.(words) ?? (unknown ? this.#notLoaded(words) : []));
+    const alert = problem?.(words) ?? this.#storeAlert(words);
+    showAlert(this.#failure, alert);
     this.#editor?.show(words);
     this.#setState("rated", shown);
     this.#setState("editing", this.#editor);
-    this.#setState("speaking", progress || problem || unknown || drafted || answer?.erased);
+    this.#setState("speaking", progress || alert.length || drafted || answer?.erased);
   }
 
-  /** @param {import("./rating-text.js").Words} words */
-  #notLoaded(words) {
+  /**
+   * Says that the ratings could not be loaded, or that a saved one has no kept conversation yet.
+   * @param {import("./rating-text.js").Words} words
+   */
+  #storeAlert(words) {
+    const { loaded, loadError, warning } = this.#store ?? {};
+    if (warning?.messageId === this.messageId) return causeOf(warning, words, words.notCopied);
+    if (loaded || !loadError) return [];
     const onclick = () => this.refresh().catch(() => {});
     return [words.notLoaded, " ", element("button", { class: "link", onclick }, words.retry)];
   }
@@ -232,7 +238,7 @@ export class AfterwordRating extends WithOptions {
   }
 
   /**
-   * A gesture is dropped if the element has been given another answer while it waited.
+   * Runs a gesture once the rating is known, unless the element has another answer by then.
    * @param {(answer: AnswerRating, unseen?: Item) => void} gesture
    */
   #gesture(gesture) {

@@ -16,7 +16,7 @@ const PAGE_MESSAGES = 40;
 const PAGE_EVENTS = 400;
 
 /**
- * The last page below `beforeSeq`, oldest first.
+ * Reads the last page below `beforeSeq`, oldest first.
  * @param {Client} client
  * @param {string} sessionId
  * @param {number} [beforeSeq]
@@ -47,7 +47,7 @@ export async function rowsBefore(client, sessionId, beforeSeq) {
 }
 
 /**
- * About a page from `fromSeq` on.
+ * Reads about a page from `fromSeq` on.
  * @param {Client} client
  * @param {string} sessionId
  * @param {number} fromSeq
@@ -64,7 +64,7 @@ export async function rowsFrom(client, sessionId, fromSeq) {
 }
 
 /**
- * Whether the log still has this row in its place.
+ * Checks that the log still has this row in its place.
  * @param {Client} client
  * @param {string} sessionId
  * @param {Row} row

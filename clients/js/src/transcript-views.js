@@ -94,7 +94,7 @@ export class RowViews {
   }
 
   /**
-   * The rendering of each of the assistant's blocks.
+   * Renders each of the assistant's blocks.
    * @param {Row[]} rows
    * @returns {Promise<Map<Json, any>>}
    */
@@ -144,7 +144,7 @@ export class RowViews {
   }
 
   /**
-   * A prompt is shown as it was typed: people paste logs and code that Markdown would mangle.
+   * Shows a prompt as it was typed: people paste logs and code that Markdown would mangle.
    * @param {Json} message
    * @param {number} seq
    * @param {number} time
@@ -258,7 +258,7 @@ export class RowViews {
   }
 
   /**
-   * A result whose call is not loaded has a line of its own.
+   * Puts a result under its call, or on a line of its own if the call is not loaded.
    * @param {Json} message
    * @param {number} seq
    */
@@ -345,7 +345,7 @@ function folded(kind, line, content) {
 }
 
 /**
- * Most of a session's bytes are never unfolded, so they get no elements until they are.
+ * Adds content when a fold first opens. Most of a session is never unfolded.
  * @param {HTMLElement} view
  * @param {() => Node[]} content
  */

@@ -194,7 +194,7 @@ export class Transcript {
   }
 
   /**
-   * Changes run one after another, since each waits for its rendering.
+   * Queues a change. Changes run in order, since each waits for its rendering.
    * @param {() => Promise<void>} change
    */
   #inTurn(change) {
@@ -216,7 +216,7 @@ export class Transcript {
     });
   }
 
-  /** Observing afresh also reports an edge that never left the view, as while Home is held. */
+  /** Observes both ends again, which also reports an end that never left the view. */
   #watchEdges() {
     for (const edge of [this.#earlier, this.#later]) this.#edges.observe(edge);
   }
@@ -311,7 +311,7 @@ export class Transcript {
     else this.#fail(new Error(code));
   }
 
-  /** An agent may rewrite its transcript at any time. The reader keeps their place and dialog. */
+  /** Loads a rewritten transcript at the same place, once any open dialog has closed. */
   #reload() {
     this.#stop();
     this.#work = this.#work
@@ -324,7 +324,7 @@ export class Transcript {
       .catch((error) => this.#fail(error));
   }
 
-  /** The daemon says the same of a session that was detached as of one that was deleted. */
+  /** Says that the session was detached or deleted. The daemon reports both alike. */
   #gone() {
     const { words } = this.#views;
     const attached = this.#summary?.readOnly && !this.#summary.kept;
@@ -353,7 +353,7 @@ export class Transcript {
   }
 
   /**
-   * Nothing is added after a failure, so that the transcript has no silent gap.
+   * Shows a failure and stops following, so that the transcript has no silent gap.
    * @param {any} error
    */
   #fail(error) {

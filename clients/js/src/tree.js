@@ -38,7 +38,7 @@ export function build(tree, words) {
 }
 
 /**
- * Long lines wrap, so that the block needs no scroll bar and no stop of the Tab key.
+ * Creates a block of code with a Copy button. Long lines wrap, so it needs no scroll bar.
  * @param {Node | string} content
  * @param {TranscriptWords} words
  * @param {{kind?: string, language?: string}} [options]

@@ -35,7 +35,7 @@ export function choice(name, label, options, chosen) {
 }
 
 /**
- * A choice whose options follow the sessions.
+ * Creates a filter whose options follow the sessions.
  * @param {keyof typeof FACETS} kind
  * @param {URLSearchParams} query
  * @param {AbortSignal} [shown]
@@ -53,7 +53,7 @@ export function facet(kind, query, shown) {
 }
 
 /**
- * A form whose state is the view's address.
+ * Creates a form that keeps its state in the view's address.
  * @param {Node[]} fields
  * @param {() => void} onChange
  */
@@ -77,7 +77,7 @@ export function chosenIn(form) {
 }
 
 /**
- * As the daemon takes them. A period counts back from now, as `--since 7d` does.
+ * Converts filters to the daemon's params. A period counts back from now, as `--since 7d` does.
  * @param {Chosen} chosen
  * @returns {any}
  */
@@ -86,7 +86,7 @@ export function paramsOf({ days, ...rest }) {
 }
 
 /**
- * The test of a session. A project takes in the folders under it, as it does in the daemon.
+ * Returns a test for sessions. A project includes its subfolders and its other checkouts.
  * @param {Chosen} chosen
  * @returns {(summary: Summary) => boolean}
  */
@@ -105,7 +105,7 @@ export function matcher(chosen) {
 }
 
 /**
- * Each project's path and name. Those that share a last folder get as many as tell them apart.
+ * Lists each project's path and name. A name has as many folders as make it unique.
  * @returns {Options}
  */
 export function projects() {
@@ -139,7 +139,7 @@ function known(field) {
 const offered = new WeakMap();
 
 /**
- * What is chosen stays on offer. The same options are left alone, since the menu may be open.
+ * Sets a menu's options, keeping the chosen one. An unchanged menu is left alone: it may be open.
  * @param {HTMLSelectElement} select
  * @param {Options} options
  * @param {string} chosen

@@ -46,7 +46,7 @@ export function agentName(agent) {
 }
 
 /**
- * Nothing for Afterword's own logs, which come from many programs.
+ * Names an agent, but not for Afterword's own logs, which come from many programs.
  * @param {string | null | undefined} agent
  */
 export function otherAgent(agent) {
@@ -54,7 +54,7 @@ export function otherAgent(agent) {
 }
 
 /**
- * A row of `feedback.stats` in words.
+ * Names a row of `feedback.stats`.
  * @param {keyof typeof words.none} by
  * @param {string | null} key
  */
@@ -83,7 +83,7 @@ export function withoutMarks(text) {
 }
 
 /**
- * The column of a view that has a title, which is also the tab's.
+ * Shows a view as one column under a title, and gives the tab that title.
  * @param {HTMLElement} view
  * @param {string} title
  * @param {...(Node | undefined)} content

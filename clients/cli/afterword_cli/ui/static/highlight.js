@@ -8,7 +8,7 @@ const TERM = /["“]([^"“”]*)["”]|([^\s,;、。，；]+)/g;
 const QUOTES = new Map([..."‘’“”"].map((quote, at) => [quote, at < 2 ? "'" : '"']));
 
 /**
- * Where the words and quoted phrases of `query` are in `text`, in any case, width or accent.
+ * Finds the words and quoted phrases of `query` in `text`, in any case, width or accent.
  * @param {string} text
  * @param {string} query
  * @returns {Ranges} Of UTF-16 units, in order and apart.
@@ -61,7 +61,7 @@ export function markWithin(shown, query) {
 }
 
 /**
- * `starts` has the place in `text` of each unit of `folded`, and of its end.
+ * Folds case, width and accents. `starts` maps each unit of `folded`, and its end, back to `text`.
  * @param {string} text
  */
 function fold(text) {

@@ -13,15 +13,13 @@ import { words } from "./text/words.js";
  * @property {string} submit The button's text.
  * @property {Stored<string>} draft
  * @property {(text: string) => Promise<Outcome>} save
- * @property {string} [initial] The text to edit.
  * @property {Node[]} [above] What goes between the box and the button.
- * @property {Node[]} [beside] What goes beside the button.
  */
 
 /** @typedef {{saved: boolean, say?: Node}} Outcome */
 
 /** @param {TextFormOptions} options */
-export function textForm({ label, submit, draft, save, initial = "", above = [], beside = [] }) {
+export function textForm({ label, submit, draft, save, above = [] }) {
   const box = element("textarea", { rows: 2, oninput: keep });
   const send = element("button", { class: "primary" }, submit);
   const outcome = element("div", { role: "status" });
@@ -30,20 +28,20 @@ export function textForm({ label, submit, draft, save, initial = "", above = [],
     { class: "writing", onsubmit },
     element("label", {}, element("span", {}, label), box),
     ...above,
-    element("div", { class: "actions" }, send, ...beside),
+    element("div", { class: "actions" }, send),
     outcome,
   );
   let busy = false;
-  box.value = draft.value ?? initial;
+  box.value = draft.value ?? "";
   box.addEventListener("keydown", (event) => isSubmitKey(event) && form.requestSubmit());
   showReadiness();
 
   function keep() {
-    draft.value = box.value === initial ? undefined : box.value;
+    draft.value = box.value || undefined;
     showReadiness();
   }
 
-  /** Not `disabled`, which would drop the focus. */
+  /** Sets `aria-disabled` on the button. `disabled` would drop the focus. */
   function showReadiness() {
     send.ariaDisabled = String(busy || !box.value.trim());
   }
@@ -72,11 +70,10 @@ export function textForm({ label, submit, draft, save, initial = "", above = [],
    */
   function clear(sent) {
     const typed = draft.value ?? sent;
-    const rest = !initial && typed.startsWith(sent) ? typed.slice(sent.length).trimStart() : typed;
-    draft.value = (typed !== sent && rest) || undefined;
-    box.value = draft.value ?? (initial && sent);
-    form.dispatchEvent(new Event("saved"));
+    const rest = typed.startsWith(sent) ? typed.slice(sent.length).trimStart() : typed;
+    draft.value = rest || undefined;
+    box.value = rest;
   }
 
-  return { form, box, send };
+  return { form, send };
 }

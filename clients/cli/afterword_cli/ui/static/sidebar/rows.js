@@ -55,7 +55,7 @@ export function sessionKey(sessionId) {
 }
 
 /**
- * A fork has a parent too, but is a conversation of its own.
+ * Returns a subagent's parent. A fork has a parent too, but is listed by itself.
  * @param {Summary | undefined} summary
  */
 export function parentOf(summary) {

@@ -122,7 +122,7 @@ function moveSession(step) {
 }
 
 /**
- * Whether `target` is to show something other than it does, which it is then taken to show.
+ * Records what `target` is about to show, and returns whether that has changed.
  * @param {HTMLElement} target
  * @param {unknown} content
  */

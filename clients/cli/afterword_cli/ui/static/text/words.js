@@ -17,7 +17,7 @@ export const transcriptWords = TRANSCRIPT_WORDS[language];
 // The shared components read it from there.
 document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
 
-/** A reload loses nothing, since the view is in the address and drafts are stored. */
+/** Reloads in the other language. The view is in the address, and drafts are stored. */
 export function switchLanguage() {
   chosen.value = language === "en" ? "zh" : "en";
   location.reload();

@@ -257,7 +257,7 @@ function isInView(view) {
 }
 
 /**
- * A session that has gone or cannot be read has nothing to review, and hides no other.
+ * Finds a session's last answer and its prompt. A missing or damaged session has neither.
  * @param {string} sessionId
  * @returns {Promise<{prompt?: Message, answer?: Message}>}
  */

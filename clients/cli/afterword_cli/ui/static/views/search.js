@@ -88,7 +88,7 @@ export async function showSearch(view, { query, shown, place }) {
 }
 
 /**
- * The row of the stats that led here, which no other filter can always express.
+ * Shows the row of the stats that led here as a filter that can be removed.
  * @param {URLSearchParams} query
  */
 function groupChip(query) {
@@ -152,7 +152,7 @@ function conversationFinder({ kind = "conversation", rating, category, by, ...ch
 }
 
 /**
- * A section of results. `place` remembers how many it showed.
+ * Creates a section of results. `place` remembers how many it showed.
  * @param {"notes" | "conversations"} name
  * @param {Record<string, any>} place
  */

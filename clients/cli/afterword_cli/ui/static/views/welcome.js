@@ -12,7 +12,7 @@ import { transcriptWords, words } from "../text/words.js";
 export async function showLatest(view, { shown }) {
   const { sessions } = await daemon.call("session.list", { limit: 1, subagents: false });
 
-  /** Where the list has taken this view's place, it is what the user asked for. */
+  /** Opens the latest session, unless a narrow screen is showing the list instead. */
   function open(latest = catalog.sessions[0]) {
     view.classList.toggle("welcome", !latest);
     if (!latest || shown.aborted) return false;
