@@ -168,12 +168,32 @@ def test_the_inbox_works_from_the_keyboard_and_undoes_in_order(open_tab, rpc, us
     page.keyboard.type("e")
     page.get_by_role("textbox", name="Lesson").select_text()
     page.keyboard.type("Ask, and relax.")
+    page.get_by_label("Applies to").select_option("")
     page.keyboard.press("Control+Enter")
     eventually(lambda: list(stored(rpc)) == [first, "Ask, and relax."])
+    assert stored(rpc)["Ask, and relax."]["scope"] == "global"
     button(rows.last, "Dismiss").dblclick()
     expect(button(page, "Suggestions 0")).to_be_visible()
     expect(rows.get_by_role("status")).to_have_text(["Accepted.", "Accepted.", "Dismissed."])
-    assert second not in stored(rpc)
+    page.keyboard.type("zz")
+    expect(button(page, "Suggestions 2")).to_be_visible()
+    assert list(stored(rpc)) == [first]
+    expect(rows.locator("h2")).to_have_text([first, second, third])
+
+
+def test_a_draft_is_saved_even_if_its_suggestion_was_dismissed_elsewhere(
+    open_tab, rpc, user_home, expect
+):
+    sample.suggest(rpc, user_home)
+    page = open_tab("#/lessons?tab=suggestions")
+    expect(page.locator(".suggestion")).to_have_count(3)
+    page.keyboard.type("e")
+    page.get_by_role("textbox", name="Lesson").fill("My own words.")
+    for each in rpc.call("lesson.suggest")["suggestions"]:
+        rpc.call("lesson.dismiss", suggestionId=each["id"])
+    expect(page.locator(".suggestion")).to_have_count(1)
+    page.keyboard.press("Control+Enter")
+    eventually(lambda: list(stored(rpc)) == ["My own words."])
 
 
 def test_a_reworded_suggestion_keeps_its_draft_whatever_happens_to_it(open_tab, rpc, expect):
@@ -192,7 +212,7 @@ def test_a_reworded_suggestion_keeps_its_draft_whatever_happens_to_it(open_tab, 
     page.reload()
     expect(box).to_have_value("Run the tests.")
     (suggestion,) = rpc.call("lesson.suggest")["suggestions"]
-    button(page, "Accept").click()
+    button(page, "Accept").dblclick()
     expect(page.locator(".suggestion").get_by_role("status")).to_have_text("Accepted.")
     assert len(stored(rpc)["Run the tests."]["ratings"]) == suggestion["count"] == 3
 

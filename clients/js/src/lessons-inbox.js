@@ -213,18 +213,26 @@ class SuggestionRow {
     return this.#form;
   }
 
-  /** @param {Params} params */
+  /**
+   * Accepts the user's wording. If the suggestion has gone meanwhile, it is added as a lesson.
+   * @param {Params} params
+   */
   async #acceptEdited({ scope, cwd, ...fields }) {
     const { client } = this.#host;
     const { id: suggestionId, cwd: from, ratings } = this.#suggestion;
+    const where = { cwd: from ?? cwd, scope: cwd === from ? undefined : scope };
     let accepted;
     try {
-      accepted = await client.call("lesson.accept", { suggestionId, cwd: from, ...fields });
+      accepted = await client.call("lesson.accept", { suggestionId, ...where, ...fields });
     } catch (error) {
-      if (!hasCode(error, "suggestion-not-found", "lesson-not-found")) throw error;
+      // A suggestion that was decided elsewhere is refused as invalid. So is a bad check, and adding
+      // it then fails in the same way.
+      if (!hasCode(error, "suggestion-not-found", "lesson-not-found", "invalid-params"))
+        throw error;
       return client.call("lesson.add", { ...fields, scope, cwd, ratings });
     }
-    if (cwd === from) return accepted;
+    // Accepting can widen or narrow the scope, but not move a lesson to another project.
+    if (!cwd || !from || cwd === from) return accepted;
     return client.call("lesson.edit", { lessonId: accepted.lesson.id, scope, cwd });
   }
 

@@ -292,6 +292,17 @@ def test_a_failure_gives_its_reason_in_the_language_that_the_page_has_now(mount,
     expect(button(page, "Cancel")).to_be_visible()
 
 
+def test_a_failure_shows_no_backticks_and_no_method_names(mount, expect):
+    page = mount()
+    for code, message, shown in [
+        ("storage-failed", "Run `afterword doctor`.", "Not saved. Run afterword doctor."),
+        ("target-not-found", "See `session.list`.", "Not saved. This answer is no longer stored."),
+    ]:
+        page.evaluate("error => fault = error", {"code": code, "message": message})
+        page.locator(".thumb.negative").click()
+        expect(page.locator(".failure")).to_have_text(shown)
+
+
 def test_the_dialog_follows_the_colour_scheme_of_the_page(mount, expect):
     page = mount()
     page.locator(".thumb.negative").click(button="right")
