@@ -133,6 +133,7 @@ class Additions:
 
 
 def index_new_words(database: sqlite3.Connection) -> None:
+    """Add the texts that were stored since the last call to the word index."""
     added = database.execute(
         "INSERT INTO words (rowid, body) SELECT id, tokens(unpacked(text)) FROM texts"
         " WHERE id > (SELECT indexed FROM words_state)"

@@ -70,7 +70,7 @@ _REFUSAL = re.compile(
     r" denied)\.[^\n]*he user said:\s(.*?)(?:\n\nNote: The user's next message may contain.*)?\Z",
     re.DOTALL,
 )
-_QUESTIONS_ANSWERED = (b'"User has answered your', b'"Your questions have be')
+_QUESTIONS_ANSWERED = re.compile(rb'"(?:User has answered your|Your questions have been)')
 _QUEUE_CHANGES = {
     "remove": QueueChange("deliver"),
     "dequeue": QueueChange("drop-first"),
@@ -158,7 +158,8 @@ def _user_parts(record: _Record, message: _Message) -> list[Part]:
         for block in message.content:
             if block.type == "tool_result" and block.tool_use_id:
                 parts.append(Result(str(block.tool_use_id), block.content, bool(block.is_error)))
-                if typed := _typed_in_result(record, block):
+                may_be_typed = block.is_error or _QUESTIONS_ANSWERED.match(block.content)
+                if may_be_typed and (typed := _typed_in_result(record, block)):
                     parts += _INJECTIONS.interjections(f"{block.tool_use_id}-typed", typed)
             else:
                 fields = {"type": block.type, "text": block.text, "source": block.source}
@@ -201,10 +202,9 @@ def _typed_in_result(record: _Record, result: _Block) -> str:
         output = content.blocks_of(content.decode(content.ANYTHING, result.content))
         found = _REFUSAL.match(content.text_of(output))
         return found[1] if found else ""
-    if bytes(memoryview(result.content)[:23]) in _QUESTIONS_ANSWERED:
-        match content.decode(content.ANYTHING, record.tool_use_result):
-            case {"questions": questions, "answers": dict(answers)}:
-                return "\n".join(_own_words(content.objects_in(questions), answers))
+    match content.decode(content.ANYTHING, record.tool_use_result):
+        case {"questions": questions, "answers": dict(answers)}:
+            return "\n".join(_own_words(content.objects_in(questions), answers))
     return ""
 
 
@@ -346,11 +346,11 @@ class _Dialect(TreeDialect):
         if line.type == "summary" and isinstance(line.summary, str):
             text = line.summary[:_SUMMARY_CHARS]
             return _SummaryLine(None, [], text=text, leaf=str(line.leaf_uuid or ""))
-        if parts := _other_parts(line):
+        if line.type != "progress" and (parts := _other_parts(line)):
             return _node(line, parts)
         # After a retry, the notes that end a turn have the prompt as parent, and skip its answer.
         parent = PREVIOUS if line.subtype in _TURN_END_NOTES else line.parent_uuid or PREVIOUS
-        return Node(None, parts, line.uuid, parent) if line.uuid else None
+        return Node(None, [], line.uuid, parent) if line.uuid else None
 
     def follow(self, entry: Node, memory: Memory) -> Sequence[Part | None]:
         if isinstance(entry, _SummaryLine):

@@ -51,7 +51,8 @@ from afterword_daemon.sources.transcripts.parts import (
 )
 from afterword_schemas.base import Json
 
-_EVENTS_PER_MARK = 24
+# A longer locator would overflow its page in the index, and waste most of another.
+_EVENTS_PER_MARK = 8
 _RECENT_IDS = 32
 _QUEUE_LENGTH = 32
 _TITLE_CHARS, _FALLBACK_TITLE_CHARS = 200, 80
@@ -142,16 +143,25 @@ class AssemblyState(Struct, array_like=True):
     """Those that wait for the results of the open answer's calls."""
 
 
+class _Parts(dict[Ref, Part]):
+    """A portion's parts. One that an earlier portion read is loaded when it is asked for."""
+
+    def __init__(self, load: Loader) -> None:
+        self._load = load
+
+    def __missing__(self, ref: Ref) -> Part:
+        return self._load(ref[0])[ref[1]]
+
+
 class EventAssembler:
     """Assembles one portion, and updates `state` as it goes."""
 
     def __init__(self, state: AssemblyState, agent: str, load: Loader) -> None:
         self._state = state
         self._agent = agent
-        self._load = load
         self._first_seq = state.next_seq
         self._specs: list[EventSpec] = []
-        self._parts: dict[Ref, Part] = {}
+        self._parts = _Parts(load)
         self._grown: OpenAnswer | None = None
         """An earlier portion's answer, if this portion adds to it."""
 
@@ -188,12 +198,11 @@ class EventAssembler:
         if grown := self._grown:
             indexed.insert(0, (grown.seq, grown.spec))
             portion.marks.append(make_mark(grown.seq, state.started, [grown.spec]))
-        known = self._parts
-        for seq, spec in indexed:
-            parts = []
-            for ref in spec.refs:
-                parts.append(known.get(ref) or self._load(ref[0])[ref[1]])
-            portion.events.append(build_event(spec, seq, state.started, parts, self._agent, False))
+        part_of, started, agent = self._parts.__getitem__, state.started, self._agent
+        portion.events = [
+            build_event(spec, seq, started, [*map(part_of, spec.refs)], agent, False)
+            for seq, spec in indexed
+        ]
         cuts = {*range(first, state.next_seq, _EVENTS_PER_MARK), state.next_seq}
         if state.answer and state.answer.seq >= first:
             # The open answer has a mark of its own, which is replaced when the answer grows.

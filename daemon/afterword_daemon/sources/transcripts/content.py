@@ -21,6 +21,7 @@ OBJECT: msgspec.json.Decoder[Json] = msgspec.json.Decoder(Json)
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+);base64,")
 # Claude Code wraps what is pasted. Both tags have the id.
 _PASTE_TAG = re.compile(r'<pasted_content id="[^"\n]*">\r?\n?|\r?\n?</pasted_content id="[^"\n]*">')
+_EPOCH, _from_iso = datetime.fromtimestamp(0, UTC), datetime.fromisoformat
 _NUMBER = (int, float)
 _HOOK_REASON = "[Afterword]"
 """Starts the reason for which our hook blocks. Some agents store that as a user message."""
@@ -56,13 +57,13 @@ def parse_time(value: object) -> int | None:
     """Return Unix milliseconds, given those or an ISO 8601 time."""
     if isinstance(value, str):
         try:
-            parsed = datetime.fromisoformat(value)
+            parsed = _from_iso(value)
         except ValueError:
             return None
-        value = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp() * 1000
-    if isinstance(value, _NUMBER) and 0 <= value <= MAX_SAFE_INTEGER:
-        return round(value)
-    return None
+        aware = parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+        seconds = (aware - _EPOCH).total_seconds()
+        return round(seconds * 1000) if seconds >= 0 else None
+    return round(value) if isinstance(value, _NUMBER) and 0 <= value <= MAX_SAFE_INTEGER else None
 
 
 def derive_id(timestamp: object, blocks: list[Json]) -> str:
@@ -84,7 +85,7 @@ def reasoning(value: str) -> Json:
 
 def tool_call(call_id: str, name: str, arguments: object) -> Json:
     if isinstance(arguments, msgspec.Raw):
-        arguments = str(memoryview(arguments), errors="replace")
+        arguments = str(arguments, "utf-8", "replace")
     elif not isinstance(arguments, str):
         arguments = codec.encode({} if arguments is None else arguments).decode()
     return {"type": "tool-call", "id": call_id, "name": name, "arguments": arguments}

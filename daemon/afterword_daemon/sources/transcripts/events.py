@@ -6,6 +6,7 @@ parses only the records that it is made of.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -104,7 +105,7 @@ def _joined_blocks(pieces: Sequence[Any]) -> list[Json]:
     """Join an answer's pieces. Agents sometimes write a piece twice, and it counts once."""
     blocks: list[Json] = pieces[0].blocks
     for piece in pieces[1:]:
-        blocks = blocks + [block for block in piece.blocks if block not in blocks]
+        blocks = [*blocks, *filterfalse(blocks.__contains__, piece.blocks)]
     return blocks
 
 

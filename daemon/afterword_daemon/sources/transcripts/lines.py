@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 MAX_LINE_BYTES = 128 * 2**20
 """A line is parsed whole, so this bounds a reader's memory."""
+NEWLINE = ord("\n")
 # A line that is longer than this is measured before it is held in memory.
 _LONG_LINE_BYTES = 4 * 2**20
 _BUFFER_BYTES = 64 * 1024
@@ -80,7 +81,7 @@ def read_records(
             before, checksum = checksum, zlib.crc32(line, checksum)
             yield offset, line, before, checksum, parsed
             offset += len(line)
-        if line[-1] != 10:
+        if line[-1] != NEWLINE:
             return
 
 

@@ -128,7 +128,7 @@ class BranchReader:
                     if location and (parts := dialect.follow(entry, memory)):
                         assembler.add_record(location, entry.time, parts)
                 at.offset, at.checksum = offset + len(data), after
-                if data[-1] == 10:
+                if data[-1] == lines.NEWLINE:
                     at.lines += 1
                     if at.offset >= limit:
                         break
