@@ -5,12 +5,14 @@ import json
 import os
 import shutil
 import sqlite3
+import subprocess
 
 import pytest
 
 import afterword
 from afterword_schemas.messages import blocks_of, message_of
 from tests.support import agents, logs, needs
+from tests.support.daemons import AFTERWORD
 from tests.support.reading import dialogue_of
 from tests.support.wire import RpcError
 
@@ -160,6 +162,23 @@ def test_an_answer_that_grew_before_the_subscription_is_sent_again(daemon, home,
         revised, call = next(events), next(events)
     assert (revised.seq, call.seq, call.type) == (read[-1]["seq"], len(read), "tool/call")
     assert len(blocks_of(message_of(revised.type, revised.data))) == 2
+
+
+@pytest.mark.slow
+def test_tail_prints_only_what_an_answer_has_gained(rpc, user_home):
+    writer = agents.ClaudeCode(user_home)
+    writer.ask("Go")
+    writer.piece("m", logs.text("Looking")[0])
+    rpc.call("daemon.attach", path=str(writer.folder))
+    command = [*AFTERWORD, "tail", writer.id]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as tail:
+        try:
+            assert any("Looking" in line for line in tail.stdout)
+            writer.piece("m", {"type": "tool_use", "id": "c", "name": "sh", "input": {}})
+            gained = next(line for line in tail.stdout if line.startswith("  "))
+            assert gained == "  calls sh {}\n"
+        finally:
+            tail.kill()
 
 
 def test_a_rewrite_that_only_a_read_notices_does_not_lose_the_session(rpc, user_home):

@@ -63,9 +63,7 @@ _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 _COMPACTED = "Codex compacted the conversation. Its summary is encrypted."
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
-_CWD = re.compile(
-    r"<environment_context>.*?(?:<cwd>|Current working directory: )([^<\n]+)", re.DOTALL
-)
+_CWD = re.compile(r"(?:<cwd>|Current working directory: )([^<\n]+)")
 _RECORDS_SEARCHED_FOR_CWD = 20
 # Copying a parent's history takes some milliseconds, and gives every record the current time.
 _COPYING_MS = 1000
@@ -333,7 +331,8 @@ def _find_cwd(records: Iterator[Json]) -> str | None:
             return str(item["cwd"])
         if item.get("role") == "assistant":
             return ""
-        if found := _CWD.search(content.text_of(content.blocks_of(item.get("content")))):
+        said = content.text_of(content.blocks_of(item.get("content")))
+        if found := _CWD.search(said.partition("<environment_context>")[2]):
             return html.unescape(found[1].strip())
     return "" if next(records, None) else None
 
