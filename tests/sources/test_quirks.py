@@ -1,9 +1,11 @@
 """Shapes that agents write only now and then, known from their source and their bug reports."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from afterword_daemon.sources import gemini
 from afterword_schemas.messages import message_text
 from tests.support import agents, logs
 from tests.support.reading import follow, messages_of, source_for, texts
@@ -150,6 +152,18 @@ def test_the_reason_for_which_our_hook_blocked_is_context(kind, user_home):
     follower = follow(writer)
     assert texts(follower) == ["q", "a", "b"]
     assert any("[Afterword]" in message_text(each) for each in messages_of(follower.events()))
+
+
+def test_a_gemini_file_that_is_being_rewritten_is_waited_for(user_home, monkeypatch):
+    writer = agents.Gemini(user_home).exchange("q", "a")
+    header, *messages = map(json.loads, writer.path.read_bytes().splitlines())
+    whole, path = json.dumps(header | {"messages": messages}), writer.path.with_suffix(".json")
+    path.write_text("")
+    clock = SimpleNamespace(
+        time=lambda: path.stat().st_mtime, sleep=lambda _: path.write_text(whole)
+    )
+    monkeypatch.setattr(gemini, "time", clock)
+    assert source_for(writer).header(str(path)).id == writer.id
 
 
 def test_a_pi_session_keeps_the_name_that_it_got_on_an_abandoned_branch(user_home):

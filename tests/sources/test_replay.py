@@ -78,7 +78,9 @@ def line_by_line(data, path):
 def message_by_message(data, path):
     whole = json.loads(data)
     for count in range(1, len(whole["messages"]) + 1):
-        path.write_text(json.dumps(whole | {"messages": whole["messages"][:count]}))
+        staged = path.with_suffix(".new")
+        staged.write_text(json.dumps(whole | {"messages": whole["messages"][:count]}))
+        staged.replace(path)
         yield
 
 

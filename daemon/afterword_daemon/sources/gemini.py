@@ -12,6 +12,7 @@ import io
 import math
 import os
 import re
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
@@ -40,6 +41,7 @@ from afterword_schemas.sessions import Header
 
 _HASHED_PROJECT = re.compile(r"[/\\][0-9a-f]{64}[/\\]chats[/\\]")
 _REMEMBERED_IDS = 48
+_REWRITE_SECONDS, _RETRIES = 0.25, 25
 _INJECTIONS = content.Injections(
     re.compile(
         r"<(session_context|system_note)>"
@@ -197,8 +199,8 @@ class _Dialect(Dialect[_Entry]):
             case {"$patch": {"removeIds": [_, *_] as removed}}:
                 return _Entry(None, [], removed=list(map(str, removed)))
             case _ if _is_message(line):
-                time = content.parse_time(line.get("timestamp"))
-                return _Entry(time, _message_parts(line), [(line["id"], _fingerprint(line))])
+                at = content.parse_time(line.get("timestamp"))
+                return _Entry(at, _message_parts(line), [(line["id"], _fingerprint(line))])
             case {"$set": dict(changes)} | ({"sessionId": _} as changes):
                 listed = list(filter(_is_message, content.objects_in(changes.get("messages"))))
                 parts = _snapshot_parts(listed)
@@ -320,18 +322,33 @@ def _originals(
 # Files
 
 
+def _read_json(address: str) -> Json | None:
+    """Read a `.json` transcript, or return None if it is incomplete.
+
+    Gemini CLI empties the file and writes it again for each message, so this waits briefly for a
+    file that has just changed. Otherwise the session would seem to be gone for that moment.
+    """
+    for _ in range(_RETRIES):
+        with lines.open_file(address) as file:
+            if os.fstat(file.fileno()).st_size > lines.MAX_LINE_BYTES:
+                raise lines.LineTooLong(address)
+            data = file.read().removeprefix(codecs.BOM_UTF8)
+            age = time.time() - os.fstat(file.fileno()).st_mtime
+        try:
+            return lines.parse_object(data)
+        except ValueError as error:
+            if "truncated" not in str(error):
+                raise lines.damaged(address, f"it is not JSON: {error}") from None
+        if abs(age) > _REWRITE_SECONDS:
+            break
+        time.sleep(_REWRITE_SECONDS / _RETRIES)
+    return None
+
+
 def _as_lines(address: str) -> bytes:
-    """Convert a `.json` file to JSON lines. There are none while Gemini CLI is rewriting it."""
-    with lines.open_file(address) as file:
-        if os.fstat(file.fileno()).st_size > lines.MAX_LINE_BYTES:
-            raise lines.LineTooLong(address)
-        data = file.read().removeprefix(codecs.BOM_UTF8)
-    try:
-        whole = content.decode(content.OBJECT, data)
-    except ValueError as error:
-        if "truncated" in str(error):
-            return b""
-        raise lines.damaged(address, f"it is not JSON: {error}") from None
+    """Convert a `.json` transcript to JSON lines. An incomplete one has none."""
+    if (whole := _read_json(address)) is None:
+        return b""
     header = {key: whole.get(key) for key in ("sessionId", "startTime", "kind")}
     title = [{"$set": {"summary": whole["summary"]}}] if "summary" in whole else []
     return msgspec.json.Encoder().encode_lines(
@@ -386,8 +403,8 @@ class Gemini(FileSource):
                 if os.path.basename(os.path.dirname(chats)) == "chats":
                     chats, parent = os.path.split(chats)
                 subagent = bool(parent) or first.get("kind") == "subagent"
-                time, cwd = content.parse_time(started), _project_root(chats)
-                return new_header(session_id, time, cwd, parent, subagent=subagent)
+                at, cwd = content.parse_time(started), _project_root(chats)
+                return new_header(session_id, at, cwd, parent, subagent=subagent)
         return None
 
     def dialect(self, address: str) -> _Dialect:
