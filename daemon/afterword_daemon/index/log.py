@@ -41,6 +41,7 @@ class Log:
         self.parsed = parsed or {}
         """Events that indexing has just parsed, by seq. `sync_session` uses and then drops them."""
         self._catalog = catalog
+        self._last_target: Target | None = None
         self.record = record
         self.state = record.state
         self.agent = record.agent
@@ -117,10 +118,12 @@ class Log:
 
     def target(self, message_id: str) -> Target | None:
         """Read a ratable message back from the source."""
-        found = self.targets([message_id]).get(message_id)
-        if found is None:
+        # A thumb, its note and its category often come as separate requests.
+        if self._last_target is None or self._last_target.message["id"] != message_id:
+            self._last_target = self.targets([message_id]).get(message_id)
+        if self._last_target is None:
             self.check_intact()
-        return found
+        return self._last_target
 
     def targets(self, message_ids: Collection[str]) -> dict[str, Target]:
         """Read these ratable messages from the intact part, in one pass.

@@ -5,12 +5,12 @@ is that each line is an event or a packed row, and that seqs run on without a ga
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 
 from afterword_daemon.log import packing
-from afterword_daemon.log.frames import Block, Damage, Place
+from afterword_daemon.log.frames import Block, Damage
 from afterword_schemas import codec
 from afterword_schemas.base import MAX_SAFE_INTEGER
 
@@ -58,10 +58,10 @@ _CHUNK = "assistant/chunk"
 _PACKED_STARTS = tuple(b'{"type":"%b",' % kind.encode() for kind in packing.ROW_TYPES)
 
 
-class Row(NamedTuple):
-    """One line, which holds the events from seq `first` up to `stop`."""
+class Row(msgspec.Struct, gc=False):
+    """One line, at byte `at` of its frame's text, with the events from seq `first` up to `stop`."""
 
-    place: Place
+    at: int
     line: bytes
     first: int
     stop: int
@@ -87,7 +87,7 @@ def parse_block(block: Block, seq: int) -> Iterator[Row]:
             reason = f"seq {first} was found where seq {seq} was expected"
             raise Damage(start if block.plain else offset, reason)
         seq = stop
-        yield Row(Place(offset, start), line, first, seq, content)
+        yield Row(start, line, first, seq, content)
 
 
 def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
@@ -99,23 +99,22 @@ def parse_blocks(blocks: Iterable[Block], seq: int) -> Iterator[Row]:
 
 def parse_line(line: bytes) -> StoredEvent | packing.Run:
     """Parse an event or a packed row. Raises `ValueError`."""
-    content = _parse_usual(line) or _parse_unusual(line)
-    if isinstance(content, packing.Run) or not _has_ranges(content):
-        return content
-    if sum(map(len, _ranges(content))) > content.seq:
-        raise ValueError("sourceEventSeqs names more events than came before")
-    return content
-
-
-def _parse_usual(line: bytes) -> StoredEvent | packing.Run | None:
     try:
-        if line.startswith(_PACKED_STARTS):
-            row = _decode_packed(line)
-            return packing.unpack(row) if row.type in packing.ROW_TYPES else None
-        event = _decode_event(line)
-        return event if event.type not in packing.ROW_TYPES else None
+        if not line.startswith(_PACKED_STARTS):
+            event = _decode_event(line)
+            if event.type not in packing.ROW_TYPES:
+                return _with_valid_ranges(event) if event.source_event_seqs else event
+        elif (row := _decode_packed(line)).type in packing.ROW_TYPES:
+            return packing.unpack(row)
     except msgspec.DecodeError:
-        return None
+        pass
+    return _parse_unusual(line)
+
+
+def _with_valid_ranges(event: StoredEvent) -> StoredEvent:
+    if _has_ranges(event) and sum(map(len, _ranges(event))) > event.seq:
+        raise ValueError("sourceEventSeqs names more events than came before")
+    return event
 
 
 def _parse_unusual(line: bytes) -> StoredEvent | packing.Run:
@@ -125,7 +124,7 @@ def _parse_unusual(line: bytes) -> StoredEvent | packing.Run:
         row = msgspec.convert(value, packing.PackedRow)
         if row.type in packing.ROW_TYPES:
             return packing.unpack(row)
-    return msgspec.convert(value, StoredEvent)
+    return _with_valid_ranges(msgspec.convert(value, StoredEvent))
 
 
 def encoded_events(row: Row, from_seq: int) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ import os
 import struct
 import zlib
 from collections.abc import Generator, Iterable, Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import msgspec
 import zstandard
@@ -18,12 +18,12 @@ from afterword_daemon.log import frames, packing
 from afterword_daemon.log.folders import Stamp, stamp_of
 from afterword_daemon.log.frames import Block, Damage, LogFile, Place
 from afterword_daemon.log.header import read_header
-from afterword_daemon.log.rows import Row, StoredEvent, parse_block, reread_line
+from afterword_daemon.log.packing import Run
+from afterword_daemon.log.rows import Row, parse_block, reread_line
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.protocol import Mark, Moved, Portion, Span
 from afterword_schemas.errors import FormatUnsupported, LogCorrupt
 from afterword_schemas.messages import SURFACE_TYPES
-from afterword_schemas.sessions import Event
 from afterword_schemas.text import well_formed
 
 # A read parses at most this much text before the first event that it wants.
@@ -149,8 +149,26 @@ class _Reader:
 
     def take(self, block: Block) -> None:
         is_deep = not block.plain and block.place.at >= _DEEP_BYTES
-        for row in parse_block(block, self.next_seq):
-            self._follow(row, is_deep)
+        portion, row = self._portion, None
+        try:
+            for row in parse_block(block, self.next_seq):
+                content, is_marked = row.content, False
+                if not isinstance(content, Run) and content.type != "assistant/chunk":
+                    portion.events.append(content)  # type: ignore[arg-type]
+                    is_marked = content.type in _MARKED_TYPES
+                if is_deep:
+                    self._copy(row)
+                    continue
+                if is_marked or self._unmarked_bytes >= _MARK_BYTES:
+                    portion.marks.append(Mark(row.first, _PLACE.pack(block.place.offset, row.at)))
+                    self._unmarked_bytes = 0
+                # Each line counts for more than its length, since it may be a frame to itself.
+                self._unmarked_bytes += len(row.line) + 64
+        finally:
+            # The rows before a damaged one are intact.
+            if row is not None:
+                last, self.next_seq = row.content, row.stop
+                portion.last_time = last.times[-1] if isinstance(last, Run) else last.time
         self._end_copy()
         self.text_bytes += len(block.text)
         within_frame = Place(block.place.offset, block.place.at + len(block.text))
@@ -166,25 +184,10 @@ class _Reader:
         )
         return portion
 
-    def _follow(self, row: Row, is_deep: bool) -> None:
-        portion, content, is_marked = self._portion, row.content, False
-        self.next_seq = row.stop
-        if isinstance(content, StoredEvent):
-            portion.last_time, is_marked = content.time, content.type in _MARKED_TYPES
-            if content.type != "assistant/chunk":
-                portion.events.append(cast(Event, content))
-        else:
-            portion.last_time = content.times[-1]
-        if is_deep:
-            self._copied.append(row)
-            if row.place.at + len(row.line) - self._copied[0].place.at >= _COPY_BYTES:
-                self._end_copy()
-            return
-        if is_marked or self._unmarked_bytes >= _MARK_BYTES:
-            portion.marks.append(Mark(row.first, _PLACE.pack(*row.place)))
-            self._unmarked_bytes = 0
-        # Each line counts for more than its length, since it may be a frame to itself.
-        self._unmarked_bytes += len(row.line) + 64
+    def _copy(self, row: Row) -> None:
+        self._copied.append(row)
+        if row.at + len(row.line) - self._copied[0].at >= _COPY_BYTES:
+            self._end_copy()
 
     def _end_copy(self) -> None:
         if self._copied:
