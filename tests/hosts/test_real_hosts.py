@@ -164,7 +164,7 @@ def test_codex_forks_and_ephemeral_threads(set_up, rpc, model, app, kind):
             host.type(prompt)
         host.fork()
         host.type("In the fork.")
-        assert model.told("In the fork.") and model.told("too rash") and model.told(LESSON)
+        assert model.told("In the fork.") == model.told("too rash") == 1 <= model.told(LESSON)
         host.new_conversation(ephemeral=True)
         host.type("Stored nowhere.")
         assert model.told(LESSON) == 1

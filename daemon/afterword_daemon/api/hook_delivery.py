@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import trio
 
+from afterword_common.digests import THUMBS_DOWN
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.digests import reasons_for_fork
 from afterword_daemon.common.clock import now_ms
@@ -103,6 +104,9 @@ async def _read_index(app: App, params: HookParams) -> _Indexed:
     if is_own_context and record is not None and record.header is not None:
         with trio.move_on_after(_WORKER_SECONDS), contextlib.suppress(AfterwordError):
             reasons = await reasons_for_fork(app, record.header_fields(), record.agent)
+            # A fork's transcript may only refer to its parent's history, which the index follows.
+            if reasons and not needs_sync:
+                lines = await app.workers.run(params.session_id, sync)
     return _Indexed(record, Relatives(task, reasons), lines)
 
 
@@ -115,6 +119,8 @@ def _deliver(app: App, params: HookParams, indexed: _Indexed, record: bool) -> H
     state = _current_state(stored, params, reason)
     change = _find_change(params, state, indexed, is_new=stored is None or reason == "resume")
     in_history = state.apply(change)
+    if indexed.relatives.fork_reasons:
+        in_history |= {line for line in indexed.digest_lines if line.startswith(THUMBS_DOWN)}
     planned = copy.deepcopy(state)
     context = app.store.read(
         hook_context.choose, params, planned, indexed.relatives, in_history, app.config.digest
