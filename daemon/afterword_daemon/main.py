@@ -51,4 +51,4 @@ def _tune_interpreter() -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()
-    system.give_back_large_blocks()
+    system.tune_allocator()

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from afterword_cli.command_table import COMMANDS, GROUPS
-from afterword_cli.setup.services import MANAGERS, Wanted
+from afterword_cli.setup.services import MANAGERS, ServiceSpec
 from tests.support import needs
 from tests.support.daemons import is_owned, run
 
@@ -18,7 +18,7 @@ HOME = '/data/50% of "my" $home & <more>'
 
 
 def service(manager, python="/opt/my python/bin/python", home=HOME, **environ):
-    return MANAGERS[manager](Wanted("afterword", python, home, "/home/me", environ))
+    return MANAGERS[manager](ServiceSpec("afterword", python, home, "/home/me", environ))
 
 
 def test_a_systemd_unit_keeps_special_characters_as_text():

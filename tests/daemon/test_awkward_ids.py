@@ -35,6 +35,6 @@ def test_each_has_a_folder_that_any_system_can_hold(daemon, start, home, tmp_pat
 @given(st.lists(st.text("aA.~0 一", min_size=1, max_size=6), min_size=2, max_size=2, unique=True))
 def test_a_spare_name_is_no_other_ids_name(ids):
     one, other = ids
-    spare = paths.spare_folder(one)
+    spare = paths.fallback_folder(one)
     assert spare.lower() not in map(str.lower, paths.folder_names(other))
     assert paths.is_portable(spare) and paths.session_id_of(spare) == one

@@ -106,7 +106,7 @@ class Connection:
         with self._lock:
             writer = self._writer()
             try:
-                for session_id in self._hear_all().unflushed():
+                for session_id in self._await_replies().unflushed():
                     with contextlib.suppress(SessionNotFound):
                         self.call(methods.SESSION_FLUSH.name, {"sessionId": session_id})
                     writer.forget_appends(session_id)
@@ -141,7 +141,7 @@ class Connection:
                 params = writer.numbered(params)
             return self._attempt(send, repeatable=is_write or bool(method and method.repeatable))
 
-    def _hear_all(self) -> Writer:
+    def _await_replies(self) -> Writer:
         with self._lock:
             writer = self._writer()
             if writer.has_unanswered():
@@ -149,7 +149,7 @@ class Connection:
             return writer
 
     def _report(self, session_id: str) -> None:
-        self._hear_all().report(session_id)
+        self._await_replies().report(session_id)
 
     def _attempt(
         self, send: Callable[[Channel, bool], R], *, repeatable: bool, leave: int = 0
@@ -165,7 +165,7 @@ class Connection:
                 sent = False
                 try:
                     channel = self._channel or self._connect(writer)
-                    writer.hear(channel, leave)
+                    writer.read_replies(channel, leave)
                     sent = True
                     return send(channel, losses > 0)
                 except (ConnectionLost, ShuttingDown) as error:

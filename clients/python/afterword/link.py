@@ -38,9 +38,9 @@ def connect(home: str, *, start: bool = True, timeout: float = START_SECONDS) ->
         if link := try_connect(socket_path(home), left):
             if not replacements or not _may_be_of_another_version(home):
                 return link
-            from afterword.upgrading import dismiss_if_older
+            from afterword.upgrading import stop_if_older
 
-            if not dismiss_if_older(link, deadline):
+            if not stop_if_older(link, deadline):
                 return link
             replacements -= 1
         elif is_owned(home):

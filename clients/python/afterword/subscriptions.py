@@ -75,7 +75,7 @@ class Subscription(Generic[T]):
             if self._ended is not None:
                 raise self._ended
             try:
-                self._take_in(timeout)
+                self._receive(timeout)
             except (ConnectionLost, ShuttingDown):
                 self._disconnect()
             if self.closed or self._ended:
@@ -88,7 +88,7 @@ class Subscription(Generic[T]):
         with self._lock:
             self._disconnect()
 
-    def _take_in(self, timeout: float | None) -> None:
+    def _receive(self, timeout: float | None) -> None:
         if self.closed:
             return
         if self._channel is None:

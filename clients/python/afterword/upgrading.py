@@ -13,7 +13,7 @@ from afterword.platform import Link
 from afterword_schemas import __version__
 
 
-def dismiss_if_older(link: Link, deadline: float) -> bool:
+def stop_if_older(link: Link, deadline: float) -> bool:
     """Stop the daemon if it is older. If so, or if it is gone, close the link and return True."""
     with contextlib.suppress(OSError):
         if not is_older(_ask(link, "daemon.info", deadline).get("version", __version__)):

@@ -16,7 +16,7 @@ from afterword_schemas.base import Json
 MAX_UNANSWERED = 256
 _MAX_SESSIONS = 1024
 # Polling for replies after every append would halve the rate of a burst.
-_LOOK_SECONDS = 0.002
+_POLL_SECONDS = 0.002
 _APPEND = methods.SESSION_APPEND.name
 _NEW_OR_GONE = {
     each.name for each in (methods.SESSION_CREATE, methods.SESSION_FORK, methods.SESSION_DELETE)
@@ -30,7 +30,7 @@ class Writer:
         self._counter = 0
         self._unanswered: dict[int, Json] = {}
         """Params by request id, in the order sent."""
-        self._looked_at = 0.0
+        self._polled_at = 0.0
         self._latest: dict[str, Json] = {}
         """The reply to each session's latest append, the longest unused first."""
         self._refusals: dict[str, AfterwordError] = {}
@@ -83,10 +83,10 @@ class Writer:
             for append in self._unanswered.values()
         }
 
-    def hear(self, channel: Channel, leave: int) -> None:
+    def read_replies(self, channel: Channel, leave: int) -> None:
         """Read replies, and wait for more until at most `leave` appends are unanswered."""
-        if leave and self._unanswered and time.monotonic() - self._looked_at > _LOOK_SECONDS:
-            self._looked_at = time.monotonic()
+        if leave and self._unanswered and time.monotonic() - self._polled_at > _POLL_SECONDS:
+            self._polled_at = time.monotonic()
             for message in channel.arrived(0):
                 self._take(message)
         while len(self._unanswered) > leave:

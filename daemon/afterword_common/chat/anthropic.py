@@ -12,11 +12,11 @@ from afterword_common.chat.pieces import (
     Reasoning,
     Role,
     Text,
+    block_text,
     field,
     nonempty,
     parts_of,
     role_of,
-    spoken,
     wrong_format,
 )
 from afterword_schemas import codec
@@ -125,7 +125,7 @@ def _part(block: Block, role: Role) -> Json | None:
         if inline := _DATA_URL.match(block.url):
             source = {"type": "base64", "media_type": inline[1], "data": block.url[inline.end() :]}
         return {"type": "image", "source": source}
-    text = spoken(block, role)
+    text = block_text(block, role)
     return {"type": "text", "text": text} if text else None
 
 

@@ -11,11 +11,11 @@ from afterword_common.chat.pieces import (
     Reasoning,
     Role,
     Text,
+    block_text,
     field,
     nonempty,
     parts_of,
     role_of,
-    spoken,
     wrong_format,
 )
 from afterword_schemas.base import Json
@@ -95,7 +95,7 @@ def _block(part: Json) -> Block:
 def _part(block: Block) -> Json:
     if isinstance(block, Image):
         return {"type": "image_url", "image_url": {"url": block.url}}
-    return {"type": "text", "text": spoken(block, "user") or ""}
+    return {"type": "text", "text": block_text(block, "user") or ""}
 
 
 def _reasoning(message: Json) -> list[Block]:

@@ -9,11 +9,11 @@ from afterword_common.chat.pieces import (
     Reasoning,
     Role,
     Text,
+    block_text,
     field,
     nonempty,
     parts_of,
     role_of,
-    spoken,
     wrong_format,
 )
 from afterword_schemas import codec
@@ -103,7 +103,7 @@ def _input(piece: Piece) -> str | list[Json]:
 def _part(block: Block) -> Json:
     if isinstance(block, Image):
         return {"type": "input_image", "image_url": block.url, "detail": "auto"}
-    return {"type": "input_text", "text": spoken(block, "user") or ""}
+    return {"type": "input_text", "text": block_text(block, "user") or ""}
 
 
 def _without_parsed(item: Json) -> Json:

@@ -72,10 +72,10 @@ class Piece:
     @property
     def text(self) -> str:
         """Return the text, with a placeholder such as `[image]` for other content."""
-        return "\n".join(filter(None, (spoken(block, self.role) for block in self.blocks)))
+        return "\n".join(filter(None, (block_text(block, self.role) for block in self.blocks)))
 
     @property
-    def is_aside(self) -> bool:
+    def is_incidental(self) -> bool:
         """Return whether apps routinely change or drop such a piece."""
         only_reasoning = bool(self.blocks) and len(self.of(Reasoning)) == len(self.blocks)
         return self.role == "system" or only_reasoning
@@ -114,7 +114,7 @@ def with_every_result(pieces: Iterable[Piece]) -> Iterator[Piece]:
         yield piece
 
 
-def spoken(block: Block, role: Role) -> str | None:
+def block_text(block: Block, role: Role) -> str | None:
     """Return a block as text, or None for a model's reasoning, calls and provider tools."""
     if isinstance(block, Text):
         return block.text

@@ -16,7 +16,16 @@ from typing import Any
 import msgspec
 
 from afterword_common.chat import formats
-from afterword_common.chat.pieces import Block, Call, Opaque, Piece, Reasoning, Role, Text, spoken
+from afterword_common.chat.pieces import (
+    Block,
+    Call,
+    Opaque,
+    Piece,
+    Reasoning,
+    Role,
+    Text,
+    block_text,
+)
 from afterword_common.events import (
     assistant_message,
     tool_message,
@@ -141,7 +150,7 @@ def _stored_block(block: Block, role: Role) -> Json:
         return {"type": "reasoning", "text": block.text}
     if isinstance(block, Opaque) and role == "assistant":
         return {"type": "reasoning", "text": f"[{block.kind}]"}
-    return {"type": "text", "text": spoken(block, role)}
+    return {"type": "text", "text": block_text(block, role)}
 
 
 def _blocks(holder: Any) -> list[Block]:

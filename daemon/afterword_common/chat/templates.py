@@ -30,7 +30,7 @@ def conversation(request: Json | None, messages: Iterable[Json]) -> list[Json]:
     return _loadable(head + _turns(messages[_head_length(messages) :]))
 
 
-def agents_work(messages: Iterable[Json]) -> list[Json]:
+def agent_turns(messages: Iterable[Json]) -> list[Json]:
     """Return an agent's turns. A host's reminder after a tool's output joins that output."""
     turns: list[Json] = []
     for turn in _turns(messages):

@@ -73,23 +73,25 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
 
 
 async def _digest(app: App, params: f.DigestParams) -> f.Digest:
-    asker = await app.workers.run(params.session_id, partial(_conversation, app, params))
-    if asker.header is not None:
-        asker = asker._replace(inherited=await reasons_for_fork(app, asker.header, asker.agent))
+    recipient = await app.workers.run(params.session_id, partial(_conversation, app, params))
+    if recipient.header is not None:
+        recipient = recipient._replace(
+            inherited=await reasons_for_fork(app, recipient.header, recipient.agent)
+        )
     among: Sequence[str] | str
     if params.scope != "project":
-        among = await _sessions_in(app, asker.id, params.scope == "task")
-    elif cwd := params.cwd or (asker.header and asker.header.cwd):
+        among = await _sessions_in(app, recipient.id, params.scope == "task")
+    elif cwd := params.cwd or (recipient.header and recipient.header.cwd):
         among = cwd
         await app.catch_up(None)
     else:
         raise InvalidParams("The session has no `cwd`, so the scope `project` needs one.")
     # Not on the connection for searches: a prompt waits for this, and a search may take a while.
-    due = await trio.to_thread.run_sync(app.store.read, delivery.pending, asker, among, params)
+    due = await trio.to_thread.run_sync(app.store.read, delivery.pending, recipient, among, params)
     history = frozenset[str]()
-    if due.told_before:
+    if due.delivered_before:
         history = await app.workers.run(
-            asker.id, lambda session: app.digest_histories.digest_lines(session.update_index())
+            recipient.id, lambda session: app.digest_histories.digest_lines(session.update_index())
         )
     return delivery.compose(due, history, params, app.config.digest)
 

@@ -134,7 +134,7 @@ def _deliver(app: App, params: HookParams, indexed: _Indexed, record: bool) -> H
         # If this cannot be stored, the context is still sent, and is sent again next time.
         with contextlib.suppress(StorageFailed, sqlite3.Error, OSError):
             _record(app, params, state, context, indexed, is_new=stored is None)
-    lesson_ids = [rule.id for rule in context.lessons]
+    lesson_ids = [lesson.id for lesson in context.lessons]
     return HookReply(context.text, context.message, lesson_ids=lesson_ids or None)
 
 
@@ -218,7 +218,7 @@ def _record(
     delivered = ConsumeParams(
         params.subagent_id or params.session_id,
         [delivery.item_of(entry) for entry in context.entries],
-        [DigestLesson(rule.id, rule.version) for rule in lessons],
+        [DigestLesson(lesson.id, lesson.version) for lesson in lessons],
     )
     next_seq = indexed.record.state.next_seq if indexed.record else 0
     # Gemini CLI reports a subagent's calls as its parent's, so a subagent may get this context.

@@ -56,7 +56,7 @@ async def _material(app: App, cwd: str) -> list[learn_material.Item]:
     masker, root = _masker(app), await blocking(lambda: projects.checkout_root(cwd))
     async with app.searching:
         prompts = await blocking(lambda: learn_material.typed_prompts(app.catalog, root, masker))
-    return await app.query(learn_material.notes_and_rules, root, masker) + prompts
+    return await app.query(learn_material.notes_and_instructions, root, masker) + prompts
 
 
 def _masker(app: App) -> Masker:

@@ -49,10 +49,10 @@ async def retire(app: App, caller: Caller, params: wire.LessonParams) -> wire.On
 @routes.task(methods.LESSON_LIST, pages=True, interruptible=True)
 async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams) -> wire.Lessons:
     def chosen(database: sqlite3.Connection) -> list[wire.Lesson]:
-        rules = [r for r in revisions.current(database) if params.include_retired or not r.retired]
+        latest = [r for r in revisions.current(database) if params.include_retired or not r.retired]
         if params.cwd is not None:
-            rules = revisions.holding_in(params.cwd, rules)
-        return details.describe(database, rules)
+            latest = revisions.applying_in(params.cwd, latest)
+        return details.describe(database, latest)
 
     check_folder_filter(params.cwd)
     await app.catch_up(None)
@@ -72,7 +72,7 @@ async def block(app: App, caller: Caller, params: wire.BlockParams) -> wire.Merg
 
     if not all(map(projects.is_local, [params.cwd, *params.paths])):
         raise errors.InvalidParams("`cwd` and `paths` must be absolute paths on this machine.")
-    await note_agreements(app, params.cwd, params.paths)
+    await record_agreements(app, params.cwd, params.paths)
     return await app.query(merge)
 
 
@@ -111,18 +111,18 @@ async def change_lesson(
 
     try:
         with app.changing_lessons():
-            rule = await trio.to_thread.run_sync(commit)
+            revision = await trio.to_thread.run_sync(commit)
     except revisions.VersionMismatch as mismatch:
         (current,) = await app.query(details.describe, [mismatch.current])
         message = f"Lesson {current.id} is now at version {current.version}, so nothing changed."
         raise errors.LessonConflict(message, current=to_builtins(current)) from None
-    (lesson,) = await app.query(details.describe, [rule])
+    (lesson,) = await app.query(details.describe, [revision])
     await fill_in_results(app, [lesson])
-    similar_lessons = [] if rule.retired else await app.query(related.find, rule)
+    similar_lessons = [] if revision.retired else await app.query(related.find, revision)
     return wire.OneLesson(lesson, similar_lessons or None)
 
 
-async def note_agreements(app: App, cwd: str, paths: list[str] | None = None) -> None:
+async def record_agreements(app: App, cwd: str, paths: list[str] | None = None) -> None:
     """Store which lessons a project's blocks hold, so that a later change can be recognised."""
 
     def commit(agreements: list[repository.Agreement]) -> None:

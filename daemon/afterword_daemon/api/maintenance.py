@@ -68,7 +68,7 @@ async def merge_home(app: App, caller: Caller, params: MergeParams) -> Merged:
         raise errors.InvalidParams(f"{path} is attached. Detach it, and then merge it.")
     report = progress_reporter(caller, params)
     with app.changing_lessons():
-        return await _take_in_home(app, path, wanted, report, copying=True)
+        return await _merge_home(app, path, wanted, report, copying=True)
 
 
 @routes.task(methods.DAEMON_PRUNE, interruptible=True)
@@ -79,7 +79,7 @@ async def prune_sessions(app: App, caller: Caller, params: PruneParams) -> Prune
     if params.dry_run:
         return planned
     report = progress_reporter(caller, params)
-    return await prune.carry_out(planned, params, app.workers, app.store, app.sync, report)
+    return await prune.erase_planned(planned, params, app.workers, app.store, app.sync, report)
 
 
 async def copy_ratings(app: App, path: str, report: Report) -> list[Problem]:
@@ -87,7 +87,7 @@ async def copy_ratings(app: App, path: str, report: Report) -> list[Problem]:
     if not os.path.isfile(os.path.join(path, store.FILE_NAME)):
         return []
     try:
-        merged = await _take_in_home(app, path, [], report, copying=False)
+        merged = await _merge_home(app, path, [], report, copying=False)
     except errors.InvalidParams as error:
         return [Problem(path, "feedback-not-read", error.message)]
     message = (
@@ -97,7 +97,7 @@ async def copy_ratings(app: App, path: str, report: Report) -> list[Problem]:
     return [*merged.problems, Problem(path, "feedback-copied", message)]
 
 
-async def _take_in_home(
+async def _merge_home(
     app: App, path: str, wanted: Sequence[Move], report: Report, *, copying: bool
 ) -> Merged:
     async with app.merging:

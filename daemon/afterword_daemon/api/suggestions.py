@@ -7,7 +7,7 @@ from typing import TypeVar
 import trio
 
 from afterword_daemon.api.app import App, check_folder_filter
-from afterword_daemon.api.lessons import change_lesson, note_agreements
+from afterword_daemon.api.lessons import change_lesson, record_agreements
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.database import blocking
 from afterword_daemon.lessons import decisions, suggestions
@@ -27,7 +27,7 @@ async def suggest(app: App, caller: Caller, params: wire.SuggestParams) -> wire.
     check_folder_filter(params.cwd)
     indexing = await app.catch_up(None)
     if params.cwd is not None:
-        await note_agreements(app, params.cwd)
+        await record_agreements(app, params.cwd)
     found = await app.query(suggestions.suggest, params.cwd, params.min_count or 2)
     page = found[: params.limit or 20]
     await _count_matches(app, [each for each in page if has_check(each)])

@@ -43,7 +43,7 @@ class Continuation(NamedTuple):
     first_new: int
 
 
-class Departure(NamedTuple):
+class Divergence(NamedTuple):
     """The list belongs in a fork that is cut at `cut`. `known` is what it shares up to there."""
 
     known: dict[int, Node]
@@ -58,7 +58,7 @@ class _Run(NamedTuple):
     size: int
 
 
-def align(outline: Outline, pieces: Sequence[Piece]) -> Continuation | Departure:
+def align(outline: Outline, pieces: Sequence[Piece]) -> Continuation | Divergence:
     """Return how `pieces` continue the stored session, or where they diverge from it."""
     keys = [piece.key() for piece in pieces]
     places = [place for place, node in enumerate(outline.surface) if node.key is not None]
@@ -77,11 +77,11 @@ def align(outline: Outline, pieces: Sequence[Piece]) -> Continuation | Departure
     rewrites: list[Rewrite] = []
     stored = given = 0
 
-    def departure() -> Departure:
+    def divergence() -> Divergence:
         last = nodes[stored - 1].id if stored else ""
         reasoning = pieces[given].reasoning_key() or b"" if given < len(keys) else b""
         name = f"{last} {b''.join(keys[given : given + 1]).hex()} {reasoning.hex()}"
-        return Departure(known, min(node.cut for node in nodes[stored:]), name)
+        return Divergence(known, min(node.cut for node in nodes[stored:]), name)
 
     for run in _runs([node.key for node in nodes], keys):
         if (run.stored, run.given) != (stored, given):
@@ -89,12 +89,12 @@ def align(outline: Outline, pieces: Sequence[Piece]) -> Continuation | Departure
             is_weak = run.size == 1 and pieces[run.given].role == "assistant"
             room = span(stored, run.stored)
             if not _is_shortening(hidden, standing, len(room), _at_head(nodes, stored), is_weak):
-                return departure()
+                return divergence()
             rewrites.append(Rewrite(room, range(given, run.given)))
         stored, given = run.stored, run.given
         for _ in range(run.size):
-            if _reasons_otherwise(nodes[stored], pieces[given]):
-                return departure()
+            if _has_other_reasoning(nodes[stored], pieces[given]):
+                return divergence()
             known[given] = nodes[stored]
             stored, given = stored + 1, given + 1
 
@@ -102,20 +102,20 @@ def align(outline: Outline, pieces: Sequence[Piece]) -> Continuation | Departure
         return Continuation(known, rewrites, given)
     if given == len(keys) and not any(rewrite.pieces for rewrite in rewrites):
         return Continuation(known, [], given)
-    if all(node.is_aside for node in nodes[stored:]):
+    if all(node.is_incidental for node in nodes[stored:]):
         return Continuation(known, [*rewrites, Rewrite(span(stored, len(nodes)), range(0))], given)
-    if _at_head(nodes, stored) and _sums_up_all(nodes[stored:], pieces[given:]):
+    if _at_head(nodes, stored) and _starts_with_summary(nodes[stored:], pieces[given:]):
         summary = Rewrite(span(stored, len(nodes)), range(given, given + 1))
         return Continuation(known, [*rewrites, summary], given + 1)
-    return departure()
+    return divergence()
 
 
 def _starts_with(nodes: Sequence[Node], keys: Sequence[bytes], pieces: Sequence[Piece]) -> bool:
     same = [node.key for node in nodes[: len(keys)]] == keys
-    return same and not any(map(_reasons_otherwise, nodes, pieces))
+    return same and not any(map(_has_other_reasoning, nodes, pieces))
 
 
-def _reasons_otherwise(node: Node, piece: Piece) -> bool:
+def _has_other_reasoning(node: Node, piece: Piece) -> bool:
     """Return whether an answer has different reasoning, which means that it was regenerated."""
     return node.reasoning_key is not None and piece.reasoning_key() not in (
         None,
@@ -161,7 +161,7 @@ def _is_shortening(
     if any(piece.role == "tool" or piece.of(Call) for piece in standing):
         return False
     said = [piece for piece in standing if piece.role != "system"]
-    gone = [node for node in hidden if not (node.is_aside or node.is_replacement)]
+    gone = [node for node in hidden if not (node.is_incidental or node.is_replacement)]
     if not said:
         return at_head or not is_weak or all(node.role != "user" for node in gone)
     if not gone:
@@ -177,7 +177,7 @@ def is_cut_down(nodes: Sequence[Node], pieces: Sequence[Piece]) -> bool:
     return only_text and [node.call_id for node in nodes] == [piece.call_id for piece in pieces]
 
 
-def _sums_up_all(hidden: Sequence[Node], given: Sequence[Piece]) -> bool:
+def _starts_with_summary(hidden: Sequence[Node], given: Sequence[Piece]) -> bool:
     """Return whether a list that shares no message with the session opens with a summary of it.
 
     If not, its first question was edited: it then opens as any conversation does.

@@ -23,7 +23,7 @@ class Node(NamedTuple):
     key: bytes | None = None
     reasoning_key: bytes | None = None
     role: Role = "context"
-    is_aside: bool = True
+    is_incidental: bool = True
     call_id: str | None = None
     model: str | None = None
 
@@ -94,7 +94,7 @@ class Outline:
             key=piece.key(),
             reasoning_key=piece.reasoning_key(),
             role=piece.role,
-            is_aside=piece.is_aside,
+            is_incidental=piece.is_incidental,
             call_id=source_of(message, "callId"),
             model=source_of(message, "model"),
         )

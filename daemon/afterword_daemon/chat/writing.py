@@ -48,7 +48,7 @@ class Settings(NamedTuple):
         return {key: value for key, value in header.items() if value}
 
 
-class Writing:
+class EventBuilder:
     """Builds events. After `write`, `events` is complete and `ids` has an id for each piece.
 
     `inherited` has the nodes that pieces had in the session that this one was forked from.
@@ -76,29 +76,29 @@ class Writing:
         if not (new or plan.rewrites or request.get("system") != self._at.request.get("system")):
             return
         was_waiting = self._at.turn_seq is not None
-        self._make_way(plan.first_new if new else None)
+        self._open_step_for(plan.first_new if new else None)
         if request != self._at.request and any(each is not None for each in settings):
             reason = "change" if self._at.request else "initial"
             self._emit("request/header", {"header": request, "reason": reason})
         for rewrite in plan.rewrites:
             self._rewrite(rewrite)
         for index in new:
-            self._make_way(index)
+            self._open_step_for(index)
             self._append(index)
         is_done = self._pieces[-1].role == "assistant" if new else not was_waiting
         if is_done and not self._at.open_calls:
             self._end_turn()
 
-    def _make_way(self, index: int | None) -> None:
+    def _open_step_for(self, index: int | None) -> None:
         """End the previous turn or step if needed, and open the step for this piece."""
         at, piece = self._at, None if index is None else self._pieces[index]
-        if index is not None and at.turn_answered and self._asks_anew(index):
+        if index is not None and at.turn_answered and self._starts_turn(index):
             self._end_turn()
         elif piece and piece.role == "assistant" and at.step_has_results and not at.open_calls:
             self._end_step()
         self._emit_all(self._turns().enter_step())
 
-    def _asks_anew(self, index: int) -> bool:
+    def _starts_turn(self, index: int) -> bool:
         """Return whether a piece starts a turn. Text sent together with tool results does not."""
         is_alone = not any(piece.joins for piece in self._pieces[index : index + 2])
         return self._pieces[index].role == "user" and is_alone

@@ -29,7 +29,7 @@ def connect(path: str, *, durable: bool) -> sqlite3.Connection:
     return database
 
 
-def connect_to_look(path: str) -> sqlite3.Connection:
+def connect_read_only(path: str) -> sqlite3.Connection:
     """Open another process's database read-only, without creating any file next to it."""
     # Without a write-ahead log nobody has it open, and a plain reader would create one.
     mode = "mode=ro" if os.path.exists(path + "-wal") else "immutable=1"

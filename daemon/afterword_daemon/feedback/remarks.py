@@ -41,7 +41,7 @@ class Remarks:
         text = _checked(params.text)
         if not text:
             raise errors.InvalidParams("`text` is blank. Say something about the session.")
-        return Recorded(self._keep(session, log, params, text, [], []))
+        return Recorded(self._store_remark(session, log, params, text, [], []))
 
     def execute(self, session: Session, log: Log, params: ExecuteParams) -> Executed:
         """Run a `/feedback` command line, and return the text to show."""
@@ -61,7 +61,7 @@ class Remarks:
         command_id = _command_id(params)
         run = {"commandId": command_id, "name": "feedback", "source": {"kind": "user"}}
         done = {"commandId": command_id, "kind": result.kind, "text": result.text}
-        self._keep(
+        self._store_remark(
             session,
             log,
             params,
@@ -76,7 +76,7 @@ class Remarks:
         uploads = self._sharing in ("full", "feedback-only")
         return DISCLOSURES["disabled" if uploads and not log.writable else self._sharing]
 
-    def _keep(
+    def _store_remark(
         self,
         session: Session,
         log: Log,

@@ -146,11 +146,11 @@ class _OpenedFiles:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._identities, self._modified_ns = self._look()
+        self._identities, self._modified_ns = self._stat_files()
 
     def unchanged(self) -> bool:
         """Compare inodes and modification time. Copying over a file changes only the time."""
-        return self._look() == (self._identities, self._modified_ns)
+        return self._stat_files() == (self._identities, self._modified_ns)
 
     def check(self) -> None:
         if not self.unchanged():
@@ -164,13 +164,13 @@ class _OpenedFiles:
         try:
             yield
         finally:
-            identities, modified_ns = self._look()
+            identities, modified_ns = self._stat_files()
             if identities == self._identities:
                 self._modified_ns = modified_ns
         if identities != self._identities:
             self.check()
 
-    def _look(self) -> tuple[tuple[int, ...], int]:
+    def _stat_files(self) -> tuple[tuple[int, ...], int]:
         try:
             database, log = os.stat(self._path), os.stat(self._path + "-wal")
         except OSError:

@@ -108,7 +108,7 @@ class Index:
         self._use_file()
 
     @property
-    def is_stand_in(self) -> bool:
+    def is_in_memory(self) -> bool:
         return self._retry_at != math.inf
 
     @contextlib.contextmanager
@@ -132,7 +132,7 @@ class Index:
 
         It blocks no other, and sees only what is committed.
         """
-        if self.is_stand_in:
+        if self.is_in_memory:
             with self.reading(epoch) as database:
                 yield database
             return

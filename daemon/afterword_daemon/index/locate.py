@@ -6,7 +6,7 @@ from collections.abc import Callable
 from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.index.record import LogState, Record, Root
 from afterword_daemon.log.folders import Stamp
-from afterword_daemon.sources.protocol import Stray
+from afterword_daemon.sources.protocol import MisplacedLog
 from afterword_schemas import codec
 from afterword_schemas.base import Json
 from afterword_schemas.errors import FormatUnsupported, LogCorrupt, StorageFailed
@@ -23,13 +23,13 @@ def locate(
     The row may need indexing. `discover` adds rows for copies that the catalog does not know yet,
     and is not called for the roots after the first that has a copy.
     """
-    known = _examined(catalog, catalog.copies_of(session_id))
+    known = _refreshed(catalog, catalog.copies_of(session_id))
     for root in catalog.roots.values():
         if any(each.root < root or (each.root == root and each.header) for each in known):
             break
         discover(root, session_id)
         seen = {each.id for each in known}
-        known += _examined(catalog, [r for r in catalog.copies_of(session_id) if r.id not in seen])
+        known += _refreshed(catalog, [r for r in catalog.copies_of(session_id) if r.id not in seen])
     copies = _in_order([each for each in known if each.session_id == session_id])
     for record in reversed(copies):
         if record.header is not None:
@@ -55,8 +55,8 @@ def inspect(root: Root, folder: str, address: str, stamp: Stamp) -> Record:
     record = Record(0, root, folder, address, state, None, source.agent_at(address))
     try:
         header = source.header(address)
-    except Stray as stray:
-        record.problem = _problem(stray.code, str(stray))
+    except MisplacedLog as misplaced:
+        record.problem = _problem(misplaced.code, str(misplaced))
     except (LogCorrupt, FormatUnsupported) as error:
         record.session_id, record.problem = source.id_at(address), error.to_json()
     except OSError as error:
@@ -82,7 +82,7 @@ def start_again(catalog: Catalog, old: Record, stamp: Stamp) -> Record:
     return record
 
 
-def _examined(catalog: Catalog, records: list[Record]) -> list[Record]:
+def _refreshed(catalog: Catalog, records: list[Record]) -> list[Record]:
     """Return the rows whose files still exist, replacing any that must be reindexed."""
     present = []
     for record in records:

@@ -56,7 +56,7 @@ class Sweeper:
         self._swept: _Swept | None = None
         self._folders: dict[Root, dict[str, set[str]]] = defaultdict(dict)
         """The watched folders of each root, each with the folders below it."""
-        self._looking = threading.Lock()
+        self._lock = threading.Lock()
         self._unvisited: dict[tuple[Root, str], bool] = {}
         """The folders that have changed, each with whether all below it may have too."""
         self._uncollected: Stale = {}
@@ -108,7 +108,7 @@ class Sweeper:
             pace()
             # Not the newer ones, which busy writers would never let come to an end.
             is_done = self._follow_changes(take_new=False)
-        with self._looking:
+        with self._lock:
             stale, self._uncollected = self._uncollected, {}
         return stale
 
@@ -148,7 +148,7 @@ class Sweeper:
 
     def _follow_changes(self, *, take_new: bool = True) -> bool:
         """Process changes for one time slice. Return True if none is left."""
-        with self._looking:
+        with self._lock:
             changes = self.watch.changes() if take_new else set()
             if changes is None:
                 self._losses += 1

@@ -42,14 +42,14 @@ def accept(
         raise errors.InvalidParams(
             "This suggestion is a note and not yet a rule. Give the rule as `text`."
         )
-    earlier = {rule.id: rule.ts for rule in revisions.current(database)}
-    rule = _apply(database, suggestion, params)
-    repository.record_accepted(database, suggestion, rule)
+    earlier = {lesson.id: lesson.ts for lesson in revisions.current(database)}
+    lesson = _apply(database, suggestion, params)
+    repository.record_accepted(database, suggestion, lesson)
     if suggestion.needs_wording:
         suggestion_store.add_quotes(database, suggestion.id, suggestion.quotes)
-    change = (rule.id, earlier.get(rule.id), rule.ts)
+    change = (lesson.id, earlier.get(lesson.id), lesson.ts)
     _record(database, Decision(suggestion.id, now_ms(), "accepted", suggestion.cwd, *change))
-    return rule
+    return lesson
 
 
 def undo_accept(database: sqlite3.Connection, start: str) -> LessonRevision:
@@ -60,21 +60,21 @@ def undo_accept(database: sqlite3.Connection, start: str) -> LessonRevision:
         raise errors.InvalidParams(
             f"Lesson {decision.lesson} has changed since it was accepted. Edit or retire it."
         )
-    rule = history[-1]
+    lesson = history[-1]
     before = next((each for each in history if each.ts == decision.before), None)
     if before is None or before.retired:
-        rule = revisions.retire(database, LessonParams(rule.id))
-    elif before != rule:
-        action: LessonAction = "restored" if rule.retired else "edited"
-        reverted = rule._replace(check_json=before.check_json)
-        rule = revisions.revise(database, reverted, action, before.text, before.cwd)
+        lesson = revisions.retire(database, LessonParams(lesson.id))
+    elif before != lesson:
+        action: LessonAction = "restored" if lesson.retired else "edited"
+        reverted = lesson._replace(check_json=before.check_json)
+        lesson = revisions.revise(database, reverted, action, before.text, before.cwd)
     for quote in suggestion_store.quotes(database)[decision.suggestion]:
         database.execute(
             "DELETE FROM lesson_ratings WHERE lesson = ? AND session_id = ? AND rated_at = ?",
-            (rule.id, quote.session_id, quote.time),
+            (lesson.id, quote.session_id, quote.time),
         )
-    _record(database, decision._replace(ts=now_ms(), state="undone", after=rule.ts))
-    return rule
+    _record(database, decision._replace(ts=now_ms(), state="undone", after=lesson.ts))
+    return lesson
 
 
 def dismiss(database: sqlite3.Connection, suggestion: Suggestion | Decision) -> None:

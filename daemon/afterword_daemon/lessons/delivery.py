@@ -59,31 +59,31 @@ class Pending(NamedTuple):
 
     entries: list[Entry]
     waiting: int
-    rules: list[LessonRevision]
-    told_before: bool
+    lessons: list[LessonRevision]
+    delivered_before: bool
     """Some of it was in an earlier digest, which this conversation's history may hold."""
 
 
 def pending(
     database: sqlite3.Connection,
-    asker: Conversation,
+    recipient: Conversation,
     among: Sequence[str] | str,
     params: DigestParams,
 ) -> Pending:
     """Return what is due. `among` is session ids, or the folder of a project."""
-    where = in_scope(database, asker.id, among, asker.inherited)
-    where.add(NOT_DELIVERED_TO, asker.id)
+    where = in_scope(database, recipient.id, among, recipient.inherited)
+    where.add(NOT_DELIVERED_TO, recipient.id)
     found, waiting = thumbs_downs(database, where)
-    told = database.execute(
+    delivered = database.execute(
         "SELECT 1 FROM entries WHERE id IN (SELECT value FROM json_each(?))"
         f" AND {CONSUMED.format('1')} LIMIT 1",
         (json.dumps(list(found)),),
     ).fetchone()
-    rules = _lessons_due(database, asker, params) if params.lessons else []
-    if not told and not params.compacted:
+    lessons = _lessons_due(database, recipient, params) if params.lessons else []
+    if not delivered and not params.compacted:
         query = "SELECT 1 FROM lessons_given WHERE lesson = ? LIMIT 1"
-        told = any(database.execute(query, (rule.id,)).fetchone() for rule in rules)
-    return Pending(list(found.values()), waiting, rules, bool(told))
+        delivered = any(database.execute(query, (lesson.id,)).fetchone() for lesson in lessons)
+    return Pending(list(found.values()), waiting, lessons, bool(delivered))
 
 
 def compose(
@@ -92,15 +92,17 @@ def compose(
     """Write the digest, thumbs-downs first. `history` is the lines of earlier digests."""
     entries = [entry for entry in due.entries if not digest_text.is_among(entry, history, config)]
     waiting = due.waiting - (len(due.entries) - len(entries))
-    rules = [r for r in due.rules if params.compacted or line_of(r, config.locale) not in history]
+    lessons = [
+        r for r in due.lessons if params.compacted or line_of(r, config.locale) not in history
+    ]
     builder = digest_text.DigestBuilder(params.max_chars)
-    told = builder.add_thumbs_downs(entries, waiting, config)
-    given = builder.add_lessons([line_of(rule, config.locale) for rule in rules], config)
+    fitted = builder.add_thumbs_downs(entries, waiting, config)
+    given = builder.add_lessons([line_of(lesson, config.locale) for lesson in lessons], config)
     return Digest(
         builder.text,
-        [item_of(entry) for entry in entries[:told]],
-        [DigestLesson(rule.id, rule.version) for rule in rules[:given]] or None,
-        waiting - told + len(rules) - given or None,
+        [item_of(entry) for entry in entries[:fitted]],
+        [DigestLesson(lesson.id, lesson.version) for lesson in lessons[:given]] or None,
+        waiting - fitted + len(lessons) - given or None,
     )
 
 
@@ -125,18 +127,18 @@ def thumbs_downs(database: sqlite3.Connection, where: Where) -> tuple[dict[int, 
     return found, len(found) if len(found) < _CANDIDATES else count(database, where)
 
 
-def by_priority(rules: Iterable[LessonRevision]) -> list[LessonRevision]:
+def by_priority(lessons: Iterable[LessonRevision]) -> list[LessonRevision]:
     """Sort lessons, putting last those that a check enforces even if they are not delivered."""
 
-    def rank(rule: LessonRevision) -> tuple[bool, bool]:
-        check = rule.check
-        return has_check(check) and check.mode != "watch", rule.cwd is None
+    def rank(lesson: LessonRevision) -> tuple[bool, bool]:
+        check = lesson.check
+        return has_check(check) and check.mode != "watch", lesson.cwd is None
 
-    return sorted(rules, key=rank)
+    return sorted(lessons, key=rank)
 
 
-def line_of(rule: LessonRevision, locale: str) -> str:
-    return digest_text.lesson_line(rule.text, rule.check.path or (), locale)
+def line_of(lesson: LessonRevision, locale: str) -> str:
+    return digest_text.lesson_line(lesson.text, lesson.check.path or (), locale)
 
 
 def item_of(entry: Entry) -> DigestItem:
@@ -164,22 +166,22 @@ def consume(database: sqlite3.Connection, params: ConsumeParams, next_seq: int) 
 
 
 def _lessons_due(
-    database: sqlite3.Connection, asker: Conversation, params: DigestParams
+    database: sqlite3.Connection, recipient: Conversation, params: DigestParams
 ) -> list[LessonRevision]:
     query = "SELECT lesson, version FROM lessons_given WHERE session_id = ? AND seq > ?"
-    had = set(database.execute(query, (asker.id, asker.compacted_at)))
-    rules = [
-        rule
-        for rule in revisions.current(database)
-        if not rule.retired and (params.compacted or (rule.id, rule.version) not in had)
+    had = set(database.execute(query, (recipient.id, recipient.compacted_at)))
+    lessons = [
+        lesson
+        for lesson in revisions.current(database)
+        if not lesson.retired and (params.compacted or (lesson.id, lesson.version) not in had)
     ]
-    if not rules:
+    if not lessons:
         return []
-    folders = {params.cwd, asker.header and asker.header.cwd}
+    folders = {params.cwd, recipient.header and recipient.header.cwd}
     stems = [stem for folder in folders if folder for stem in projects.spellings(folder)]
-    rules = [rule for rule in rules if rule.holds_in(stems)]
+    lessons = [lesson for lesson in lessons if lesson.applies_in(stems)]
     for folder in folders:
-        if folder and rules:
-            written = checkouts.written_lessons(folder, asker.agent)
-            rules = [rule for rule in rules if rule.text not in written]
-    return by_priority(rules)
+        if folder and lessons:
+            written = checkouts.written_lessons(folder, recipient.agent)
+            lessons = [lesson for lesson in lessons if lesson.text not in written]
+    return by_priority(lessons)

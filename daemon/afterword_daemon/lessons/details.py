@@ -30,33 +30,33 @@ class _Note(NamedTuple):
     keywords: similarity.Keywords
 
 
-def describe(database: sqlite3.Connection, rules: Sequence[LessonRevision]) -> list[Lesson]:
+def describe(database: sqlite3.Connection, lessons: Sequence[LessonRevision]) -> list[Lesson]:
     """Return the lessons with their histories, linked ratings and similar thumbs-downs."""
-    notes = _newest_notes(database) if rules else []
-    return [_describe(database, rule, notes) for rule in rules]
+    notes = _newest_notes(database) if lessons else []
+    return [_describe(database, lesson, notes) for lesson in lessons]
 
 
-def _describe(database: sqlite3.Connection, rule: LessonRevision, notes: list[_Note]) -> Lesson:
-    history = revisions.history(database, rule.id)
+def _describe(database: sqlite3.Connection, lesson: LessonRevision, notes: list[_Note]) -> Lesson:
+    history = revisions.history(database, lesson.id)
     query = "SELECT session_id, message_id FROM lesson_ratings WHERE lesson = ? ORDER BY rated_at"
-    links = database.execute(query, (rule.id,)).fetchall()
-    times = _times_of_linked_thumbs_downs(database, rule.id)
+    links = database.execute(query, (lesson.id,)).fetchall()
+    times = _times_of_linked_thumbs_downs(database, lesson.id)
     before = sum(time <= history[0].ts for time in times)
     return Lesson(
-        **asdict(rule.check),
-        id=rule.id,
-        version=rule.version,
-        text=rule.text,
-        scope="global" if rule.cwd is None else "project",
-        cwd=rule.cwd,
+        **asdict(lesson.check),
+        id=lesson.id,
+        version=lesson.version,
+        text=lesson.text,
+        scope="global" if lesson.cwd is None else "project",
+        cwd=lesson.cwd,
         created_at=history[0].ts,
-        updated_at=rule.ts,
-        retired_at=rule.ts if rule.retired else None,
+        updated_at=lesson.ts,
+        retired_at=lesson.ts if lesson.retired else None,
         ratings=[RatingLink(*link) for link in links],
         history=[Revision(*each[1:6], **asdict(each.check)) for each in history],
         before=before,
         since=len(times) - before,
-        similar=_similar(database, rule, set(links), notes) or None,
+        similar=_similar(database, lesson, set(links), notes) or None,
     )
 
 
@@ -89,13 +89,13 @@ def _newest_notes(database: sqlite3.Connection) -> list[_Note]:
 
 def _similar(
     database: sqlite3.Connection,
-    rule: LessonRevision,
+    lesson: LessonRevision,
     links: set[tuple[str, str]],
     notes: list[_Note],
 ) -> list[Entry]:
     """Find unlinked thumbs-downs in the lesson's project that resemble it or a linked note."""
     linked = [note.keywords for note in notes if note.answer in links]
-    wordings = {similarity.keywords(rule.text), *linked[:_COMPARED_LINKS]}
+    wordings = {similarity.keywords(lesson.text), *linked[:_COMPARED_LINKS]}
     vocabulary = frozenset[str]().union(*wordings)
     by_folder: dict[str, list[int]] = defaultdict(list)
     for note in notes:
@@ -106,7 +106,7 @@ def _similar(
     row_ids = [
         row_id
         for cwd, in_folder in by_folder.items()
-        if rule.cwd is None or (cwd and rule.holds_in(projects.spellings(cwd)))
+        if lesson.cwd is None or (cwd and lesson.applies_in(projects.spellings(cwd)))
         for row_id in in_folder
     ]
     where = Where(database)

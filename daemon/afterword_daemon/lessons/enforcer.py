@@ -53,7 +53,7 @@ _QUOTED_CHARS = 120
 _MAX_QUOTED_LESSONS = 8
 
 
-class _Rules(NamedTuple):
+class _Checks(NamedTuple):
     """The lessons with checks that apply in one folder, in the order of `matcher`."""
 
     version: int
@@ -93,7 +93,7 @@ class Enforcer:
         self._store = store
         self._lessons_version = lessons_version
         self._changes = changes
-        self._rules: dict[str, _Rules] = {}
+        self._checks: dict[str, _Checks] = {}
         self._turns: dict[str, _Turn] = {}
         self._folders_to_load: set[str] = set()
         self._unsaved: list[tuple[Decision, list[LessonChanged]]] = []
@@ -147,10 +147,10 @@ class Enforcer:
         """Decide whether a tool call may run, and record any match."""
         if not (actions := actions_of(params.tool, params.input)):
             return HookReply()
-        rules = await self._rules_in(params.cwd)
-        if not rules.lessons:
+        compiled = await self._checks_in(params.cwd)
+        if not compiled.lessons:
             return HookReply()
-        found, cleared = _violations(rules, actions)
+        found, cleared = _violations(compiled, actions)
         if not found and not cleared:
             return HookReply()
 
@@ -182,19 +182,19 @@ class Enforcer:
         """Note which finish checks a successful call makes necessary, or satisfies."""
         if params.failed or not (actions := actions_of(params.tool, params.input)):
             return
-        rules = await self._rules_in(params.cwd)
-        if not rules.matcher.finishing:
+        compiled = await self._checks_in(params.cwd)
+        if not compiled.matcher.finishing:
             return
         unverified = self._turn(params).unverified
-        for action in rules.files.locate(actions, lambda path: ""):
+        for action in compiled.files.locate(actions, lambda path: ""):
             if isinstance(action, Command):
-                for number in rules.matcher.satisfied_by(action):
-                    unverified.pop(rules.lessons[number].id, None)
+                for number in compiled.matcher.satisfied_by(action):
+                    unverified.pop(compiled.lessons[number].id, None)
             else:
                 call = params.call_id, check_log.fingerprint(actions)
                 edit = _UnverifiedEdit(params.cwd, action.path, *call)
-                for number in rules.matcher.required_after(action):
-                    unverified.setdefault(rules.lessons[number].id, edit)
+                for number in compiled.matcher.required_after(action):
+                    unverified.setdefault(compiled.lessons[number].id, edit)
 
     async def before_stop(self, params: StopParams) -> HookReply:
         """Send the agent back if a required command is missing, but only once in a turn."""
@@ -204,7 +204,7 @@ class Enforcer:
         may_stop = not (params.again or turn.sent_back)
         stopping: dict[LessonRevision, Violation] = {}
         for lesson_id, edit in list(turn.unverified.items()):
-            lessons = (await self._rules_in(edit.cwd)).lessons
+            lessons = (await self._checks_in(edit.cwd)).lessons
             lesson = next((each for each in lessons if each.id == lesson_id), None)
             if lesson is None or not lesson.check.finish_with:
                 continue
@@ -227,22 +227,22 @@ class Enforcer:
 
     def _turn(self, params: HookParams) -> _Turn:
         turn = self._turns.get(params.session_id) or _Turn()
-        return _keep(self._turns, params.session_id, turn, _MAX_TURNS)
+        return _cache_put(self._turns, params.session_id, turn, _MAX_TURNS)
 
-    async def _rules_in(self, cwd: str) -> _Rules:
-        rules = self._rules.get(cwd)
-        if rules is None or rules.version != self._lessons_version():
-            rules = await self._load(cwd)
-        return rules
+    async def _checks_in(self, cwd: str) -> _Checks:
+        compiled = self._checks.get(cwd)
+        if compiled is None or compiled.version != self._lessons_version():
+            compiled = await self._load(cwd)
+        return compiled
 
-    async def _load(self, cwd: str) -> _Rules:
-        def load(version: int) -> _Rules:
+    async def _load(self, cwd: str) -> _Checks:
+        def load(version: int) -> _Checks:
             in_use = self._store.read(revisions.in_use, cwd)
             lessons = tuple(each for each in in_use if each.check_json)
-            return _Rules(version, *_compiled(lessons), ProjectFiles(cwd))
+            return _Checks(version, *_compiled(lessons), ProjectFiles(cwd))
 
-        rules = await trio.to_thread.run_sync(load, self._lessons_version())
-        return _keep(self._rules, cwd, rules, _MAX_FOLDERS)
+        compiled = await trio.to_thread.run_sync(load, self._lessons_version())
+        return _cache_put(self._checks, cwd, compiled, _MAX_FOLDERS)
 
     def _record(
         self,
@@ -275,19 +275,21 @@ def _compiled(lessons: tuple[LessonRevision, ...]) -> tuple[tuple[LessonRevision
 
 
 def _violations(
-    rules: _Rules, actions: list[Action]
+    compiled: _Checks, actions: list[Action]
 ) -> tuple[list[tuple[LessonRevision, str, Violation]], list[str]]:
     """Return each match with its command or path, and the ids for `Decision.cleared`."""
-    matcher, found, suspected = rules.matcher, [], set[int]()
-    located = rules.files.locate(actions, _text_on_disk if matcher.reads_text else lambda path: "")
+    matcher, found, suspected = compiled.matcher, [], set[int]()
+    located = compiled.files.locate(
+        actions, _text_on_disk if matcher.reads_text else lambda path: ""
+    )
     for given, action in zip(actions, located, strict=True):
         subject = action.text.strip() if isinstance(action, Command) else action.path
         for number, line in matcher.broken_by(action).items():
-            found.append((rules.lessons[number], subject, check_log.violation(action, line)))
+            found.append((compiled.lessons[number], subject, check_log.violation(action, line)))
         is_rewrite = not isinstance(given, Command) and given.removed is None
         if is_rewrite and isinstance(action, FileChange) and action.before:
             suspected.update(matcher.broken_by(action._replace(before="")))
-    cleared = {rules.lessons[n].id for n in suspected} - {lesson.id for lesson, _, _ in found}
+    cleared = {compiled.lessons[n].id for n in suspected} - {lesson.id for lesson, _, _ in found}
     return found, sorted(cleared)
 
 
@@ -316,7 +318,7 @@ def _is_late(params: HookParams) -> bool:
     return params.deadline is not None and now_ms() > params.deadline
 
 
-def _keep(cache: dict[str, T], key: str, value: T, limit: int) -> T:
+def _cache_put(cache: dict[str, T], key: str, value: T, limit: int) -> T:
     """Store a value as the newest, and drop the oldest if there are more than `limit`."""
     cache.pop(key, None)
     cache[key] = value

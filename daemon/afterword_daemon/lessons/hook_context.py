@@ -66,12 +66,12 @@ def choose(
 
     `in_history` are digest lines that the conversation's history is known to hold.
     """
-    rules = _lessons_in_use(database, state)
-    lines = {rule.id: delivery.line_of(rule, config.locale) for rule in rules}
+    in_use = _lessons_in_use(database, state)
+    lines = {lesson.id: delivery.line_of(lesson, config.locale) for lesson in in_use}
     for lesson_id, line in lines.items():
         is_latest = state.told.get(lesson_id, line) == line and lesson_id not in state.withdrawn
         if is_latest and line in in_history:
-            state.mark_told(lesson_id, line)
+            state.mark_delivered(lesson_id, line)
     if params.max_chars == 0:
         return Context()
     builder = DigestBuilder(params.max_chars)
@@ -80,7 +80,7 @@ def choose(
         builder, state, delivery.thumbs_downs(database, where), in_history, config
     )
     _add_withdrawn(builder, state, lines, config)
-    lessons, overflow = _add_lessons(builder, state, rules, lines, config)
+    lessons, overflow = _add_lessons(builder, state, in_use, lines, config)
     suggestion_ids, waiting = _find_new_suggestions(database, params)
     message = "\n".join(filter(None, (overflow, waiting))) or None
     return Context(builder.text, message, entries, lessons, suggestion_ids)
@@ -121,21 +121,21 @@ def _add_withdrawn(
 def _add_lessons(
     builder: DigestBuilder,
     state: HookState,
-    rules: list[LessonRevision],
+    lessons: list[LessonRevision],
     lines: dict[str, str],
     config: DigestConfig,
 ) -> tuple[list[LessonRevision], str | None]:
     """Add the lessons that the model lacks. Return them, and a message if some did not fit."""
     due = delivery.by_priority(
-        rule
-        for rule in rules
-        if rule.id not in state.in_context
-        and not all(_is_unrelated(rule, folder) for folder in {state.first_cwd, state.cwd})
+        lesson
+        for lesson in lessons
+        if lesson.id not in state.in_context
+        and not all(_is_unrelated(lesson, folder) for folder in {state.first_cwd, state.cwd})
     )
-    count = builder.add_lessons([lines[rule.id] for rule in due], config)
-    for rule in due[:count]:
-        state.mark_told(rule.id, lines[rule.id])
-    known, state.left_out = state.left_out, {rule.id for rule in due[count:]}
+    count = builder.add_lessons([lines[lesson.id] for lesson in due], config)
+    for lesson in due[:count]:
+        state.mark_delivered(lesson.id, lines[lesson.id])
+    known, state.left_out = state.left_out, {lesson.id for lesson in due[count:]}
     if state.left_out <= known:
         return due[:count], None
     return due[:count], (
@@ -166,13 +166,15 @@ def _find_new_suggestions(
 def _lessons_in_use(database: sqlite3.Connection, state: HookState) -> list[LessonRevision]:
     """Return the lessons of the folder in which the conversation began, and of its present one."""
     folders = dict.fromkeys((state.first_cwd, state.cwd))
-    rules = {rule.id: rule for folder in folders for rule in revisions.in_use(database, folder)}
-    return list(rules.values())
+    lessons = {
+        lesson.id: lesson for folder in folders for lesson in revisions.in_use(database, folder)
+    }
+    return list(lessons.values())
 
 
-def _is_unrelated(rule: LessonRevision, folder: str) -> bool:
+def _is_unrelated(lesson: LessonRevision, folder: str) -> bool:
     """Return whether all of a lesson's paths are outside `folder`, a subfolder of its checkout."""
-    patterns = [each for each in rule.check.path or () if not each.startswith("!")]
+    patterns = [each for each in lesson.check.path or () if not each.startswith("!")]
     if not patterns:
         return False
     subfolder = PurePath(os.path.relpath(folder, projects.checkout_root(folder))).parts

@@ -48,7 +48,7 @@ class HookState(Struct, omit_defaults=True):
     is_unconfirmed: bool = False
     """The last context may have gone to a subagent, so the next prompt repeats it."""
 
-    def mark_told(self, lesson_id: str, line: str) -> None:
+    def mark_delivered(self, lesson_id: str, line: str) -> None:
         self.told[lesson_id] = line
         self.in_context.add(lesson_id)
         self.withdrawn.discard(lesson_id)

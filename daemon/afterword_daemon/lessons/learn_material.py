@@ -80,7 +80,7 @@ def typed_prompts(catalog: Catalog, cwd: str, masker: Masker) -> list[Item]:
     return [item for item in first.values() if similarity.has_keywords(item.text)]
 
 
-def notes_and_rules(database: sqlite3.Connection, cwd: str, masker: Masker) -> list[Item]:
+def notes_and_instructions(database: sqlite3.Connection, cwd: str, masker: Masker) -> list[Item]:
     """Return the instruction files, the lessons that have no check, and the thumbs-down notes."""
     project = projects.key(projects.main_checkout(cwd))
     files = [
@@ -88,9 +88,9 @@ def notes_and_rules(database: sqlite3.Connection, cwd: str, masker: Masker) -> l
         for text, name in _instructions(cwd).items()
     ]
     lessons = [
-        Item("lesson", masker.text(rule.text), "", project=project)
-        for rule in revisions.in_use(database, cwd)
-        if not checks.has_check(rule.check)
+        Item("lesson", masker.text(lesson.text), "", project=project)
+        for lesson in revisions.in_use(database, cwd)
+        if not checks.has_check(lesson.check)
     ]
     notes = [
         Item("note", shorten(masker.text(each.note)), "", each.session_id, each.seq, each.time)

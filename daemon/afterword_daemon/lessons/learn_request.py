@@ -117,7 +117,7 @@ def _batches(texts: list[list[Item]]) -> Iterator[list[list[Item]]]:
 
 def _known_rules(database: sqlite3.Connection, cwd: str, masker: Masker) -> list[str]:
     """List lessons and earlier proposals. A model that reuses their words lets batches merge."""
-    texts = [rule.text for rule in revisions.in_use(database, cwd)]
+    texts = [lesson.text for lesson in revisions.in_use(database, cwd)]
     texts += [each.text for each in suggestions.proposals_in(database, cwd)]
     return [masker.text(text) for text in dict.fromkeys(texts)][:_MAX_KNOWN_RULES]
 

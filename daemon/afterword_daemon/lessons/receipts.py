@@ -62,7 +62,7 @@ def count_repeats(database: sqlite3.Connection, change: RatingChange, note: str,
     where.add_folder(projects.checkout_root(cwd))
     query = f"SELECT note FROM entries WHERE {where} ORDER BY ts DESC LIMIT {_COMPARED_NOTES}"
     repeats = sum(is_similar(other) for (other,) in database.execute(query, where.values))
-    if repeats and any(is_similar(rule.text) for rule in revisions.in_use(database, cwd)):
+    if repeats and any(is_similar(lesson.text) for lesson in revisions.in_use(database, cwd)):
         return 0
     return repeats
 

@@ -17,15 +17,15 @@ _NEGATION = re.compile(
 )
 
 
-def find(database: sqlite3.Connection, rule: LessonRevision) -> list[RelatedLesson]:
-    """Return the most similar lessons in use that apply in the same place as `rule`."""
-    others = [r for r in revisions.current(database) if not r.retired and r.id != rule.id]
-    own = similarity.keywords(rule.text)
+def find(database: sqlite3.Connection, lesson: LessonRevision) -> list[RelatedLesson]:
+    """Return the most similar lessons in use that apply in the same place as `lesson`."""
+    others = [r for r in revisions.current(database) if not r.retired and r.id != lesson.id]
+    own = similarity.keywords(lesson.text)
     found = []
-    for other in others if rule.cwd is None else revisions.holding_in(rule.cwd, others):
+    for other in others if lesson.cwd is None else revisions.applying_in(lesson.cwd, others):
         score = similarity.similarity(own, similarity.keywords(other.text))
         if score >= _MIN_SIMILARITY:
-            is_opposite = are_opposite(rule.text, other.text)
+            is_opposite = are_opposite(lesson.text, other.text)
             related = RelatedLesson(
                 other.id, other.text, "opposite" if is_opposite else "duplicate"
             )

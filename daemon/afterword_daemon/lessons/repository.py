@@ -68,13 +68,13 @@ def store_agreements(database: sqlite3.Connection, agreements: list[Agreement]) 
 
 
 def record_accepted(
-    database: sqlite3.Connection, suggestion: Suggestion, rule: LessonRevision
+    database: sqlite3.Connection, suggestion: Suggestion, lesson: LessonRevision
 ) -> None:
     """Tie a teammate's entry to the lesson that was made from it, even if that was reworded."""
     if suggestion.source != "repository" or suggestion.cwd is None:
         return
     accepted = [
-        block.agreement(rule, entry)
+        block.agreement(lesson, entry)
         for block in _blocks_of(database, suggestion.cwd)
         for entry, _ in block.entries
         if block.suggestion_id(entry) == suggestion.id
@@ -92,26 +92,26 @@ def merge(
         raise InvalidParams(f"{path} was left alone: {error}. Fix that first.") from None
     merged = MergedBlock(path, "", [], [], [], [])
     parts: list[Entry | str] = []
-    seen, written = {rule.id for _, rule in block.entries if rule}, set()
+    seen, written = {lesson.id for _, lesson in block.entries if lesson}, set()
     for part in block.parts:
-        rule = None if isinstance(part, str) else block.lesson_of(part)
-        if isinstance(part, str) or rule is None or not block.is_ours(part, rule):
+        lesson = None if isinstance(part, str) else block.lesson_of(part)
+        if isinstance(part, str) or lesson is None or not block.is_ours(part, lesson):
             parts.append(part)
-        elif rule.retired or rule.id in written:
+        elif lesson.retired or lesson.id in written:
             merged.removed.append(part.text)
             parts += part.other_lines
         else:
-            written.add(rule.id)
-            entry = _entry_of(rule)
-            parts.append(replace(entry, id=part.id or rule.id, other_lines=part.other_lines))
+            written.add(lesson.id)
+            entry = _entry_of(lesson)
+            parts.append(replace(entry, id=part.id or lesson.id, other_lines=part.other_lines))
             if _content(part) != _content(entry):
-                merged.changed.append(rule.text)
+                merged.changed.append(lesson.text)
     seen.update(each.lesson_id or "" for each in block.removed_by_others())
-    for rule in block.rules:
-        is_wanted = rule.id in block.own_ids or (include_global and rule.cwd is None)
-        if is_wanted and not rule.retired and rule.id not in seen:
-            parts.append(replace(_entry_of(rule), id=block.entry_ids.get(rule.id, rule.id)))
-            merged.added.append(rule.text)
+    for lesson in block.lessons:
+        is_wanted = lesson.id in block.own_ids or (include_global and lesson.cwd is None)
+        if is_wanted and not lesson.retired and lesson.id not in seen:
+            parts.append(replace(_entry_of(lesson), id=block.entry_ids.get(lesson.id, lesson.id)))
+            merged.added.append(lesson.text)
     merged.lessons = [part.text for part in parts if isinstance(part, Entry)]
     merged.block = lesson_block.render(parts)
     return merged
@@ -163,10 +163,10 @@ class _Block:
         self._decisions = {
             key: each.state for key, each in suggestion_store.decisions(database).items()
         }
-        self.rules = revisions.holding_in(root, revisions.current(database))
-        folders = {rule.cwd for rule in self.rules}
+        self.lessons = revisions.applying_in(root, revisions.current(database))
+        folders = {lesson.cwd for lesson in self.lessons}
         own = {folder for folder in folders if revisions.same_project(folder, root)}
-        self.own_ids = {rule.id for rule in self.rules if rule.cwd in own}
+        self.own_ids = {lesson.id for lesson in self.lessons if lesson.cwd in own}
         self._by_id, self._by_text = self._index_lessons()
         self.entries = [(p, self.lesson_of(p)) for p in self.parts if isinstance(p, Entry)]
 
@@ -177,11 +177,11 @@ class _Block:
             return named
         return self._by_id.get(entry.id or "") or named
 
-    def is_ours(self, entry: Entry, rule: LessonRevision) -> bool:
+    def is_ours(self, entry: Entry, lesson: LessonRevision) -> bool:
         """Return whether an entry is our lesson, as it is now or before we changed it."""
-        content, agreed = _content(entry), self._agreed.get(rule.id)
+        content, agreed = _content(entry), self._agreed.get(lesson.id)
         decision = self._decisions.get(self.suggestion_id(entry))
-        if content == _content(_entry_of(rule)) and not rule.retired:
+        if content == _content(_entry_of(lesson)) and not lesson.retired:
             return True
         if decision == "undone":
             return False
@@ -189,51 +189,56 @@ class _Block:
             return True
         if agreed and decision != "dismissed":
             return False
-        earlier = [_entry_of(each) for each in revisions.history(self._database, rule.id)]
-        return content in map(_content, [*earlier, Entry(rule.text)])
+        earlier = [_entry_of(each) for each in revisions.history(self._database, lesson.id)]
+        return content in map(_content, [*earlier, Entry(lesson.text)])
 
     def changed_by_others(self) -> Iterator[Suggestion]:
-        for entry, rule in self.entries:
+        for entry, lesson in self.entries:
             suggestion_id = self.suggestion_id(entry)
             is_dismissed = self._decisions.get(suggestion_id) == "dismissed"
-            if is_dismissed or not _text_of(entry) or (rule and self.is_ours(entry, rule)):
+            if is_dismissed or not _text_of(entry) or (lesson and self.is_ours(entry, lesson)):
                 continue
             suggestion = self._suggestion(suggestion_id, entry)
             # A repository may not change a lesson that also applies outside it.
-            if rule and not rule.retired and rule.id in self.own_ids:
-                suggestion.change, suggestion.lesson_id = "edit", rule.id
-                suggestion.mode = suggestion.mode or (rule.check.mode and "remind")
+            if lesson and not lesson.retired and lesson.id in self.own_ids:
+                suggestion.change, suggestion.lesson_id = "edit", lesson.id
+                suggestion.mode = suggestion.mode or (lesson.check.mode and "remind")
             yield suggestion
 
     def removed_by_others(self) -> Iterator[Suggestion]:
-        present = {rule.id for _, rule in self.entries if rule}
-        for rule in self.rules:
-            agreed = self._agreed.get(rule.id)
-            if rule.retired or rule.id in present or rule.id not in self.own_ids or not agreed:
+        present = {lesson.id for _, lesson in self.entries if lesson}
+        for lesson in self.lessons:
+            agreed = self._agreed.get(lesson.id)
+            if (
+                lesson.retired
+                or lesson.id in present
+                or lesson.id not in self.own_ids
+                or not agreed
+            ):
                 continue
-            suggestion_id = self._make_id("retire", rule.id)
+            suggestion_id = self._make_id("retire", lesson.id)
             decision = self._decisions.get(suggestion_id)
             if decision == "undone" or (agreed.content and decision != "dismissed"):
-                suggestion = self._suggestion(suggestion_id, _entry_of(rule))
-                suggestion.change, suggestion.lesson_id = "retire", rule.id
+                suggestion = self._suggestion(suggestion_id, _entry_of(lesson))
+                suggestion.change, suggestion.lesson_id = "retire", lesson.id
                 yield suggestion
 
     def new_agreements(self) -> list[Agreement]:
-        present = {rule.id for _, rule in self.entries if rule}
+        present = {lesson.id for _, lesson in self.entries if lesson}
         same = {
-            rule.id: self.agreement(rule, entry)
-            for entry, rule in self.entries
-            if rule and not rule.retired and _content(entry) == _content(_entry_of(rule))
+            lesson.id: self.agreement(lesson, entry)
+            for entry, lesson in self.entries
+            if lesson and not lesson.retired and _content(entry) == _content(_entry_of(lesson))
         }
         gone = {
-            rule.id: self._agreed[rule.id]._replace(content=None)
-            for rule in self.rules
-            if rule.retired and rule.id in self._agreed and rule.id not in present
+            lesson.id: self._agreed[lesson.id]._replace(content=None)
+            for lesson in self.lessons
+            if lesson.retired and lesson.id in self._agreed and lesson.id not in present
         }
         return [row for key, row in (same | gone).items() if row != self._agreed.get(key)]
 
-    def agreement(self, rule: LessonRevision, entry: Entry) -> Agreement:
-        return Agreement(self._file, self._branch, rule.id, entry.id, _content(entry))
+    def agreement(self, lesson: LessonRevision, entry: Entry) -> Agreement:
+        return Agreement(self._file, self._branch, lesson.id, entry.id, _content(entry))
 
     def suggestion_id(self, entry: Entry) -> str:
         return self._make_id(_content(entry))
@@ -243,14 +248,16 @@ class _Block:
 
     def _index_lessons(self) -> tuple[dict[str, LessonRevision], dict[str, LessonRevision]]:
         """Map ids and texts to lessons. Lessons in use win, then the project's own."""
-        ranked = sorted(self.rules, key=lambda rule: (not rule.retired, rule.id in self.own_ids))
+        ranked = sorted(
+            self.lessons, key=lambda lesson: (not lesson.retired, lesson.id in self.own_ids)
+        )
         by_id = {key: r for r in ranked for key in (r.id, self.entry_ids.get(r.id, r.id))}
         by_text = {
-            each.text: rule
-            for rule in ranked
-            for each in revisions.history(self._database, rule.id)
+            each.text: lesson
+            for lesson in ranked
+            for each in revisions.history(self._database, lesson.id)
         }
-        return by_id, by_text | {rule.text: rule for rule in ranked if not rule.retired}
+        return by_id, by_text | {lesson.text: lesson for lesson in ranked if not lesson.retired}
 
     def _suggestion(self, suggestion_id: str, entry: Entry) -> Suggestion:
         text = _text_of(entry)
@@ -277,8 +284,8 @@ class _Block:
         )
 
 
-def _entry_of(rule: LessonRevision) -> Entry:
-    return Entry(rule.text, json.loads(rule.check_json or "{}"))
+def _entry_of(lesson: LessonRevision) -> Entry:
+    return Entry(lesson.text, json.loads(lesson.check_json or "{}"))
 
 
 def _text_of(entry: Entry) -> str:

@@ -49,7 +49,7 @@ class LessonRevision(NamedTuple):
     def retired(self) -> bool:
         return self.action == "retired"
 
-    def holds_in(self, stems: list[str]) -> bool:
+    def applies_in(self, stems: list[str]) -> bool:
         """Return whether the lesson applies in the folder that has these `projects.spellings`."""
         return self.cwd is None or checkouts.covers(self.cwd, stems)
 
@@ -79,18 +79,18 @@ def current(database: sqlite3.Connection) -> list[LessonRevision]:
 
 def in_use(database: sqlite3.Connection, cwd: str) -> list[LessonRevision]:
     """Return the lessons that apply in a folder: its project's, and the global ones."""
-    return holding_in(cwd, [rule for rule in current(database) if not rule.retired])
+    return applying_in(cwd, [lesson for lesson in current(database) if not lesson.retired])
 
 
-def holding_in(cwd: str, rules: Sequence[LessonRevision]) -> list[LessonRevision]:
-    """Return those of `rules` that are for this folder's project, or for all."""
-    folders = {rule.cwd for rule in rules if rule.cwd is not None}
+def applying_in(cwd: str, lessons: Sequence[LessonRevision]) -> list[LessonRevision]:
+    """Return those of `lessons` that are for this folder's project, or for all."""
+    folders = {lesson.cwd for lesson in lessons if lesson.cwd is not None}
     for folder in folders:
         # Its checkout may have been given an origin since it was last read.
         projects.checkout_of(folder)
     stems = projects.spellings(cwd) if folders else []
     covering = {None, *(folder for folder in folders if checkouts.covers(folder, stems))}
-    return [rule for rule in rules if rule.cwd in covering]
+    return [lesson for lesson in lessons if lesson.cwd in covering]
 
 
 def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision:
@@ -103,53 +103,55 @@ def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision
     cwd = _project(params.scope, params.cwd, rated[0].cwd if rated else None)
     same = [r for r in current(database) if r.text == text and same_project(r.cwd, cwd)]
     if same:
-        rule = min(same, key=lambda each: each.retired)
-        rule = _change(database, rule, rule._replace(check_json=_merged(rule, params)))
+        lesson = min(same, key=lambda each: each.retired)
+        lesson = _change(database, lesson, lesson._replace(check_json=_merged(lesson, params)))
     else:
         # Random, so that lessons from two homes can be merged. Never all digits, which a shell
         # script or a spreadsheet would take for a number.
         lesson_id = secrets.choice("abcdef") + secrets.token_hex(4)[1:]
-        rule = LessonRevision(lesson_id, 1, now_ms(), "added", text, cwd, _merged(None, params))
-        store(database, rule)
-    _link(database, rule, rated)
-    return rule
+        lesson = LessonRevision(lesson_id, 1, now_ms(), "added", text, cwd, _merged(None, params))
+        store(database, lesson)
+    _link(database, lesson, rated)
+    return lesson
 
 
 def edit(database: sqlite3.Connection, params: EditLessonParams) -> LessonRevision:
-    rule = named(database, params.lesson_id, params.if_version)
-    if rule.retired and not params.restore:
-        raise errors.InvalidParams(f"Lesson {rule.id} is retired. Restore it to change it.")
-    text = rule.text if params.text is None else _checked(params.text)
+    lesson = named(database, params.lesson_id, params.if_version)
+    if lesson.retired and not params.restore:
+        raise errors.InvalidParams(f"Lesson {lesson.id} is retired. Restore it to change it.")
+    text = lesson.text if params.text is None else _checked(params.text)
     moved = params.scope is not None or params.cwd is not None
-    cwd = _project(params.scope, params.cwd, rule.cwd) if moved else rule.cwd
-    _link(database, rule, [_rated(database, link) for link in params.ratings or ()])
-    changed = rule._replace(text=text, cwd=cwd, check_json=_merged(rule, params))
-    return _change(database, rule, changed)
+    cwd = _project(params.scope, params.cwd, lesson.cwd) if moved else lesson.cwd
+    _link(database, lesson, [_rated(database, link) for link in params.ratings or ()])
+    changed = lesson._replace(text=text, cwd=cwd, check_json=_merged(lesson, params))
+    return _change(database, lesson, changed)
 
 
 def retire(database: sqlite3.Connection, params: LessonParams) -> LessonRevision:
-    rule = named(database, params.lesson_id, params.if_version)
-    return rule if rule.retired else revise(database, rule, "retired", rule.text, rule.cwd)
+    lesson = named(database, params.lesson_id, params.if_version)
+    return (
+        lesson if lesson.retired else revise(database, lesson, "retired", lesson.text, lesson.cwd)
+    )
 
 
 def revise(
     database: sqlite3.Connection,
-    rule: LessonRevision,
+    lesson: LessonRevision,
     action: LessonAction,
     text: str,
     cwd: str | None,
 ) -> LessonRevision:
     """Store a further revision. Its time is after the last one's, since a merge sorts by time."""
-    time = max(now_ms(), rule.ts + 1)
+    time = max(now_ms(), lesson.ts + 1)
     return store(
         database,
-        LessonRevision(rule.id, rule.version + 1, time, action, text, cwd, rule.check_json),
+        LessonRevision(lesson.id, lesson.version + 1, time, action, text, cwd, lesson.check_json),
     )
 
 
-def store(database: sqlite3.Connection, rule: LessonRevision) -> LessonRevision:
-    database.execute("INSERT INTO lesson_revisions VALUES (?, ?, ?, ?, ?, ?, ?)", rule)
-    return rule
+def store(database: sqlite3.Connection, lesson: LessonRevision) -> LessonRevision:
+    database.execute("INSERT INTO lesson_revisions VALUES (?, ?, ?, ?, ?, ?, ?)", lesson)
+    return lesson
 
 
 def history(database: sqlite3.Connection, lesson_id: str) -> list[LessonRevision]:
@@ -158,25 +160,25 @@ def history(database: sqlite3.Connection, lesson_id: str) -> list[LessonRevision
 
 
 def _change(
-    database: sqlite3.Connection, rule: LessonRevision, changed: LessonRevision
+    database: sqlite3.Connection, lesson: LessonRevision, changed: LessonRevision
 ) -> LessonRevision:
     """Store `changed` as the next revision if it differs. A retired lesson is restored."""
-    if changed == rule and not rule.retired:
-        return rule
-    action: LessonAction = "restored" if rule.retired else "edited"
+    if changed == lesson and not lesson.retired:
+        return lesson
+    action: LessonAction = "restored" if lesson.retired else "edited"
     return revise(database, changed, action, changed.text, changed.cwd)
 
 
-def _link(database: sqlite3.Connection, rule: LessonRevision, rated: list[_Rated]) -> None:
+def _link(database: sqlite3.Connection, lesson: LessonRevision, rated: list[_Rated]) -> None:
     database.executemany(
         "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)",
-        [(rule.id, r.link.session_id, r.link.message_id, r.created_at) for r in rated],
+        [(lesson.id, r.link.session_id, r.link.message_id, r.created_at) for r in rated],
     )
 
 
-def _merged(rule: LessonRevision | None, given: Check) -> str | None:
+def _merged(lesson: LessonRevision | None, given: Check) -> str | None:
     """Return the lesson's `check_json` after replacing the fields that are given."""
-    check = checks.merged(rule.check if rule else Check(), given)
+    check = checks.merged(lesson.check if lesson else Check(), given)
     if not checks.has_check(check):
         if given.mode not in (None, "remind"):
             raise errors.InvalidParams(f"The mode {given.mode} needs a check, such as a command.")

@@ -130,9 +130,9 @@ class _History:
         self.dismissed = [each for each in every if each.state == "dismissed"]
         undone = {(each.lesson, each.after) for each in every if each.state == "undone"}
         self.lessons = [
-            rule
-            for rule in revisions.current(database)
-            if not (rule.retired and (rule.id, rule.ts) in undone)
+            lesson
+            for lesson in revisions.current(database)
+            if not (lesson.retired and (lesson.id, lesson.ts) in undone)
         ]
         self._by_id = {each.id: each for each in self.proposals}
 
@@ -148,8 +148,8 @@ class _History:
         Leave out a group that was dismissed, or in which most notes are like dismissed ones.
         """
         words = {each.row_id: keywords(each.note) for each in said}
-        for rule in self.lessons:
-            answered = self._answered_by(rule, said, words)
+        for lesson in self.lessons:
+            answered = self._answered_by(lesson, said, words)
             said = [each for each in said if each.row_id not in answered]
         dismissed: set[tuple[str | None, int | None]] = set()
         similar: set[int] = set()
@@ -180,18 +180,18 @@ class _History:
         return False
 
     def _answered_by(
-        self, rule: LessonRevision, said: list[Complaint], words: dict[int, Keywords]
+        self, lesson: LessonRevision, said: list[Complaint], words: dict[int, Keywords]
     ) -> set[int]:
         """Find the complaints linked or similar to a lesson, up to the time that it was retired."""
         query = "SELECT session_id, message_id FROM lesson_ratings WHERE lesson = ?"
-        links = set(self.database.execute(query, (rule.id,)))
+        links = set(self.database.execute(query, (lesson.id,)))
         linked = [each for each in said if (each.session_id, each.message_id) in links]
-        texts = [rule.text, *(each.note for each in linked[:_MAX_QUOTES])]
+        texts = [lesson.text, *(each.note for each in linked[:_MAX_QUOTES])]
         for decision in self.decisions.values():
-            if decision.lesson == rule.id:
+            if decision.lesson == lesson.id:
                 texts += self.texts_of(decision.suggestion)
-        in_time = [each for each in said if each.time <= rule.ts] if rule.retired else said
-        return _resembling(texts, rule.cwd, in_time, words) | {each.row_id for each in linked}
+        in_time = [each for each in said if each.time <= lesson.ts] if lesson.retired else said
+        return _resembling(texts, lesson.cwd, in_time, words) | {each.row_id for each in linked}
 
 
 def _resembling(
@@ -229,19 +229,23 @@ def _proposals(history: _History, cwd: str | None) -> Iterator[Suggestion]:
             entries=[],
         )
         same = [
-            rule
-            for rule in history.lessons
-            if _same_rule(rule.text, proposal.text)
-            and (not rule.retired or rule.ts >= _last_said(quotes))
-            and belongs_to(rule.cwd, proposal.cwd)
+            lesson
+            for lesson in history.lessons
+            if _same_rule(lesson.text, proposal.text)
+            and (not lesson.retired or lesson.ts >= _last_said(quotes))
+            and belongs_to(lesson.cwd, proposal.cwd)
         ]
         if same:
-            rule = min(same, key=lambda rule: (rule.retired, rule.text != proposal.text))
-            if rule.retired or has_check(rule.check) or not has_check(suggestion):
+            lesson = min(same, key=lambda lesson: (lesson.retired, lesson.text != proposal.text))
+            if lesson.retired or has_check(lesson.check) or not has_check(suggestion):
                 continue
-            suggestion.change, suggestion.lesson_id, suggestion.text = "edit", rule.id, rule.text
-            suggestion.scope, suggestion.cwd = "project" if rule.cwd else "global", rule.cwd
-            suggestion.path = suggestion.path or rule.check.path
+            suggestion.change, suggestion.lesson_id, suggestion.text = (
+                "edit",
+                lesson.id,
+                lesson.text,
+            )
+            suggestion.scope, suggestion.cwd = "project" if lesson.cwd else "global", lesson.cwd
+            suggestion.path = suggestion.path or lesson.check.path
         if not history.is_dismissed(proposal):
             yield suggestion
 

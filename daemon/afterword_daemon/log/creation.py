@@ -99,7 +99,7 @@ def publish(root: str, header: Header, staged: str, lookalikes: Iterable[str]) -
     os.makedirs(project, exist_ok=True)
     folder = os.path.join(project, paths.session_folder(header.id))
     if folder.lower() in map(str.lower, lookalikes) or not _claim(folder):
-        folder = os.path.join(project, paths.spare_folder(header.id))
+        folder = os.path.join(project, paths.fallback_folder(header.id))
         os.makedirs(folder, exist_ok=True)
     lock = take_lock(folder)
     try:

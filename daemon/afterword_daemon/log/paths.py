@@ -16,8 +16,8 @@ MAX_NAME_BYTES = 255
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9._-]")
 # DSH never writes two of these in a row.
-_SPARE = "~~"
-_UNSAFE_IN_SPARE = re.compile(r"[^a-z0-9_-]")
+_FALLBACK = "~~"
+_UNSAFE_IN_FALLBACK = re.compile(r"[^a-z0-9_-]")
 _LOST_ON_WINDOWS = re.compile(r"(?:CON|PRN|AUX|NUL|COM\d|LPT\d)(?:\..*)?|.*\.", re.IGNORECASE)
 _ESCAPES = re.compile(r"(?:~[0-9A-F]{4})+")
 _GENERATION = re.compile(r"session(?:\.v([1-9][0-9]*))?\.jsonl(\.zstd)?")
@@ -27,17 +27,17 @@ def session_folder(session_id: str) -> str:
     return "~002E" * len(session_id) if session_id in (".", "..") else _escape(session_id)
 
 
-def spare_folder(session_id: str) -> str:
+def fallback_folder(session_id: str) -> str:
     """Return a folder name that is no device, has no final dot, and is unique ignoring case."""
-    name = _SPARE + _escape(session_id, _UNSAFE_IN_SPARE)
+    name = _FALLBACK + _escape(session_id, _UNSAFE_IN_FALLBACK)
     if len(name) <= MAX_NAME_BYTES:
         return name
-    return f"{_SPARE}~{hashlib.sha256(name.encode()).hexdigest()}"
+    return f"{_FALLBACK}~{hashlib.sha256(name.encode()).hexdigest()}"
 
 
 def folder_names(session_id: str) -> list[str]:
     """Return the folder names under which a session may be stored."""
-    names = [session_folder(session_id), spare_folder(session_id)]
+    names = [session_folder(session_id), fallback_folder(session_id)]
     return [name for name in names if len(name) <= MAX_NAME_BYTES]
 
 
@@ -50,7 +50,7 @@ def session_id_of(folder: str) -> str | None:
     """Return the id that has this among its `folder_names`, or None if it cannot be decoded."""
     session_id = _ESCAPES.sub(
         lambda run: bytes.fromhex(run[0].replace("~", "")).decode("utf-16-be", "replace"),
-        folder.removeprefix(_SPARE),
+        folder.removeprefix(_FALLBACK),
     )
     return session_id if folder in folder_names(session_id) else None
 

@@ -120,7 +120,7 @@ class WriteAheadLog:
         self._syncing = threading.Lock()
         """Held while a segment's descriptor is used outside `_writing`, and to close one."""
         self._segments: list[_Segment] = []
-        self.segment_number = self._written = self._synced = self._doubted = 0
+        self.segment_number = self._written = self._synced = self._failed_through = 0
         self._sync_is_running, self._sync_ended = False, Wakeup()
         self._sync_seconds = math.inf
         """What the last one took."""
@@ -168,7 +168,7 @@ class WriteAheadLog:
         return any(session_id in segment.records for segment in self._segments)
 
     def is_durable(self, written: Written) -> bool:
-        return self._doubted < written.number <= self._synced
+        return self._failed_through < written.number <= self._synced
 
     def is_overdue(self, written: Written) -> bool:
         """Return whether the record keeps a finished segment from being dropped."""
@@ -176,7 +176,7 @@ class WriteAheadLog:
 
     def sync(self, written: Written) -> None:
         """Make this record and all before it durable. Concurrent callers share one sync."""
-        if written.number > max(self._synced, self._doubted):
+        if written.number > max(self._synced, self._failed_through):
             with self._syncing:
                 self._sync_through(written)
         if not self.is_durable(written):
@@ -188,7 +188,7 @@ class WriteAheadLog:
 
     async def wait_for_sync(self, written: Written) -> None:
         """Wait for a `sync`, which one of the waiting tasks runs in a thread. This never raises."""
-        while written.number > max(self._synced, self._doubted):
+        while written.number > max(self._synced, self._failed_through):
             if self._sync_is_running:
                 await self._sync_ended.until(lambda: not self._sync_is_running)
                 continue
@@ -264,7 +264,7 @@ class WriteAheadLog:
         self._segments = [*self._segments, segment]
 
     def _sync_through(self, written: Written) -> None:
-        if written.number > max(self._synced, self._doubted):
+        if written.number > max(self._synced, self._failed_through):
             started, self._sync_seconds = time.perf_counter(), math.inf
             self._sync_segments()
             self._sync_seconds = time.perf_counter() - started
@@ -285,7 +285,7 @@ class WriteAheadLog:
             # The kernel may have dropped the pages, and would call a second sync a success.
             logger.error("The write-ahead log could not be synced: %s", error.strerror)
             with self._writing:
-                self._doubted, self._segments[-1].takes_more = self._written, False
+                self._failed_through, self._segments[-1].takes_more = self._written, False
             raise
         self._synced = written
 

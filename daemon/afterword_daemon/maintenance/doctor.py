@@ -151,7 +151,7 @@ def _socket(home: str, answers: Callable[[str], bool]) -> Iterator[Finding]:
     if answers(home):
         return
     pid = owner_pid(home)
-    message, remedy = f"Process {pid} owns the home but does not answer.", system.how_to_end(pid)
+    message, remedy = f"Process {pid} owns the home but does not answer.", system.kill_advice(pid)
     yield Finding("daemon-silent", path, message, remedy, True)
 
 

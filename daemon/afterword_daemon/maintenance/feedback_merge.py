@@ -29,7 +29,7 @@ def open_copy(home: str) -> sqlite3.Connection:
     path = os.path.join(home, FILE_NAME)
     copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
     try:
-        with closing(sql.connect_to_look(path)) as original:
+        with closing(sql.connect_read_only(path)) as original:
             original.backup(copy)
         if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("it is damaged")

@@ -15,15 +15,15 @@ from afterword_common.home import LOCK_NAME, address_file
 from afterword_daemon.feedback.store import FILE_NAME, FeedbackStore
 from afterword_daemon.platform.home import CannotStart, HomeInUse, Ownership
 from afterword_daemon.platform.transport import Listener
-from afterword_daemon.platform.watching import FolderWatch, name_notices
+from afterword_daemon.platform.watching import FolderWatch, name_only_notices
 
 logger = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 1.0
+_CHECK_SECONDS = 1.0
 # No notice comes when a folder further up is moved, nor from a network file system.
-_WATCHED_LOOK_SECONDS = 60.0
+_WATCHED_CHECK_SECONDS = 60.0
 # A home may be moved aside and back, as by a script that backs it up.
-_LOOKS_BEFORE_LEAVING = 4
+_CHECKS_BEFORE_STOPPING = 4
 
 
 class HomeMonitor:
@@ -35,16 +35,19 @@ class HomeMonitor:
 
     async def keep(self, stop: trio.Event) -> None:
         """Monitor the home, and set `stop` if it is lost."""
-        with contextlib.closing(FolderWatch(name_notices)) as watch, contextlib.suppress(HomeInUse):
+        with (
+            contextlib.closing(FolderWatch(name_only_notices)) as watch,
+            contextlib.suppress(HomeInUse),
+        ):
             absences = 0
-            while absences < _LOOKS_BEFORE_LEAVING and not stop.is_set():
+            while absences < _CHECKS_BEFORE_STOPPING and not stop.is_set():
                 self._renew(watch)
                 absences = 0 if self._is_in_place() else absences + 1
-                if not absences and self._mend() and watch.complete:
-                    with trio.move_on_after(_WATCHED_LOOK_SECONDS):
+                if not absences and self._restore_files() and watch.complete:
+                    with trio.move_on_after(_WATCHED_CHECK_SECONDS):
                         await watch.wait()
                 # Wait first, so that a program that is removing the home finds no new files in it.
-                await trio.sleep(_LOOK_SECONDS)
+                await trio.sleep(_CHECK_SECONDS)
         if not stop.is_set():
             logger.error("%s was moved, replaced or taken over. Stopping", self._ownership.home)
             stop.set()
@@ -59,7 +62,7 @@ class HomeMonitor:
     def _is_in_place(self) -> bool:
         return self._ownership.is_in_place() and self._store.is_in_place()
 
-    def _mend(self) -> bool:
+    def _restore_files(self) -> bool:
         """Restore the lock file and socket. Return False if the home is read-only or full.
 
         Raises `HomeInUse`.

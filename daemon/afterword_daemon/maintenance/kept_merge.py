@@ -29,7 +29,7 @@ def owner_of(found: Found) -> str:
     return (_is_branch(found) and header.parent_session) or header.id
 
 
-def take_in(catalog: Catalog, found: Found, header: Header, session: Session) -> bool:
+def merge_copy(catalog: Catalog, found: Found, header: Header, session: Session) -> bool:
     """Install their copy if it adds anything, and return whether it did.
 
     `header` is theirs, with the working directory that the session has here.

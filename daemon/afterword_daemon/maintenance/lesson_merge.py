@@ -22,17 +22,19 @@ def merge_lessons(
         return elsewhere.get(projects.key(cwd)) or moved(cwd)
 
     changed, here, ids_here = 0, revisions.current(ours), {}
-    for rule in revisions.current(theirs):
+    for lesson in revisions.current(theirs):
         arrived = [
             each._replace(cwd=each.cwd and folder_here(each.cwd))
-            for each in revisions.history(theirs, rule.id)
+            for each in revisions.history(theirs, lesson.id)
         ]
-        twin = next((each for each in here if each.id == rule.id), None) or next(
+        twin = next((each for each in here if each.id == lesson.id), None) or next(
             (each for each in here if _was_worded_as(ours, each, arrived[-1])), None
         )
-        lesson_id = ids_here[rule.id] = twin.id if twin else rule.id
+        lesson_id = ids_here[lesson.id] = twin.id if twin else lesson.id
         changed += _join_histories(ours, lesson_id, arrived)
-        for _, *link in theirs.execute("SELECT * FROM lesson_ratings WHERE lesson = ?", (rule.id,)):
+        for _, *link in theirs.execute(
+            "SELECT * FROM lesson_ratings WHERE lesson = ?", (lesson.id,)
+        ):
             ours.execute(
                 "INSERT OR IGNORE INTO lesson_ratings VALUES (?, ?, ?, ?)", (lesson_id, *link)
             )
@@ -60,10 +62,10 @@ def _merge_checkouts(theirs: sqlite3.Connection, moved: Callable[[str], str]) ->
     return elsewhere
 
 
-def _was_worded_as(ours: sqlite3.Connection, rule: LessonRevision, other: LessonRevision) -> bool:
+def _was_worded_as(ours: sqlite3.Connection, lesson: LessonRevision, other: LessonRevision) -> bool:
     return any(
         each.text == other.text and revisions.same_project(each.cwd, other.cwd)
-        for each in revisions.history(ours, rule.id)
+        for each in revisions.history(ours, lesson.id)
     )
 
 

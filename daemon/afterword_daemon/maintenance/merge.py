@@ -47,7 +47,7 @@ _MAX_ID_CHARS = 20
 
 
 @dataclass
-class Arrival:
+class IncomingSession:
     """All that the other home has under one session id."""
 
     own: StoredLog | None = None
@@ -78,19 +78,19 @@ class Merge:
         self._sync = sync
         self._copying = copying
         self.tally = Merged()
-        self.arrivals: dict[str, Arrival] = defaultdict(Arrival)
+        self.incoming: dict[str, IncomingSession] = defaultdict(IncomingSession)
         self._words_before = store.read(_words)
         # Copy the database before listing the logs. Logs only grow, so each rating finds its
         # answer.
         self._theirs = feedback_merge.open_copy(path)
         self._their_moves = identity.stored_moves(self._theirs)
         for session in feedback_merge.sessions_in(self._theirs):
-            self.arrivals[session.header.id].with_feedback.append(session)
+            self.incoming[session.header.id].with_feedback.append(session)
         for found in logs_in(path, self.tally.problems) if copying else ():
             if found.kept_in is None:
-                self.arrivals[found.log.header.id].own = found.log
+                self.incoming[found.log.header.id].own = found.log
             else:
-                self.arrivals[kept_merge.owner_of(found)].kept.append(found)
+                self.incoming[kept_merge.owner_of(found)].kept.append(found)
 
     def store_log(self, theirs: StoredLog, header: Header, session: Session) -> Header | None:
         """Store their log in `session`. If the logs diverge, return a new header to try instead."""
@@ -131,21 +131,21 @@ class Merge:
 
         `apart` is the log that their events went to, if not to `session`.
         """
-        arrival = self.arrivals[session.id]
-        for found in arrival.kept:
+        incoming = self.incoming[session.id]
+        for found in incoming.kept:
             header = self.header_for(found.log.header)
-            self.tally.sessions += kept_merge.take_in(self._catalog, found, header, session)
+            self.tally.sessions += kept_merge.merge_copy(self._catalog, found, header, session)
         log = self._sync.sync_session(session, all_copies=True) if session.id else None
-        for theirs in arrival.with_feedback:
-            is_of_log = arrival.own and arrival.own.header.created_at == theirs.header.created_at
+        for theirs in incoming.with_feedback:
+            is_of_log = incoming.own and incoming.own.header.created_at == theirs.header.created_at
             if log is not None or self._copying:
                 self._merge_feedback(theirs, log, apart if is_of_log else None)
         show_only(self._store, session.id, log)
-        if log is not None and arrival.kept:
-            keys = (SessionFeedback(self._theirs, each).key for each in arrival.with_feedback)
+        if log is not None and incoming.kept:
+            keys = (SessionFeedback(self._theirs, each).key for each in incoming.with_feedback)
             entries = [entry for key in keys for entry in placements(self._theirs, key)]
-            kept_merge.save_lacking(self._store, self._sync.kept_copies, arrival.kept, entries, log)
-        return log is not None and bool(arrival.with_feedback)
+            kept_merge.save_lacking(self._store, self._sync.kept_copies, incoming.kept, entries, log)
+        return log is not None and bool(incoming.with_feedback)
 
     def finish(self) -> Merged:
         """Merge lessons and return the totals. This commit also makes the earlier ones durable."""
@@ -159,7 +159,7 @@ class Merge:
         # Count by difference, because a remark in a log is imported when that log is indexed.
         words = self._store.read(_words) - self._words_before
         self.tally.remarks, self.tally.observations = words["remark"], words["observation"]
-        logs = (arrival.own for arrival in self.arrivals.values())
+        logs = (incoming.own for incoming in self.incoming.values())
         self.tally.problems += (log.problem for log in logs if log and log.problem)
         return self.tally
 
@@ -214,24 +214,22 @@ class Merge:
 async def run(job: Merge, workers: Workers, sync: Synchronizer, report: Report) -> Merged:
     """Run a merge, and close `job` whatever happens."""
     try:
-        for done, session_id in enumerate(list(job.arrivals), 1):
+        for done, session_id in enumerate(list(job.incoming), 1):
             try:
                 # The other home's database is closed below, so no job may be left running.
                 with trio.CancelScope(shield=True):
-                    await _take_in_session(job, workers, sync, session_id)
+                    await _merge_session(job, workers, sync, session_id)
             except OF_ONE_SESSION as error:
                 job.tally.problems.append(Problem(job.path, error.code, error.message))
             await trio.lowlevel.checkpoint()
-            report(done, len(job.arrivals))
+            report(done, len(job.incoming))
         return await in_thread(job.finish)
     finally:
         job.close()
 
 
-async def _take_in_session(
-    job: Merge, workers: Workers, sync: Synchronizer, session_id: str
-) -> None:
-    theirs = job.arrivals[session_id].own
+async def _merge_session(job: Merge, workers: Workers, sync: Synchronizer, session_id: str) -> None:
+    theirs = job.incoming[session_id].own
     apart: Log | None = None
     if theirs is not None:
         header = job.header_for(theirs.header)

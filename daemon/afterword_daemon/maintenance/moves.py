@@ -19,13 +19,13 @@ def move_project(database: sqlite3.Connection, move: Move, tally: Merged) -> Non
     if not undone:
         database.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?)", move)
     _update_sessions(database, tally)
-    for rule in revisions.current(database):
-        cwd = relocated(rule.cwd or "", move.old, move.new)
+    for lesson in revisions.current(database):
+        cwd = relocated(lesson.cwd or "", move.old, move.new)
         if undone:
-            cwd = _folder_before(database, rule, undone[-1])
+            cwd = _folder_before(database, lesson, undone[-1])
         if cwd:
-            action: LessonAction = "retired" if rule.retired else "edited"
-            revisions.revise(database, rule, action, rule.text, cwd)
+            action: LessonAction = "retired" if lesson.retired else "edited"
+            revisions.revise(database, lesson, action, lesson.text, cwd)
             tally.lessons += 1
 
 
@@ -52,10 +52,10 @@ def _update_sessions(database: sqlite3.Connection, tally: Merged) -> None:
             tally.ratings += database.execute(query, (key,)).fetchone()[0]
 
 
-def _folder_before(database: sqlite3.Connection, rule: LessonRevision, move: Move) -> str | None:
+def _folder_before(database: sqlite3.Connection, lesson: LessonRevision, move: Move) -> str | None:
     """Return the lesson's earlier folder, if `move` took it to its present one."""
-    for before, after in pairwise(revisions.history(database, rule.id)):
+    for before, after in pairwise(revisions.history(database, lesson.id)):
         target = relocated(before.cwd or "", move.old, move.new)
-        if after.ts >= move.until and target == after.cwd == rule.cwd and target:
+        if after.ts >= move.until and target == after.cwd == lesson.cwd and target:
             return before.cwd
     return None

@@ -19,7 +19,7 @@ from afterword_daemon.log.header import read_header
 from afterword_daemon.log.rows import Row, encoded_events, parse_block, parse_blocks
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.dsh.reading import corruption, log_file
-from afterword_daemon.sources.protocol import Stray
+from afterword_daemon.sources.protocol import MisplacedLog
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
 from afterword_schemas.errors import AfterwordError, FormatUnsupported
@@ -85,7 +85,7 @@ def logs_in(home: str, problems: list[Problem]) -> list[Found]:
         for address in _addresses(root):
             try:
                 header = _header(root, address)
-            except (AfterwordError, Stray) as error:
+            except (AfterwordError, MisplacedLog) as error:
                 problems.append(Problem(address, error.code, str(error)))
                 continue
             except OSError as error:

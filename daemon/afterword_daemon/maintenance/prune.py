@@ -54,7 +54,7 @@ def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
     return result
 
 
-async def carry_out(
+async def erase_planned(
     planned: Pruned,
     params: PruneParams,
     workers: Workers,

@@ -102,7 +102,7 @@ def _size(entry: os.DirEntry[str]) -> int:
 def _rows(path: str, query: str) -> list[Any]:
     """Run a query. Return no rows if the database is missing, damaged or in another format."""
     try:
-        with contextlib.closing(sql.connect_to_look(path)) as database:
+        with contextlib.closing(sql.connect_read_only(path)) as database:
             return database.execute(query).fetchall()
     except sqlite3.Error:
         return []

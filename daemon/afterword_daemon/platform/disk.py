@@ -66,15 +66,15 @@ def cut_on_failure(fd: int, size: int) -> Iterator[None]:
 
 def rename(source: str, target: str) -> None:
     """Rename, replacing any file at `target`. Close our own files under either path first."""
-    system.despite_readers(system.replace, source, target)
+    system.retry_if_in_use(system.replace, source, target)
 
 
 def remove(path: str) -> None:
-    system.despite_readers(os.unlink, path)
+    system.retry_if_in_use(os.unlink, path)
 
 
 def remove_tree(path: str) -> None:
-    system.despite_readers(shutil.rmtree, path)
+    system.retry_if_in_use(shutil.rmtree, path)
 
 
 def commit(database: sqlite3.Connection) -> None:

@@ -33,7 +33,7 @@ def check_private(folder: str) -> None:
     """Raise `CannotStart` if another user could create files in the folder."""
     if not stat.S_ISDIR(os.lstat(folder).st_mode):
         raise CannotStart(f"{folder} is not a folder.")
-    if exposure := system.exposure_of(folder):
+    if exposure := system.permission_problem(folder):
         raise CannotStart(exposure)
 
 

@@ -44,7 +44,7 @@ def is_in_use(error: OSError) -> bool:
     return False
 
 
-def despite_readers(change: Callable[..., object], *paths: str) -> None:
+def retry_if_in_use(change: Callable[..., object], *paths: str) -> None:
     """Call `change` to move or remove the paths."""
     change(*paths)
 
@@ -56,7 +56,7 @@ def make_private_folder(path: str) -> None:
         os.makedirs(path)
 
 
-def exposure_of(folder: str) -> str | None:
+def permission_problem(folder: str) -> str | None:
     """Return an error message if another user could create files in the folder, otherwise None."""
     status = os.lstat(folder)
     if status.st_uid != os.geteuid():
@@ -77,7 +77,7 @@ def readable_by_others(folder: str) -> list[str]:
     )
 
 
-def how_to_end(pid: int | None) -> str:
+def kill_advice(pid: int | None) -> str:
     """Return advice on ending a daemon that does not respond."""
     return (
         f"If it is suspended, run `kill -CONT {pid}`. Otherwise `kill {pid}` flushes and ends it."
@@ -93,7 +93,7 @@ def raise_open_file_limit() -> int:
     return wanted
 
 
-def give_back_large_blocks() -> None:
+def tune_allocator() -> None:
     """Make glibc free large blocks. Otherwise a huge message permanently grows a thread's heap."""
     import ctypes
 

@@ -22,13 +22,13 @@ sync_to_disk = _chosen.sync_to_disk
 sync_folder = _chosen.sync_folder
 replace = _chosen.replace
 is_in_use = _chosen.is_in_use
-despite_readers = _chosen.despite_readers
+retry_if_in_use = _chosen.retry_if_in_use
 make_private_folder = _chosen.make_private_folder
-exposure_of = _chosen.exposure_of
+permission_problem = _chosen.permission_problem
 readable_by_others = _chosen.readable_by_others
-how_to_end = _chosen.how_to_end
+kill_advice = _chosen.kill_advice
 raise_open_file_limit = _chosen.raise_open_file_limit
-give_back_large_blocks = _chosen.give_back_large_blocks
+tune_allocator = _chosen.tune_allocator
 stop_signals = _chosen.stop_signals
 detach = _chosen.detach
 

@@ -48,7 +48,7 @@ def _native_notices() -> Notices:
         return WatchdogNotices()
 
 
-def name_notices() -> Notices:
+def name_only_notices() -> Notices:
     """Return notifications of created and removed names only. Raises `OSError` without inotify."""
     if sys.platform == "linux":
         from afterword_daemon.platform.inotify_notices import InotifyNotices

@@ -82,7 +82,7 @@ def is_in_use(error: OSError) -> bool:
     return error.winerror in _IN_USE
 
 
-def despite_readers(change: Callable[..., object], *paths: str) -> None:
+def retry_if_in_use(change: Callable[..., object], *paths: str) -> None:
     """Call `change`, retrying briefly, since an open file locks its name and its folders."""
     deadline = time.monotonic() + _READER_SECONDS
     while True:
@@ -103,7 +103,7 @@ def make_private_folder(path: str) -> None:
             _create_folder(path, attributes)
 
 
-def exposure_of(folder: str) -> str | None:
+def permission_problem(folder: str) -> str | None:
     """Return None: an existing folder keeps the access list that its creator gave it."""
     return None
 
@@ -113,7 +113,7 @@ def readable_by_others(folder: str) -> list[str]:
     return []
 
 
-def how_to_end(pid: int | None) -> str:
+def kill_advice(pid: int | None) -> str:
     return f"`taskkill /F /PID {pid}` ends it. No acknowledged write is lost."
 
 
@@ -121,7 +121,7 @@ def raise_open_file_limit() -> int:
     return _MAX_FILES
 
 
-def give_back_large_blocks() -> None:
+def tune_allocator() -> None:
     """Do nothing, since Windows frees large blocks by itself."""
 
 

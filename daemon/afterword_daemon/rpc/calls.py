@@ -16,7 +16,7 @@ from afterword_daemon.common.broadcast import Wakeup
 from afterword_daemon.rpc.dispatch import Endpoint, error_response
 from afterword_daemon.rpc.handlers import Feed, Handler
 from afterword_daemon.rpc.memory import Share
-from afterword_daemon.rpc.ordering import Lines
+from afterword_daemon.rpc.ordering import SubjectQueues
 from afterword_daemon.rpc.outbox import Outbox
 from afterword_daemon.rpc.replies import Reply
 from afterword_daemon.rpc.requests import Request
@@ -61,7 +61,7 @@ class Calls:
         self._outbox = outbox
         self._share = share
         self._changed = changed
-        self._lines = Lines[_Call]()
+        self._queues = SubjectQueues[_Call]()
         self._page_bytes = 0
         self._ready: deque[_Call] = deque()
         self._open_run: _Call | None = None
@@ -99,14 +99,14 @@ class Calls:
         is_quick = handler is not None and handler.at_once is not None
         call = _Call([request], handler, subjects, size, reply, is_quick)
         self._open_run = call if is_quick else None
-        if self._lines.join(call):
+        if self._queues.join(call):
             self._ready.append(call)
         if handler is None or is_quick:
             return False
         self._page_bytes += handler.page_bytes
         if handler.page_bytes and not subjects:
             # A listing must show its client's earlier writes, though it is in no subject's queue.
-            call.needs = [earlier for earlier in self._lines if not _page_bytes_of(earlier)]
+            call.needs = [earlier for earlier in self._queues if not _page_bytes_of(earlier)]
         if handler.listens and not subjects:
             self._listener = call
         return self._listener is call
@@ -196,7 +196,7 @@ class Calls:
         call.is_done = True
         self._page_bytes -= _page_bytes_of(call)
         self._share.release(call.size)
-        self._ready += self._lines.leave(call)
+        self._ready += self._queues.leave(call)
         self._changed.wake()
 
 

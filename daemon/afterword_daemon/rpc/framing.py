@@ -52,7 +52,7 @@ class Framer:
         # The start and the length of the part of a message that has already left the buffer.
         self._head = b""
         self._passed = 0
-        self._out_of_step = False
+        self._lost_framing = False
 
     def frame(self, message: bytes) -> bytes:
         """Frame a message for the client, as the client frames its own."""
@@ -103,11 +103,11 @@ class Framer:
                 header = self._take(end.end() if end else _MAX_HEADER_BYTES // 2)
                 length = end and _LENGTH.search(header)
                 if not length:
-                    if not self._out_of_step:
+                    if not self._lost_framing:
                         yield Unframed("a message has no valid Content-Length header")
-                    self._out_of_step = True
+                    self._lost_framing = True
                     continue
-                self._body_bytes, self._out_of_step = int(length[1]), False
+                self._body_bytes, self._lost_framing = int(length[1]), False
             left = self._body_bytes - self._passed
             if len(self._buffer) < left:
                 yield from self._pass_on()

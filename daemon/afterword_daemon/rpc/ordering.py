@@ -17,35 +17,35 @@ class HasSubjects(Protocol):
 T = TypeVar("T", bound=HasSubjects)
 
 
-class Lines(Generic[T]):
+class SubjectQueues(Generic[T]):
     def __init__(self) -> None:
-        self._lines: dict[str, deque[T]] = {}
+        self._queues: dict[str, deque[T]] = {}
 
     def __iter__(self) -> Iterator[T]:
-        return (request for line in self._lines.values() for request in line)
+        return (request for queue in self._queues.values() for request in queue)
 
     def join(self, request: T) -> bool:
         """Queue a request, and return whether it may start now."""
         is_first = True
         for subject in request.subjects:
-            if subject in self._lines:
-                self._lines[subject].append(request)
+            if subject in self._queues:
+                self._queues[subject].append(request)
                 is_first = False
             else:
-                self._lines[subject] = deque([request])
+                self._queues[subject] = deque([request])
         return is_first
 
     def leave(self, request: T) -> list[T]:
         """Remove a request that has run, and return those that may start now."""
         ready = []
         for subject in request.subjects:
-            line = self._lines[subject]
-            line.popleft()
-            if not line:
-                del self._lines[subject]
-            elif self._is_first_everywhere(line[0]):
-                ready.append(line[0])
+            queue = self._queues[subject]
+            queue.popleft()
+            if not queue:
+                del self._queues[subject]
+            elif self._is_first_everywhere(queue[0]):
+                ready.append(queue[0])
         return ready
 
     def _is_first_everywhere(self, request: T) -> bool:
-        return all(self._lines[subject][0] is request for subject in request.subjects)
+        return all(self._queues[subject][0] is request for subject in request.subjects)

@@ -3,14 +3,14 @@
     state     the session's lock   the write-ahead log holds
     IDLE      free                 nothing that the session needs
     WRITING   held                 the appends since the log's last sync
-    STRANDED  free                 appends that the log lacks, and no writer to add them
+    BEHIND    free                 appends that the log lacks, and no writer to add them
 
     IDLE     → WRITING    an append
     WRITING  → IDLE       `rest`, some time after the last append
-    WRITING  → STRANDED   a write or a sync fails, or another program changes the log
-    STRANDED → IDLE       `recover`, which every flush, index update and append tries first
+    WRITING  → BEHIND     a write or a sync fails, or another program changes the log
+    BEHIND   → IDLE       `recover`, which every flush, index update and append tries first
 
-A session that a killed daemon was writing starts out STRANDED. Only the session's worker calls
+A session that a killed daemon was writing starts out BEHIND. Only the session's worker calls
 these methods, one at a time. They block, unless they say otherwise.
 """
 
@@ -45,10 +45,10 @@ NewAppend = tuple[Sequence[NewEvent], Origin | None]
 class State(enum.Enum):
     IDLE = enum.auto()
     WRITING = enum.auto()
-    STRANDED = enum.auto()
+    BEHIND = enum.auto()
 
 
-class _Stranded(NamedTuple):
+class _Unwritten(NamedTuple):
     entries: list[Entry]
     receipts: Receipts | None
 
@@ -60,7 +60,7 @@ class Appender:
         self._synced_logs = cast(OwnLogs, shared.catalog.own.source).durable
         self.writer: Writer | None = None
         left_over = shared.wal.left_over.pop(session_id, None)
-        self._stranded = _Stranded(left_over, None) if left_over else None
+        self._unwritten = _Unwritten(left_over, None) if left_over else None
         self._lock = -1
         self._has_slot = self._takes_direct_appends = False
         self.loss: errors.AfterwordError | None = None
@@ -71,11 +71,13 @@ class Appender:
     def state(self) -> State:
         if self.writer is not None:
             return State.WRITING
-        return State.IDLE if self._stranded is None else State.STRANDED
+        return State.IDLE if self._unwritten is None else State.BEHIND
 
     @property
     def has_unflushed(self) -> bool:
-        return self._stranded is not None if self.writer is None else self.writer.newest is not None
+        return (
+            self._unwritten is not None if self.writer is None else self.writer.newest is not None
+        )
 
     def is_ready_for(self, events: Sequence[NewEvent]) -> bool:
         """Return whether `add` can take these events now. This does not block."""
@@ -155,7 +157,7 @@ class Appender:
         If the sync has been waited for, it blocks only to clean up a failure. An append from seq
         `own` is the caller's, and is withdrawn unless it gets into the log.
         """
-        with self._stranding(own) as writer:
+        with self._guarding_writer(own) as writer:
             writer.flush(through)
         return writer.durable_seq
 
@@ -172,9 +174,9 @@ class Appender:
             raise loss
 
     def settle(self) -> None:
-        """Let the write-ahead log drop this session's part. After a failure it is STRANDED."""
+        """Let the write-ahead log drop this session's part. After a failure it is BEHIND."""
         if self.writer is not None:
-            with contextlib.suppress(OSError), self._stranding() as writer:
+            with contextlib.suppress(OSError), self._guarding_writer() as writer:
                 writer.settle()
 
     def rest(self) -> None:
@@ -183,12 +185,12 @@ class Appender:
         self._unlock()
 
     def recover(self) -> None:
-        """Replay what the log lacks. Raises `OSError` or `SessionLocked` if it stays STRANDED."""
-        if self._stranded is None:
+        """Replay what the log lacks. Raises `OSError` or `SessionLocked` if it stays BEHIND."""
+        if self._unwritten is None:
             return
         shared = self._shared
-        lost_from = recovery.replay(shared.wal, shared.catalog.own.path, *self._stranded)
-        self._stranded = None
+        lost_from = recovery.replay(shared.wal, shared.catalog.own.path, *self._unwritten)
+        self._unwritten = None
         shared.wal.release(self._id)
         self._note_written(1)
         if lost_from is not None:
@@ -213,7 +215,7 @@ class Appender:
                 held.callback(os.close, creation.take_lock(folder))
             yield
         self._unlock()
-        self._stranded = self.loss = None
+        self._unwritten = self.loss = None
 
     def close(self) -> None:
         """Release the lock without blocking. Unsettled appends stay in the write-ahead log."""
@@ -252,8 +254,8 @@ class Appender:
         self._has_slot = self._has_slot or self._shared.lock_slots.acquire(blocking=False)
 
     @contextlib.contextmanager
-    def _stranding(self, own: int | None = None) -> Iterator[Writer]:
-        """Yield the writer. If the block raises `OSError`, drop the writer and become STRANDED."""
+    def _guarding_writer(self, own: int | None = None) -> Iterator[Writer]:
+        """Yield the writer. If the block raises `OSError`, drop the writer and become BEHIND."""
         writer = self.writer
         assert writer is not None
         durable_seq, pending_bytes = writer.durable_seq, writer.pending_bytes
@@ -264,7 +266,7 @@ class Appender:
                 logger.error("A log could not be written: %s", error.strerror or error)
             if own is not None:
                 writer.withdraw(own)
-            self._stranded = _Stranded(writer.unsettled(error), writer.receipts)
+            self._unwritten = _Unwritten(writer.unsettled(error), writer.receipts)
             self._unlock()
             raise
         finally:

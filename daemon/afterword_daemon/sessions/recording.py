@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from afterword_common.chat import formats
 from afterword_common.chat.pieces import Piece
-from afterword_daemon.chat.alignment import Departure, align
+from afterword_daemon.chat.alignment import Divergence, align
 from afterword_daemon.chat.outline import Node, Outline
-from afterword_daemon.chat.writing import Settings, Writing
+from afterword_daemon.chat.writing import EventBuilder, Settings
 from afterword_daemon.common.pacing import pace
 from afterword_daemon.index.log import Log
 from afterword_schemas import codec, errors
@@ -94,7 +94,7 @@ def plan_events(
         given = given._replace(pieces=given.pieces[1:], ids_in_header=("system",))
     pieces = given.pieces
     plan = align(outline, pieces)
-    if isinstance(plan, Departure):
+    if isinstance(plan, Divergence):
         name = ascii([log.header.id, log.header.created_at, plan.name])
         fork_id = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
         inherited = {index: node for index, node in plan.known.items() if node.seq >= plan.cut}
@@ -103,10 +103,10 @@ def plan_events(
     is_fresh_fork = fork is not None and log.next_seq == fork.params.before_seq
     inherited = fork.inherited if fork and is_fresh_fork else {}
     pace()
-    writing = Writing(outline.position, pieces, inherited, log.event)
-    writing.write(plan, given.settings)
-    ids = [*given.ids_in_header, *_message_ids(pieces, writing.ids)]
-    return writing.events, RecordedChat(log.header.id, ids)
+    builder = EventBuilder(outline.position, pieces, inherited, log.event)
+    builder.write(plan, given.settings)
+    ids = [*given.ids_in_header, *_message_ids(pieces, builder.ids)]
+    return builder.events, RecordedChat(log.header.id, ids)
 
 
 def _opens_with_header_system(outline: Outline, pieces: Sequence[Piece]) -> bool:

@@ -78,7 +78,7 @@ class Session:
         roots, log = self._catalog.roots, None
         self.appender.unindexed_bytes = 0
         if known and roots is self._roots and not all_copies and known.record.root.rank != KEPT:
-            log = self._caught_up(known.record, known)
+            log = self._indexed(known.record, known)
         log, discover = log or self._choose_copy(known), self._shared.sweeper.discover
         # A sweep has just listed the copies if `all_copies` is set.
         if log and not all_copies and is_superseded(self._catalog, log.record, discover):
@@ -181,7 +181,7 @@ class Session:
         listed = self._catalog.listed(self.id)
         record = self._locate()
         if record is not None and record.header is not None:
-            log = self._caught_up(record, None)
+            log = self._indexed(record, None)
             if log is None:
                 raise IndexLost
             if listed is None or listed.id != record.id:
@@ -193,7 +193,7 @@ class Session:
             raise errors.from_json(record.problem)
         return None
 
-    def _caught_up(self, record: Record, log: Log | None) -> Log | None:
+    def _indexed(self, record: Record, log: Log | None) -> Log | None:
         """Index what the conversation has gained. Return None if it is no longer at its address."""
         stamp = record.root.source.stamp(record.address)
         if stamp is None or record.epoch != self._catalog.index.epoch:

@@ -3,7 +3,7 @@
 A worker never waits for a socket or for another worker, so a stuck client or a damaged session
 holds up nobody else. Between jobs it runs these background tasks, each when it is due:
 
-    flush    `flush_interval_ms` after an append; and again and again while STRANDED
+    flush    `flush_interval_ms` after an append; and again and again while BEHIND
     index    once writing pauses, or has got far ahead of the index
     settle   when the session keeps an old part of the write-ahead log from being dropped
     rest     some time after the last append, however many reads follow it
@@ -203,7 +203,7 @@ class Worker:
         if appender.unindexed_bytes > _MAX_UNINDEXED_BYTES:
             return -math.inf, _index
         if appender.has_unflushed:
-            return self._flush_at, Worker._flush_unasked
+            return self._flush_at, Worker._flush_on_timer
         if appender.unindexed_bytes:
             return self._appended_at + _INDEX_PAUSE_SECONDS, _index
         if writer is not None:
@@ -229,14 +229,14 @@ class Worker:
         if self._sleep is not None and (due_at := self._next_task()[0]) < self._sleep.deadline:
             self._sleep.deadline = due_at
 
-    async def _flush_unasked(self) -> None:
+    async def _flush_on_timer(self) -> None:
         self._flush_at = math.inf
         await self._flush_writer(takes_appends=True)
-        if self._appender.state is State.STRANDED:
+        if self._appender.state is State.BEHIND:
             await self.blocking(Session.flush_quietly, writes=True)
 
     async def _flush_writer(self, *, takes_appends: bool) -> None:
-        """Flush the writer, if any. A failure leaves the session STRANDED."""
+        """Flush the writer, if any. A failure leaves the session BEHIND."""
         writer = self._appender.writer
         if writer is not None and (newest := writer.newest):
             self._is_waiting = takes_appends

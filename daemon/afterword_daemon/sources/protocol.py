@@ -75,7 +75,7 @@ class Moved(Exception):
     """A locator no longer leads to its events. The conversation is then read afresh."""
 
 
-class Stray(Exception):
+class MisplacedLog(Exception):
     """A file looks like a conversation, but is not in the folder that its header names."""
 
     def __init__(self, code: str, message: str) -> None:
@@ -102,7 +102,7 @@ class Source(Protocol):
     def recognise(self, path: str) -> str | None:
         """Return the root to attach if `path` is this agent's folder or one of its transcripts."""
 
-    def root_to_be(self, folder: str) -> str:
+    def expected_root(self, folder: str) -> str:
         """Return the root for a folder that is known to be this agent's. Opens no file."""
         return folder
 
@@ -116,7 +116,7 @@ class Source(Protocol):
         """Read the header. Return None if it is not written yet, or if this is no conversation.
 
         As JSON it may have keys that `Header` lacks, which clients then get.
-        Raises `LogCorrupt` or `FormatUnsupported` for one that cannot be read, or `Stray`.
+        Raises `LogCorrupt` or `FormatUnsupported` for one that cannot be read, or `MisplacedLog`.
         """
 
     def id_at(self, address: str) -> str | None:

@@ -54,7 +54,7 @@ class Attachments:
             roots = [root.path for root in self.roots if root.source is source]
             for folder in filter(os.path.exists, source.usual_folders(environ, user_home)):
                 path = os.path.realpath(folder)
-                wanted = os.path.realpath(source.root_to_be(path))
+                wanted = os.path.realpath(source.expected_root(path))
                 attached = any(_covers(root, wanted) for root in roots)
                 found.append(AgentFolder(source.agent, path, attached))
         return found
@@ -92,7 +92,7 @@ class Attachments:
         path = canonical_path(given)
         for root in self.roots:
             # The agent may have emptied or removed its folder since.
-            meant = path, given, os.path.realpath(root.source.root_to_be(path))
+            meant = path, given, os.path.realpath(root.source.expected_root(path))
             if root.path in meant or root.path == root.source.recognise(path):
                 with self._store.transaction() as database:
                     database.execute("DELETE FROM attachments WHERE rank = ?", (root.rank,))
@@ -108,7 +108,7 @@ class Attachments:
             session_id, log, self._side_files.get(log.record.root) if log else None, batch
         )
 
-    def out_of_step(self, swept: bool) -> set[str]:
+    def stale_sessions(self, swept: bool) -> set[str]:
         """Return the sessions with new side-file feedback, and those whose logs have disappeared.
 
         Unless `swept`, only changed side files are checked.
@@ -170,7 +170,7 @@ class Attachments:
             if (found := source.recognise(path)) is not None:
                 return source, os.path.realpath(found)
         if agent is not None and os.path.isdir(path):
-            return sources[0], os.path.realpath(sources[0].root_to_be(path))
+            return sources[0], os.path.realpath(sources[0].expected_root(path))
         if has_unmerged_feedback(self._store, path):
             raise InvalidParams(
                 f"{path} is an Afterword home with no logs of its own to read in place. "

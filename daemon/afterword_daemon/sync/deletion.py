@@ -96,7 +96,7 @@ class Deletions:
             retrying(lambda: self._remove_copies(session_id))
             for path in orphaned_files(self._wal.folder, session_id):
                 disk.remove(path)
-            if self._catalog.index.is_stand_in:
+            if self._catalog.index.is_in_memory:
                 self._still_in_index_file.add(session_id)
             retrying(self._scrub)
             with self._store.transaction() as database:
@@ -167,9 +167,9 @@ class Deletions:
         catalog.has_removed = False
         for session_id in list(self._still_in_index_file):
             for record in catalog.copies_of(session_id):
-                if not (catalog.index.is_stand_in or record.root.is_attached):
+                if not (catalog.index.is_in_memory or record.root.is_attached):
                     catalog.remove(record)
-            if not catalog.index.is_stand_in:
+            if not catalog.index.is_in_memory:
                 self._still_in_index_file.discard(session_id)
         erased = [self._store.erase_deleted(), catalog.index.erase_deleted()]
         if self._still_in_index_file or not all(erased):

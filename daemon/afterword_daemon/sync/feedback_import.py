@@ -129,15 +129,15 @@ class FeedbackImporter:
                 mark, outdated = feedback.side_mark, feedback.outdated
                 rated = [item.message_id for item in feedback.items()] if state.is_new else []
         mark = mark if state.is_new else self.marks.get(session_id, mark)
-        beside = side_files.for_session(log.header, mark) if side_files else None
-        if beside is None and not has_news:
+        side = side_files.for_session(log.header, mark) if side_files else None
+        if side is None and not has_news:
             return None
 
-        problems = list(beside.problems) if beside else []
+        problems = list(side.problems) if side else []
         parser = _EventParser(log)
         changes = parser.changes(problems)
-        if beside is not None:
-            changes = [*beside.before_log, *changes, *beside.after_log]
+        if side is not None:
+            changes = [*side.before_log, *changes, *side.after_log]
         puts = [change for change in changes if isinstance(change, Put)]
         targets = log.targets({*rated, *(put.item.message_id for put in puts)})
         problems += [_no_target(put, log) for put in puts if put.item.message_id not in targets]
@@ -152,9 +152,9 @@ class FeedbackImporter:
             changes,
             {message_id: Excerpt.of(target) for message_id, target in targets.items()},
             rated,
-            beside.mark if beside else None,
+            side.mark if side else None,
             problems,
-            needs_transaction=bool(changes or rated or beside or outdated),
+            needs_transaction=bool(changes or rated or side or outdated),
         )
 
     def _commit(self, batch: Sequence[PreparedImport]) -> None:

@@ -40,7 +40,7 @@ _SLOW_AT_ONCE = 8
 # How long first imports are collected for one commit. Ratings wait while it is written.
 _BATCH_SECONDS = 0.1
 # Intervals while a client subscribes: between polls, and between sweeps with and without a watch.
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
 # Intervals for kept copies alone: between polls, and the longest before a retry.
 _COPY_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 60.0
@@ -54,7 +54,7 @@ class Watcher:
         self._sweeper = shared.sweeper
         self._workers = workers
         self._sync = sync
-        self._looking = trio.Lock()
+        self._polling = trio.Lock()
         self._backlog: dict[str, None] = {}
         self._running: set[str] = set()
         self._imports: list[PreparedImport] = []
@@ -79,16 +79,16 @@ class Watcher:
             self._sync.copies_changed.listening(self._news.wake),
         ):
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._work_off_backlog, nursery)
+                nursery.start_soon(self._process_backlog, nursery)
                 nursery.start_soon(self._sweep_when_wanted)
-                nursery.start_soon(self._look_unasked)
+                nursery.start_soon(self._poll_in_background)
                 nursery.start_soon(self._retry_copies)
                 nursery.start_soon(self._commit_imports)
 
     async def refresh(self) -> bool:
         """Sync changed files and recent appends. Return True if more remains to sync."""
         appended = dict.fromkeys(self._workers.ahead_of_index(), 0)
-        swept = await self._look()
+        swept = await self._poll()
         self.schedule(appended)
         is_small = self.remaining <= _SMALL_BACKLOG + len(appended)
         unfinished = await self._wait_for(
@@ -157,16 +157,16 @@ class Watcher:
         finally:
             self._awaited = [each for each in self._awaited if each is not awaited]
 
-    async def _look(self) -> bool:
+    async def _poll(self) -> bool:
         """Queue what has changed. Return False if that needs a sweep of a large home first."""
         sweeper = self._sweeper
         if sweeper.has_swept and sweeper.watch.complete:
             if sweeper.seconds_to_next_sweep <= 0:
                 self._want_sweep()
-            async with self._looking:
+            async with self._polling:
                 # The changes are gone from the kernel once read, so they must reach the backlog.
                 with trio.CancelScope(shield=True):
-                    self._take(await blocking(partial(self._stale, everything=False)))
+                    self._queue_stale(await blocking(partial(self._stale, everything=False)))
         elif sweeper.has_swept and sweeper.seconds_to_next_sweep <= 0:
             await self.sweep()
         # Twice, since a sweep that is under way may have begun too early to count.
@@ -181,15 +181,15 @@ class Watcher:
         while self._sweeps_done < wanted:
             if await blocking(self._shared.catalog.count) > _SMALL_HOME:
                 return False
-            with trio.move_on_after(_LOOK_SECONDS):
+            with trio.move_on_after(_POLL_SECONDS):
                 await self._progress.until(lambda: self._sweeps_done >= wanted)
         return True
 
     def _stale(self, *, everything: bool) -> Stale:
         stale = self._sweeper.everything() if everything else self._sweeper.changed()
-        return dict.fromkeys(self._sync.attachments.out_of_step(everything), 0) | stale
+        return dict.fromkeys(self._sync.attachments.stale_sessions(everything), 0) | stale
 
-    def _take(self, stale: Stale) -> None:
+    def _queue_stale(self, stale: Stale) -> None:
         """Queue the stale sessions, and notify their subscribers at once."""
         self.schedule(stale)
         for session_id in stale:
@@ -206,7 +206,7 @@ class Watcher:
             await self._progress.until(lambda: self._sweeps_wanted > self._sweeps_done)
             wanted = self._sweeps_wanted
             with _logged("A sweep of the homes"):
-                self._take(await blocking(partial(self._stale, everything=True)))
+                self._queue_stale(await blocking(partial(self._stale, everything=True)))
             self._sweeps_done = wanted
             self._progress.wake()
 
@@ -226,7 +226,7 @@ class Watcher:
             return None
         return next((each for each in reversed(self._backlog) if each not in self._running), None)
 
-    async def _work_off_backlog(self, nursery: trio.Nursery) -> None:
+    async def _process_backlog(self, nursery: trio.Nursery) -> None:
         while True:
             await self._progress.until(lambda: self._next_to_start() is not None)
             await nursery.start(self._sync_in_order)
@@ -295,7 +295,7 @@ class Watcher:
             self.schedule(dict.fromkeys(list(failures), 0))
             pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
 
-    async def _look_unasked(self) -> None:
+    async def _poll_in_background(self) -> None:
         watch, copies = self._sweeper.watch, self._sync.kept_copies
         while True:
             await self._news.until(lambda: bool(self._followers or copies.followed))
@@ -303,8 +303,8 @@ class Watcher:
             with trio.move_on_after(_COPY_SECONDS):
                 await self._news.until(lambda: self._followers > 0)
             with _logged("Watching the homes"):
-                await self._look()
-            await trio.sleep(_LOOK_SECONDS)
+                await self._poll()
+            await trio.sleep(_POLL_SECONDS)
             is_watched = watch.complete and self._sweeper.has_swept
             is_urgent = self._followers > 0 and not is_watched
             least = _UNWATCHED_SWEEP_SECONDS if is_urgent else _WATCHED_SWEEP_SECONDS

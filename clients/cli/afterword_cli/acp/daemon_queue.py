@@ -25,10 +25,10 @@ class DaemonQueue:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._jobs: queue.SimpleQueue[tuple[Job[Any], Future[Any]]] = queue.SimpleQueue()
-        self._owed: list[Job[None]] = []
+        self._to_retry: list[Job[None]] = []
         self._has_records = False
         self._busy_since: float | None = None
-        self._complaints: set[str] = set()
+        self._warnings: set[str] = set()
         # An executor would be joined at exit, however long the daemon took.
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -40,13 +40,13 @@ class DaemonQueue:
     def retry(self, job: Job[None]) -> None:
         """Run a job, and retry it with backoff until it succeeds."""
 
-        def owe(_: Client) -> None:
-            if job not in self._owed:
-                self._owed.append(job)
-            self._pay()
+        def add_retry(_: Client) -> None:
+            if job not in self._to_retry:
+                self._to_retry.append(job)
+            self._run_retries()
 
         self._has_records = True
-        self.submit(owe)
+        self.submit(add_retry)
 
     def ask(self, job: Job[T], seconds: float) -> T:
         """Run a job and return its result.
@@ -61,7 +61,7 @@ class DaemonQueue:
             raise TimeoutError
 
         def in_turn(client: Client) -> T:
-            self._pay()
+            self._run_retries()
             return job(client)
 
         future = self.submit(in_turn)
@@ -76,24 +76,26 @@ class DaemonQueue:
             return
         with contextlib.suppress(TimeoutError):
             self.ask(lambda _: None, seconds)
-            if not self._owed:
+            if not self._to_retry:
                 return
-        self.complain("The end of the conversation could not be recorded.")
+        self.warn("The end of the conversation could not be recorded.")
 
-    def complain(self, message: str) -> None:
+    def warn(self, message: str) -> None:
         """Print a message to stderr, which editors keep in a log. Each is printed once."""
-        if message not in self._complaints:
-            self._complaints.add(message)
+        if message not in self._warnings:
+            self._warnings.add(message)
             print(f"afterword acp: {harmless(message)}", file=sys.stderr, flush=True)
 
     def _work(self) -> None:
         pause = _FIRST_PAUSE_SECONDS
         while True:
             try:
-                job, future = self._jobs.get(timeout=pause if self._owed else None)
+                job, future = self._jobs.get(timeout=pause if self._to_retry else None)
             except queue.Empty:
-                self._pay()
-                pause = min(pause * 2, _LAST_PAUSE_SECONDS) if self._owed else _FIRST_PAUSE_SECONDS
+                self._run_retries()
+                pause = (
+                    min(pause * 2, _LAST_PAUSE_SECONDS) if self._to_retry else _FIRST_PAUSE_SECONDS
+                )
                 continue
             if future.set_running_or_notify_cancel():
                 try:
@@ -101,18 +103,18 @@ class DaemonQueue:
                 except Exception as error:
                     future.set_exception(error)
 
-    def _pay(self) -> None:
-        for job in list(self._owed):
+    def _run_retries(self) -> None:
+        for job in list(self._to_retry):
             with contextlib.suppress(Exception):
                 self._run(job)
-                self._owed.remove(job)
+                self._to_retry.remove(job)
 
     def _run(self, job: Job[T]) -> T:
         self._busy_since = time.monotonic()
         try:
             return job(self._client)
         except Exception as error:
-            self.complain(str(error) if isinstance(error, AfterwordError) else repr(error))
+            self.warn(str(error) if isinstance(error, AfterwordError) else repr(error))
             raise
         finally:
             self._busy_since = None

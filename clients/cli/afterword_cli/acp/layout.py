@@ -30,7 +30,10 @@ class Layout:
 
     def events(self, log: Summary, piece: Piece) -> list[Json]:
         """Return the events to append to `log` for this piece."""
-        return [*self._find_place(log), *(e | {"time": piece.time} for e in self._lay(piece))]
+        return [
+            *self._find_place(log),
+            *(e | {"time": piece.time} for e in self._events_for(piece)),
+        ]
 
     def _find_place(self, log: Summary) -> Iterator[Json]:
         """End any turn that another writer, such as a killed proxy, left open."""
@@ -41,7 +44,7 @@ class Layout:
             self._turns = Turns(found.turn, found.step or 0, True, found.step is not None)
             yield from self._turns.end_turn(INTERRUPTED)
 
-    def _lay(self, piece: Piece) -> Iterator[Json]:
+    def _events_for(self, piece: Piece) -> Iterator[Json]:
         if isinstance(piece, End):
             yield from self._turns.end_turn(piece.reason)
             return

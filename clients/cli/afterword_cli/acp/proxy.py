@@ -20,7 +20,7 @@ from afterword_cli.acp import commands
 from afterword_cli.acp.conversation import Conversation
 from afterword_cli.acp.daemon_queue import DaemonQueue
 from afterword_cli.acp.recorder import Recorder
-from afterword_cli.acp.relay import Outlet
+from afterword_cli.acp.relay import LineWriter
 from afterword_cli.acp.turns import History
 from afterword_common.digests import without_digests
 from afterword_schemas.base import Json
@@ -40,7 +40,7 @@ class Proxy:
     """`scope` is the digest's, or None to give none."""
 
     def __init__(
-        self, queue: DaemonQueue, editor: Outlet, agent_name: str, scope: HookScope | None
+        self, queue: DaemonQueue, editor: LineWriter, agent_name: str, scope: HookScope | None
     ) -> None:
         self._queue, self._editor, self._agent_name, self._scope = queue, editor, agent_name, scope
         self._understood = True
@@ -73,7 +73,7 @@ class Proxy:
         except (json.JSONDecodeError, UnicodeDecodeError):
             return line
         except Exception as error:
-            self._queue.complain(f"A message was passed on without being understood: {error!r}")
+            self._queue.warn(f"A message was passed on without being understood: {error!r}")
             return line
 
     def _on_editor_message(self, message: Any, line: bytes) -> bytes:
@@ -176,7 +176,7 @@ class Proxy:
         self._agent_name = (result.get("agentInfo") or {}).get("name") or self._agent_name
         if (version := result.get("protocolVersion", _VERSION)) != _VERSION:
             self._understood = False
-            self._queue.complain(f"ACP version {version} is passed on, but not recorded or rated.")
+            self._queue.warn(f"ACP version {version} is passed on, but not recorded or rated.")
 
     def _on_opened(self, method: str, params: Json, response: Json) -> bytes | None:
         if method == "session/load":

@@ -24,7 +24,7 @@ _NOT_FOUND = 127
 _QUIET_SECONDS = 1.0
 
 
-class Outlet:
+class LineWriter:
     """A stream that several threads write whole lines to."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -44,11 +44,11 @@ class Outlet:
 
 class _Pump(threading.Thread):
     def __init__(
-        self, source: IO[bytes], change: Filter, outlet: Outlet, close: Callable[[], None]
+        self, source: IO[bytes], change: Filter, writer: LineWriter, close: Callable[[], None]
     ) -> None:
         """Start copying lines. `close` is called when the source ends or the reader has gone."""
         super().__init__(daemon=True)
-        self._source, self._change, self._outlet = source, change, outlet
+        self._source, self._change, self._writer = source, change, writer
         self._close = close
         self._begun = self._ended = 0
         self.start()
@@ -57,7 +57,7 @@ class _Pump(threading.Thread):
         with contextlib.suppress(OSError):
             for line in self._source:
                 self._begun += 1
-                delivered = self._outlet.send(self._change(line))
+                delivered = self._writer.send(self._change(line))
                 self._ended += 1
                 if not delivered:
                     break
@@ -73,14 +73,14 @@ class _Pump(threading.Thread):
                 return
 
 
-def editor_outlet() -> Outlet:
-    return Outlet(open(1, "wb", closefd=False))
+def editor_writer() -> LineWriter:
+    return LineWriter(open(1, "wb", closefd=False))
 
 
 def relay(
     command: Sequence[str],
     environ: Mapping[str, str],
-    editor: Outlet,
+    editor: LineWriter,
     from_editor: Filter,
     from_agent: Filter,
 ) -> int:
@@ -91,14 +91,14 @@ def relay(
     _pass_on_signals(agent)
     # Not sys.stdin: Python aborts at exit if a thread is still reading that.
     asked = open(0, "rb", closefd=False)  # noqa: SIM115
-    _Pump(asked, from_editor, Outlet(agent.stdin), agent.stdin.close)
+    _Pump(asked, from_editor, LineWriter(agent.stdin), agent.stdin.close)
     answers = _Pump(agent.stdout, from_agent, editor, agent.stdout.close)
     code = agent.wait()
     answers.drain()
     return code if code >= 0 else 128 - code
 
 
-def step_aside(command: Sequence[str]) -> int:
+def run_directly(command: Sequence[str]) -> int:
     """Give the agent our own streams, and return its exit code."""
     if sys.platform != "win32":
         located = _located(command)

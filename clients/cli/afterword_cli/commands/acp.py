@@ -48,11 +48,11 @@ def run(args: argparse.Namespace) -> int:
         raise exits.Failure("Name the agent, as in `afterword acp -- codex-acp`.", exits.USAGE)
     # To log in, an editor runs this same command in a terminal, with the agent's flags added.
     if os.isatty(0) and os.isatty(1):
-        return relay.step_aside(command)
+        return relay.run_directly(command)
     queue = DaemonQueue(Client(args.home, timeout=_CALL_SECONDS))
     # The daemon starts while the agent does, so that the first prompt finds it ready.
     queue.submit(Client.info)
-    editor = relay.editor_outlet()
+    editor = relay.editor_writer()
     proxy = Proxy(queue, editor, Path(command[0]).stem, args.scope if args.digest else None)
     # Our hook, if the agent runs it, then keeps quiet and does not give the same digest again.
     environ = os.environ | ({"AFTERWORD_PROXY": "1"} if args.digest else {})

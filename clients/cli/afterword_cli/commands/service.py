@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from afterword_cli.commands.stop import stop_daemon
-from afterword_cli.setup.services import MANAGERS, Service, Wanted
+from afterword_cli.setup.services import MANAGERS, Service, ServiceSpec
 from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_cli.terminal.output import say
 from afterword_common.home import DEFAULT_HOME, resolve_home
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    wanted = Wanted(_name(args.home), sys.executable, args.home, str(Path.home()), os.environ)
+    wanted = ServiceSpec(_name(args.home), sys.executable, args.home, str(Path.home()), os.environ)
     service = MANAGERS[args.manager](wanted)
     if not (args.install or args.uninstall):
         sys.stdout.buffer.write(os.fsencode(service.text))

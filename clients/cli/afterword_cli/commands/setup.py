@@ -145,10 +145,10 @@ class _Setup:
         host = self._host
         # The daemon makes the home, which the receipt needs before any file is changed.
         client.info()
-        if not self._tell_all(installing.install(host.parts(self._launcher), receipt)):
+        if not self._report_outcomes(installing.install(host.parts(self._launcher), receipt)):
             self._say("  Nothing was changed. Fix that, and run this again.")
             return
-        self._tell_history(history.attach(client, host, receipt))
+        self._report_history(history.attach(client, host, receipt))
         causes = [*checking.explain_disabled(host), checking.explain_folder(host)]
         left = "\n".join(filter(None, [*causes, checking.left_to_do(host, self._launcher)]))
         self._report["leftToDo"] = left or None
@@ -158,18 +158,18 @@ class _Setup:
         self._say(f"  {host.how_to_rate}", "green")
 
     def _undo(self, client: Client, receipt: Receipt) -> None:
-        self._tell_all(installing.uninstall(self._host.parts(self._launcher), receipt))
+        self._report_outcomes(installing.uninstall(self._host.parts(self._launcher), receipt))
         if said := history.detach(client, self._host, receipt):
-            self._tell_history(said)
+            self._report_history(said)
 
-    def _tell_history(self, said: str) -> None:
+    def _report_history(self, said: str) -> None:
         self._report["history"] = said
         self._say(f"  The history: {said}")
 
-    def _tell_all(self, outcomes: list[Outcome]) -> bool:
+    def _report_outcomes(self, outcomes: list[Outcome]) -> bool:
         """Report the outcomes, and return whether none was refused."""
         for outcome in outcomes:
-            self._tell(outcome)
+            self._report_outcome(outcome)
         self._report["changes"] = [
             {"title": part.title, "file": str(part.path), "action": action, "reason": reason}
             for part, action, reason, _ in outcomes
@@ -177,7 +177,7 @@ class _Setup:
         self._report["error"] = next((each.reason for each in outcomes if each.reason), None)
         return self._report["error"] is None
 
-    def _tell(self, outcome: Outcome) -> None:
+    def _report_outcome(self, outcome: Outcome) -> None:
         part = outcome.part
         if outcome.action == "refused":
             output.warn(f"  {part.title}: {part.path} is left alone. {outcome.reason}")

@@ -43,13 +43,13 @@ def run(args: argparse.Namespace) -> int:
             print_json({**stopped, "holdings": usage})
         else:
             say(error.message)
-            _print(_held(usage))
+            _print(_usage_lines(usage))
         return exits.NO_DAEMON
     if args.json:
         more = {"sharingStatus": sharing, "holdings": usage}
         print_json({"running": True, **msgspec.to_builtins(info), **more})
     else:
-        _print(_lines(info, sharing) + _held(usage))
+        _print(_lines(info, sharing) + _usage_lines(usage))
     return exits.OK
 
 
@@ -58,7 +58,7 @@ def _print(lines: list[tuple[str, str]]) -> None:
         say(f"{label:<12}{value}")
 
 
-def _held(usage: Usage | None) -> list[tuple[str, str]]:
+def _usage_lines(usage: Usage | None) -> list[tuple[str, str]]:
     if usage is None:
         return []
     agents = sorted(usage.sessions.items(), key=lambda each: -each[1])

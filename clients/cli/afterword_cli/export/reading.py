@@ -118,7 +118,7 @@ class Export:
         if not any(speaker_of(each) not in ("system", "developer") for each in context):
             self.warn(f"An answer in session {entry.session_id} has no prompt, and is left out.")
             return None
-        return Example(entry, request, context, templates.agents_work(done))
+        return Example(entry, request, context, templates.agent_turns(done))
 
     def _last_of_each_turn(self, entries: Iterator[Entry]) -> Iterator[Entry]:
         """Keep only the rating of each turn's last rated answer, if `whole_turn` is set."""
@@ -167,7 +167,7 @@ def _pop_answer(messages: list[Json]) -> list[Json]:
     while (
         messages
         and speaker_of(messages[-1]) == "assistant"
-        and len(templates.agents_work([messages[-1], *answer])) == 1
+        and len(templates.agent_turns([messages[-1], *answer])) == 1
     ):
         answer.insert(0, messages.pop())
     return answer

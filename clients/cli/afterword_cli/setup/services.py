@@ -18,7 +18,7 @@ _RETRY_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ServiceSpec:
     name: str
     python: str
     home: str
@@ -35,7 +35,7 @@ class Service:
     encoding: str = "utf-8"
 
 
-def systemd(wanted: Wanted) -> Service:
+def systemd(wanted: ServiceSpec) -> Service:
     unit = f"{wanted.name}.service"
     config = wanted.environ.get("XDG_CONFIG_HOME") or os.path.join(wanted.user_home, ".config")
     # Variables are expanded in the arguments, but not in the program's own path.
@@ -61,7 +61,7 @@ WantedBy=default.target
     )
 
 
-def launchd(wanted: Wanted) -> Service:
+def launchd(wanted: ServiceSpec) -> Service:
     label = f"local.{wanted.name}"
     agent = {
         "Label": label,
@@ -80,7 +80,7 @@ def launchd(wanted: Wanted) -> Service:
     )
 
 
-def windows(wanted: Wanted) -> Service:
+def windows(wanted: ServiceSpec) -> Service:
     """Define a logon task for one user.
 
     Unlike `schtasks /SC ONLOGON`, it needs no administrator.
@@ -124,7 +124,7 @@ def windows(wanted: Wanted) -> Service:
     )
 
 
-MANAGERS: dict[str, Callable[[Wanted], Service]] = {
+MANAGERS: dict[str, Callable[[ServiceSpec], Service]] = {
     "systemd": systemd,
     "launchd": launchd,
     "windows": windows,

@@ -15,7 +15,7 @@ from afterword_daemon.log.frames import Damage
 from afterword_daemon.log.header import StoredHeader, check_version, read_header
 from afterword_daemon.platform import disk
 from afterword_daemon.sources.dsh import reading
-from afterword_daemon.sources.protocol import Listing, Portion, Source, Span, Stray
+from afterword_daemon.sources.protocol import Listing, MisplacedLog, Portion, Source, Span
 from afterword_schemas import codec
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.base import Json
@@ -59,7 +59,7 @@ class _Logs(Source):
         # A file system that ignores case keeps the spelling of the project's first session.
         if name in names and project.lower() == os.path.basename(project_path).lower():
             return dict(codec.decode(stored.encoded))
-        raise Stray(
+        raise MisplacedLog(
             "misplaced-log",
             f"{address} belongs in sessions/{project}/{names[0]}, so it is ignored. "
             "If it is a copy, move it out of the home.",
@@ -168,7 +168,7 @@ class KeptCopies(_Logs):
 def kept_folder(root: str, agent: str, session_id: str) -> str:
     name = paths.session_folder(session_id)
     if session_id != session_id.lower() or not paths.is_portable(name):
-        name = paths.spare_folder(session_id)
+        name = paths.fallback_folder(session_id)
     return os.path.join(root, agent, name)
 
 

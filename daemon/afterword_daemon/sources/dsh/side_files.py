@@ -94,13 +94,11 @@ class SideFiles:
             mark = self._mark(header.id)
             if mark in (known_mark, "/"):
                 return None
-            beside = SideFeedback(mark, after_log=self._journal.rows.get(header.id, []))
+            side = SideFeedback(mark, after_log=self._journal.rows.get(header.id, []))
             if header.id in self._sidecar.rows:
                 row, file = self._sidecar.rows[header.id], self._sidecar
-                beside.before_log, beside.problems = sidecar.changes(
-                    row, header, file.path, file.mtime
-                )
-            return beside
+                side.before_log, side.problems = sidecar.changes(row, header, file.path, file.mtime)
+            return side
 
     def problems(self, is_stored: Callable[[str], bool]) -> list[Problem]:
         with self._lock:

@@ -100,7 +100,7 @@ class FileSource(Source):
                 return root
         return None
 
-    def root_to_be(self, folder: str) -> str:
+    def expected_root(self, folder: str) -> str:
         roots = self.roots_in(folder)
         is_agents_own = os.path.basename(folder).startswith(".")
         return roots[0] if is_agents_own else next(filter(os.path.isdir, roots), folder)
