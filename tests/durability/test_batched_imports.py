@@ -31,7 +31,7 @@ def read_twice(home, dsh, between, is_batched_again):
             again = partial(app.sync.sync_session, batch=batch if is_batched_again else None)
             Session("s", app.shared).perform(again)
             attachments.importer.commit(batch)
-            with app.store.lookup() as database:
+            with app.store.locked_read() as database:
                 return {subject for (subject,) in database.execute("SELECT subject FROM entries")}
 
     home.mkdir()

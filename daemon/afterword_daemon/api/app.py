@@ -100,7 +100,7 @@ class App:
             if self.uploader is not None:
                 nursery.start_soon(self.uploader.run)
 
-    async def catch_up(self, session_id: str | None) -> bool:
+    async def refresh(self, session_id: str | None) -> bool:
         """Sync one session, or with None all that have changed.
 
         Return True if more remains to sync.
@@ -116,7 +116,7 @@ class App:
         """Run a read of the feedback database, in a thread."""
 
         def read() -> T:
-            with self.store.searching() as database:
+            with self.store.snapshot() as database:
                 return work(database, *args, **kw)
 
         return await trio.to_thread.run_sync(read, limiter=self._queries)

@@ -37,7 +37,7 @@ async def stop(app: App, caller: Caller, params: hooks.StopParams) -> hooks.Hook
 @routes.task(methods.LESSON_TRY, pages=True, interruptible=True)
 async def try_check(app: App, caller: Caller, params: wire.TryParams) -> wire.Replay:
     check_folder_filter(params.cwd)
-    indexing = await app.catch_up(None)
+    indexing = await app.refresh(None)
     await app.enforcer.flush()
     replay = await blocking(partial(app.results.try_check, params))
     replay.indexing = indexing or None

@@ -63,7 +63,7 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
     else:
         if params.session_id is not None and (log := await app.sync.synced(params.session_id)):
             params.cwd = params.cwd or app.catalog.folder_of(log.header)
-        await app.catch_up(None)
+        await app.refresh(None)
     try:
         masker = Masker(app.config.sharing.redact if app.config.sharing else [])
     except re.error as error:
@@ -83,7 +83,7 @@ async def _digest(app: App, params: f.DigestParams) -> f.Digest:
         among = await _sessions_in(app, recipient.id, params.scope == "task")
     elif cwd := params.cwd or (recipient.header and recipient.header.cwd):
         among = cwd
-        await app.catch_up(None)
+        await app.refresh(None)
     else:
         raise InvalidParams("The session has no `cwd`, so the scope `project` needs one.")
     # Not on the connection for searches: a prompt waits for this, and a search may take a while.
@@ -119,5 +119,5 @@ async def reasons_for_fork(app: App, header: Header, agent: str | None) -> list[
 async def _sessions_in(app: App, session_id: str, whole_task: bool) -> list[str]:
     if not whole_task:
         return [session_id]
-    await app.catch_up(None)
+    await app.refresh(None)
     return await blocking(partial(app.catalog.task_of, session_id))

@@ -114,7 +114,7 @@ def record(app: App, session: Session, params: f.RecordParams) -> f.Recorded:
 @routes.task(methods.FEEDBACK_SEARCH, pages=True, interruptible=True)
 async def search(app: App, caller: Caller, params: f.SearchParams) -> f.EntryPage:
     check_folder_filter(params.cwd)
-    indexing = await app.catch_up(params.session_id)
+    indexing = await app.refresh(params.session_id)
     page = await app.query(queries.search, params)
     page.indexing = indexing or None
     return page
@@ -123,14 +123,14 @@ async def search(app: App, caller: Caller, params: f.SearchParams) -> f.EntryPag
 @routes.task(methods.FEEDBACK_STATS, pages=True, interruptible=True)
 async def stats(app: App, caller: Caller, params: f.StatsParams) -> f.Stats:
     check_folder_filter(params.cwd)
-    indexing = await app.catch_up(params.session_id)
+    indexing = await app.refresh(params.session_id)
     return f.Stats(await app.query(queries.stats, params), indexing or None)
 
 
 @routes.task(methods.FEEDBACK_JOURNAL, pages=True, interruptible=True)
 async def journal(app: App, caller: Caller, params: f.JournalParams) -> f.JournalPage:
     after = 0 if params.after_cursor is None else queries.journal_position(params.after_cursor)
-    await app.catch_up(params.session_id)
+    await app.refresh(params.session_id)
     rows, has_more = await app.query(
         queries.journal_after, after, params.session_id, params.limit or 1000, PAGE_BYTES
     )

@@ -19,7 +19,7 @@ routes = Routes[App]()
 
 @routes.task(methods.LEARN_PREPARE, pages=True, interruptible=True)
 async def prepare(app: App, caller: Caller, params: PrepareParams) -> LearnBatch:
-    indexing = await app.catch_up(None)
+    indexing = await app.refresh(None)
     items = await _material(app, params.cwd)
     batch = await app.query(learn_request.next_batch, items, params, _masker(app))
     batch.indexing = indexing or None
@@ -29,7 +29,7 @@ async def prepare(app: App, caller: Caller, params: PrepareParams) -> LearnBatch
 @routes.task(methods.LEARN_SUBMIT)
 async def submit(app: App, caller: Caller, params: SubmitParams) -> Learned:
     rules = await blocking(lambda: learn_reply.parse(params.reply))
-    await app.catch_up(None)
+    await app.refresh(None)
     position = await app.query(queries.journal_end)
     items = await _material(app, params.cwd)
     verified = await blocking(lambda: learn_reply.verify(rules, items))

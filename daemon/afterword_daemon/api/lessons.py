@@ -31,7 +31,7 @@ _MAX_WAITING_CHANGES = 1000
 @routes.task(methods.LESSON_ADD)
 async def add(app: App, caller: Caller, params: wire.AddLessonParams) -> wire.OneLesson:
     check_folder_filter(params.cwd)
-    await app.catch_up(None)
+    await app.refresh(None)
     return await change_lesson(app, revisions.add, params)
 
 
@@ -55,7 +55,7 @@ async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams)
         return details.describe(database, latest)
 
     check_folder_filter(params.cwd)
-    await app.catch_up(None)
+    await app.refresh(None)
     lessons = await app.query(chosen)
     await fill_in_results(app, lessons)
     return wire.Lessons(lessons)

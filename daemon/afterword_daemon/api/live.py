@@ -175,7 +175,7 @@ def _listed_summary(catalog: Catalog, session_id: str) -> s.Summary | None:
 @routes.task(methods.FEEDBACK_SUBSCRIBE)
 async def follow(app: App, caller: Caller, params: FollowParams) -> Following:
     if params.session_id is not None:
-        await app.catch_up(params.session_id)
+        await app.refresh(params.session_id)
     if params.after_cursor is None:
         position = await app.query(queries.journal_end)
     else:

@@ -53,7 +53,7 @@ async def merge_home(app: App, caller: Caller, params: MergeParams) -> Merged:
     if params.path is None:
         if not wanted:
             raise errors.InvalidParams("Give the `path` of a home, or `moves`, or both.")
-        await app.catch_up(None)
+        await app.refresh(None)
         with app.changing_lessons():
             return await blocking(partial(_move_projects, app, wanted))
     path = canonical_path(params.path)
@@ -74,7 +74,7 @@ async def merge_home(app: App, caller: Caller, params: MergeParams) -> Merged:
 @routes.task(methods.DAEMON_PRUNE, interruptible=True)
 async def prune_sessions(app: App, caller: Caller, params: PruneParams) -> Pruned:
     check_folder_filter(params.cwd)
-    await app.catch_up(None)
+    await app.refresh(None)
     planned = await blocking(partial(prune.plan, app.store, app.catalog, params))
     if params.dry_run:
         return planned

@@ -93,7 +93,7 @@ def messages(app: App, session: Session, params: s.MessagesParams) -> Any:
 @routes.task(methods.SESSION_LIST, pages=True, interruptible=True)
 async def list_sessions(app: App, caller: Caller, params: s.ListParams) -> s.SessionPage:
     check_folder_filter(params.cwd)
-    indexing = await app.catch_up(None)
+    indexing = await app.refresh(None)
 
     def page() -> s.SessionPage:
         summaries, cursor = app.catalog.page(params)
@@ -105,7 +105,7 @@ async def list_sessions(app: App, caller: Caller, params: s.ListParams) -> s.Ses
 @routes.task(methods.SESSION_SEARCH, pages=True, interruptible=True)
 async def search_sessions(app: App, caller: Caller, params: SessionSearchParams) -> HitPage:
     check_folder_filter(params.cwd)
-    indexing = await app.catch_up(None)
+    indexing = await app.refresh(None)
     async with app.searching:
         page = await blocking(lambda: search(app.catalog, params))
     page.indexing = indexing or None

@@ -25,7 +25,7 @@ async def status(app: App, caller: Caller, params: Params) -> SharingStatus:
     if config is not None:
         result.redact = config.redact or None
     if app.uploader is not None and config is not None:
-        await app.catch_up(None)
+        await app.refresh(None)
         backlog = await blocking(app.uploader.backlog)
         result.backlog_sessions, result.backlog_events = len(backlog), sum(backlog.values())
         result.endpoint = settings.shown_endpoint(config.endpoint or "")

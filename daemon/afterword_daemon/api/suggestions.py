@@ -25,7 +25,7 @@ routes = Routes[App]()
 @routes.task(methods.LESSON_SUGGEST, pages=True, interruptible=True)
 async def suggest(app: App, caller: Caller, params: wire.SuggestParams) -> wire.Suggestions:
     check_folder_filter(params.cwd)
-    indexing = await app.catch_up(None)
+    indexing = await app.refresh(None)
     if params.cwd is not None:
         await record_agreements(app, params.cwd)
     found = await app.query(suggestions.suggest, params.cwd, params.min_count or 2)

@@ -112,7 +112,7 @@ class Consent:
         """Return what may be sent now, in order. `with_remark` adds what a remark would release."""
         if not log.writable or not uploads(self.mode):
             return []
-        with self._store.lookup() as database:
+        with self._store.locked_read() as database:
             shares = _shares(database, SessionFeedback(database, log).key, log.next_seq)
         if with_remark and self.mode == "feedback-only":
             shares += [gap._replace(remark=log.next_seq) for gap in _gaps(shares, log.next_seq)]
@@ -121,7 +121,7 @@ class Consent:
 
     def maybe_unsent(self) -> list[tuple[str, int, int | None]]:
         """Return the session id, cursor and end of every range that is not known to be sent."""
-        with self._store.searching() as database:
+        with self._store.snapshot() as database:
             return database.execute(
                 "SELECT session_id, cursor, until FROM shares"
                 f" JOIN sessions ON sessions.id = session WHERE present AND {_UNSENT}"

@@ -77,7 +77,7 @@ def has_had_feedback(database: sqlite3.Connection, session_id: str) -> bool:
 def show_only(store: FeedbackStore, session_id: str, log: Log | None) -> None:
     """Mark `log`'s session as present, and every other session with this id as absent."""
     condition = "session_id = ?1 AND present != (id IS ?2)"
-    with store.lookup() as database:
+    with store.locked_read() as database:
         row = find_row(database, log) if log else None
         values = (session_id, row and row.key)
         wrong = database.execute(f"SELECT 1 FROM sessions WHERE {condition}", values).fetchone()

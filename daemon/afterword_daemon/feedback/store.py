@@ -84,12 +84,12 @@ class FeedbackStore:
                 self.committed.send(None)
 
     @contextmanager
-    def lookup(self) -> Iterator[sqlite3.Connection]:
+    def locked_read(self) -> Iterator[sqlite3.Connection]:
         """Lock and yield the write connection, to read a few rows by key."""
         with self._write_lock:
             yield self._writer
 
-    def searching(self) -> AbstractContextManager[sqlite3.Connection]:
+    def snapshot(self) -> AbstractContextManager[sqlite3.Connection]:
         """Open a snapshot for reads that may take a while."""
         return self._searcher.snapshot()
 
@@ -101,7 +101,7 @@ class FeedbackStore:
             return read(database, *args, **kw)
 
     def setting(self, key: str) -> str | None:
-        with self.lookup() as database:
+        with self.locked_read() as database:
             row = database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
         return None if row is None else str(row[0])
 

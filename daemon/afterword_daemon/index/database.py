@@ -127,7 +127,7 @@ class Index:
                 raise IndexLost from None
 
     @contextlib.contextmanager
-    def searching(self, epoch: int) -> Iterator[sqlite3.Connection]:
+    def snapshot(self, epoch: int) -> Iterator[sqlite3.Connection]:
         """Open a connection for a long read.
 
         It blocks no other, and sees only what is committed.

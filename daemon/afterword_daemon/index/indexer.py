@@ -49,7 +49,9 @@ def message_key(message_id: str) -> int:
     return zlib.crc32(message_id.encode(errors="surrogatepass")) - 2**31
 
 
-def catch_up(catalog: Catalog, record: Record, stamp: Stamp) -> tuple[Record, dict[int, Event]]:
+def index_new_events(
+    catalog: Catalog, record: Record, stamp: Stamp
+) -> tuple[Record, dict[int, Event]]:
     """Index up to `stamp`, and return the row, which is a new one if indexing had to restart.
 
     Also return, by seq, the parsed events that importing feedback will ask for: all feedback

@@ -29,7 +29,7 @@ def search(catalog: Catalog, params: SessionSearchParams) -> HitPage:
     with catalog.index.transaction() as database:
         fulltext.index_new_words(database)
         epoch = catalog.index.epoch
-    with catalog.index.searching(epoch) as database:
+    with catalog.index.snapshot(epoch) as database:
         total, places = _matches(database, expression, params, after, limit + 1)
     page = HitPage([], total)
     for time, log, seq, passage in places[:limit]:

@@ -62,7 +62,7 @@ def typed_prompts(catalog: Catalog, cwd: str, masker: Masker) -> list[Item]:
     """Return what a person typed in the project's conversations, oldest first."""
     inside, values = projects.under_folder("project", cwd, nested=False)
     catalog.index.commit()
-    with catalog.index.searching(catalog.index.epoch) as database:
+    with catalog.index.snapshot(catalog.index.epoch) as database:
         fulltext.prepare(database)
         rows = database.execute(
             "SELECT unpacked(text), agent, session_id, seq, time"

@@ -74,7 +74,7 @@ class _Backup:
         for root in roots_of(self._staged):
             os.mkdir(root.path)
         with (
-            self._store.searching() as source,
+            self._store.snapshot() as source,
             contextlib.closing(sql.connect(self._database, durable=True)) as copy,
         ):
             self._journal_end = queries.journal_end(source)
@@ -94,7 +94,7 @@ class _Backup:
 
     def finish(self) -> BackedUp:
         """Drop the sessions that were deleted meanwhile, and move the backup into place."""
-        with self._store.searching() as source:
+        with self._store.snapshot() as source:
             rows = source.execute(
                 "SELECT session_id FROM journal"
                 " WHERE cursor > ? AND json_extract(row, '$.kind') = 'session-deleted'",

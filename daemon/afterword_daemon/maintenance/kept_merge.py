@@ -57,7 +57,7 @@ def save_lacking(
 ) -> None:
     """Point the entries that were just merged at `log`, or at their copy as a new branch."""
     theirs = {each.message_id or each.time for each in their_entries if each.branch is None}
-    with store.lookup() as database:
+    with store.locked_read() as database:
         ours = placements(database, SessionFeedback(database, log).key)
     merged = [e for e in ours if e.branch is None and (e.message_id or e.time) in theirs]
     for path in (found.log.path for found in arrived if not _is_branch(found)):

@@ -144,7 +144,9 @@ class Merge:
         if log is not None and incoming.kept:
             keys = (SessionFeedback(self._theirs, each).key for each in incoming.with_feedback)
             entries = [entry for key in keys for entry in placements(self._theirs, key)]
-            kept_merge.save_lacking(self._store, self._sync.kept_copies, incoming.kept, entries, log)
+            kept_merge.save_lacking(
+                self._store, self._sync.kept_copies, incoming.kept, entries, log
+            )
         return log is not None and bool(incoming.with_feedback)
 
     def finish(self) -> Merged:

@@ -40,7 +40,7 @@ def plan(store: FeedbackStore, catalog: Catalog, params: PruneParams) -> Pruned:
     if params.cwd is not None:
         stems = projects.path_spellings(params.cwd)
         old = [r for r in old if projects.is_under(catalog.folder_of(r.header_fields()), stems)]
-    with store.searching() as database:
+    with store.snapshot() as database:
         feedback = _feedback(database, None)
     result = Pruned([], 0, [])
     for record in sorted(old, key=lambda record: record.state.updated_at):

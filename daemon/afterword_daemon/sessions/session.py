@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 from afterword_daemon.index.database import IndexLost, retrying
-from afterword_daemon.index.indexer import catch_up
+from afterword_daemon.index.indexer import index_new_events
 from afterword_daemon.index.locate import is_superseded, locate, start_again
 from afterword_daemon.index.log import Log
 from afterword_daemon.index.record import KEPT, OWN, Record
@@ -200,7 +200,7 @@ class Session:
             return None
         if stamp == record.state.stamp and record.state.caught_up:
             return log or Log(self._catalog, record)
-        record, parsed = catch_up(self._catalog, record, stamp)
+        record, parsed = index_new_events(self._catalog, record, stamp)
         self.announce("indexed", record)
         return Log(self._catalog, record, parsed)
 

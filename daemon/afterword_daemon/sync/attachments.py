@@ -118,7 +118,7 @@ class Attachments:
             marks = files.marks(only_changed=not swept) | marks
         if not marks and not swept:
             return set()
-        with self._store.searching() as database:
+        with self._store.snapshot() as database:
             rows = database.execute("SELECT session_id, side_mark FROM sessions WHERE present")
             present = dict(rows.fetchall())
         listed = self._catalog.listed_ids()
@@ -145,7 +145,7 @@ class Attachments:
         """Return the result of `attach`: a root's sessions, ratings and problems."""
         headers = [each.header_fields() for each in self._catalog.in_root(root) if each.listed]
         here = {(header.id, header.created_at) for header in headers}
-        with self._store.searching() as database:
+        with self._store.snapshot() as database:
             counts = database.execute(
                 "SELECT s.session_id, s.created_at, count(*) FROM entries e JOIN sessions s"
                 " ON s.id = e.session WHERE e.kind = 'rating' AND s.present GROUP BY e.session"
@@ -185,7 +185,7 @@ class Attachments:
 
 
 def open_catalog(home: str, store: FeedbackStore) -> Catalog:
-    with store.lookup() as database:
+    with store.locked_read() as database:
         roots = [*roots_of(home), *attached_roots(database)]
         moves = stored_moves(database)
     index = Index(

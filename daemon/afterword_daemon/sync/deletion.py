@@ -46,7 +46,7 @@ class Deletions:
         self._scrub_delayed: Broadcast[None] = Broadcast()
         self._still_in_index_file: set[str] = set()
         """Deleted while `index.db` could not be written."""
-        with store.lookup() as database:
+        with store.locked_read() as database:
             rows = database.execute("SELECT session_id, folder FROM deletions").fetchall()
         self._unfinished = shared.deleting
         self._unfinished.update(rows)

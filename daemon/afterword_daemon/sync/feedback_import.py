@@ -122,7 +122,7 @@ class FeedbackImporter:
         if not has_news and side_files is None:
             return None
         mark, rated, outdated = None, [], False
-        with self._store.lookup() as database:
+        with self._store.locked_read() as database:
             # Most conversations never had any feedback, and need no further query.
             if is_known := has_had_feedback(database, session_id):
                 feedback = SessionFeedback(database, log)

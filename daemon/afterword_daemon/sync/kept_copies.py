@@ -72,7 +72,7 @@ class KeptCopyWriter:
     def __init__(self, store: FeedbackStore, catalog: Catalog) -> None:
         self._store = store
         self._catalog = catalog
-        with store.lookup() as database:
+        with store.locked_read() as database:
             rows = database.execute(
                 "SELECT session_id FROM sessions s WHERE agent NOT IN (?, ?)"
                 " AND EXISTS (SELECT 1 FROM entries WHERE session = s.id)",
@@ -94,7 +94,7 @@ class KeptCopyWriter:
         """
         if log.agent in AGENTS_THAT_KEEP_HISTORY:
             return
-        with self._store.lookup() as database:
+        with self._store.locked_read() as database:
             earlier = database.execute(
                 "SELECT id FROM sessions s WHERE session_id = ? AND agent = ?"
                 " ORDER BY EXISTS (SELECT 1 FROM entries WHERE session = s.id) DESC, id DESC",
@@ -180,11 +180,11 @@ class KeptCopyWriter:
 
     def _has_feedback(self, log: Log) -> bool:
         query = "SELECT 1 FROM sessions s JOIN entries e ON e.session = s.id WHERE session_id = ?"
-        with self._store.lookup() as database:
+        with self._store.locked_read() as database:
             return database.execute(f"{query} LIMIT 1", (log.header.id,)).fetchone() is not None
 
     def _placements(self, log: Log) -> list[Placement]:
-        with self._store.lookup() as database:
+        with self._store.locked_read() as database:
             return placements(database, SessionFeedback(database, log).key)
 
     def _remove_duplicate(self, log: Log) -> None:
@@ -253,7 +253,7 @@ class KeptCopyWriter:
             database.executemany(query, [(branch_id, seq, row) for row, seq in seqs.items()])
 
     def _is_needed(self, branch_id: str) -> bool:
-        with self._store.lookup() as database:
+        with self._store.locked_read() as database:
             query = "SELECT 1 FROM entries WHERE branch = ?"
             is_named = bool(database.execute(query, (branch_id,)).fetchall())
             return is_named or has_had_feedback(database, branch_id)

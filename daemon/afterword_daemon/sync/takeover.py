@@ -43,7 +43,7 @@ def take_over(shared: Shared, store: FeedbackStore, session: Session, log: Log) 
         return False  # The log may lack acknowledged events.
     header = transcript.header_fields()
     with session.appender.abandoning(log.record.folder):
-        with store.lookup() as database:
+        with store.locked_read() as database:
             ours = SessionFeedback(database, log).key
             theirs = find_row(database, Identity(header, transcript.agent))
         if ours and theirs and theirs.agent != OWN_AGENT:
