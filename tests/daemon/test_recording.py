@@ -106,7 +106,7 @@ def test_dsh_opens_whatever_an_app_does_to_its_list(daemon):
 
     check()
     daemon.stop()
-    assert len(current_dsh.upgraded(daemon.home, *sessions)) == len(sessions) > 25
+    assert len(current_dsh.upgraded(daemon.home, *sessions)) == len(sessions) > needs.repeats(3, 25)
     with running_peer(daemon.home) as peer:
         assert all(peer.call("session.inspect", sessionId=each)["events"] for each in sessions)
 
