@@ -27,7 +27,7 @@ def read_twice(home, dsh, between, is_batched_again):
             Session("s", app.shared).perform(partial(app.sync.sync_session, batch=batch))
             assert len(batch) == 1
             between()
-            attachments.out_of_step(True)
+            attachments.stale_sessions(True)
             again = partial(app.sync.sync_session, batch=batch if is_batched_again else None)
             Session("s", app.shared).perform(again)
             attachments.importer.commit(batch)
