@@ -31,6 +31,8 @@ COMMANDS = {
             "a | b | c\necho\nCI=1 npm install 2>&1 | tail",
             "ls\n\\npm install",
             "npm 2>/dev/null install",
+            "npx cross-env A=1 corepack npm@10 install",
+            "dotenv -e .env -- npm install",
         ],
         [
             "pnpm install",
@@ -43,6 +45,8 @@ COMMANDS = {
             "python - <<EOF\nnpm install\nEOF",
             "npm run install",
             "npm -s run install",
+            "npm --if-present run install",
+            "npm install --help",
             "npm --prefix install test",
             "command -v npm install",
             "bash -n -c2 npm install",
@@ -56,9 +60,15 @@ COMMANDS = {
     ),
     "git push --force*": (["git push origin main --force-with-lease"], ["git push origin main"]),
     "git commit -n": (
-        ["git commit -an", "a && git commit -F - <<E -n\nx\nE"],
+        ["git commit -an", "a && git commit -F - <<E -n\nx\nE", "git commit -nm x"],
         ["git commit -m '-n is bad'", "git commit --amend", "git commit -- -n"],
     ),
+    "git commit\xa0-n": (["git commit -n"], ['git commit -m"done"', "git commit -am -n"]),
+    "git push*": (["git -C a push -f"], ["git stash push", "git add push.go"]),
+    "yarn db:*": (["yarn db:reset"], ["yarn test"]),
+    "helm install": (["helm install a --version 1"], ["helm install --help"]),
+    "node --version": (["node --version"], ["node a.js"]),
+    "kill -9": (["kill -9 1"], ["kill -19 1"]),
     "rm -rf": (
         ["rm -fr x", "rm -r -f x", "xargs -n 1 rm -rf", "find . -exec rm -rfv {} \\;"],
         [
@@ -69,7 +79,10 @@ COMMANDS = {
         ],
     ),
     "rm *.csv": (["rm a.txt data/b.csv"], ["rm a.txt", "rm a.txt > b.csv"]),
-    "rm node_modules": (["rm -r dist ./node_modules/"], ["rm node_modules.txt"]),
+    "rm node_modules": (
+        ["rm -r dist ./node_modules/", "rm -r web/node_modules"],
+        ["rm node_modules.txt", "pnpm rm node_modules"],
+    ),
     "cat .env": (["cat a web/.env"], ["cat .env.example"]),
     "git add .": (["git add -v ./"], ["git add ./a", "git add a/."]),
     "gh pr merge": (["gh -R a/b pr merge 7"], ["gh pr view --search merge", "gh merge pr"]),
@@ -116,7 +129,10 @@ def test_a_required_command_counts_behind_a_runner():
     check = matcher(finish_with=["pytest"])
     for command in ("uv run --with x pytest -q", "poetry run python -m pytest", "bin/pytest"):
         assert check.satisfied_by(Command(command)) == {0}
-    assert not check.satisfied_by(Command("uv add pytest"))
+    assert check.satisfied_by(Command("coverage run -m pytest")) == {0}
+    assert matcher(finish_with=["jest"]).satisfied_by(Command("yarn --cwd web jest")) == {0}
+    for command in ("uv add pytest", "yarn add pytest", "pytest --version", "pytest --help"):
+        assert not check.satisfied_by(Command(command))
 
 
 @pytest.mark.parametrize(
@@ -164,6 +180,11 @@ def test_paths():
         ({"command": ["'npm install'"]}, "quotes too many"),
         ({"finish_with": ["echo 'a"]}, "unclosed quote"),
         ({"command": [" "]}, "blank"),
+        ({"command": ["git push.*--force"]}, "not a regular expression"),
+        ({"command": ["git push:*"]}, "leave out its ending"),
+        ({"command": ["git push ..."]}, "leave out its ending"),
+        ({"command": ["git push —force"]}, "typographic"),
+        ({"command": ["npm install, yarn add"]}, "several commands"),
         ({"path": ["../a"]}, "relative to the root"),
         ({"path": ["!"]}, "blank"),
     ],

@@ -67,6 +67,8 @@ _WRAPPERS = {
     "watch": _Wrapper("-n --interval"),
     "xargs": _Wrapper("-I -J -n -P -L -d -s -a -E --max-args --max-procs --delimiter --arg-file"),
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "caffeinate"), _Wrapper()),
+    **dict.fromkeys(("corepack", "cross-env", "rtk"), _Wrapper()),
+    "dotenv": _Wrapper("-e -v"),
     **dict.fromkeys(
         ("npx", "bunx", "npm exec", "pnpm exec", "pnpm dlx", "yarn exec", "yarn dlx", "bun x"),
         _Wrapper("-p --package"),
@@ -74,12 +76,16 @@ _WRAPPERS = {
     "uvx": _Wrapper(_UV_OPTIONS),
     "uv run": _Wrapper(_UV_OPTIONS, is_runner=True),
     "conda run": _Wrapper("-n -p --name --prefix", is_runner=True),
+    "coverage run": _Wrapper("--source --rcfile", is_runner=True),
+    "direnv exec": _Wrapper(operands=1, is_runner=True),
     **dict.fromkeys(
         ("poetry run", "pipenv run", "pdm run", "hatch run", "bundle exec", "mise exec", "mise x"),
         _Wrapper(is_runner=True),
     ),
 }
 _WRAPPER_PROGRAMS = frozenset(name.split()[0] for name in _WRAPPERS)
+# `yarn jest` runs the project's `jest`.
+_RUN_PROJECT_PROGRAMS = frozenset({"pnpm", "yarn", "bun"})
 
 
 def invocations(command: str, depth: int = 0) -> list[Invocation]:
@@ -173,8 +179,8 @@ def is_wrapper(program: str) -> bool:
 
 
 def program_name(path: str) -> str:
-    """Return the name of a program without its folder or Windows extension."""
-    name = path.replace("\\", "/").rpartition("/")[2]
+    """Return the name of a program without its folder, `@version` or Windows extension."""
+    name = path.replace("\\", "/").rpartition("/")[2].partition("@")[0]
     return name[:-4] if name.endswith((".exe", ".cmd")) else name
 
 
@@ -220,7 +226,10 @@ def _unwrap(program: str, args: Sequence[str]) -> tuple[Sequence[str], bool]:
     """Return the words that a wrapper runs, and whether the wrapper is a runner."""
     if (wrapper := _WRAPPERS.get(program)) is None:
         args = _after_options(args, "--filter -F -C --dir --cwd --directory --project --prefix")
-        wrapper, args = _WRAPPERS.get(f"{program} {args[0]}") if args else None, args[1:]
+        wrapper = _WRAPPERS.get(f"{program} {args[0]}") if args else None
+        if wrapper is None and program in _RUN_PROJECT_PROGRAMS:
+            return args, True
+        args = args[1:]
     if wrapper is None or (program == "command" and args and args[0] in ("-v", "-V")):
         return (), False
     if program == "mise" and "--" in args:

@@ -6,7 +6,7 @@ follow in order. Options, globs and file names may stand anywhere, and short opt
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -14,9 +14,18 @@ from afterword_daemon.chat.shell import Invocation, invocations, is_wrapper, pro
 
 _GLOB = re.compile(r"[*?\[]")
 _PLAIN = re.compile(r"\w[\w:+@-]*")
-_BUNDLE = re.compile(r"-[A-Za-z0-9]+")
+_PREFIX = re.compile(r"\w[\w-]*\*")
+_BUNDLE = re.compile(r"-[A-Za-z][A-Za-z0-9]*")
 _OPTION = re.compile(r"-[^\s=]+(=|\Z)")
 _PROGRAM = re.compile(r"(?!-)[\w.*?\[\]!/\\:+@~ -]+")
+# Ways to write a pattern that would be taken literally, and so would never match.
+_MISTAKES = {
+    r"\.[*+] ?-|\\s[*+]": "it is not a regular expression. Options may stand anywhere in a command",
+    r"^(git|gh|npm|docker|kubectl) [\w-]+:\*$|\s(\.\.\.|…)$": "leave out its ending, "
+    "since more words may always follow",
+    r"\w, \w": "it lists several commands. Give each as a pattern of its own",
+    r"\s[–—−]\w|[“”‘’]": "it has a typographic dash or quote. Type - and ' as in a shell",
+}
 
 # Options whose value is the next word, which is therefore neither a subcommand nor an option.
 _VALUED = {
@@ -36,9 +45,14 @@ _VALUED = {
         "kubectl": "-n --namespace --context --kubeconfig",
     }.items()
 }
+# In `git commit -am TEXT` and `-mTEXT`, the text holds no options.
+_GIT_MESSAGE = re.compile(r"(-[anqsv]+m|-m(?=.))(.*)", re.DOTALL)
 # These take no value. After any other option, the next word may be its value or the subcommand.
-_SWITCH = re.compile(r"-[gqrsvyP]|--(no-.*|bare|global|paginate|quiet|recursive|silent|verbose)")
-_NO_SUBCOMMANDS = frozenset({"make", "rm", "rmdir", "cp", "mv", "cat", "touch", "chmod", "pkill"})
+_SWITCH = re.compile(
+    r"-[gqrsvyP]|--(no-.*|bare|global|if-present|paginate|quiet|recursive|silent|verbose)"
+)
+_TAKE_FILES = frozenset({"rm", "rmdir", "cat", "touch", "chmod"})
+_NO_SUBCOMMANDS = _TAKE_FILES | {"make", "cp", "mv", "pkill"}
 # Their long options start with one dash, so `-race` is not `-r -a -c -e`.
 _NO_BUNDLES = frozenset({"find", "go", "java", "terraform", "gcc", "clang", "xcodebuild", "ffmpeg"})
 # For `patterns_for`: programs that only look or print, and subcommands that have subcommands.
@@ -68,6 +82,11 @@ class CommandPattern:
         wanted = _arguments(self.program, args)
         self._options = wanted.options
         self._words = [word for word in wanted.operands if _PLAIN.fullmatch(word)]
+        if self.program in _TAKE_FILES:
+            self._words = []
+        elif self.program in _WITH_SUBCOMMANDS and _PREFIX.fullmatch("".join(wanted.operands[:1])):
+            # `git push*` is not meant for `git add push.go`.
+            self._words.insert(0, wanted.operands[0])
         others = [word for word in wanted.operands if word not in self._words] + wanted.values
         self._anywhere = [_trimmed(word) for word in others]
         self._has_subcommand = (
@@ -75,7 +94,7 @@ class CommandPattern:
             and self._words[0] == wanted.operands[0]
             and self.program not in _NO_SUBCOMMANDS
         )
-        self.literals = [_GLOB.split(self.program)[0], *self._words]
+        self.literals = [_GLOB.split(word)[0] for word in (self.program, *self._words)]
         """Texts that every matching command holds once its quotes and backslashes are removed."""
 
     def matches(self, call: Invocation) -> bool:
@@ -85,11 +104,15 @@ class CommandPattern:
             return False
         given = _arguments(call.program, call.args)
         operands = [_trimmed(word) for word in given.operands]
-        if self._has_subcommand and self._words[0] not in operands[: given.subcommands]:
+        if self._has_subcommand and not _has_word(operands[: given.subcommands], self._words[0]):
+            return False
+        # A request for help or for the version runs nothing.
+        asked = {"--help"}.intersection(given.options) or {"--version"}.intersection(call.args[:1])
+        if not asked.issubset(self._options):
             return False
         remaining = iter(operands)
         return (
-            all(word in remaining for word in self._words)
+            all(_has_word(remaining, word) for word in self._words)
             and all(_has_option(call, given.options, option) for option in self._options)
             and all(_has_operand(operands + given.values, glob) for glob in self._anywhere)
         )
@@ -114,7 +137,7 @@ def patterns_for(command: str) -> list[str]:
 
 
 def _split(text: str) -> list[str]:
-    lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
+    lexer = shlex.shlex(text.replace("\xa0", " "), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         words = list(lexer)
@@ -134,6 +157,10 @@ def _split(text: str) -> list[str]:
         )
     if " " in words[0] and "/" not in words[0]:
         raise ValueError("it has one pair of quotes too many")
+    unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "''", text.strip())
+    for mistake, reason in _MISTAKES.items():
+        if re.search(mistake, unquoted):
+            raise ValueError(reason)
     return words
 
 
@@ -145,7 +172,10 @@ def _arguments(program: str, args: Sequence[str]) -> _Arguments:
     may_be_value = False
     words = iter(args)
     for word in words:
-        if word == "--":
+        if program == "git" and (bundle := _GIT_MESSAGE.fullmatch(word)):
+            options.append(bundle[1])
+            values.append(bundle[2] or next(words, ""))
+        elif word == "--":
             options.append(word)
             operands += words
         elif _OPTION.match(word) or (program == "cargo" and word.startswith("+")):
@@ -174,6 +204,10 @@ def _has_option(call: Invocation, options: list[str], wanted: str) -> bool:
         return False
     # A value may be attached, as in `sed -i.bak`.
     return set(wanted) <= {c for each in options if (b := _BUNDLE.match(each)) for c in b[0]}
+
+
+def _has_word(operands: Iterable[str], word: str) -> bool:
+    return any(fnmatchcase(each, word) for each in operands)
 
 
 def _has_operand(operands: list[str], glob: str) -> bool:
