@@ -87,7 +87,11 @@ def dismiss(database: sqlite3.Connection, suggestion: Suggestion | Decision) -> 
         return
     if suggestion.needs_wording:
         suggestion_store.add_quotes(database, suggestion.id, suggestion.quotes)
-    _record(database, Decision(suggestion.id, now_ms(), "dismissed", suggestion.cwd))
+    decision = Decision(suggestion.id, now_ms(), "dismissed", suggestion.cwd)
+    # An undone acceptance left a retired lesson, which must not hide the suggestion later.
+    if undone := suggestion_store.decisions(database).get(suggestion.id):
+        decision = decision._replace(lesson=undone.lesson, after=undone.after)
+    _record(database, decision)
 
 
 def undo_dismiss(database: sqlite3.Connection, start: str) -> None:
