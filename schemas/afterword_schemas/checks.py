@@ -1,6 +1,6 @@
 """Checks, the agents' actions that they match, and replays of history."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -25,6 +25,25 @@ class Check(Params, kw_only=True):
     finish_with: Patterns | None = None
     path: Patterns | None = None
     mode: CheckMode | None = None
+
+
+NO_PATTERNS = Check(command=[], adds=[], removes=[], edits=False, finish_with=[])
+"""Given to `lesson.edit` or `lesson.accept`, this removes the check but keeps the paths."""
+
+
+def has_check(check: Check) -> bool:
+    """Return whether the check can match a call. Paths and a mode alone cannot."""
+    return bool(check.command or check.adds or check.removes or check.edits or check.finish_with)
+
+
+def check_fields(*sources: Check) -> dict[str, Any]:
+    """Return the fields of `Check` that the sources set. A later source overrides an earlier one."""
+    return {
+        name: value
+        for source in sources
+        for name in Check.__struct_fields__
+        if (value := getattr(source, name)) is not None
+    }
 
 
 class Matches(Result, omit_defaults=False):

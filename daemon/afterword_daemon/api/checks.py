@@ -7,9 +7,9 @@ from afterword_daemon.api import hook_delivery
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.database import blocking
-from afterword_daemon.lessons.checks import has_check
 from afterword_schemas import checks as wire
 from afterword_schemas import hooks, methods
+from afterword_schemas.checks import has_check
 from afterword_schemas.lessons import Lesson
 
 routes = Routes[App]()

@@ -11,11 +11,10 @@ from afterword_daemon.api.lessons import change_lesson, record_agreements
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.database import blocking
 from afterword_daemon.lessons import decisions, suggestions
-from afterword_daemon.lessons.checks import has_check
 from afterword_schemas import lessons as wire
 from afterword_schemas import methods
 from afterword_schemas.base import Result
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import Check, check_fields, has_check
 
 T = TypeVar("T")
 
@@ -59,8 +58,7 @@ async def dismiss(app: App, caller: Caller, params: wire.DismissParams) -> Resul
 
 async def _count_matches(app: App, checked: list[wire.Suggestion]) -> None:
     """Replay each suggestion's check over its project's history."""
-    fields = Check.__struct_fields__
-    wanted = [(Check(**{f: getattr(each, f) for f in fields}), each.cwd) for each in checked]
+    wanted = [(Check(**check_fields(each)), each.cwd) for each in checked]
     replayed = await blocking(lambda: app.results.hits(wanted)) if wanted else []
     for suggestion, hits in zip(checked, replayed, strict=True):
         suggestion.matches = len(hits)

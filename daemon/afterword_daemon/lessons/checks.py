@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from afterword_daemon.chat import shell
 from afterword_daemon.chat.actions import Command
 from afterword_daemon.lessons.command_patterns import CommandPattern, patterns_for
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import Check, check_fields
 from afterword_schemas.errors import InvalidParams
 
 # Counting takes about 3 µs a match, on the event loop.
@@ -40,11 +40,6 @@ class ScopedCheck(NamedTuple):
     """Only a global check applies to files outside the conversation's project."""
 
 
-def has_check(check: Check) -> bool:
-    """Return whether the check can match a call. Paths and a mode alone cannot."""
-    return bool(check.command or check.adds or check.removes or check.edits or check.finish_with)
-
-
 def validate(check: Check) -> None:
     """Raise `InvalidParams`, with the reason, if one of the check's patterns cannot be used."""
     fields: list[tuple[str, list[str] | None, Callable[[str], object]]] = [
@@ -66,9 +61,7 @@ def validate(check: Check) -> None:
 def merged(saved: Check, given: Check) -> Check:
     """Validate the fields that are given, and put them in place. An empty one removes its field."""
     validate(given)
-    fields = {name: getattr(given, name) for name in Check.__struct_fields__}
-    fields |= {name: getattr(saved, name) for name, value in fields.items() if value is None}
-    return Check(**{name: value for name, value in fields.items() if value})
+    return Check(**{name: value for name, value in check_fields(saved, given).items() if value})
 
 
 def check_for(action: Command | FileChange) -> Check:

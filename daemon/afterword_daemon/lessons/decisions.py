@@ -3,15 +3,13 @@
 import sqlite3
 from collections.abc import Iterable
 
-from msgspec.structs import asdict
-
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.suggestion_store import Decision
 from afterword_daemon.lessons import repository, revisions, suggestions
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import errors
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import NO_PATTERNS, Check, check_fields
 from afterword_schemas.lessons import (
     AcceptParams,
     AddLessonParams,
@@ -20,8 +18,6 @@ from afterword_schemas.lessons import (
     LessonParams,
     Suggestion,
 )
-
-_NO_CHECK = Check(command=[], adds=[], removes=[], edits=False, finish_with=[], path=[])
 
 
 def find(database: sqlite3.Connection, start: str, cwd: str | None) -> Suggestion | Decision:
@@ -103,9 +99,7 @@ def _apply(
     database: sqlite3.Connection, suggestion: Suggestion, params: AcceptParams
 ) -> LessonRevision:
     # Every field is given, so that nothing remains of a check that the lesson had before.
-    check = asdict(_NO_CHECK)
-    for source in (suggestion, params):
-        check |= {name: value for name in check if (value := getattr(source, name)) is not None}
+    check = check_fields(NO_PATTERNS, Check(path=[]), suggestion, params)
     text = suggestion.text if params.text is None else params.text
     if suggestion.lesson_id is not None and suggestion.change == "retire":
         return revisions.retire(database, LessonParams(suggestion.lesson_id))

@@ -18,9 +18,9 @@ from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.queries import Where, count, newest
 from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.lessons import checkouts, revisions
-from afterword_daemon.lessons.checks import has_check
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import errors
+from afterword_schemas.checks import has_check
 from afterword_schemas.feedback import (
     ConsumeParams,
     Digest,

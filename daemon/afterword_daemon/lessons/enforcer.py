@@ -29,6 +29,7 @@ from afterword_daemon.lessons.check_log import Decision, Violation
 from afterword_daemon.lessons.checks import FileChange, Matcher
 from afterword_daemon.lessons.project_files import ProjectFiles
 from afterword_daemon.lessons.revisions import LessonRevision
+from afterword_schemas.checks import has_check
 from afterword_schemas.errors import StorageFailed
 from afterword_schemas.hooks import (
     HookParams,
@@ -268,7 +269,7 @@ class Enforcer:
 @lru_cache(maxsize=16)
 def _compiled(lessons: tuple[LessonRevision, ...]) -> tuple[tuple[LessonRevision, ...], Matcher]:
     """Return the lessons that have a check, and their matcher."""
-    lessons = tuple(each for each in lessons if checks.has_check(each.check))
+    lessons = tuple(each for each in lessons if has_check(each.check))
     if any(each.check.command or each.check.finish_with for each in lessons):
         shell.invocations("")  # Loads the parser here, and not on the event loop.
     return lessons, Matcher([checks.ScopedCheck(each.check, each.cwd is None) for each in lessons])

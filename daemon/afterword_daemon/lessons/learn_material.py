@@ -19,7 +19,8 @@ from afterword_common.prompts import parse_rating
 from afterword_daemon.common import projects
 from afterword_daemon.index import fulltext
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.lessons import checks, revisions, similarity, suggestions
+from afterword_daemon.lessons import revisions, similarity, suggestions
+from afterword_schemas.checks import has_check
 
 REQUEST_OPENING = "Afterword asks you to find lasting rules"
 
@@ -90,7 +91,7 @@ def notes_and_instructions(database: sqlite3.Connection, cwd: str, masker: Maske
     lessons = [
         Item("lesson", masker.text(lesson.text), "", project=project)
         for lesson in revisions.in_use(database, cwd)
-        if not checks.has_check(lesson.check)
+        if not has_check(lesson.check)
     ]
     notes = [
         Item("note", shorten(masker.text(each.note)), "", each.session_id, each.seq, each.time)

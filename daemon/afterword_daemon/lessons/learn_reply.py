@@ -21,7 +21,7 @@ from afterword_daemon.feedback.suggestion_store import StoredProposal
 from afterword_daemon.lessons import checks, similarity, suggestions
 from afterword_daemon.lessons.learn_material import Item
 from afterword_daemon.lessons.learn_request import INERT_AT
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import Check, has_check
 from afterword_schemas.errors import InvalidParams
 from afterword_schemas.learning import Learned, Rejection
 from afterword_schemas.lessons import MAX_LESSON_CHARS, Quote
@@ -158,7 +158,7 @@ def _compiled(given: Any) -> str | None:
     checks.validate(check)
     if not (check.adds or check.removes or check.finish_with):
         check.path = None
-    return msgspec.json.encode(check).decode() if checks.has_check(check) else None
+    return msgspec.json.encode(check).decode() if has_check(check) else None
 
 
 def _overlap(some: list[Quote], others: list[Quote]) -> bool:

@@ -28,7 +28,7 @@ from afterword_daemon.lessons.replay import Conversation, Hit, Replayer, located
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import checks as wire
 from afterword_schemas import errors
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import Check, has_check
 
 _DEFAULT_LIMIT = 20
 _YEAR_3000 = 32_503_680_000_000
@@ -65,7 +65,7 @@ class Results:
             return [_subject(database, lesson_id) for lesson_id in lesson_ids]
 
         subjects = dict(zip(lesson_ids, self._store.read(subjects_of), strict=True))
-        subjects = {key: s for key, s in subjects.items() if checks.has_check(s.check.check)}
+        subjects = {key: s for key, s in subjects.items() if has_check(s.check.check)}
         replayed = zip(subjects.items(), self._replay(list(subjects.values())), strict=True)
         return {key: _results(subject.added_at, *found) for (key, subject), found in replayed}
 
@@ -158,7 +158,7 @@ def _subject_to_try(database: sqlite3.Connection, params: wire.TryParams) -> _Su
         subject = _subject(database, revisions.named(database, params.lesson_id).id)
     saved = subject.check.check
     check = checks.merged(saved, params)
-    if not checks.has_check(check):
+    if not has_check(check):
         raise errors.InvalidParams(
             "There is no check to try. Give a command, adds, removes, edits or finish-with."
         )

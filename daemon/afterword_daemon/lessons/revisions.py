@@ -16,7 +16,7 @@ from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.lessons import checkouts, checks
 from afterword_schemas import errors
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import Check, has_check
 from afterword_schemas.lessons import (
     MAX_LESSON_CHARS,
     AddLessonParams,
@@ -179,7 +179,7 @@ def _link(database: sqlite3.Connection, lesson: LessonRevision, rated: list[_Rat
 def _merged(lesson: LessonRevision | None, given: Check) -> str | None:
     """Return the lesson's `check_json` after replacing the fields that are given."""
     check = checks.merged(lesson.check if lesson else Check(), given)
-    if not checks.has_check(check):
+    if not has_check(check):
         if given.mode not in (None, "remind"):
             raise errors.InvalidParams(f"The mode {given.mode} needs a check, such as a command.")
         check.mode = None

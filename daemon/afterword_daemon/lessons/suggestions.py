@@ -19,9 +19,9 @@ from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.feedback.queries import Where, newest
 from afterword_daemon.feedback.suggestion_store import StoredProposal
 from afterword_daemon.lessons import checkouts, related, repository, revisions, similarity
-from afterword_daemon.lessons.checks import has_check
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_daemon.lessons.similarity import Keywords, keywords
+from afterword_schemas.checks import has_check
 from afterword_schemas.lessons import MAX_LESSON_CHARS, Quote, RatingLink, Suggestion
 
 # Grouping this many takes about a second.

@@ -33,7 +33,7 @@ from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
 from afterword_common.projects import project_of
 from afterword_schemas import lessons as wire
 from afterword_schemas import methods
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import Check, has_check
 from afterword_schemas.feedback import Entry
 
 Action = Callable[[Client, argparse.Namespace], None]
@@ -110,7 +110,7 @@ def _add(client: Client, args: argparse.Namespace) -> None:
     if args.from_rating is not None or args.session is not None:
         entry = _rating(client, args, args.from_rating)
         text = text or _ask_for_rule(entry)
-        if not trying.has_check(check) and not args.json:
+        if not has_check(check) and not args.json:
             offered = asdict(trying.offer_check(client, entry))
             check = Check(**{name: getattr(check, name) or offered[name] for name in offered})
     elif not text:
@@ -163,18 +163,13 @@ def _show(client: Client, args: argparse.Namespace) -> None:
 
 def _edit(client: Client, args: argparse.Namespace) -> None:
     lesson_id, text = _lesson_id(args), " ".join(args.words[1:]) or None
-    check = asdict(trying.check_from(args))
-    if args.no_check:
-        check = {
-            name: getattr(reviewing.NO_CHECK, name) if value is None else value
-            for name, value in check.items()
-        }
+    check = trying.changes_from(args)
     params = wire.EditLessonParams(lesson_id, text, restore=args.restore, **check)
     if args.everywhere:
         params.scope = "global"
     elif args.cwd is not None:
         params.cwd = _required_project(args, " or --global")
-    elif text is None and not args.restore and Check(**check) == Check():
+    elif text is None and not args.restore and not check:
         raise Failure("Say what changes: a new text, a check, --global, --cwd or --restore.", USAGE)
     _report(client, args, "Changed", client.request(methods.LESSON_EDIT, params))
 
@@ -247,7 +242,7 @@ def _report(client: Client, args: argparse.Namespace, verb: str, result: wire.On
         output.say(f"{verb} lesson {lesson.id} for {lesson.cwd or 'every project'}: {lesson.text}")
         listing.print_related(result.related or ())
         if lesson.retired_at is None:
-            if lesson.path and not trying.has_check(lesson):
+            if lesson.path and not has_check(lesson):
                 output.say(f"It {trying.describe(lesson)}.")
             trying.print_summary(client, lesson)
     project = _project(args)

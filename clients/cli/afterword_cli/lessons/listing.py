@@ -6,6 +6,7 @@ from afterword_cli.lessons import trying
 from afterword_cli.terminal import output
 from afterword_cli.terminal.console import Column
 from afterword_cli.terminal.escaping import one_line
+from afterword_schemas.checks import has_check
 from afterword_schemas.lessons import Lesson, RelatedLesson
 
 _NOTE_CHARS = 120
@@ -27,7 +28,7 @@ def print_list(lessons: Sequence[Lesson]) -> None:
 def print_whole(lesson: Lesson) -> None:
     output.say(f"{lesson.id}  {lesson.text}", "bold")
     if description := trying.describe(lesson):
-        output.say(f"{'Check' if trying.has_check(lesson) else 'Paths'}: {description}")
+        output.say(f"{'Check' if has_check(lesson) else 'Paths'}: {description}")
     output.say(f"Matches: {trying.results_text(lesson)}")
     output.say(
         f"Linked thumbs-downs: {lesson.before:,} before it was added, {lesson.since:,} since"

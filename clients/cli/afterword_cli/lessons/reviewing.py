@@ -4,15 +4,13 @@ import argparse
 import contextlib
 import sys
 
-from msgspec.structs import asdict
-
 from afterword import Client, errors
 from afterword_cli.lessons import trying
 from afterword_cli.terminal import output
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
 from afterword_common.escaping import one_line
 from afterword_schemas import methods
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import NO_PATTERNS, Check, check_fields, has_check
 from afterword_schemas.lessons import (
     AcceptParams,
     DismissParams,
@@ -24,7 +22,6 @@ from afterword_schemas.lessons import (
 
 _MAX_LISTED = 10_000
 _SHOWN_QUOTES, _QUOTE_CHARS = 3, 160
-NO_CHECK = Check(command=[], adds=[], removes=[], edits=False, finish_with=[])
 _CHANGES = {
     None: "A teammate added this lesson to the repository.",
     "edit": "A teammate changed lesson {} in the repository.",
@@ -51,7 +48,7 @@ def run_accept(client: Client, args: argparse.Namespace, cwd: str | None) -> Non
             _report(args, undone, f"Suggestion {word} is open again.")
     elif args.words:
         _accept_named(client, args, cwd, args.words[0], " ".join(args.words[1:]) or None)
-    elif trying.check_from(args) != Check() or args.everywhere or args.no_check:
+    elif trying.changes_from(args) or args.everywhere:
         raise Failure("Name the suggestion that these flags are for.", USAGE)
     else:
         shared = [each for each in _suggestions(client, cwd) if each.source == "repository"]
@@ -108,7 +105,7 @@ def _decide(client: Client, suggestion: Suggestion, cwd: str | None) -> None:
     choices = {"a": "[a]ccept", "e": "[e]dit", "w": "accept [w]ithout the check"}
     if suggestion.change == "retire":
         del choices["e"]
-    if suggestion.change == "retire" or not trying.has_check(suggestion):
+    if suggestion.change == "retire" or not has_check(suggestion):
         del choices["w"]
     choices |= {"d": "[d]ismiss", "s": "[s]kip"}
     while True:
@@ -136,7 +133,9 @@ def _decide(client: Client, suggestion: Suggestion, cwd: str | None) -> None:
 
 def _acceptance(suggestion: Suggestion, key: str, cwd: str | None) -> AcceptParams | None:
     """Build the request for a choice. Return None if a wording is needed and none is typed."""
-    params = AcceptParams(suggestion.id, cwd, **asdict(NO_CHECK if key == "w" else Check()))
+    params = AcceptParams(
+        suggestion.id, cwd, **check_fields(NO_PATTERNS if key == "w" else Check())
+    )
     if key == "e" or suggestion.needs_wording:
         params.text = _ask_for_wording(suggestion)
         return params if params.text else None
@@ -173,9 +172,7 @@ def _accept_named(
                 f'Word it: afterword lesson accept {suggestion.id} "YOUR RULE"',
                 USAGE,
             )
-    given = {k: v for k, v in asdict(trying.check_from(args)).items() if v is not None}
-    check = asdict(NO_CHECK) | given if args.no_check else given
-    params = AcceptParams(suggestion.id, cwd, text, **check)
+    params = AcceptParams(suggestion.id, cwd, text, **trying.changes_from(args))
     params.scope = "global" if args.everywhere else None
     accepted = client.request(methods.LESSON_ACCEPT, params)
     _report(args, accepted, _receipt(suggestion, accepted))
@@ -187,7 +184,7 @@ def _print(number: int, suggestion: Suggestion, cwd: str | None) -> None:
     if cwd is None:
         lines.append(f"For {suggestion.cwd or 'every project'}.")
     if description := trying.describe(suggestion):
-        lines.append(f"{'Check' if trying.has_check(suggestion) else 'Paths'}: {description}")
+        lines.append(f"{'Check' if has_check(suggestion) else 'Paths'}: {description}")
     if suggestion.matches is not None:
         since = suggestion.matches_since
         after = f", {since:,} after you first said it" if since else ""
@@ -227,7 +224,7 @@ def _receipt(suggestion: Suggestion, accepted: OneLesson) -> str:
     lesson = accepted.lesson
     verb = {None: "Kept", "edit": "Changed", "retire": "Retired"}[suggestion.change]
     lines = [f"{verb} lesson {lesson.id} for {lesson.cwd or 'every project'}: {lesson.text}"]
-    if trying.has_check(lesson) and lesson.retired_at is None:
+    if has_check(lesson) and lesson.retired_at is None:
         lines.append(f"Check: {trying.describe(lesson)}.")
     for other in accepted.related or ():
         relation = "repeat" if other.relation == "duplicate" else "contradict"

@@ -4,15 +4,23 @@ import argparse
 import contextlib
 import shlex
 import sys
-
-import msgspec
+from typing import Any
 
 from afterword import Client, errors
 from afterword_cli.terminal import output
 from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_schemas import methods
-from afterword_schemas.checks import ActionsParams, Check, CheckHit, Replay, TryParams
+from afterword_schemas.checks import (
+    NO_PATTERNS,
+    ActionsParams,
+    Check,
+    CheckHit,
+    Replay,
+    TryParams,
+    check_fields,
+    has_check,
+)
 from afterword_schemas.feedback import Entry
 from afterword_schemas.lessons import Lesson
 
@@ -64,6 +72,11 @@ def check_from(args: argparse.Namespace) -> Check:
     return check
 
 
+def changes_from(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the fields of an existing check that the flags replace, including `--no-check`."""
+    return check_fields(NO_PATTERNS if args.no_check else Check(), check_from(args))
+
+
 def run_try(client: Client, args: argparse.Namespace, cwd: str | None) -> None:
     """Run `lesson try` for the project at `cwd`. `args.words` may hold a lesson's id."""
     check = check_from(args)
@@ -75,7 +88,7 @@ def run_try(client: Client, args: argparse.Namespace, cwd: str | None) -> None:
         raise Failure("--limit must be from 1 to 10000.", USAGE)
     lesson_id = args.words[0] if args.words else None
     cwd = None if lesson_id and args.cwd is None else cwd  # A lesson knows its project.
-    fields = msgspec.structs.asdict(check)
+    fields = check_fields(check)
     replay = _replay(client, TryParams(**fields, lesson_id=lesson_id, cwd=cwd, limit=args.limit))
     if args.json:
         output.print_json(replay)
@@ -89,11 +102,6 @@ def print_summary(client: Client, lesson: Lesson) -> None:
         output.say(f"Check: {describe(lesson)}.")
         replay = _replay(client, TryParams(lesson_id=lesson.id, limit=_SUMMARY_HITS))
         _print_replay(replay, f"`afterword lesson try {lesson.id}` lists more.")
-
-
-def has_check(check: Check) -> bool:
-    """Return whether the check can match a call. Paths and a mode alone cannot."""
-    return bool(check.command or check.adds or check.removes or check.edits or check.finish_with)
 
 
 def describe(check: Check) -> str:
