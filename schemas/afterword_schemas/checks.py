@@ -37,7 +37,7 @@ def has_check(check: Check) -> bool:
 
 
 def check_fields(*sources: Check) -> dict[str, Any]:
-    """Return the fields of `Check` that the sources set. A later source overrides an earlier one."""
+    """Return the fields of `Check` that the sources set. A later source overrides the others."""
     return {
         name: value
         for source in sources

@@ -51,7 +51,7 @@ async def list_lessons(app: App, caller: Caller, params: wire.ListLessonsParams)
     def chosen(database: sqlite3.Connection) -> list[wire.Lesson]:
         latest = [r for r in revisions.current(database) if params.include_retired or not r.retired]
         if params.cwd is not None:
-            latest = revisions.applying_in(params.cwd, latest)
+            latest = revisions.applying_in(latest, params.cwd)
         return details.describe(database, latest)
 
     check_folder_filter(params.cwd)

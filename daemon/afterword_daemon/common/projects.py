@@ -22,7 +22,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from afterword_common.projects import find_checkout
+from afterword_common.projects import contains_home, find_checkout
 from afterword_daemon.common import git_files
 from afterword_daemon.common.broadcast import Broadcast
 from afterword_schemas.text import well_formed
@@ -191,6 +191,23 @@ def same_project(one: str, other: str) -> bool:
     if first and second:
         return first.repository == second.repository
     return not set(path_spellings(one)).isdisjoint(path_spellings(other))
+
+
+def covers(project: str, stems: list[str]) -> bool:
+    """Return whether the lessons of `project` apply in the folder that has these `spellings`.
+
+    The user's home folder, and any above it, holds many projects and stands only for itself.
+    """
+    own = path_spellings(project)
+    if not any(is_under(stem or "/", own) for stem in stems):
+        return False
+    is_home = is_local(project) and contains_home(project)
+    return not is_home or not set(own).isdisjoint(stems)
+
+
+def belongs_to(project: str | None, folder: str) -> bool:
+    """Return whether `folder` is in `project`, where None stands for every project."""
+    return project is None or bool(folder and covers(project, spellings(folder)))
 
 
 def is_local(path: str) -> bool:

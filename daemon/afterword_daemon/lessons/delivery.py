@@ -10,14 +10,13 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.config import DigestConfig
 from afterword_daemon.feedback import digest_text
 from afterword_daemon.feedback.identity import Identity
 from afterword_daemon.feedback.queries import Where, count, newest
 from afterword_daemon.feedback.session_feedback import SessionFeedback
-from afterword_daemon.lessons import checkouts, revisions
+from afterword_daemon.lessons import instruction_files, revisions
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import errors
 from afterword_schemas.checks import has_check
@@ -170,18 +169,13 @@ def _lessons_due(
 ) -> list[LessonRevision]:
     query = "SELECT lesson, version FROM lessons_given WHERE session_id = ? AND seq > ?"
     had = set(database.execute(query, (recipient.id, recipient.compacted_at)))
+    folders = set(filter(None, (params.cwd, recipient.header and recipient.header.cwd)))
     lessons = [
         lesson
-        for lesson in revisions.current(database)
-        if not lesson.retired and (params.compacted or (lesson.id, lesson.version) not in had)
+        for lesson in revisions.in_use(database, *folders)
+        if params.compacted or (lesson.id, lesson.version) not in had
     ]
-    if not lessons:
-        return []
-    folders = {params.cwd, recipient.header and recipient.header.cwd}
-    stems = [stem for folder in folders if folder for stem in projects.spellings(folder)]
-    lessons = [lesson for lesson in lessons if lesson.applies_in(stems)]
-    for folder in folders:
-        if folder and lessons:
-            written = checkouts.written_lessons(folder, recipient.agent)
-            lessons = [lesson for lesson in lessons if lesson.text not in written]
+    for folder in folders if lessons else ():
+        written = instruction_files.written_lessons(folder, recipient.agent)
+        lessons = [lesson for lesson in lessons if lesson.text not in written]
     return by_priority(lessons)

@@ -66,7 +66,7 @@ def choose(
 
     `in_history` are digest lines that the conversation's history is known to hold.
     """
-    in_use = _lessons_in_use(database, state)
+    in_use = revisions.in_use(database, state.first_cwd, state.cwd)
     lines = {lesson.id: delivery.line_of(lesson, config.locale) for lesson in in_use}
     for lesson_id, line in lines.items():
         is_latest = state.told.get(lesson_id, line) == line and lesson_id not in state.withdrawn
@@ -161,15 +161,6 @@ def _find_new_suggestions(
         f"Afterword: this repository's shared lessons have {changes} that you have not accepted. "
         "`afterword lesson suggest` shows them, and `afterword lesson accept` takes them all."
     )
-
-
-def _lessons_in_use(database: sqlite3.Connection, state: HookState) -> list[LessonRevision]:
-    """Return the lessons of the folder in which the conversation began, and of its present one."""
-    folders = dict.fromkeys((state.first_cwd, state.cwd))
-    lessons = {
-        lesson.id: lesson for folder in folders for lesson in revisions.in_use(database, folder)
-    }
-    return list(lessons.values())
 
 
 def _is_unrelated(lesson: LessonRevision, folder: str) -> bool:

@@ -19,7 +19,7 @@ from afterword_common.prompts import parse_rating
 from afterword_daemon.common import projects
 from afterword_daemon.index import fulltext
 from afterword_daemon.index.catalog import Catalog
-from afterword_daemon.lessons import revisions, similarity, suggestions
+from afterword_daemon.lessons import complaints, revisions, similarity
 from afterword_schemas.checks import has_check
 
 REQUEST_OPENING = "Afterword asks you to find lasting rules"
@@ -95,7 +95,7 @@ def notes_and_instructions(database: sqlite3.Connection, cwd: str, masker: Maske
     ]
     notes = [
         Item("note", shorten(masker.text(each.note)), "", each.session_id, each.seq, each.time)
-        for each in suggestions.complaints(database, cwd, observations=False)
+        for each in complaints.newest(database, cwd)
     ]
     return [*files, *lessons, *notes]
 

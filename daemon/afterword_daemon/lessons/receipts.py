@@ -8,8 +8,7 @@ import sqlite3
 
 from afterword_common.escaping import harmless, one_line
 from afterword_daemon.common import projects
-from afterword_daemon.feedback.queries import Where
-from afterword_daemon.lessons import revisions, similarity
+from afterword_daemon.lessons import complaints, revisions, similarity
 from afterword_schemas.feedback import Item, RatingChange
 from afterword_schemas.lessons import OneLesson
 from afterword_schemas.text import CATEGORY_LABELS, THUMBS
@@ -51,18 +50,14 @@ def lesson_saved(saved: OneLesson) -> str:
 
 def count_repeats(database: sqlite3.Connection, change: RatingChange, note: str, cwd: str) -> int:
     """Count the project's other thumbs-downs that are like `note`. 0 if a lesson is like it."""
+    notes = complaints.newest(database, projects.checkout_root(cwd), limit=_COMPARED_NOTES)
+    repeats = sum(
+        (each.session_id, each.message_id) != (change.session_id, change.message_id)
+        for each in complaints.resembling([note], None, notes)
+    )
+    lessons = revisions.in_use(database, cwd) if repeats else []
     keywords = similarity.keywords(note)
-
-    def is_similar(text: str) -> bool:
-        return similarity.similarity(keywords, similarity.keywords(text)) > 0
-
-    where = Where(database)
-    where.add("+kind = 'rating' AND rating = 'negative' AND folded IS NOT NULL")
-    where.add("version != ?", change.item and change.item.version)
-    where.add_folder(projects.checkout_root(cwd))
-    query = f"SELECT note FROM entries WHERE {where} ORDER BY ts DESC LIMIT {_COMPARED_NOTES}"
-    repeats = sum(is_similar(other) for (other,) in database.execute(query, where.values))
-    if repeats and any(is_similar(lesson.text) for lesson in revisions.in_use(database, cwd)):
+    if any(similarity.similarity(keywords, similarity.keywords(each.text)) for each in lessons):
         return 0
     return repeats
 

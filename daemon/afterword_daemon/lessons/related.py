@@ -22,7 +22,7 @@ def find(database: sqlite3.Connection, lesson: LessonRevision) -> list[RelatedLe
     others = [r for r in revisions.current(database) if not r.retired and r.id != lesson.id]
     own = similarity.keywords(lesson.text)
     found = []
-    for other in others if lesson.cwd is None else revisions.applying_in(lesson.cwd, others):
+    for other in others if lesson.cwd is None else revisions.applying_in(others, lesson.cwd):
         score = similarity.similarity(own, similarity.keywords(other.text))
         if score >= _MIN_SIMILARITY:
             is_opposite = are_opposite(lesson.text, other.text)

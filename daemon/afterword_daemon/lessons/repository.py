@@ -22,7 +22,7 @@ from afterword_common.lesson_block import Entry
 from afterword_daemon.common import git_files, projects
 from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.digest_text import one_line
-from afterword_daemon.lessons import checkouts, checks, revisions
+from afterword_daemon.lessons import checks, instruction_files, revisions
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas.checks import Check
 from afterword_schemas.errors import InvalidParams
@@ -135,7 +135,7 @@ def _blocks_of(
     for path in dict.fromkeys(map(os.path.realpath, [*usual, *written, *(paths or ())])):
         # A damaged block says nothing, and `merge` names the damage.
         with contextlib.suppress(ValueError):
-            document = checkouts.read_instructions(Path(path))
+            document = instruction_files.read(Path(path))
             if document is not None and (path in written or _BEGIN in document):
                 blocks.append(_Block(database, root, path))
     return blocks
@@ -146,7 +146,7 @@ class _Block:
 
     def __init__(self, database: sqlite3.Connection, root: str, path: str) -> None:
         self._database, self._root, self._file = database, root, well_formed(os.path.realpath(path))
-        document = checkouts.read_instructions(Path(path))
+        document = instruction_files.read(Path(path))
         if document is None and os.path.exists(path):
             raise ValueError("it cannot be read, or is larger than 1 MiB")
         self.parts = lesson_block.parse((document or b"").decode("utf-8", "surrogateescape"))
@@ -163,7 +163,7 @@ class _Block:
         self._decisions = {
             key: each.state for key, each in suggestion_store.decisions(database).items()
         }
-        self.lessons = revisions.applying_in(root, revisions.current(database))
+        self.lessons = revisions.applying_in(revisions.current(database), root)
         folders = {lesson.cwd for lesson in self.lessons}
         own = {folder for folder in folders if revisions.same_project(folder, root)}
         self.own_ids = {lesson.id for lesson in self.lessons if lesson.cwd in own}

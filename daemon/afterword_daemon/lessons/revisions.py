@@ -14,7 +14,7 @@ import msgspec
 from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.digest_text import one_line
-from afterword_daemon.lessons import checkouts, checks
+from afterword_daemon.lessons import checks
 from afterword_schemas import errors
 from afterword_schemas.checks import Check, has_check
 from afterword_schemas.lessons import (
@@ -49,10 +49,6 @@ class LessonRevision(NamedTuple):
     def retired(self) -> bool:
         return self.action == "retired"
 
-    def applies_in(self, stems: list[str]) -> bool:
-        """Return whether the lesson applies in the folder that has these `projects.spellings`."""
-        return self.cwd is None or checkouts.covers(self.cwd, stems)
-
 
 class VersionMismatch(Exception):
     """A lesson's version is not the `ifVersion` of a request."""
@@ -77,19 +73,21 @@ def current(database: sqlite3.Connection) -> list[LessonRevision]:
     return [LessonRevision(*row) for row in rows]
 
 
-def in_use(database: sqlite3.Connection, cwd: str) -> list[LessonRevision]:
-    """Return the lessons that apply in a folder: its project's, and the global ones."""
-    return applying_in(cwd, [lesson for lesson in current(database) if not lesson.retired])
+def in_use(database: sqlite3.Connection, *folders: str) -> list[LessonRevision]:
+    """Return the lessons that apply in any of the folders: its project's, and the global ones."""
+    return applying_in([lesson for lesson in current(database) if not lesson.retired], *folders)
 
 
-def applying_in(cwd: str, lessons: Sequence[LessonRevision]) -> list[LessonRevision]:
-    """Return those of `lessons` that are for this folder's project, or for all."""
-    folders = {lesson.cwd for lesson in lessons if lesson.cwd is not None}
-    for folder in folders:
+def applying_in(lessons: Sequence[LessonRevision], *folders: str) -> list[LessonRevision]:
+    """Return those of `lessons` that are for the project of one of the folders, or for all."""
+    roots = {lesson.cwd for lesson in lessons if lesson.cwd is not None}
+    for root in roots:
         # Its checkout may have been given an origin since it was last read.
-        projects.checkout_of(folder)
-    stems = projects.spellings(cwd) if folders else []
-    covering = {None, *(folder for folder in folders if checkouts.covers(folder, stems))}
+        projects.checkout_of(root)
+    stems = (
+        [stem for folder in set(folders) for stem in projects.spellings(folder)] if roots else []
+    )
+    covering = {None, *(root for root in roots if projects.covers(root, stems))}
     return [lesson for lesson in lessons if lesson.cwd in covering]
 
 

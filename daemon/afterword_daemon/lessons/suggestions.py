@@ -1,53 +1,38 @@
 """The one list of suggestions: repeated complaints, `learn`'s proposals and teammates' lessons.
 
 Groups of complaints are worked out from the notes on each request. A group's id comes from its
-first member, so it stays the same as the group grows. Remarks are never read here, because a
-suggestion may end up in a model's context.
+first member, so it stays the same as the group grows.
 """
 
 import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec.structs import asdict
 
 from afterword_daemon.common import projects
+from afterword_daemon.common.projects import belongs_to
 from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.digest_text import one_line
-from afterword_daemon.feedback.queries import Where, newest
 from afterword_daemon.feedback.suggestion_store import StoredProposal
-from afterword_daemon.lessons import checkouts, related, repository, revisions, similarity
+from afterword_daemon.lessons import complaints, related, repository, revisions, similarity
+from afterword_daemon.lessons.complaints import Complaint, resembling
 from afterword_daemon.lessons.revisions import LessonRevision
-from afterword_daemon.lessons.similarity import Keywords, keywords
 from afterword_schemas.checks import has_check
 from afterword_schemas.lessons import MAX_LESSON_CHARS, Quote, RatingLink, Suggestion
 
-# Grouping this many takes about a second.
-_MAX_COMPLAINTS = 3000
-_MAX_ENTRIES, _MAX_QUOTES, _MAX_LINKS = 20, 20, 1000
-
-
-class Complaint(NamedTuple):
-    """The note of a thumbs-down, or of a model's observation, which has no `message_id`."""
-
-    row_id: int
-    session_id: str
-    message_id: str | None
-    seq: int | None
-    time: int
-    cwd: str
-    note: str
-
-    @property
-    def suggestion_id(self) -> str:
-        return make_id(self.session_id, self.message_id or f"{self.time} {self.note}")
+_MAX_QUOTES, _MAX_LINKS = 20, 1000
 
 
 def make_id(*parts: str) -> str:
     """Hash `parts` to an id. It starts with a letter, so that nothing takes it for a number."""
     return "s" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:7]
+
+
+def _group_id(group: Sequence[Complaint]) -> str:
+    first = group[0]
+    return make_id(first.session_id, first.message_id or f"{first.time} {first.note}")
 
 
 def suggest(
@@ -59,7 +44,7 @@ def suggest(
     """
     history = _History(database)
     proposed = list(_proposals(history, cwd))
-    groups = history.open_groups(complaints(database, cwd, observations=True))
+    groups = history.open_groups(complaints.newest(database, cwd, observations=True))
     found = []
     for suggestion in proposed:
         # The model's wording stands for a group of notes that it quotes.
@@ -71,36 +56,12 @@ def suggest(
     found += [
         _from_group(database, group, cwd)
         for group in groups
-        if len(group) >= min_count and group[0].suggestion_id.startswith(id_start)
+        if len(group) >= min_count and _group_id(group).startswith(id_start)
     ]
     found.sort(key=lambda each: (-each.sessions, -each.count, -_last_said(each.quotes), each.id))
     for suggestion in found:
         del suggestion.quotes[_MAX_QUOTES:]
     return [*repository.pending(database, cwd), *found]
-
-
-def complaints(
-    database: sqlite3.Connection, cwd: str | None, *, observations: bool
-) -> list[Complaint]:
-    """Return the newest complaints, in the order in which they reached this home."""
-    where = Where(database)
-    observed = " OR kind = 'observation' AND rating IS NOT 'positive'" if observations else ""
-    where.add(f"folded IS NOT NULL AND (+kind = 'rating' AND rating = 'negative'{observed})")
-    if cwd is not None:
-        where.add_folder(cwd)
-    rows = database.execute(
-        "SELECT e.id, s.session_id, e.subject, e.seq, ifnull(e.created_at, e.ts),"
-        " ifnull(s.moved_to, s.cwd), e.note FROM entries e JOIN sessions s ON s.id = e.session"
-        f" WHERE e.id IN (SELECT id FROM entries WHERE {where} ORDER BY ts DESC LIMIT ?)"
-        " ORDER BY e.id",
-        [*where.values, _MAX_COMPLAINTS],
-    )
-    return [Complaint(*row) for row in rows]
-
-
-def belongs_to(project: str | None, folder: str) -> bool:
-    """Return whether `folder` is in `project`, where None stands for every project."""
-    return project is None or bool(folder and checkouts.covers(project, projects.spellings(folder)))
 
 
 def proposals_in(database: sqlite3.Connection, cwd: str) -> list[StoredProposal]:
@@ -147,22 +108,21 @@ class _History:
 
         Leave out a group that was dismissed, or in which most notes are like dismissed ones.
         """
-        words = {each.row_id: keywords(each.note) for each in said}
         for lesson in self.lessons:
-            answered = self._answered_by(lesson, said, words)
-            said = [each for each in said if each.row_id not in answered]
+            answered = self._answered_by(lesson, said)
+            said = [each for each in said if each not in answered]
         dismissed: set[tuple[str | None, int | None]] = set()
-        similar: set[int] = set()
+        similar: set[Complaint] = set()
         for decision in self.dismissed:
             dismissed.update((q.session_id, q.time) for q in self.quotes[decision.suggestion])
-            similar |= _resembling(self.texts_of(decision.suggestion), decision.cwd, said, words)
-        positions = similarity.groups([words[each.row_id] for each in said])
+            similar |= resembling(self.texts_of(decision.suggestion), decision.cwd, said)
+        positions = similarity.groups([each.keywords for each in said])
         groups = [[said[position] for position in group] for group in positions]
         return [
             group
             for group in groups
             if (group[0].session_id or None, group[0].time) not in dismissed
-            and 2 * sum(each.row_id in similar for each in group) <= len(group)
+            and 2 * sum(each in similar for each in group) <= len(group)
         ]
 
     def is_dismissed(self, proposal: StoredProposal) -> bool:
@@ -179,9 +139,7 @@ class _History:
                 return True
         return False
 
-    def _answered_by(
-        self, lesson: LessonRevision, said: list[Complaint], words: dict[int, Keywords]
-    ) -> set[int]:
+    def _answered_by(self, lesson: LessonRevision, said: list[Complaint]) -> set[Complaint]:
         """Find the complaints linked or similar to a lesson, up to the time that it was retired."""
         query = "SELECT session_id, message_id FROM lesson_ratings WHERE lesson = ?"
         links = set(self.database.execute(query, (lesson.id,)))
@@ -191,20 +149,7 @@ class _History:
             if decision.lesson == lesson.id:
                 texts += self.texts_of(decision.suggestion)
         in_time = [each for each in said if each.time <= lesson.ts] if lesson.retired else said
-        return _resembling(texts, lesson.cwd, in_time, words) | {each.row_id for each in linked}
-
-
-def _resembling(
-    texts: Iterable[str], project: str | None, said: list[Complaint], words: dict[int, Keywords]
-) -> set[int]:
-    """Return the row ids of the complaints in `project` that are similar to one of `texts`."""
-    wordings = set(map(keywords, texts))
-    vocabulary = frozenset[str]().union(*wordings)
-    sharing = {each for each in words.values() if not vocabulary.isdisjoint(each)}
-    similar = {each for each in sharing if any(similarity.similarity(each, w) for w in wordings)}
-    found = [each for each in said if words[each.row_id] in similar]
-    folders = {folder for folder in {each.cwd for each in found} if belongs_to(project, folder)}
-    return {each.row_id for each in found if each.cwd in folders}
+        return resembling(texts, lesson.cwd, in_time) | set(linked)
 
 
 def _proposals(history: _History, cwd: str | None) -> Iterator[Suggestion]:
@@ -239,11 +184,8 @@ def _proposals(history: _History, cwd: str | None) -> Iterator[Suggestion]:
             lesson = min(same, key=lambda lesson: (lesson.retired, lesson.text != proposal.text))
             if lesson.retired or has_check(lesson.check) or not has_check(suggestion):
                 continue
-            suggestion.change, suggestion.lesson_id, suggestion.text = (
-                "edit",
-                lesson.id,
-                lesson.text,
-            )
+            suggestion.change, suggestion.lesson_id = "edit", lesson.id
+            suggestion.text = lesson.text
             suggestion.scope, suggestion.cwd = "project" if lesson.cwd else "global", lesson.cwd
             suggestion.path = suggestion.path or lesson.check.path
         if not history.is_dismissed(proposal):
@@ -259,7 +201,7 @@ def _from_group(
     cwd = _common_project({each.cwd for each in group}) or asked_cwd
     quotes = {(c.session_id, one_line(c.note)[:MAX_LESSON_CHARS]): c for c in group}
     suggestion = Suggestion(
-        id=group[0].suggestion_id,
+        id=_group_id(group),
         source="ratings" if rated else "observations",
         sessions=0,
         quotes=[
@@ -283,10 +225,8 @@ def _add_complaints(
 ) -> None:
     """Fill in a suggestion's ratings, entries and counts from a group of complaints."""
     links = [RatingLink(each.session_id, each.message_id) for each in group if each.message_id]
-    where = Where(database)
-    where.add("id IN (SELECT value FROM json_each(?))", json.dumps([c.row_id for c in group]))
     suggestion.ratings, suggestion.observations = links[:_MAX_LINKS], len(group) - len(links)
-    suggestion.entries = [entry for _, entry in newest(database, where, _MAX_ENTRIES)]
+    suggestion.entries = complaints.entries_of(database, group)
     suggestion.sessions = max(suggestion.sessions, len({each.session_id for each in group}))
     suggestion.count = max(suggestion.count, len(group))
 

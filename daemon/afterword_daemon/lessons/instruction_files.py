@@ -1,4 +1,4 @@
-"""Where a project's lessons apply, and which of them an agent reads in its instruction files.
+"""Reads instruction files such as `AGENTS.md`, and finds the lessons that an agent gets from them.
 
 A lesson counts as read only when that is certain, because a missing lesson costs more than a
 repeated one.
@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from afterword_common import lesson_block
-from afterword_common.projects import contains_home
 from afterword_daemon.common import projects
 
 _CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
@@ -19,18 +18,6 @@ _CODEX_FILES = ("AGENTS.override.md", "AGENTS.md")
 _CODEX_BYTES = 32 * 1024
 _CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _MAX_FILE_BYTES = 2**20
-
-
-def covers(project: str, stems: list[str]) -> bool:
-    """Return whether the lessons of `project` apply in the folder that has these `spellings`.
-
-    The user's home folder, and any above it, holds many projects and stands only for itself.
-    """
-    own = projects.path_spellings(project)
-    if not any(projects.is_under(stem or "/", own) for stem in stems):
-        return False
-    is_home = projects.is_local(project) and contains_home(project)
-    return not is_home or not set(own).isdisjoint(stems)
 
 
 def written_lessons(folder: str, agent: str | None) -> set[str]:
@@ -55,7 +42,7 @@ def written_lessons(folder: str, agent: str | None) -> set[str]:
     return set().union(*map(lesson_block.lessons_in, texts))
 
 
-def read_instructions(path: Path) -> bytes | None:
+def read(path: Path) -> bytes | None:
     """Return a file's content, or None if it is missing, unreadable or too large."""
     with contextlib.suppress(OSError, ValueError):
         if path.is_file() and path.stat().st_size <= _MAX_FILE_BYTES:
@@ -102,4 +89,4 @@ def _claude_reads(places: list[Path]) -> Iterator[bytes]:
 def _first(place: Path, *names: str) -> bytes:
     """Read the first of these files that exists."""
     existing = (place / name for name in names if os.path.isfile(place / name))
-    return next(map(read_instructions, existing), None) or b""
+    return next(map(read, existing), None) or b""
