@@ -12,12 +12,12 @@ from afterword_daemon.api.routes import Caller
 from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.config import Config, mode_of, uploads
 from afterword_daemon.feedback.consent import Consent
-from afterword_daemon.feedback.digest_history import DigestHistoryCache
 from afterword_daemon.feedback.known_checkouts import CheckoutSaver
 from afterword_daemon.feedback.remarks import Remarks
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.sweep import Sweeper
 from afterword_daemon.lessons.enforcer import Enforcer
+from afterword_daemon.lessons.hook_delivery import HookDelivery
 from afterword_daemon.lessons.results import Results
 from afterword_daemon.log import creation
 from afterword_daemon.log.wal import WriteAheadLog
@@ -63,9 +63,6 @@ class App:
             creation.prepare_root(root.path)
         wal = WriteAheadLog(home)
         self.consent = Consent(self.store, mode_of(config.sharing))
-        self.digest_histories = DigestHistoryCache()
-        self.delivering = trio.CapacityLimiter(1)
-        """Hook events take turns, so that parallel tool calls do not all get the same context."""
         self.remarks = Remarks(self.store, self.consent)
         lock_files = threading.Semaphore(lock_slots)
         self.shared = Shared(self.catalog, Sweeper(self.catalog), wal, lock_files)
@@ -74,9 +71,10 @@ class App:
         self.watcher = Watcher(self.shared, self.workers, self.sync)
         self.lesson_changes: Broadcast[LessonChanged] = Broadcast()
         """For `lesson.subscribe`, which fills in each `subscription_id`."""
-        self.lessons_version = 0
-        """Rises after every change to lessons. To cache them, read it before loading them."""
-        self.enforcer = Enforcer(self.store, lambda: self.lessons_version, self.lesson_changes)
+        self.hook_delivery = HookDelivery(
+            self.store, self.catalog, self.workers, self.sync, config.digest, self.lesson_changes
+        )
+        self.enforcer = Enforcer(self.store, self.lesson_changes)
         self.results = Results(self.catalog, self.store)
         self.outlines = OutlineCache()
         self.uploader: Uploader | None = None
@@ -127,7 +125,7 @@ class App:
         try:
             yield
         finally:
-            self.lessons_version += 1
+            self.enforcer.invalidate()
             self.lesson_changes.send(LessonChanged("", "lessons"))
 
     def close(self) -> None:

@@ -1,37 +1,17 @@
-"""Checks: the hooks that enforce them, and the methods that replay them over past calls."""
+"""`lesson.try` and `session.actions`, which replay checks over past calls."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from afterword_daemon.api import hook_delivery
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.index.database import blocking
 from afterword_schemas import checks as wire
-from afterword_schemas import hooks, methods
+from afterword_schemas import methods
 from afterword_schemas.checks import has_check
 from afterword_schemas.lessons import Lesson
 
 routes = Routes[App]()
-
-
-@routes.task(methods.HOOK_TOOL)
-async def tool(app: App, caller: Caller, params: hooks.ToolParams) -> hooks.HookReply:
-    check_folder_filter(params.cwd)
-    return await app.enforcer.before_call(params)
-
-
-@routes.task(methods.HOOK_TOOL_RESULT)
-async def tool_result(app: App, caller: Caller, params: hooks.ToolResultParams) -> hooks.HookReply:
-    check_folder_filter(params.cwd)
-    await app.enforcer.after_call(params)
-    return await hook_delivery.deliver(app, params)
-
-
-@routes.task(methods.HOOK_STOP)
-async def stop(app: App, caller: Caller, params: hooks.StopParams) -> hooks.HookReply:
-    check_folder_filter(params.cwd)
-    return await app.enforcer.before_stop(params)
 
 
 @routes.task(methods.LESSON_TRY, pages=True, interruptible=True)

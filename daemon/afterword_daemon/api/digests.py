@@ -19,7 +19,6 @@ from afterword_schemas import feedback as f
 from afterword_schemas import methods
 from afterword_schemas.base import Result
 from afterword_schemas.errors import InvalidParams
-from afterword_schemas.sessions import Header
 
 routes = Routes[App]()
 
@@ -74,10 +73,9 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
 
 async def _digest(app: App, params: f.DigestParams) -> f.Digest:
     recipient = await app.workers.run(params.session_id, partial(_conversation, app, params))
-    if recipient.header is not None:
-        recipient = recipient._replace(
-            inherited=await reasons_for_fork(app, recipient.header, recipient.agent)
-        )
+    if (header := recipient.header) is not None:
+        reasons = await regeneration.find_reasons(app.store, app.workers, header, recipient.agent)
+        recipient = recipient._replace(inherited=reasons)
     among: Sequence[str] | str
     if params.scope != "project":
         among = await _sessions_in(app, recipient.id, params.scope == "task")
@@ -91,7 +89,8 @@ async def _digest(app: App, params: f.DigestParams) -> f.Digest:
     history = frozenset[str]()
     if due.delivered_before:
         history = await app.workers.run(
-            recipient.id, lambda session: app.digest_histories.digest_lines(session.update_index())
+            recipient.id,
+            lambda session: app.hook_delivery.histories.digest_lines(session.update_index()),
         )
     return delivery.compose(due, history, params, app.config.digest)
 
@@ -103,17 +102,6 @@ def _conversation(app: App, params: f.DigestParams, session: Session) -> Convers
     if log is None:
         return Conversation(session.id, params.agent)
     return Conversation(session.id, params.agent or log.agent, log.header, log.compacted_at)
-
-
-async def reasons_for_fork(app: App, header: Header, agent: str | None) -> list[int]:
-    """Return the rows of the parent's thumbs-downs that led to this session, if it is a fork."""
-    if (parent := regeneration.parent_of_fork(header, agent)) is None:
-        return []
-    reasons = await trio.to_thread.run_sync(app.store.read, regeneration.possible_reasons, header)
-    if reasons and header.seed_length is not None:
-        narrow = partial(regeneration.in_redone_turn, reasons, header.seed_length)
-        reasons = await app.workers.run(parent, narrow)
-    return [reason.row_id for reason in reasons]
 
 
 async def _sessions_in(app: App, session_id: str, whole_task: bool) -> list[str]:

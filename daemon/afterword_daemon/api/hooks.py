@@ -1,4 +1,4 @@
-"""`hook.start`, `hook.prompt` and `hook.preview`, and ratings and lessons typed into a prompt."""
+"""`hook.*`, including ratings and lessons that are typed into a prompt."""
 
 import os
 import sqlite3
@@ -9,7 +9,6 @@ import trio
 
 from afterword_common.prompts import parse_lesson, parse_rating
 from afterword_common.receipts import lesson_not_saved, rating_not_saved
-from afterword_daemon.api import hook_delivery
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.feedback import rate_in_session
 from afterword_daemon.api.lessons import change_lesson
@@ -22,7 +21,15 @@ from afterword_daemon.sessions.session import Session
 from afterword_schemas import methods
 from afterword_schemas.errors import AfterwordError, SessionNotFound
 from afterword_schemas.feedback import Entry, RateParams, Rating
-from afterword_schemas.hooks import HookReply, PreviewHookParams, PromptParams, StartParams
+from afterword_schemas.hooks import (
+    HookReply,
+    PreviewHookParams,
+    PromptParams,
+    StartParams,
+    StopParams,
+    ToolParams,
+    ToolResultParams,
+)
 from afterword_schemas.lessons import AddLessonParams
 
 routes = Routes[App]()
@@ -32,7 +39,8 @@ _FAILURES = (AfterwordError, OSError, sqlite3.Error)
 
 @routes.task(methods.HOOK_START)
 async def start(app: App, caller: Caller, params: StartParams) -> HookReply:
-    return await hook_delivery.deliver(app, params)
+    check_folder_filter(params.cwd)
+    return await app.hook_delivery.deliver(params)
 
 
 @routes.task(methods.HOOK_PROMPT)
@@ -45,14 +53,33 @@ async def prompt(app: App, caller: Caller, params: PromptParams) -> HookReply:
     app.enforcer.begin_turn(params)
     lesson = parse_lesson(typed)
     receipt = None if lesson is None else await _save_lesson(app, lesson, params.cwd)
-    reply = await hook_delivery.deliver(app, params)
+    reply = await app.hook_delivery.deliver(params)
     reply.message = "\n".join(filter(None, (receipt, reply.message))) or None
     return reply
 
 
+@routes.task(methods.HOOK_TOOL)
+async def tool(app: App, caller: Caller, params: ToolParams) -> HookReply:
+    check_folder_filter(params.cwd)
+    return await app.enforcer.before_call(params)
+
+
+@routes.task(methods.HOOK_TOOL_RESULT)
+async def tool_result(app: App, caller: Caller, params: ToolResultParams) -> HookReply:
+    check_folder_filter(params.cwd)
+    await app.enforcer.after_call(params)
+    return await app.hook_delivery.deliver(params)
+
+
+@routes.task(methods.HOOK_STOP)
+async def stop(app: App, caller: Caller, params: StopParams) -> HookReply:
+    check_folder_filter(params.cwd)
+    return await app.enforcer.before_stop(params)
+
+
 @routes.task(methods.HOOK_PREVIEW, interruptible=True)
 async def preview(app: App, caller: Caller, params: PreviewHookParams) -> HookReply:
-    return await hook_delivery.preview(app, params)
+    return await app.hook_delivery.preview(params)
 
 
 async def _answer_rating(
@@ -76,7 +103,7 @@ async def _answer_rating(
             builder.add_thumbs_downs([Entry("rating", "", 0, note=note)], 1, app.config.digest)
             reply.context = builder.text
         return reply
-    reply = await hook_delivery.deliver(app, params) if must_tell else HookReply()
+    reply = await app.hook_delivery.deliver(params) if must_tell else HookReply()
     reply.block = receipt
     return reply
 

@@ -7,10 +7,15 @@ fork.
 
 import sqlite3
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
+import trio
+
+from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
 from afterword_daemon.sessions.session import Session
+from afterword_daemon.sessions.workers import Workers
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.errors import LogCorrupt
 from afterword_schemas.messages import speaker_of
@@ -25,13 +30,26 @@ class Reason(NamedTuple):
     seq: int
 
 
-def parent_of_fork(header: Header, agent: str | None) -> str | None:
+async def find_reasons(
+    store: FeedbackStore, workers: Workers, header: Header, agent: str | None
+) -> list[int]:
+    """Return the rows of the parent's thumbs-downs that led to this session, if it is a fork."""
+    if (parent := _parent_of_fork(header, agent)) is None:
+        return []
+    reasons = await trio.to_thread.run_sync(store.read, _possible_reasons, header)
+    if reasons and header.seed_length is not None:
+        narrow = partial(_in_redone_turn, reasons, header.seed_length)
+        reasons = await workers.run(parent, narrow)
+    return [reason.row_id for reason in reasons]
+
+
+def _parent_of_fork(header: Header, agent: str | None) -> str | None:
     """Return the parent's id if the session is a fork, otherwise None."""
     seeded = header.seed_length is not None or header.is_seeded or agent not in _MARK_THEIR_FORKS
     return header.parent_session if seeded and header.origin is None else None
 
 
-def possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]:
+def _possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]:
     """Return the parent's undelivered thumbs-downs after the fork point, in order of seq."""
     rows = database.execute(
         "SELECT id, seq FROM entries e"
@@ -44,7 +62,7 @@ def possible_reasons(database: sqlite3.Connection, fork: Header) -> list[Reason]
     return [Reason(*row) for row in rows]
 
 
-def in_redone_turn(reasons: Sequence[Reason], cut: int, parent: Session) -> list[Reason]:
+def _in_redone_turn(reasons: Sequence[Reason], cut: int, parent: Session) -> list[Reason]:
     """Keep the reasons that are on the turn which the fork redoes. Runs in the parent's worker."""
     log = parent.update_index()
     for number, reason in enumerate(reasons):

@@ -10,7 +10,7 @@ import logging
 import os
 import sqlite3
 import stat
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -83,16 +83,11 @@ class _Turn:
 
 
 class Enforcer:
-    """Enforces checks, on the event loop only. `lessons_version` must rise when lessons change."""
+    """Enforces checks, on the event loop only. Call `invalidate` when lessons change."""
 
-    def __init__(
-        self,
-        store: FeedbackStore,
-        lessons_version: Callable[[], int],
-        changes: Broadcast[LessonChanged],
-    ) -> None:
+    def __init__(self, store: FeedbackStore, changes: Broadcast[LessonChanged]) -> None:
         self._store = store
-        self._lessons_version = lessons_version
+        self._lessons_version = 0
         self._changes = changes
         self._checks: dict[str, _Checks] = {}
         self._turns: dict[str, _Turn] = {}
@@ -130,6 +125,10 @@ class Enforcer:
                     logger.error("%d results of checks could not be saved: %s", len(batch), error)
                 for change in (change for _, changes in batch for change in changes):
                     self._changes.send(change)
+
+    def invalidate(self) -> None:
+        """Mark all compiled lessons as stale, including those that are being loaded."""
+        self._lessons_version += 1
 
     def begin_turn(self, params: HookParams) -> None:
         """Forget the last turn's reminders and edits, and prepare for this turn's calls."""
@@ -232,7 +231,7 @@ class Enforcer:
 
     async def _checks_in(self, cwd: str) -> _Checks:
         compiled = self._checks.get(cwd)
-        if compiled is None or compiled.version != self._lessons_version():
+        if compiled is None or compiled.version != self._lessons_version:
             compiled = await self._load(cwd)
         return compiled
 
@@ -242,7 +241,7 @@ class Enforcer:
             lessons = tuple(each for each in in_use if each.check_json)
             return _Checks(version, *_compiled(lessons), ProjectFiles(cwd))
 
-        compiled = await trio.to_thread.run_sync(load, self._lessons_version())
+        compiled = await trio.to_thread.run_sync(load, self._lessons_version)
         return _cache_put(self._checks, cwd, compiled, _MAX_FOLDERS)
 
     def _record(
