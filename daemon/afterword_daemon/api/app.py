@@ -1,5 +1,6 @@
 """The parts of a running daemon, wired together. Every handler is given the one `App`."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import trio
 
+from afterword_common.masking import Masker
 from afterword_daemon.api.routes import Caller
 from afterword_daemon.common.broadcast import Broadcast
 from afterword_daemon.config import Config, mode_of, uploads
@@ -118,6 +120,14 @@ class App:
                 return work(database, *args, **kw)
 
         return await trio.to_thread.run_sync(read, limiter=self._queries)
+
+    def masker(self) -> Masker:
+        """Return a masker for text that goes to a model. `redact` applies even without sharing."""
+        try:
+            return Masker(self.config.sharing.redact if self.config.sharing else ())
+        except re.error as error:
+            message = f"An entry of `redact` in config.toml is not a regular expression: {error}."
+            raise InvalidParams(message) from None
 
     @contextmanager
     def changing_lessons(self) -> Iterator[None]:

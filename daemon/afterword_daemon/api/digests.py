@@ -1,12 +1,10 @@
 """The methods whose results reach a model: the digest, observations and recent feedback."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 
 import trio
 
-from afterword_common.masking import Masker
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
 from afterword_daemon.feedback import observations, regeneration
@@ -36,8 +34,7 @@ async def digest(app: App, caller: Caller, params: f.DigestParams) -> f.Digest:
 @routes.job(methods.FEEDBACK_CONSUME, writes=True)
 def consume(app: App, session: Session, params: f.ConsumeParams) -> Result:
     log = app.sync.sync_session(session) if params.lessons else None
-    with app.store.transaction() as database:
-        delivery.consume(database, params, log.next_seq if log else 0)
+    app.store.write(delivery.consume, params, log.next_seq if log else 0)
     return Result()
 
 
@@ -63,12 +60,7 @@ async def recent(app: App, caller: Caller, params: f.RecentParams) -> f.Entries:
         if params.session_id is not None and (log := await app.sync.synced(params.session_id)):
             params.cwd = params.cwd or app.catalog.folder_of(log.header)
         await app.refresh(None)
-    try:
-        masker = Masker(app.config.sharing.redact if app.config.sharing else [])
-    except re.error as error:
-        message = f"An entry of `redact` in config.toml is not a regular expression: {error}."
-        raise InvalidParams(message) from None
-    return f.Entries(await app.query(observations.recent, among, params, masker))
+    return f.Entries(await app.query(observations.recent, among, params, app.masker()))
 
 
 async def _digest(app: App, params: f.DigestParams) -> f.Digest:

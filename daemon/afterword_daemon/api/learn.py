@@ -1,8 +1,5 @@
 """`learn.*`: the daemon writes the request and verifies the reply. The client runs the model."""
 
-import sqlite3
-
-from afterword_common.masking import Masker
 from afterword_common.projects import contains_home
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.routes import Caller, Routes
@@ -21,7 +18,7 @@ routes = Routes[App]()
 async def prepare(app: App, caller: Caller, params: PrepareParams) -> LearnBatch:
     indexing = await app.refresh(None)
     items = await _material(app, params.cwd)
-    batch = await app.query(learn_request.next_batch, items, params, _masker(app))
+    batch = await app.query(learn_request.next_batch, items, params, app.masker())
     batch.indexing = indexing or None
     return batch
 
@@ -34,30 +31,17 @@ async def submit(app: App, caller: Caller, params: SubmitParams) -> Learned:
     items = await _material(app, params.cwd)
     verified = await blocking(lambda: learn_reply.verify(rules, items))
     sent = set(params.item_ids)
-
-    def store(database: sqlite3.Connection) -> Learned:
-        # The text of a session that was deleted in the meantime must not be stored again.
-        rows = database.execute(
-            "SELECT session_id FROM deletions UNION SELECT session_id FROM journal"
-            " WHERE cursor > ? AND json_extract(row, '$.kind') = 'session-deleted'",
-            (position,),
-        )
-        deleted = {session_id for (session_id,) in rows}
-        read = [item for item in items if item.id in sent]
-        return learn_reply.store(database, params.cwd, verified, read, deleted)
-
-    return await change_suggestions(app, store)
+    read = [item for item in items if item.id in sent]
+    return await change_suggestions(
+        app, lambda database: learn_reply.store(database, params.cwd, verified, read, position)
+    )
 
 
 async def _material(app: App, cwd: str) -> list[learn_material.Item]:
     check_folder_filter(cwd)
     if projects.is_local(cwd) and contains_home(cwd):
         raise errors.InvalidParams("Your home folder is not a project. Give the `cwd` of one.")
-    masker, root = _masker(app), await blocking(lambda: projects.checkout_root(cwd))
+    masker, root = app.masker(), await blocking(lambda: projects.checkout_root(cwd))
     async with app.searching:
         prompts = await blocking(lambda: learn_material.typed_prompts(app.catalog, root, masker))
     return await app.query(learn_material.notes_and_instructions, root, masker) + prompts
-
-
-def _masker(app: App) -> Masker:
-    return Masker(app.config.sharing.redact if app.config.sharing else ())

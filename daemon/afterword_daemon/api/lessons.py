@@ -104,14 +104,9 @@ async def change_lesson(
     app: App, change: Callable[[sqlite3.Connection, T], revisions.LessonRevision], argument: T
 ) -> wire.OneLesson:
     """Run `change` in one transaction, notify subscribers and hooks, and describe the lesson."""
-
-    def commit() -> revisions.LessonRevision:
-        with app.store.transaction() as database:
-            return change(database, argument)
-
     try:
         with app.changing_lessons():
-            revision = await trio.to_thread.run_sync(commit)
+            revision = await trio.to_thread.run_sync(app.store.write, change, argument)
     except revisions.VersionMismatch as mismatch:
         (current,) = await app.query(details.describe, [mismatch.current])
         message = f"Lesson {current.id} is now at version {current.version}, so nothing changed."
@@ -124,10 +119,5 @@ async def change_lesson(
 
 async def record_agreements(app: App, cwd: str, paths: list[str] | None = None) -> None:
     """Store which lessons a project's blocks hold, so that a later change can be recognised."""
-
-    def commit(agreements: list[repository.Agreement]) -> None:
-        with app.store.transaction() as database:
-            repository.store_agreements(database, agreements)
-
     if found := await app.query(repository.new_agreements, cwd, paths):
-        await trio.to_thread.run_sync(commit, found)
+        await trio.to_thread.run_sync(app.store.write, repository.store_agreements, found)

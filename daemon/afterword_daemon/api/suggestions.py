@@ -68,11 +68,6 @@ async def _count_matches(app: App, checked: list[wire.Suggestion]) -> None:
 
 async def change_suggestions(app: App, change: Callable[[sqlite3.Connection], T]) -> T:
     """Run `change` in one transaction, and notify subscribers."""
-
-    def commit() -> T:
-        with app.store.transaction() as database:
-            return change(database)
-
-    result = await trio.to_thread.run_sync(commit)
+    result = await trio.to_thread.run_sync(app.store.write, change)
     app.lesson_changes.send(wire.LessonChanged("", "suggestions"))
     return result

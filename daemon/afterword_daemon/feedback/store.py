@@ -100,6 +100,13 @@ class FeedbackStore:
         with self._short_reader.snapshot() as database:
             return read(database, *args, **kw)
 
+    def write(
+        self, write: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
+        """Run `write` in one synced transaction."""
+        with self.transaction() as database:
+            return write(database, *args, **kw)
+
     def setting(self, key: str) -> str | None:
         with self.locked_read() as database:
             row = database.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()

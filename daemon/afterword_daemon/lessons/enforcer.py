@@ -110,17 +110,12 @@ class Enforcer:
 
     async def flush(self) -> None:
         """Save the decisions made so far, and notify subscribers. It cannot be cancelled."""
-
-        def save(batch: list[Decision]) -> None:
-            with self._store.transaction() as database:
-                check_log.save(database, batch)
-
         with trio.CancelScope(shield=True):
             async with self._saving:
                 batch, self._unsaved = self._unsaved, []
                 try:
-                    if batch:
-                        await trio.to_thread.run_sync(save, [decision for decision, _ in batch])
+                    if decisions := [decision for decision, _ in batch]:
+                        await trio.to_thread.run_sync(self._store.write, check_log.save, decisions)
                 except (StorageFailed, sqlite3.Error, OSError) as error:
                     logger.error("%d results of checks could not be saved: %s", len(batch), error)
                 for change in (change for _, changes in batch for change in changes):

@@ -92,9 +92,19 @@ def verify(rules: list[Any], items: Sequence[Item]) -> Verified:
 
 
 def store(
-    database: sqlite3.Connection, cwd: str, verified: Verified, read: list[Item], deleted: set[str]
+    database: sqlite3.Connection, cwd: str, verified: Verified, read: list[Item], position: int
 ) -> Learned:
-    """Store the proposals and mark the items as read, leaving out the `deleted` sessions."""
+    """Store the proposals and mark the items as read.
+
+    `position` is where the journal ended before the material was read. The text of a session that
+    was deleted since then must not be stored again.
+    """
+    rows = database.execute(
+        "SELECT session_id FROM deletions UNION SELECT session_id FROM journal"
+        " WHERE cursor > ? AND json_extract(row, '$.kind') = 'session-deleted'",
+        (position,),
+    )
+    deleted = {session_id for (session_id,) in rows}
     learned = Learned(0, 0, verified.rejected, verified.is_credible)
     project = projects.main_checkout(cwd)
     # Quotes of this reply are not among these, since one sentence may state two of its rules.
