@@ -9,6 +9,7 @@ import sqlite3
 
 import pytest
 
+from afterword_common.masking import Masker
 from afterword_daemon.feedback import observations, queries
 from afterword_daemon.lessons import delivery
 from afterword_schemas.feedback import DigestParams, RecentParams, SearchParams, StatsParams
@@ -187,5 +188,5 @@ def test_no_query_walks_the_ratings_twice_and_one_on_a_session_not_at_all(rpc, h
         steps_per_rating(delivery.pending, delivery.Conversation("s0"), ["s0"], DigestParams("s0"))
         < 2
     )
-    assert steps_per_rating(observations.recent, ["s0"], RecentParams()) < 2
+    assert steps_per_rating(observations.recent, ["s0"], RecentParams(), Masker([])) < 2
     assert steps_per_rating(queries.search, SearchParams(session_id="s0")) < 2

@@ -169,7 +169,7 @@ def _lessons_due(
 ) -> list[LessonRevision]:
     query = "SELECT lesson, version FROM lessons_given WHERE session_id = ? AND seq > ?"
     had = set(database.execute(query, (recipient.id, recipient.compacted_at)))
-    folders = set(filter(None, (params.cwd, recipient.header and recipient.header.cwd)))
+    folders = {cwd for cwd in (params.cwd, recipient.header and recipient.header.cwd) if cwd}
     lessons = [
         lesson
         for lesson in revisions.in_use(database, *folders)

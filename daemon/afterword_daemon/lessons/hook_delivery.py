@@ -79,7 +79,7 @@ class HookDelivery:
         self._turns = trio.CapacityLimiter(1)
 
     async def deliver(self, params: HookParams, *, record: bool = True) -> HookReply:
-        """Return the context that is due at any hook event, in mid-turn too, and mark it delivered."""
+        """Return the context that is due at any event, in mid-turn too, and mark it delivered."""
         if not self._config.enabled:
             return HookReply()
         indexed = await self._read_index(params)
@@ -87,7 +87,7 @@ class HookDelivery:
         return await trio.to_thread.run_sync(work, limiter=self._turns)
 
     async def preview(self, params: PreviewHookParams) -> HookReply:
-        """Return what an ordinary prompt would get, with the params of the conversation's last one."""
+        """Return what an ordinary prompt would get, given the params of the last one."""
         session_id = params.session_id
         state = await trio.to_thread.run_sync(self._store.read, hook_state.load, session_id, None)
         if state is None:
@@ -127,7 +127,7 @@ class HookDelivery:
             with trio.move_on_after(_WORKER_SECONDS), contextlib.suppress(AfterwordError):
                 header, agent = record.header_fields(), record.agent
                 reasons = await regeneration.find_reasons(self._store, self._workers, header, agent)
-                # A fork's transcript may only refer to its parent's history, which the index follows.
+                # A fork's transcript may only refer to its parent's history. The index follows it.
                 if reasons and not needs_sync:
                     lines = await self._workers.run(params.session_id, sync)
         return _Indexed(record, Relatives(task, reasons), lines)
