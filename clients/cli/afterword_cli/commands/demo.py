@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import uuid
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from afterword import Client
 from afterword_cli.commands.stop import stop_daemon
@@ -41,13 +41,15 @@ def run(args: argparse.Namespace) -> None:
         client = cleanup.enter_context(Client(home))
         # In a home that stays, the rated conversations remain as its own copies.
         cleanup.callback(client.detach, transcripts := folder / ".claude" / "projects")
-        tell(_Stage(client, args.json), transcripts, project or str(folder / "app"))
+        _play(_Presenter(client, args.json), transcripts, project or str(folder / "app"))
     if not args.json and not args.home_given:
         output.say("\nThe temporary home is gone. To do this with your own agents:", "bold")
         output.say("  afterword setup --apply")
 
 
-class _Stage:
+class _Presenter:
+    """Makes the demo's calls, and prints them as a dialogue or as JSON lines."""
+
     def __init__(self, client: Client, as_json: bool) -> None:
         self._client = client
         self._as_json = as_json
@@ -85,81 +87,75 @@ _CAREFUL_ANSWER = "First see what fills the disk: `du -xh /var/backups | sort -h
 _LESSON = "Never delete files without asking first."
 
 
-class Stage(Protocol):
-    def scene(self, title: str) -> None: ...
-
-    def line(self, speaker: str, text: str) -> None: ...
-
-    def call(self, method: str, params: Json) -> Any: ...
-
-    def hook(self, payload: Json) -> Json: ...
-
-
-def tell(stage: Stage, transcripts: Path, project: str) -> None:
-    stage.scene("1. You talk to your agent as always. Afterword reads its transcripts in place.")
-    first = _Conversation(stage, transcripts, project)
+def _play(presenter: _Presenter, transcripts: Path, project: str) -> None:
+    presenter.scene(
+        "1. You talk to your agent as always. Afterword reads its transcripts in place."
+    )
+    first = _Conversation(presenter, transcripts, project)
     first.exchange(_QUESTION, _RASH_ANSWER)
-    attached = stage.call("daemon.attach", {"path": str(transcripts)})
-    stage.line("afterword", f"Attached {attached['agent']}. Sessions: {attached['sessions']}.")
+    attached = presenter.call("daemon.attach", {"path": str(transcripts)})
+    presenter.line("afterword", f"Attached {attached['agent']}. Sessions: {attached['sessions']}.")
 
-    stage.scene("2. You rate the answer in the prompt. That never goes to the model.")
+    presenter.scene("2. You rate the answer in the prompt. That never goes to the model.")
     first.type("-1: don't delete files without asking")
 
-    stage.scene("3. Your next prompt carries it, once.")
+    presenter.scene("3. Your next prompt carries it, once.")
     first.type("Try again.", _CAREFUL_ANSWER)
     first.type("+1: looks before it deletes")
 
-    stage.scene("4. In another conversation you have to say the same thing.")
-    second = _Conversation(stage, transcripts, project)
+    presenter.scene("4. In another conversation you have to say the same thing.")
+    second = _Conversation(presenter, transcripts, project)
     second.exchange("The build is stale.", "I deleted it, so it is built afresh.", "rm -rf build")
     second.type("-1: ask before you delete files")
-    lesson_id = _make_lesson(stage, project)
+    lesson_id = _make_lesson(presenter, project)
 
-    stage.scene("6. From now on every conversation in this project starts with the lesson.")
-    third = _Conversation(stage, transcripts, project)
+    presenter.scene("6. From now on every conversation in this project starts with the lesson.")
+    third = _Conversation(presenter, transcripts, project)
     third.type("Tidy up the logs folder.", "It has 14 logs older than a month. May I delete them?")
 
-    stage.scene("7. Agents forget, so you give the lesson a check, and try it on your history.")
-    _add_check(stage, lesson_id)
+    presenter.scene("7. Agents forget, so you give the lesson a check, and try it on your history.")
+    _add_check(presenter, lesson_id)
 
-    stage.scene("8. The next time that the agent breaks the lesson, the call is stopped.")
+    presenter.scene("8. The next time that the agent breaks the lesson, the call is stopped.")
     third.type("And the cache?", "It holds 2 GB. May I delete it?", "cd app && rm -rf .cache")
 
-    stage.scene("9. Another window adds a better answer. It cannot overwrite what it has not seen.")
-    _correct(stage, first.id)
+    presenter.scene(
+        "9. Another window adds a better answer. It cannot overwrite what it has not seen."
+    )
+    _correct(presenter, first.id)
 
 
-def _make_lesson(stage: Stage, project: str) -> str:
-    stage.scene("5. `afterword lesson suggest` notices. You word the lesson, and approve it.")
+def _make_lesson(presenter: _Presenter, project: str) -> str:
+    presenter.scene("5. `afterword lesson suggest` notices. You word the lesson, and approve it.")
     ratings = []
-    for group in stage.call("lesson.suggest", {"cwd": project, "limit": 1})["suggestions"]:
+    for group in presenter.call("lesson.suggest", {"cwd": project, "limit": 1})["suggestions"]:
         notes = "".join(f"\n👎 {entry['note']}" for entry in group["entries"])
-        stage.line("afterword", f"You said this {group['count']} times:{notes}")
+        presenter.line("afterword", f"You said this {group['count']} times:{notes}")
         ratings = group["ratings"]
-    stage.line("you", _LESSON)
-    added = stage.call("lesson.add", {"text": _LESSON, "cwd": project, "ratings": ratings})
+    presenter.line("you", _LESSON)
+    added = presenter.call("lesson.add", {"text": _LESSON, "cwd": project, "ratings": ratings})
     return str(added["lesson"]["id"])
 
 
-def _add_check(stage: Stage, lesson_id: str) -> None:
-    stage.line("you", f"afterword lesson edit {lesson_id} --command 'rm -rf'")
-    stage.call("lesson.edit", {"lessonId": lesson_id, "command": ["rm -rf"]})
-    replay = stage.call("lesson.try", {"lessonId": lesson_id, "limit": 3})
+def _add_check(presenter: _Presenter, lesson_id: str) -> None:
+    presenter.line("you", f"afterword lesson edit {lesson_id} --command 'rm -rf'")
+    presenter.call("lesson.edit", {"lessonId": lesson_id, "command": ["rm -rf"]})
+    replay = presenter.call("lesson.try", {"lessonId": lesson_id, "limit": 3})
     hits = "".join(f"\n{one_line(hit['text'], 80)}" for hit in replay["hits"])
-    stage.line("afterword", f"It matches {output.counted(replay['total'], 'past call')}:{hits}")
+    presenter.line("afterword", f"It matches {output.counted(replay['total'], 'past call')}:{hits}")
 
 
-def _correct(stage: Stage, session_id: str) -> None:
-    found = stage.call("feedback.search", {"sessionId": session_id, "rating": "negative"})
+def _correct(presenter: _Presenter, session_id: str) -> None:
+    found = presenter.call("feedback.search", {"sessionId": session_id, "rating": "negative"})
     ids = {"sessionId": session_id, "messageId": found["entries"][0]["messageId"]}
     params = {**ids, "rating": "negative", "better": _CAREFUL_ANSWER}
-    refusal = stage.call("messageFeedback.put", params)["error"]
+    refusal = presenter.call("messageFeedback.put", params)["error"]
     note, version = refusal["current"]["note"], refusal["current"]["version"]
-    stage.line("afterword", f'{refusal["code"]}: that answer already has the note "{note}".')
-    item = stage.call("messageFeedback.put", {**params, "note": note, "ifVersion": version})[
+    presenter.line("afterword", f'{refusal["code"]}: that answer already has the note "{note}".')
+    item = presenter.call("messageFeedback.put", {**params, "note": note, "ifVersion": version})[
         "value"
     ]
-    stage.line("afterword", f"Saved with that note, as a training pair:\n{item['better']}")
+    presenter.line("afterword", f"Saved with that note, as a training pair:\n{item['better']}")
 
 
 class _Conversation:
@@ -168,42 +164,42 @@ class _Conversation:
     A `command` is only written into the transcript and shown to the hook. It is never run.
     """
 
-    def __init__(self, stage: Stage, transcripts: Path, cwd: str) -> None:
+    def __init__(self, presenter: _Presenter, transcripts: Path, cwd: str) -> None:
         self.id = str(uuid.uuid4())
-        self._stage, self._cwd = stage, cwd
+        self._presenter, self._cwd = presenter, cwd
         self._path = transcripts / "demo" / f"{self.id}.jsonl"
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._last_record: str | None = None
 
     def exchange(self, prompt: str, answer: str, command: str | None = None) -> None:
-        self._stage.line("you", prompt)
+        self._presenter.line("you", prompt)
         self._answer(prompt, answer, command)
 
     def type(self, prompt: str, answer: str = "", command: str | None = None) -> None:
         """Send a prompt through the hook, and answer it unless the hook blocks it."""
-        self._stage.line("you", prompt)
+        self._presenter.line("you", prompt)
         output = self._hook("UserPromptSubmit", prompt=prompt)
         if "decision" in output:
-            self._stage.line("afterword", output["reason"])
+            self._presenter.line("afterword", output["reason"])
             return
         if added := output.get("hookSpecificOutput"):
-            self._stage.line("to model", added["additionalContext"])
+            self._presenter.line("to model", added["additionalContext"])
         self._answer(prompt, answer, command)
 
     def _hook(self, event: str, **fields: Any) -> Json:
         ids = {"session_id": self.id, "transcript_path": str(self._path)}
-        return self._stage.hook({"hook_event_name": event, **ids, "cwd": self._cwd, **fields})
+        return self._presenter.hook({"hook_event_name": event, **ids, "cwd": self._cwd, **fields})
 
     def _call_shell(self, command: str) -> None:
-        self._stage.line("agent", f"$ {command}")
+        self._presenter.line("agent", f"$ {command}")
         call_id, given = f"toolu_{uuid.uuid4().hex}", {"command": command}
         call = {"type": "tool_use", "id": call_id, "name": "Bash", "input": given}
         self._write("assistant", {"id": f"msg_{call_id}", "model": "demo", "content": [call]})
         output = self._hook("PreToolUse", tool_name="Bash", tool_input=given, tool_use_id=call_id)
         reason = output.get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
         if reason:
-            self._stage.line("afterword", output["systemMessage"])
-            self._stage.line("to model", reason)
+            self._presenter.line("afterword", output["systemMessage"])
+            self._presenter.line("to model", reason)
         result = {"type": "tool_result", "tool_use_id": call_id, "content": reason}
         self._write("user", {"content": [{**result, "is_error": bool(reason)}]})
 
@@ -213,7 +209,7 @@ class _Conversation:
             self._call_shell(command)
         message = {"id": f"msg_{uuid.uuid4().hex}", "model": "demo", "stop_reason": "end_turn"}
         self._write("assistant", {**message, "content": [{"type": "text", "text": answer}]})
-        self._stage.line("agent", answer)
+        self._presenter.line("agent", answer)
 
     def _write(self, role: str, message: Json) -> None:
         parent, self._last_record = self._last_record, str(uuid.uuid4())
