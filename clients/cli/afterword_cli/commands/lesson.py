@@ -127,14 +127,15 @@ def _add(client: Client, args: argparse.Namespace) -> None:
 
 def _ask_for_rule(entry: Entry) -> str:
     """Ask the user to word a rule. A note such as "who told you to commit?" is not one."""
-    note = f'The note says: "{one_line(entry.note, _NOTE_CHARS)}".' if entry.note else ""
+    note = f'The note says: "{one_line(entry.note, _NOTE_CHARS)}"' if entry.note else ""
     if sys.stdin.isatty() and output.out.is_terminal:
         output.say(note or "The rating has no note.")
         with contextlib.suppress(EOFError):
             if text := input("Word it as a rule for the agent: ").strip():
                 return text
     command = 'afterword lesson add "YOUR RULE" --from-rating'
-    raise Failure(f"{note} Word it as a rule for the agent: {command}".lstrip(), USAGE)
+    advice = f"Word it as a rule for the agent: {command}"
+    raise Failure(f"{note}. {advice}" if note else advice, USAGE)
 
 
 def _list(client: Client, args: argparse.Namespace) -> None:
