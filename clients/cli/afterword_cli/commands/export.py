@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
     if export.masker is not None and export.masker.count:
         masked = output.counted(export.masker.count, "possible secret")
         summary += f" Masked {masked} (--no-redact keeps them)."
-    if args.format == "dpo":
+    if args.format == "dpo" and export.unpaired:
         summary += f" {output.counted(export.unpaired, 'rating')} had no partner."
     if export.unreadable:
         summary += f" {export.unreadable:,} could not be read."
