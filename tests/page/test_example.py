@@ -1,6 +1,5 @@
-"""The docs' example of the thumbs in a plain page, run as it is printed."""
+"""The example of the thumbs in a plain page, run as the docs say."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -13,12 +12,9 @@ from tests.support.wire import eventually
 
 
 def test_it_works_as_pasted(browser, rpc, tmp_path, expect):
-    manual = (ROOT / "docs/embedding.md").read_text(encoding="utf-8")
     site = tmp_path / "site"
+    shutil.copytree(ROOT / "examples/rating-page", site)
     shutil.copytree(ROOT / "clients/js/src", site / "afterword-js")
-    for language, name in (("html", "index.html"), ("python", "server.py")):
-        code = re.search(rf"```{language}\n(.*?)```", manual, re.DOTALL)[1]
-        (site / name).write_text(code, encoding="utf-8")
     with (
         subprocess.Popen(
             [sys.executable, "server.py"], cwd=site, stdout=subprocess.PIPE, text=True

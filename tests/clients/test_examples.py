@@ -1,4 +1,4 @@
-"""The code in docs/recipes.md, run as it is printed there."""
+"""The programs in examples/, and the README's, run as they are."""
 
 import os
 import re
@@ -24,9 +24,8 @@ subscriptions[0].run();
 """
 
 
-def recipe(heading):
-    page = (needs.ROOT / "docs/recipes.md").read_text()
-    return re.search(rf"(?s)\n## {heading}\n.*?```\w+\n(.*?)```", page)[1]
+def example(name):
+    return (needs.ROOT / "examples" / name).read_text("utf-8")
 
 
 def run(*command, cwd, **env):
@@ -55,21 +54,22 @@ def project(rpc, tmp_path):
 
 
 def test_python(rpc, tmp_path):
-    code = recipe("Python")
-    assert code.count("\n") < 10 and code in (needs.ROOT / "README.md").read_text()
+    readme = (needs.ROOT / "README.md").read_text("utf-8")
+    code = re.search(r"(?s)```python\n(.*?)```", readme)[1]
+    assert code.count("\n") < 10
     assert "It is 4." in run(sys.executable, "-c", code, cwd=tmp_path)
     assert ratings(rpc) == [("negative", "It is 4.")]
 
 
 def test_node(rpc, node_project):
-    (node_project / "main.js").write_text(recipe("Node and Electron"))
+    (node_project / "main.js").write_text(example("node.js"))
     assert "It is 4." in run(needs.node(), "main.js", cwd=node_project)
     assert ratings(rpc) == [("negative", "It is 4.")]
 
 
 def test_stock_vscode_jsonrpc(rpc, project):
     packages = needs.npm_packages("clients/js") / "node_modules"
-    (project / "extension.js").write_text(recipe("VS Code"))
+    (project / "extension.js").write_text(example("vscode-extension.js"))
     (project / "node_modules").mkdir()
     (project / "node_modules/vscode.js").write_text(VSCODE_STAND_IN)
     said = run(needs.node(), "-e", VSCODE_HOST, cwd=project, NODE_PATH=str(packages))
@@ -77,7 +77,7 @@ def test_stock_vscode_jsonrpc(rpc, project):
 
 
 def test_emacs(rpc, project):
-    (project / "recipe.el").write_text(recipe("Emacs") + '(afterword-thumbs-down "是 4")', "utf-8")
+    (project / "recipe.el").write_text(example("emacs.el") + '(afterword-thumbs-down "是 4")', "utf-8")
     emacs = [needs.program("emacs"), "--batch", "--quick", "--load", "./recipe.el"]
     assert "Rated down." in run(*emacs, cwd=project)
     assert ratings(rpc) == [("negative", "是 4")]
@@ -85,7 +85,7 @@ def test_emacs(rpc, project):
 
 def test_neovim(rpc, project):
     quit_when_done = "lua require('afterword.rpc').in_turn(function() vim.cmd('quitall!') end)"
-    (project / "recipe.vim").write_text(recipe("Neovim") + quit_when_done)
+    (project / "recipe.vim").write_text(example("neovim.vim") + quit_when_done)
     plugin = f"set runtimepath+={needs.ROOT / 'clients/nvim'}"
     nvim = [needs.program("nvim"), "--headless", "--clean", "-n", "--cmd", plugin]
     run(*nvim, "-S", "recipe.vim", cwd=project, XDG_CACHE_HOME=str(project))
@@ -94,4 +94,4 @@ def test_neovim(rpc, project):
 
 def test_the_shell(rpc, project):
     needs.program("jq")
-    assert '"note": "It is 4."' in run("sh", "-ec", recipe("The shell"), cwd=project)
+    assert '"note": "It is 4."' in run("sh", "-ec", example("shell.sh"), cwd=project)
