@@ -77,7 +77,9 @@ def test_stock_vscode_jsonrpc(rpc, project):
 
 
 def test_emacs(rpc, project):
-    (project / "recipe.el").write_text(example("emacs.el") + '(afterword-thumbs-down "是 4")', "utf-8")
+    (project / "recipe.el").write_text(
+        example("emacs.el") + '(afterword-thumbs-down "是 4")', "utf-8"
+    )
     emacs = [needs.program("emacs"), "--batch", "--quick", "--load", "./recipe.el"]
     assert "Rated down." in run(*emacs, cwd=project)
     assert ratings(rpc) == [("negative", "是 4")]
