@@ -25,9 +25,17 @@ def parse_rating(text: str) -> tuple[Rating, str | None] | None:
 
 
 def parse_lesson(text: str) -> str | None:
-    """Return the first paragraph after `lesson:`, or None for any other prompt."""
+    """Return the first paragraph after `lesson:`, or None for any other prompt.
+
+    A paragraph that ends in a colon takes the next one with it.
+    """
     typed = text.lstrip("\ufeff").lstrip()
     if typed[:7].translate(_ASCII).lower() != "lesson:":
         return None
-    lines = [*map(str.strip, typed[7:].strip().splitlines()), ""]
-    return " ".join(lines[: lines.index("")])
+    lesson = ""
+    for line in map(str.strip, typed[7:].strip().splitlines()):
+        if line:
+            lesson += f" {line}"
+        elif not lesson.endswith((":", "：")):
+            break
+    return lesson.lstrip()

@@ -163,8 +163,11 @@ def test_paths():
         (["!*.go"], ["lib/src/c.py"]),
         (["src"], ["src/b.go", "lib/src/c.py"]),
         (["./src"], ["src/b.go"]),
+        (["{src, lib}/**/*.{go,py}"], ["src/b.go", "lib/src/c.py"]),
+        (["[ab].go"], ["a.go", "src/b.go"]),
     ]:
         assert [each for each in files if selects(globs, each)] == wanted
+    assert selects(["app/[id]/*.tsx"], "app/[id]/page.tsx")
 
 
 @pytest.mark.parametrize(
@@ -187,6 +190,12 @@ def test_paths():
         ({"command": ["npm install, yarn add"]}, "several commands"),
         ({"path": ["../a"]}, "relative to the root"),
         ({"path": ["!"]}, "blank"),
+        ({"path": ["*.ts,*.tsx"]}, "several paths"),
+        ({"path": ["*.ts *.tsx"]}, "several paths"),
+        ({"path": ["'*.go'"]}, "quotes too many"),
+        ({"path": ["src\\gen"]}, "between folders"),
+        ({"path": ["{a,b}" * 40]}, "more than 100"),
+        ({"adds": ["/console\\.log/"]}, "slashes"),
     ],
 )
 def test_a_bad_pattern_is_refused_with_the_reason(fields, reason):

@@ -303,6 +303,10 @@ def test_a_lesson_typed_in_the_prompt_is_saved_and_the_turn_goes_on(hook, rpc, a
     for prompt, cause in (("lesson:", "blank"), ("lesson: " + "x" * 501, "500 characters")):
         reply = hook("prompt", "s", prompt=prompt)
         assert list(reply) == ["message"] and cause in reply["message"]
+    assert "not in the lesson" in hook("prompt", "s", prompt="lesson: Use pnpm.\n\nGo")["message"]
+    receipt = hook("prompt", "t", prompt="lesson: Never edit:\n\n- a.go\n- b.go\n")["message"]
+    assert '"Never edit: - a.go - b.go"' in receipt and "not in the lesson" not in receipt
+    hook("prompt", "s")
     assert hook("prompt", "s", prompt="lessons: what are they?") == {}
 
 

@@ -52,7 +52,7 @@ async def prompt(app: App, caller: Caller, params: PromptParams) -> HookReply:
         return await _answer_rating(app, params, *rating)
     app.enforcer.begin_turn(params)
     lesson = parse_lesson(typed)
-    receipt = None if lesson is None else await _save_lesson(app, lesson, params.cwd)
+    receipt = None if lesson is None else await _save_lesson(app, lesson, typed, params.cwd)
     reply = await app.hook_delivery.deliver(params)
     reply.message = "\n".join(filter(None, (receipt, reply.message))) or None
     return reply
@@ -138,10 +138,11 @@ async def _attach_transcript(app: App, path: str | None) -> Root | None:
         return await blocking(partial(app.sync.attachments.attach, path, None))
 
 
-async def _save_lesson(app: App, text: str, cwd: str) -> str:
-    """Add a lesson for the project at `cwd`, and return the receipt."""
+async def _save_lesson(app: App, text: str, typed: str, cwd: str) -> str:
+    """Add a lesson from the prompt `typed` for the project at `cwd`, and return the receipt."""
     try:
         saved = await change_lesson(app, revisions.add, AddLessonParams(text=text, cwd=cwd))
     except _FAILURES as error:
         return lesson_not_saved(str(as_protocol_error("Adding a lesson", error)))
-    return receipts.lesson_saved(saved)
+    is_whole_prompt = "".join(typed.split()).endswith("".join(text.split()))
+    return receipts.lesson_saved(saved, is_whole_prompt=is_whole_prompt)

@@ -22,6 +22,14 @@ _MAX_COUNTED = 10_000
 _MAX_REGEX_SIZE = 10_000
 _REGEX_MEMORY = 256 * 2**20
 _REGEXES_PER_SET = 500
+_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
+_MAX_EXPANDED = 100
+# Ways to write a path that would be taken literally, and so would never match.
+_PATH_MISTAKES = {
+    r"[,;|] ?[*!]|, | [*!][.*]": "it lists several paths. Give each as a path of its own",
+    r"^[\"'`“‘].*[\"'`”’]$": "it has one pair of quotes too many",
+    r"\\\w|\w\\\*": "it must have / between folders, and is not a regular expression",
+}
 
 
 class FileChange(NamedTuple):
@@ -190,6 +198,8 @@ def _regex(pattern: str) -> Any:
     """Compile for UTF-8 bytes. `^` and `$` match at each line, as in grep."""
     import re2
 
+    if re.fullmatch(r"/[^/]*\\[^/]*/[gim]*|/[^/]+/(g|gi|i)", pattern):
+        raise ValueError("leave out the slashes around it, or write [/] for a literal slash")
     try:
         regex = re2.compile(b"(?m)" + pattern.encode(), _regex_options())
     except re2.error as error:
@@ -206,7 +216,7 @@ def _regex(pattern: str) -> Any:
 
 @lru_cache(maxsize=4096)
 def _glob(line: str) -> Callable[[str], bool]:
-    """Compile one line of `.gitignore` syntax, without its `!`."""
+    """Compile one line of `.gitignore` syntax, without its `!`. It may also have `{a,b}`."""
     from pathspec import GitIgnoreSpec
 
     glob = line.removeprefix("!").strip()
@@ -215,10 +225,26 @@ def _glob(line: str) -> Callable[[str], bool]:
     if ".." in glob.split("/") or glob.startswith("~/"):
         raise ValueError("paths are relative to the root of the checkout")
     glob = "*" if glob in (".", "./") else glob[1:] if glob.startswith("./") else glob
+    globs = _expand_braces(glob)
+    for mistake, reason in _PATH_MISTAKES.items():
+        if re.search(mistake, globs[0]):
+            raise ValueError(reason)
+    # In `app/[id]/page.tsx`, the brackets are probably part of a name.
+    globs += [re.sub(r"(?<!\\)[][]", r"\\\g<0>", each) for each in globs if "[" in each]
     try:
-        return GitIgnoreSpec.from_lines([glob]).match_file
+        return GitIgnoreSpec.from_lines(globs).match_file
     except Exception:  # Each version and backend of pathspec raises its own errors.
         raise ValueError("it is not valid .gitignore syntax") from None
+
+
+def _expand_braces(glob: str) -> list[str]:
+    """Turn `*.{ts,tsx}` into `*.ts` and `*.tsx`."""
+    parts = _BRACES.split(glob)
+    choices = [map(str.strip, part.split(",")) if n % 2 else [part] for n, part in enumerate(parts)]
+    globs = list(map("".join, itertools.islice(itertools.product(*choices), _MAX_EXPANDED + 1)))
+    if len(globs) > _MAX_EXPANDED:
+        raise ValueError(f"its braces make more than {_MAX_EXPANDED} paths")
+    return globs
 
 
 def _encoded(text: str) -> bytes:

@@ -27,7 +27,7 @@ from afterword_schemas.feedback import Entry
 from afterword_schemas.hooks import HookParams, ToolResultParams
 
 _HOUR_MS = 3600 * 1000
-_WILDCARD = re.compile(r"[*?\[\\]")
+_WILDCARD = re.compile(r"[*?\[{\\]")
 _NEVER_DELIVERED = "NOT " + delivery.CONSUMED.format("1")
 
 
@@ -171,7 +171,9 @@ def _is_unrelated(lesson: LessonRevision, folder: str) -> bool:
     subfolder = PurePath(os.path.relpath(folder, projects.checkout_root(folder))).parts
     for pattern in patterns:
         # In `.gitignore` syntax, a pattern with no slash before its end matches at any depth.
-        names = pattern.strip("/").split("/") if "/" in pattern.rstrip("/") else []
+        names = (
+            pattern.removeprefix("./").strip("/").split("/") if "/" in pattern.rstrip("/") else []
+        )
         for name, actual in zip(names, subfolder, strict=False):
             if _WILDCARD.search(name):
                 return False

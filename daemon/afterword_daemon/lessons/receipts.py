@@ -38,9 +38,11 @@ def rating_saved(change: RatingChange, repeats: int) -> str:
     return "\n".join(lines)
 
 
-def lesson_saved(saved: OneLesson) -> str:
+def lesson_saved(saved: OneLesson, *, is_whole_prompt: bool) -> str:
     lesson = saved.lesson
     lines = [f'Afterword saved lesson {lesson.id} for {lesson.cwd}: "{lesson.text}"']
+    if not is_whole_prompt:
+        lines.append("What follows the blank line went to the agent, but is not in the lesson.")
     for other in saved.related or ():
         verb = "repeat" if other.relation == "duplicate" else "contradict"
         lines.append(f'It may {verb} lesson {other.id}: "{other.text}"')
