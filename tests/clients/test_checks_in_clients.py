@@ -47,3 +47,31 @@ def test_an_apps_own_loop(daemon, rpc, home, tmp_path):
         assert "Use pnpm" in rpc.call("hook.start", sessionId="s", **where)["context"]
         daemon.stop()
         assert client.check_tool("s", "bash", "npm ci", **where) is None
+
+
+def test_an_unquoted_pattern_never_changes_the_lessons_text(cli, rpc, tmp_path):
+    lesson_id = rpc.call("lesson.add", text="Use pnpm", cwd=str(tmp_path))["lesson"]["id"]
+    for words in (
+        ["edit", lesson_id, "--command", "npm", "install"],
+        ["add", "No panics", "--edits", "--path", "a.go", "b.go"],
+    ):
+        assert "in quotes" in cli("lesson", *words, cwd=tmp_path, code=2).stderr
+    cli("lesson", "edit", "--command", "npm ci", lesson_id, cwd=tmp_path)
+    cli("lesson", "add", "--command", "yarn", "Use pnpm", cwd=tmp_path)
+    (lesson,) = rpc.call("lesson.list")["lessons"]
+    assert (lesson["text"], lesson["command"]) == ("Use pnpm", ["yarn"])
+
+
+def test_a_path_may_be_absolute_or_start_in_the_current_folder(cli, tmp_path):
+    for folder in (".git", "docs", "web/src"):
+        (tmp_path / "app" / folder).mkdir(parents=True)
+    wanted = {
+        str(tmp_path / "app/docs"): "/docs",
+        "!./a.ts": "!/web/a.ts",
+        "src/*.ts": "/web/src/*.ts",
+        ".": "/web",
+        **{same: same for same in ("docs/a.md", "/new/a", "*.go", "src/")},
+    }
+    flags = [f"--path={each}" for each in wanted]
+    added = cli("lesson", "add", "Be brief", "--json", *flags, cwd=tmp_path / "app/web")
+    assert json.loads(added.stdout)["lesson"]["path"] == list(wanted.values())

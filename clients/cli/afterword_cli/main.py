@@ -95,6 +95,7 @@ def _run(name: str | None, words: list[str]) -> int:
     args = parser.parse_args(words) if name == "acp" else _parse_intermixed(parser, words)
     if args.home == "":
         parser.error("--home is empty")
+    args.argv = words
     args.home_given, args.home = args.home is not None, resolve_home(args.home)
     code: int | None = command.run(args)
     sys.stdout.flush()

@@ -2,6 +2,8 @@
 
 import argparse
 import contextlib
+import os
+import re
 import shlex
 import sys
 from typing import Any
@@ -63,6 +65,38 @@ def add_check_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--limit", type=int, metavar="N", help="try: list N calls (default: 20)")
 
 
+def refuse_split_patterns(args: argparse.Namespace) -> None:
+    """Keep the end of `--command npm install`, or an expanded `*.go`, out of the lesson's text."""
+    text = args.words if args.action == "add" else args.words[1:]
+    # The id, or a whole text in quotes, may follow a pattern.
+    allowed = [each for each in text if len(text) == 1 and (" " in each or not each.isascii())]
+    if args.action != "add" and args.words and re.fullmatch("[st]?[0-9a-f]+", args.words[0]):
+        allowed.append(args.words[0])
+    for flag, value, word in zip(args.argv, args.argv[1:], args.argv[2:], strict=False):
+        if flag in map(_flag, _PATTERN_FLAGS) and word in args.words and word not in allowed:
+            raise Failure(
+                f"{word!r} follows `{flag} {value}`, but is not part of it. Put the pattern in "
+                f"quotes, and repeat {flag} for each further one. The lesson's text goes first.",
+                USAGE,
+            )
+
+
+def path_from_root(line: str, here: str, root: str) -> str:
+    """Rewrite a `--path` that is absolute, or starts in the subfolder `here`, from the root."""
+    glob = line.removeprefix("!")
+    first = glob.lstrip("/").partition("/")[0]
+    if first != "." and os.path.exists(os.path.join(root, first)):
+        return line
+    # A name with no slash before its end matches in every folder.
+    starts_here = here != root and (first == "." or "/" in glob.rstrip("/"))
+    if not (os.path.isabs(glob) or (starts_here and os.path.exists(os.path.join(here, first)))):
+        return line
+    path = os.path.normpath(os.path.join(here, glob))
+    if not path.startswith(os.path.join(root, "")):
+        return line
+    return line.removesuffix(glob) + path[len(root) :].replace(os.sep, "/")
+
+
 def check_from(args: argparse.Namespace) -> Check:
     """Return the check that the flags give. It equals `Check()` if there are none."""
     check = Check(edits=args.check_edits, mode=args.check_mode)
@@ -114,6 +148,8 @@ def describe(check: Check) -> str:
     if not has_check(check):
         return files and f"applies{files}"
     calls = [f"a command that runs {any_of(check.command)}"] if check.command else []
+    if calls and check.path:
+        calls[0] += " in any folder"
     if check.edits:
         calls.append(f"any edit{files}")
     elif changes := [
