@@ -256,3 +256,28 @@ def test_a_merge_brings_what_was_stopped(start, daemon, agent, add, project, tmp
     for _ in range(2):
         other.call("daemon.merge", path=str(daemon.home))
     assert results(other) == (0, 1, 1, 0)
+
+
+def test_a_finish_check_survives_the_daemons_exit_once(daemon, agent, add, project):
+    add("Run the tests", finishWith=["pytest"])
+    agent.call(*edit(project / "a.py"))
+    agent.rpc = daemon.restart()
+    assert "a.py was edited" in agent.finish()["block"]
+    agent.call(*TESTS)
+    agent.rpc = daemon.restart(kill=True)
+    assert agent.finish() == {}
+
+
+def test_checks_follow_an_agent_that_leaves_the_project(daemon, agent, add, project, tmp_path):
+    (project / "lib/.git").mkdir(parents=True)
+    add(command=["npm install"], mode="block")
+    add("Leave the sources", edits=True, path=["/src/"], mode="block")
+    add("Run the tests", finishWith=["pytest"])
+    agent.rpc = daemon.restart()
+    for folder, source in (project / "lib", "../src/a"), (tmp_path, "app/src/a"):
+        agent.where["cwd"] = str(folder)
+        assert "Use pnpm" in agent.call(*NPM)["block"]
+        assert "matched `src/a`" in agent.call(*edit(source))["block"]
+        assert "block" not in agent.call(*edit(project / "lib/src/a"))
+        assert "lib/src/a was edited" in agent.finish()["block"]
+        agent.ask()

@@ -114,6 +114,7 @@ async def search_sessions(app: App, caller: Caller, params: SessionSearchParams)
 
 @routes.task(methods.SESSION_DELETE)
 async def delete(app: App, caller: Caller, params: s.SessionParams) -> Absent:
+    app.enforcer.forget(params.session_id)
     await app.enforcer.flush()
     try:
         await app.workers.run(params.session_id, app.sync.deletions.delete, writes=True)

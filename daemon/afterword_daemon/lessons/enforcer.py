@@ -1,30 +1,33 @@
 """Decides whether a tool call, or the end of a turn, breaks a lesson.
 
 Decisions are made on the event loop, from lessons that are compiled in advance. `run` saves them
-afterwards, so a hook never waits for a write. What is remembered of a turn is lost in a restart,
-which costs at most one repeated reminder or one missed finish check.
+afterwards, so a hook never waits for a write. A restart costs one repeated reminder. A finish check
+survives a stop, since the daemon exits when idle, as during a long build. It is lost in a crash.
 """
 
 import contextlib
+import json
 import logging
 import os
 import sqlite3
 import stat
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import msgspec
 import trio
+from msgspec.structs import replace
 
 from afterword_common.escaping import one_line
 from afterword_daemon.chat import shell
-from afterword_daemon.chat.actions import Action, Command, actions_of
+from afterword_daemon.chat.actions import Action, Command, actions_of, joined
 from afterword_daemon.common.broadcast import Broadcast, Wakeup
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.feedback.store import FeedbackStore
-from afterword_daemon.lessons import check_log, checks, revisions
+from afterword_daemon.lessons import check_log, checks, hook_state, revisions
 from afterword_daemon.lessons.check_log import Decision, Violation
 from afterword_daemon.lessons.checks import FileChange, Matcher
 from afterword_daemon.lessons.project_files import ProjectFiles
@@ -50,6 +53,7 @@ PREFIX = "[Afterword]"
 _MAX_TURNS, _MAX_FOLDERS = 1000, 200
 _MAX_FILE_BYTES = 4 * 2**20
 _QUOTED_CHARS = 120
+_OPEN_TURN_MS = 24 * 3600 * 1000
 # Hosts cut a hook's text at 10,000 characters, and a lesson has up to 500.
 _MAX_QUOTED_LESSONS = 8
 
@@ -57,6 +61,7 @@ _MAX_QUOTED_LESSONS = 8
 class _Checks(NamedTuple):
     """The lessons with checks that apply in one folder, in the order of `matcher`."""
 
+    folder: str
     version: int
     lessons: tuple[LessonRevision, ...]
     matcher: Matcher
@@ -70,6 +75,11 @@ class _UnverifiedEdit(NamedTuple):
     path: str
     call_id: str | None
     fingerprint: int
+    time: int
+
+
+_OpenTurns = dict[str, dict[str, _UnverifiedEdit]]
+"""By session id and lesson id."""
 
 
 @dataclass
@@ -90,7 +100,8 @@ class Enforcer:
         self._lessons_version = 0
         self._changes = changes
         self._checks: dict[str, _Checks] = {}
-        self._turns: dict[str, _Turn] = {}
+        self._turns = {key: _Turn(unverified=edits) for key, edits in _take_turns(store).items()}
+        self._first_folders: dict[str, str] = {}
         self._folders_to_load: set[str] = set()
         self._unsaved: list[tuple[Decision, list[LessonChanged]]] = []
         self._saving = trio.Lock()
@@ -107,6 +118,7 @@ class Enforcer:
                         await self._load(self._folders_to_load.pop())
         finally:
             await self.flush()
+            _save_turns(self._store, {key: turn.unverified for key, turn in self._turns.items()})
 
     async def flush(self) -> None:
         """Save the decisions made so far, and notify subscribers. It cannot be cancelled."""
@@ -125,6 +137,10 @@ class Enforcer:
         """Mark all compiled lessons as stale, including those that are being loaded."""
         self._lessons_version += 1
 
+    def forget(self, session_id: str) -> None:
+        """Drop a deleted session's turn, so that nothing of it is saved later."""
+        self._turns.pop(session_id, None)
+
     def begin_turn(self, params: HookParams) -> None:
         """Forget the last turn's reminders and edits, and prepare for this turn's calls."""
         turn = self._turns.get(params.session_id)
@@ -142,10 +158,12 @@ class Enforcer:
         """Decide whether a tool call may run, and record any match."""
         if not (actions := actions_of(params.tool, params.input)):
             return HookReply()
-        compiled = await self._checks_in(params.cwd)
-        if not compiled.lessons:
-            return HookReply()
-        found, cleared = _violations(compiled, actions)
+        found, cleared = [], []
+        for compiled, handled in await self._checks_for(params):
+            if compiled.lessons:
+                matches, suspected = _violations(compiled, _from(params.cwd, actions))
+                found += [each for each in matches if each[0].id not in handled]
+                cleared += [each for each in suspected if each not in handled]
         if not found and not cleared:
             return HookReply()
 
@@ -177,19 +195,20 @@ class Enforcer:
         """Note which finish checks a successful call makes necessary, or satisfies."""
         if params.failed or not (actions := actions_of(params.tool, params.input)):
             return
-        compiled = await self._checks_in(params.cwd)
-        if not compiled.matcher.finishing:
-            return
-        unverified = self._turn(params).unverified
-        for action in compiled.files.locate(actions, lambda path: ""):
-            if isinstance(action, Command):
-                for number in compiled.matcher.satisfied_by(action):
-                    unverified.pop(compiled.lessons[number].id, None)
-            else:
-                call = params.call_id, check_log.fingerprint(actions)
-                edit = _UnverifiedEdit(params.cwd, action.path, *call)
+        for compiled, handled in await self._checks_for(params):
+            if not compiled.matcher.finishing:
+                continue
+            unverified = self._turn(params).unverified
+            for action in compiled.files.locate(_from(params.cwd, actions), lambda path: ""):
+                if isinstance(action, Command):
+                    for number in compiled.matcher.satisfied_by(action):
+                        unverified.pop(compiled.lessons[number].id, None)
+                    continue
+                call = params.call_id, check_log.fingerprint(actions), now_ms()
+                edit = _UnverifiedEdit(compiled.folder, action.path, *call)
                 for number in compiled.matcher.required_after(action):
-                    unverified.setdefault(compiled.lessons[number].id, edit)
+                    if (lesson_id := compiled.lessons[number].id) not in handled:
+                        unverified.setdefault(lesson_id, edit)
 
     async def before_stop(self, params: StopParams) -> HookReply:
         """Send the agent back if a required command is missing, but only once in a turn."""
@@ -224,6 +243,24 @@ class Enforcer:
         turn = self._turns.get(params.session_id) or _Turn()
         return _cache_put(self._turns, params.session_id, turn, _MAX_TURNS)
 
+    async def _checks_for(self, params: HookParams) -> list[tuple[_Checks, Container[str]]]:
+        """Return the checks of the conversation's first folder and of its present one.
+
+        An agent that changes to a submodule or out of the project keeps the project's lessons.
+        With each folder come the ids of the lessons that the first one has already judged.
+        """
+        session_id = params.session_id
+        if (folder := self._first_folders.get(session_id)) is None:
+            load = partial(self._store.read, hook_state.load, well_formed(session_id), None)
+            state = await trio.to_thread.run_sync(load)
+            folder = state.first_cwd if state else params.cwd
+        _cache_put(self._first_folders, session_id, folder, _MAX_TURNS)
+        first, present = await self._checks_in(folder), await self._checks_in(params.cwd)
+        if present.files.root == first.files.root and present.lessons == first.lessons:
+            return [(first, ())]
+        # A global lesson's paths are relative to each checkout, so it is judged in both.
+        return [(first, ()), (present, {each.id for each in first.lessons if each.cwd})]
+
     async def _checks_in(self, cwd: str) -> _Checks:
         compiled = self._checks.get(cwd)
         if compiled is None or compiled.version != self._lessons_version:
@@ -234,7 +271,7 @@ class Enforcer:
         def load(version: int) -> _Checks:
             in_use = self._store.read(revisions.in_use, cwd)
             lessons = tuple(each for each in in_use if each.check_json)
-            return _Checks(version, *_compiled(lessons), ProjectFiles(cwd))
+            return _Checks(cwd, version, *_compiled(lessons), ProjectFiles(cwd))
 
         compiled = await trio.to_thread.run_sync(load, self._lessons_version)
         return _cache_put(self._checks, cwd, compiled, _MAX_FOLDERS)
@@ -267,6 +304,39 @@ def _compiled(lessons: tuple[LessonRevision, ...]) -> tuple[tuple[LessonRevision
     if any(each.check.command or each.check.finish_with for each in lessons):
         shell.invocations("")  # Loads the parser here, and not on the event loop.
     return lessons, Matcher([checks.ScopedCheck(each.check, each.cwd is None) for each in lessons])
+
+
+def _save_turns(store: FeedbackStore, turns: _OpenTurns) -> None:
+    """Store the edits that still need a command, for the next start of the daemon."""
+    oldest = now_ms() - _OPEN_TURN_MS
+    turns = {
+        key: edits for key, edits in turns.items() if any(e.time > oldest for e in edits.values())
+    }
+    if turns:
+        with (
+            contextlib.suppress(StorageFailed, sqlite3.Error, OSError),
+            store.transaction() as database,
+        ):
+            database.execute("REPLACE INTO settings VALUES ('open_turns', ?)", (json.dumps(turns),))
+
+
+def _take_turns(store: FeedbackStore) -> _OpenTurns:
+    """Return what `_save_turns` stored, and delete it so that it is used only once."""
+    with contextlib.suppress(StorageFailed, sqlite3.Error, OSError, ValueError):
+        if saved := store.setting("open_turns"):
+            with store.transaction() as database:
+                database.execute("DELETE FROM settings WHERE key = 'open_turns'")
+            turns: _OpenTurns = msgspec.convert(json.loads(saved), _OpenTurns)
+            return turns
+    return {}
+
+
+def _from(cwd: str, actions: list[Action]) -> list[Action]:
+    """Make the paths of edits absolute."""
+    return [
+        each if isinstance(each, Command) else replace(each, path=joined(cwd, each.path))
+        for each in actions
+    ]
 
 
 def _violations(

@@ -22,8 +22,8 @@ class ProjectFiles:
 
     def __init__(self, cwd: str) -> None:
         self._cwd = cwd
-        self._root = projects.checkout_root(cwd)
-        self._known_roots = set(projects.spellings(self._root))
+        self.root = projects.checkout_root(cwd)
+        self._known_roots = set(projects.spellings(self.root))
         self._roots: dict[str, str | None] = {}
 
     def locate(
@@ -73,7 +73,7 @@ class ProjectFiles:
         if projects.key(folder) in self._known_roots:
             return True
         if projects.is_local(folder) and os.path.exists(f"{folder}/.git"):
-            return projects.same_project(folder, self._root)
+            return projects.same_project(folder, self.root)
         # A worktree that was deleted before Afterword saw it is known only by its place.
         worktree = _WORKTREE.fullmatch(folder)
         return (
