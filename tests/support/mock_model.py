@@ -71,6 +71,12 @@ def gemini_history(contents):
         yield TOOL_RESULT if "functionResponse" in part else part.get("text", "")
 
 
+def tools_of(request):
+    """List a request's tools. Codex sends its newer models theirs as an input item."""
+    items = [request, *request.get("input", ())]
+    return [tool for item in items for tool in item.get("tools") or ()]
+
+
 def responses_tool(name, tools):
     """Find a tool. Hosts prefix an MCP tool's name, or put the tool in a namespace."""
     for tool in tools:
@@ -90,7 +96,7 @@ def responses_events(step, request):
     elif isinstance(free_text := json.loads(step.arguments), str):
         item = {"type": "custom_tool_call", **ids, "name": step.tool, "input": free_text}
     else:
-        tool = responses_tool(step.tool, request["tools"])
+        tool = responses_tool(step.tool, tools_of(request))
         item = {"type": "function_call", **ids, "arguments": step.arguments, **tool}
     usage = {"input_tokens": step.tokens, "output_tokens": 1, "total_tokens": step.tokens + 1}
     response = {"id": f"resp_{unique}", "status": "completed", "usage": usage}
@@ -136,7 +142,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             history = openai_history(request.get("input") or request["messages"])
         fixed = Path(f"{self.server.requests}.answer")
-        step = next_step(history, request.get("tools"), fixed.exists() and fixed.read_text())
+        step = next_step(history, tools_of(request), fixed.exists() and fixed.read_text())
         if ":generateContent" in self.path:
             return self._send("application/json", json.dumps(gemini_response(step)))
         if "contents" in request:
