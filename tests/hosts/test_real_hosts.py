@@ -170,6 +170,24 @@ def test_codex_forks_and_ephemeral_threads(set_up, rpc, model, app, kind):
         assert model.told(LESSON) == 1
 
 
+@pytest.mark.parametrize("kind", [Codex])
+def test_the_calls_of_a_codex_script_are_checked_and_replayed(set_up, rpc, model, app, kind):
+    def script(*calls):
+        code = "".join(f"await tools.{tool}({json.dumps(given)});" for tool, given in calls)
+        return f"call exec {json.dumps(code)}"
+
+    rpc.call("lesson.add", text="No touching.", cwd=str(app), command=["touch"], mode="block")
+    edit = "apply_patch", "*** Begin Patch\n*** Add File: a.go\n+panic(1)\n*** End Patch"
+    ls, touch = (("exec_command", {"cmd": cmd, "login": False}) for cmd in ("ls -a", "touch no"))
+    with Codex.running(model, app) as host:
+        # This model has no other way to run a command or edit a file.
+        host.new_conversation(model="gpt-6.2-sol")
+        host.type("\n".join(["Go.", script(edit, ls), script(touch)]))
+    assert (app / "a.go").exists() and not (app / "no").exists()
+    for check in ({"command": ["ls -a"]}, {"adds": ["panic"], "path": ["/a.go"]}):
+        assert rpc.call("lesson.try", cwd=str(app), **check)["total"] == 1
+
+
 @pytest.mark.parametrize("kind", [Pi])
 def test_pi_hears_a_rating_in_mid_turn_before_its_next_step(set_up, rpc, model, app, kind):
     with Pi.running(model, app) as host:

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from afterword_daemon.chat.actions import Command, Edit, actions_of
 from afterword_daemon.sources import gemini
-from afterword_schemas.messages import message_text
+from afterword_schemas.messages import message_text, tool_result_of
 from tests.support import agents, logs
 from tests.support.reading import follow, messages_of, source_for, texts
 
@@ -40,6 +41,12 @@ class TestClaudeCode:
     def test_what_other_agents_and_hooks_say_was_not_typed(self, writer):
         for opening in ("<cross-session-message>", '<channel source="x">', "Stop hook feedback:"):
             writer.user(f"{opening} hello")
+        refusal = (
+            "The user doesn't want to proceed with this tool use. To tell you how to proceed, "
+            "the user said:\nThe user wants to clarify these questions.\n    This means more."
+        )
+        result = {"type": "tool_result", "tool_use_id": "t", "is_error": True, "content": refusal}
+        writer.user([result])
         writer.user("a notice", isVisibleInTranscriptOnly=True)
         writer.user("Run the nightly check", promptSource="system")
         assert texts(follow(writer)) == ["q", "a"]
@@ -121,6 +128,46 @@ class TestCodex:
         context = "<environment_context>\n  <cwd>/work/r&amp;d</cwd>\n</environment_context>"
         writer.write({"type": "message", "role": "user", "content": logs.text(context)})
         assert source.header(writer.address).cwd == "/work/r&d"
+
+    def test_the_commands_and_edits_of_a_script_are_calls_of_its_answer(self, user_home):
+        def completed(kind, item_id, status="completed", **fields):
+            item = {"type": kind, "id": item_id, "status": status, **fields}
+            writer.line("event_msg", type="item_completed", item=item)
+
+        writer = agents.Codex(user_home)
+        writer.ask("q")
+        writer.line("response_item", type="custom_tool_call", call_id="c", name="exec", input="f()")
+        completed("CommandExecution", "exec-1", "failed", command=["/bin/bash", "-c", "ls x"])
+        follower = follow(writer)
+        changes = {
+            "/a": {"type": "add", "content": "a\n"},
+            "/b": {"type": "delete", "content": "b\n"},
+            "/c": {"type": "update", "unified_diff": "@@ -1 +1 @@\n-1\n+2\n", "move_path": "/d"},
+        }
+        completed("FileChange", "exec-2", changes=changes)
+        completed("CommandExecution", "call_direct", command=["sh", "-c", "has its own item"])
+        writer.line("response_item", type="custom_tool_call_output", call_id="c", output="done")
+        writer.answer("a")
+        completed("CommandExecution", "exec-3", command=["sh", "-c", "outlives the turn"])
+
+        _, answer, *results, last = messages_of(follower.catch_up().events())
+        assert [
+            action
+            for call in answer["content"]
+            for action in actions_of(call["name"], call["arguments"])
+        ] == [
+            Command("ls x"),
+            Edit("/a", None, "a"),
+            Edit("/b", None, ""),
+            Edit("/c", "", ""),
+            Edit("/d", "1", "2"),
+        ]
+        assert [bool(tool_result_of(each).get("isError")) for each in results] == [
+            True,
+            False,
+            False,
+        ]
+        assert message_text(last) == "a"
 
     def test_a_web_search_is_a_tool_call(self, user_home):
         writer = agents.Codex(user_home)

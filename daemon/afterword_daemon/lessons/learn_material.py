@@ -32,7 +32,7 @@ _MIN_PASTED_LINES, _KEPT_LINE_CHARS = 4, 160
 _NOT_TYPED = re.compile(
     rf"\s*(?:{REQUEST_OPENING}|Implement the following plan:|PLEASE IMPLEMENT THIS PLAN:"
     r"|This session is being continued from|Operation stopped by hook:|Stop hook feedback:"
-    r"|The user wants to clarify these questions|Base directory for this skill:"
+    r"|Base directory for this skill:"
     r"|\[Request interrupted by user|/feedback\b|!? ?afterword remark\b"
     r"|<(?P<tag>[a-z]+[-_][a-z_-]+)[ >](?s:.*)</(?P=tag)>\s*\Z)"
 )

@@ -67,7 +67,10 @@ _SETTINGS_COMMAND = re.compile(
 _BARE_COMMAND = re.compile(r"/[\w:-]+\s*")
 _REFUSAL = re.compile(
     r"(?:The user doesn't want to proceed with this tool use|Permission for this tool use was"
-    r" denied)\.[^\n]*he user said:\s(.*?)(?:\n\nNote: The user's next message may contain.*)?\Z",
+    r" denied)\.[^\n]*he user said:\s"
+    # Claude Code writes this itself, when the user chooses to discuss the model's questions.
+    r"(?!The user wants to clarify these questions)"
+    r"(.*?)(?:\n\nNote: The user's next message may contain.*)?\Z",
     re.DOTALL,
 )
 _QUESTIONS_ANSWERED = re.compile(rb'"(?:User has answered your|Your questions have been)')

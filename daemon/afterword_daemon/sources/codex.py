@@ -3,6 +3,9 @@
 Response items are what the model sees, and events what the user sees. Answers come from the items.
 Prompts come from the events, which hold only what was typed, or from the items until the first
 such event. A subagent's file may begin with a copy of its parent's history.
+
+Newer models have one main tool, `exec`, which runs JavaScript that calls the others. Only events
+say which commands and edits such a script made, so those are read as calls of the same answer.
 """
 
 import html
@@ -24,6 +27,7 @@ from afterword_daemon.sources.transcripts.parts import (
     INTERRUPTED,
     Answer,
     Context,
+    Ending,
     Inherited,
     Model,
     Part,
@@ -61,6 +65,7 @@ _EDITOR_CONTEXT = re.compile(
 _FAILED = re.compile(r'(?:Process exited with code|Exit code:|"exit_code": ?) ?-?[1-9]')
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
+_SCRIPT_CALL_ID = "exec-"
 _COMPACTED = "Codex compacted the conversation. Its summary is encrypted."
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _CWD = re.compile(r"(?:<cwd>|Current working directory: )([^<\n]+)")
@@ -191,6 +196,8 @@ def _event(timestamp: object, event: _Payload) -> list[Part]:
         case "item_completed" if _field(event.item, "type") == "UserMessage":
             blocks = content.blocks_of(_field(event.item, "content"))
             return _user(timestamp, blocks, _SHOWN_INJECTIONS)
+        case "item_completed" if str(_field(event.item, "id")).startswith(_SCRIPT_CALL_ID):
+            return _script_call(event.item)
         case "task_complete" | "turn_complete":
             message = _field(event.error, "message")
             return [COMPLETED if message is None else failure(message)]
@@ -200,6 +207,37 @@ def _event(timestamp: object, event: _Payload) -> list[Part]:
             return [INTERRUPTED]
         case "thread_name_updated" if isinstance(event.thread_name, str):
             return [Title(event.thread_name)]
+    return []
+
+
+def _script_call(item: Json) -> list[Part]:
+    """Parse a command or an edit that a script made, as a call of the tool that it used."""
+    match item:
+        case {"type": "CommandExecution", "command": [*_, str(command)]}:
+            call = content.tool_call(item["id"], "exec_command", {"cmd": command})
+            output = item.get("aggregated_output")
+        case {"type": "FileChange", "changes": dict(changes)}:
+            body = [line for change in changes.items() for line in _patch_lines(*change)]
+            patch = "\n".join(["*** Begin Patch", *body, "*** End Patch"])
+            call = content.tool_call(item["id"], "apply_patch", patch)
+            output = item.get("stdout") or item.get("stderr")
+        case _:
+            return []
+    failed = item.get("status") != "completed"
+    return [Answer(item["id"], [call], is_nested=True), Result(item["id"], output, failed)]
+
+
+def _patch_lines(path: str, change: object) -> list[str]:
+    """Write one file's change in the format of `apply_patch`."""
+    match change:
+        case {"type": "add", "content": str(text)}:
+            added = text.removesuffix("\n").split("\n")
+            return [f"*** Add File: {path}", *(f"+{line}" for line in added)]
+        case {"type": "delete"}:
+            return [f"*** Delete File: {path}"]
+        case {"type": "update", "unified_diff": str(diff)}:
+            move = [f"*** Move to: {target}"] if (target := _field(change, "move_path")) else []
+            return [f"*** Update File: {path}", *move, diff.removesuffix("\n")]
     return []
 
 
@@ -287,6 +325,13 @@ class _Dialect(Dialect[_Entry]):
         parts = entry.parts
         for part in entry.parts:
             if isinstance(part, Prompt) and not _is_new_prompt(part, entry, memory):
+                parts = []
+            elif isinstance(part, Ending):
+                memory["is_idle"] = True
+            elif isinstance(part, Answer) and not part.is_nested:
+                memory.pop("is_idle", None)
+            elif isinstance(part, Answer) and memory.get("is_idle"):
+                # A command that outlives its turn, such as a server, must not start another.
                 parts = []
         subagent = memory.get("subagent")
         if subagent and _is_inherited(entry, subagent) != subagent["is_copying"]:

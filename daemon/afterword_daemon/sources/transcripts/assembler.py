@@ -309,7 +309,11 @@ class EventAssembler:
 
     def _add_answer(self, piece: Answer, ref: Ref) -> None:
         state, answer = self._state, self._state.answer
-        if answer and (answer.id == piece.id or (piece.joins_any and not self._is_done(answer))):
+        if answer and (
+            answer.id == piece.id
+            or piece.is_nested
+            or (piece.joins_any and not self._is_done(answer))
+        ):
             if answer.seq < self._first_seq:
                 self._grown = answer
             answer.spec.refs = (ref,) if piece.replaces else (*answer.spec.refs, ref)

@@ -55,6 +55,8 @@ class Answer(Struct, gc=False):
     provider: str | None = None
     joins_any: bool = False
     """This tool call joins the open answer whatever its id, unless that has had a result."""
+    is_nested: bool = False
+    """A script made this tool call, so it joins the open answer even after a result."""
     replaces: bool = False
     """This piece replaces the answer's earlier pieces."""
 
