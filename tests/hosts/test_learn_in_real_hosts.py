@@ -6,7 +6,8 @@ import shlex
 
 import pytest
 
-from tests.support import real_hosts
+from afterword_cli.lessons import models
+from tests.support import mock_model, real_hosts
 from tests.support.daemons import AFTERWORD
 from tests.support.logs import turn
 
@@ -44,3 +45,18 @@ def test_an_agent_answers_without_tools_or_hooks(name, rpc, cli, app, user_home,
         cli("attach", user_home / ".local/share/opencode")
     assert "nothing new" in cli("learn", "--print", cwd=app).stderr
     assert len(rpc.call("session.list", cwd=str(app))["sessions"]) == 1
+
+
+@pytest.mark.slow
+def test_a_codex_model_that_keeps_its_script_tool_cannot_edit_or_delegate(app, user_home, tmp_path):
+    real_hosts.configure_codex(user_home)
+    patch = json.dumps("*** Begin Patch\n*** Add File: made\n+a\n*** End Patch")
+    prompt = f"Go.\ncall exec {json.dumps(f'await tools.apply_patch({patch})')}"
+    words = [*shlex.split(models._ARGUMENTS["codex"]), "-m", "gpt-6.2-sol", prompt]
+    model = real_hosts.Model(tmp_path)
+    with model.host(*real_hosts.program("codex"), *words, cwd=app) as process:
+        process.stdin.close()
+        process.stdout.read()
+    request = model.requests()[-1]
+    assert "rejected" in json.dumps(request["input"][-1]) and not (app / "made").exists()
+    assert "collaboration" not in {tool["name"] for tool in mock_model.tools_of(request)}

@@ -25,7 +25,9 @@ _ARGUMENTS = {
     "claude": "-p --safe-mode --tools '' --no-session-persistence",
     "codex": "exec --ephemeral --skip-git-repo-check -s read-only --disable hooks"
     " --disable shell_tool --disable multi_agent --disable goals --disable view_image"
-    " -c project_doc_max_bytes=0 -c web_search=disabled",
+    " -c project_doc_max_bytes=0 -c web_search=disabled"
+    # Newer models keep `apply_patch`, which must stay refused, and ignore `--disable multi_agent`.
+    " -c approval_policy=never -c agents.enabled=false",
     "gemini": "-p 'Reply now.' -e none --allowed-mcp-server-names none --policy no-tools.toml",
     "pi": "-p --no-tools --no-extensions --no-mcp --no-skills --no-context-files --no-session",
     "opencode": "run --pure",
