@@ -217,6 +217,8 @@ def test_every_agents_calls_become_the_same_actions():
         ("Edit", {"file_path": "a", "old_string": "x", "new_string": "y"}),
         ("replace", {"file_path": "a", "old_string": "x", "new_string": "y"}),
         ("edit", {"path": "a", "edits": [{"oldText": "x", "newText": "y"}]}),
+        ("edit", {"path": "a", "edits": {"oldText": "x", "newText": "y"}}),
+        ("edit", {"path": "a", "edits": '[{"oldText": "x", "newText": "y"}]'}),
         ("edit", {"filePath": "a", "oldString": "x", "newString": "y"}),
         ("str_replace_editor", {"path": "a", "old_str": "x", "new_str": "y"}),
         ("apply_patch", {"operation": {"type": "update_file", "path": "a", "diff": "@@\n-x\n+y"}}),

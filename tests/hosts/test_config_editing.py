@@ -207,3 +207,20 @@ def test_windows_lines_are_powershells():
     line = f"$env:A = 5; {shell_line([*spaced, *AWKWARD], 'win32')}; exit 0"
     assert find_in_line(line, "hook", "win32") == ("$env:A = 5; ", [*spaced, *AWKWARD], "; exit 0")
     assert our_command({"command": spaced[0], "args": ["hook"]}, "hook") == spaced
+
+
+def test_on_windows_claude_code_gets_args_only_if_a_path_needs_quotes():
+    def install(python, text):
+        command = HookCommand([python, *WORDS[1:]]).for_any_windows_shell()
+        return JsonHook("settings.json", {"Stop": None}, command, lambda _: {}).added(text, set())
+
+    def entry(text):
+        return json.loads(text)["hooks"]["Stop"][0]["hooks"][0]
+
+    spaced = install(r"C:\Jo Doe\python.exe", "{}")
+    assert [entry(spaced)["command"], *entry(spaced)["args"]] == [
+        r"C:\Jo Doe\python.exe",
+        *WORDS[1:],
+    ]
+    line = " ".join(["C:/Jo/python.exe", *WORDS[1:]])
+    assert entry(install(r"C:\Jo\python.exe", spaced)) == {"type": "command", "command": line}

@@ -61,7 +61,38 @@ def test_claude_code_is_sent_back_until_the_command_has_succeeded(event, rpc, ap
         assert event("claude", "Stop", stop_hook_active=True) == {}
 
 
-def test_cursor_running_claude_codes_hooks_uses_nothing_up(event):
+def test_a_recent_claude_code_is_sent_back_without_a_hook_error():
+    stop, reply = {"hook_event_name": "Stop", "prompt_id": "p"}, {"block": "Test.", "message": "m"}
+    assert HOSTS["claude"].output(stop, reply) == {
+        "systemMessage": "m",
+        "hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": "Test."},
+    }
+
+
+def test_claude_codes_monitor_tool_is_checked_like_a_shell(event, cli, user_home):
+    cli("setup", "claude", "--apply")
+    settings = json.loads((user_home / ".claude/settings.json").read_bytes())
+    assert "Monitor" in settings["hooks"]["PreToolUse"][0]["matcher"].split("|")
+    output = event("claude", "PreToolUse", tool_name="Monitor", tool_input=INSTALL)
+    assert output["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.parametrize(
+    ("said", "failed"),
+    [
+        ("Command was automatically cancelled because it exceeded the timeout of 5.0", True),
+        ("Command was cancelled by user before it could complete.", True),
+        ("Output: 3 passed\nCommand was cancelled by user", False),
+    ],
+)
+def test_a_gemini_command_that_was_cancelled_did_not_succeed(said, failed):
+    response = {"llmContent": f"<untrusted_context>\n{said}\n</untrusted_context>"}
+    assert HOSTS["gemini"].tool_failed({"tool_response": response}) is failed
+
+
+def test_cursor_running_claude_codes_hooks_gets_json_and_uses_nothing_up(event, cli):
+    call = json.dumps({"hook_event_name": "preToolUse", "cursor_version": "2.4"})
+    assert json.loads(cli("hook", "--host", "claude", input=call).stdout) == {}
     for name in ("UserPromptSubmit", "beforeSubmitPrompt", "SessionStart"):
         assert event("claude", name, prompt="Hello", cursor_version="2.4") == {}
     assert LESSON in context(event("claude", "UserPromptSubmit", prompt="Hello"))

@@ -273,6 +273,25 @@ def test_a_folder_where_no_hook_runs_is_named(cli, rpc, user_home, app):
     assert "folders that you trust" in cli("doctor", cwd=app / "src").stdout
 
 
+def test_geminis_trust_follows_its_variables(user_home, app, monkeypatch):
+    write(user_home, {"rules.json": json.dumps({str(app): "TRUST_FOLDER"}).encode()})
+    for name, value, is_trusted in [
+        ("GEMINI_CLI_TRUSTED_FOLDERS_PATH", str(user_home / "rules.json"), True),
+        ("GEMINI_CLI_TRUST_WORKSPACE", "false", False),
+        ("GEMINI_CLI_TRUSTED_FOLDERS_PATH", str(user_home / "absent.json"), False),
+        ("GEMINI_CLI_TRUST_WORKSPACE", "true", True),
+        ("GEMINI_RESTRICTED_MODE", "true", False),
+    ]:
+        monkeypatch.setenv(name, value)
+        assert (HOSTS["gemini"].check_folder(str(app)) is None) == is_trusted
+
+
+@pytest.mark.parametrize(("setting", "folder"), [("~/chats", "chats"), ("x", ".pi/agent/sessions")])
+def test_pis_history_is_where_its_settings_say(user_home, setting, folder):
+    write(user_home, {".pi/agent/settings.json": json.dumps({"sessionDir": setting}).encode()})
+    assert HOSTS["pi"].history() == str(user_home / folder)
+
+
 @pytest.mark.parametrize("rewrites", [2, 1000])
 def test_a_host_that_rewrites_its_file_meanwhile_is_set_up_whole_or_not_at_all(
     user_home, home, monkeypatch, rewrites

@@ -4,6 +4,8 @@ This is the only place that knows the agents' tool names and arguments. It accep
 that hooks report and those in transcripts. A call that is not understood has no actions.
 """
 
+import contextlib
+import json
 import re
 import shlex
 from collections.abc import Iterator
@@ -36,6 +38,7 @@ _SHELL_TOOLS = frozenset(
     {"bash", "sh", "shell", "powershell", "pwsh", "terminal", "execute", "execcommand"}
     | {"shellcommand", "localshell", "container.exec", "runshellcommand", "runshell", "runbash"}
     | {"runcommand", "executecommand", "executebash", "runterminalcmd", "runterminalcommand"}
+    | {"monitor"}
 )
 _EDIT_TOOLS = frozenset(
     {"edit", "multiedit", "editfile", "notebookedit", "replace", "strreplace", "searchreplace"}
@@ -130,9 +133,20 @@ def _file_edits(name: str, fields: dict[str, Any]) -> Iterator[Edit]:
     elif (content := _text(fields, *_CONTENT)) is not None:
         yield Edit(path, None, content)
     else:
-        parts = fields["edits"] if isinstance(fields.get("edits"), list) else [fields]
+        parts = _replacements(fields)
         removed = "\n".join(_text(part, *_OLD) or "" for part in parts)
         yield Edit(path, removed, "\n".join(_text(part, *_NEW) or "" for part in parts))
+
+
+def _replacements(fields: dict[str, Any]) -> list[Any]:
+    """List a call's replacements. pi also accepts `edits` as one object, or as JSON text."""
+    edits = fields.get("edits")
+    if isinstance(edits, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            edits = json.loads(edits)
+    if isinstance(edits, list):
+        return edits
+    return [edits if isinstance(edits, dict) else fields]
 
 
 def _patch_edits(patch: str, folder: str) -> Iterator[Edit]:

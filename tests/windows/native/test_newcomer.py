@@ -12,6 +12,7 @@ import pytest
 from websockets.sync.client import connect as open_websocket
 
 from afterword import Client
+from afterword_cli.hosts.files.launcher import our_command
 from afterword_common.home import owner_pid
 from tests.support import agents, logs, needs
 from tests.support.daemons import NEVER, end_daemon_of, is_owned, write_config
@@ -60,7 +61,7 @@ def test_attach_then_rate_and_be_told_through_the_hook_that_setup_wrote(script, 
         payload = {"session_id": session_id, "transcript_path": chat.address, "cwd": cwd}
         sent = json.dumps(payload | {"prompt": text}, ensure_ascii=False).encode()
         patient = os.environ | {"AFTERWORD_HOOK_SECONDS": str(PATIENCE)}
-        return json.loads(run(hook["command"], *hook["args"], input=sent, env=patient))
+        return json.loads(run(*our_command(hook, "hook"), input=sent, env=patient))
 
     assert prompt("-1: 是 4", chat.id, str(project))["decision"] == "block"
     told = prompt("Hello", "next", str(project).upper().replace("\\", "/"))

@@ -69,6 +69,8 @@ class Hook:
         """Answer the event on stdin, and end the process."""
         try:
             self._payload = fast_json.decode(sys.stdin.buffer.read())
+            if "cursor_version" in self._payload:
+                _leave_cursor_alone()
             self._host = self._host if self._host.name else _find_sender(self._payload)
             request = self._host.request(self._payload)
             self._end(self._ask_daemon(*request, rate) if request else {})
@@ -150,6 +152,15 @@ class Hook:
     def _explain(self, reason: str) -> None:
         if self._verbose:
             print(f"afterword hook: {reason}", file=sys.stderr, flush=True)
+
+
+def _leave_cursor_alone() -> NoReturn:
+    """Print an empty object and exit, since Cursor can block a call whose hook prints no JSON.
+
+    Cursor runs Claude Code's hooks too, but would not give its model the lessons.
+    """
+    print("{}", flush=True)
+    os._exit(0)
 
 
 def _find_sender(payload: Json) -> Host:

@@ -17,7 +17,8 @@ _MATCHERS = {
     "UserPromptSubmit": None,
     "SessionStart": None,
     "SubagentStart": None,
-    "PreToolUse": _TOOLS,
+    # Monitor runs a command too, but returns as soon as it has started.
+    "PreToolUse": f"{_TOOLS}|Monitor",
     "PostToolUse": _TOOLS,
     "PostToolUseFailure": "Bash|PowerShell",
     "Stop": None,
@@ -37,8 +38,9 @@ class Claude(Host):
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli.hosts import files
 
-        # On Windows a line would go to Git Bash or else to PowerShell, and no quoting suits both.
-        command = files.HookCommand.of(self, launcher, in_shell=sys.platform != "win32")
+        command = files.HookCommand.of(self, launcher)
+        if sys.platform == "win32":
+            command = command.for_any_windows_shell()
         # A user's MCP servers are not among the settings, but beside the default folder.
         servers = os.path.join(folder_from("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
         return [
@@ -74,6 +76,13 @@ class Claude(Host):
             first, *rest = prompt.split(tag)
             prompt = first + "".join(piece.partition('">')[2] for piece in rest)
         return prompt
+
+    def output(self, payload: Json, reply: Json) -> Json:
+        # A blocked stop is shown as a hook error. From 2.1.163 on, context sends the agent back
+        # too, without the error. The input has no version, but `prompt_id` came later, in 2.1.196.
+        if payload.get("hook_event_name") == "Stop" and "prompt_id" in payload:
+            reply = reply | {"block": None, "context": reply.get("block")}
+        return super().output(payload, reply)
 
     def sent(self, payload: Json, transcript_name: str) -> bool:
         return transcript_name == f"{payload.get('session_id')}.jsonl"

@@ -41,6 +41,8 @@ _METHODS = {
     "AfterTool": TOOL_RESULT,
     "AfterAgent": STOP,
 }
+# A command that timed out or was interrupted has no exit code.
+_CANCELLED = ("Command was automatically cancelled", "Command was cancelled by user")
 # Gemini CLI escapes both signs in a hook's context, and no setting turns that off.
 _ESCAPING_NOTE = "\n(Above, read &lt; as a less-than sign and &gt; as a greater-than sign.)"
 
@@ -109,10 +111,12 @@ class Gemini(Host):
 
     def tool_failed(self, payload: Json) -> bool:
         response = payload.get("tool_response") or {}
+        lines = str(response.get("llmContent")).splitlines()
         # These lines follow a command's output, and only if it failed.
-        last_lines = str(response.get("llmContent")).splitlines()[-5:]
-        failed = any(line.startswith(("Exit Code: ", "Signal: ")) for line in last_lines)
-        return failed or bool(response.get("error"))
+        failed = any(line.startswith(("Exit Code: ", "Signal: ")) for line in lines[-5:])
+        opening = next((line for line in lines if not line.startswith("<untrusted_context")), "")
+        cancelled = opening.startswith(_CANCELLED)
+        return failed or cancelled or bool(response.get("error"))
 
     def output(self, payload: Json, reply: Json) -> Json:
         context = reply.get("context") or ""
@@ -135,9 +139,15 @@ class Gemini(Host):
 
         from afterword_cli.hosts.files import read_setting
 
+        forced = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+        if forced == "false" or os.environ.get("GEMINI_RESTRICTED_MODE") == "true":
+            return False
+        if forced == "true":
+            return True
         if read_setting(self._settings(), "security", "folderTrust", "enabled") is False:
             return True
-        rules = read_setting(os.path.join(self.folder(), "trustedFolders.json")) or {}
+        usual = os.path.join(self.folder(), "trustedFolders.json")
+        rules = read_setting(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual) or {}
         for path in sorted(rules, key=len, reverse=True):
             covered = Path(path).parent if rules[path] == "TRUST_PARENT" else Path(path)
             if Path(folder).resolve().is_relative_to(covered.resolve()):

@@ -89,8 +89,7 @@ class Host:
     def request(self, payload: Json) -> tuple[str, Json] | None:
         """Convert a hook's input to a method and its params. None means "ignore this event"."""
         event = self._event(payload)
-        # Cursor runs Claude Code's hooks too, but would not give its model what they print.
-        if event not in self.methods or "cursor_version" in payload:
+        if event not in self.methods:
             return None
         method = self.methods[event]
         params = {

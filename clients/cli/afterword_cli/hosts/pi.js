@@ -3,7 +3,7 @@
 
 import { RATING, runHook } from "./run-hook.js";
 
-const CHECKED_TOOLS = ["bash", "edit", "write"];
+const CHECKED_TOOLS = ["bash", "powershell", "edit", "write"];
 
 /** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
 

@@ -19,7 +19,13 @@ class Pi(Host):
         return folder_from("PI_CODING_AGENT_DIR", "~/.pi/agent")
 
     def history(self) -> str:
-        return folder_from("PI_CODING_AGENT_SESSION_DIR", os.path.join(self.folder(), "sessions"))
+        from afterword_cli.hosts.files import read_setting
+
+        chosen = read_setting(os.path.join(self.folder(), "settings.json"), "sessionDir")
+        # A relative path names a different folder in each project.
+        if not (isinstance(chosen, str) and os.path.isabs(os.path.expanduser(chosen))):
+            chosen = os.path.join(self.folder(), "sessions")
+        return folder_from("PI_CODING_AGENT_SESSION_DIR", chosen)
 
     def parts(self, launcher: Launcher) -> list[Part]:
         from afterword_cli.hosts import files

@@ -33,7 +33,6 @@ class HookCommand(NamedTuple):
         launcher: Launcher,
         *,
         rate: bool = True,
-        in_shell: bool = True,
         runs_powershell: bool = False,
     ) -> Self:
         """Make a command that succeeds even once Afterword is gone, so that it blocks nothing."""
@@ -42,7 +41,18 @@ class HookCommand(NamedTuple):
         else:
             failures = shlex.quote(host.failures_path(launcher.home))
             fallback = f" || echo missing >>{failures} || true"
-        return cls(launcher.hook(host.name, rate=rate), fallback if in_shell else None)
+        return cls(launcher.hook(host.name, rate=rate), fallback)
+
+    def for_any_windows_shell(self) -> Self:
+        """Make a line that both Git Bash and PowerShell can run, or else do without a shell.
+
+        No quoting suits both shells. A line is preferred because Cursor, which runs Claude Code's
+        hooks, ignores `args`, as does Claude Code before 2.1.139.
+        """
+        words = [word.replace("\\", "/") for word in self.words]
+        if shell_line(words, "win32") == " ".join(words):
+            return self._replace(words=words, fallback="")
+        return self._replace(fallback=None)
 
     def with_flags_of(self, installed: list[str]) -> Self:
         """Keep the flags of an installed command, but for its home and 0.2.0's default scope."""

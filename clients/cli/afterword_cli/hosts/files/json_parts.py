@@ -82,7 +82,8 @@ class JsonHook(Part):
             if not is_by_hand(other.words) and not has_additions(other.hook):
                 text = _without_entry(text, other.path)
         if not is_by_hand(words):
-            new = hook | self._command.with_flags_of(words).fields(hook)
+            settings = {name: value for name, value in hook.items() if name != "args"}
+            new = settings | self._command.with_flags_of(words).fields(hook)
         elif path[1] == self._first_event:
             self._set_aside(hook, made)
         else:
