@@ -1,5 +1,6 @@
 """What the hooks decided about calls that matched a check. A transcript does not say that."""
 
+import itertools
 import secrets
 import sqlite3
 import zlib
@@ -16,6 +17,7 @@ from afterword_schemas.text import well_formed
 
 Kind = Literal["command", "edit", "finish"]
 _MAX_TEXT_CHARS = 2000
+_numbers = itertools.count()
 
 
 class Violation(Struct, gc=False):
@@ -36,6 +38,8 @@ class Decision(Struct, kw_only=True, omit_defaults=True):
     agent: str
     cwd: str
     time: int
+    number: int = field(default_factory=lambda: next(_numbers))
+    """Orders the decisions of one millisecond."""
     call_id: str | None
     fingerprint: int
     is_finish: bool = False
@@ -78,7 +82,9 @@ def save(database: sqlite3.Connection, decisions: Iterable[Decision]) -> None:
 def load(database: sqlite3.Connection) -> list[Decision]:
     """Return all decisions, oldest first."""
     rows = database.execute("SELECT detail FROM check_log")
-    return sorted((_decode(detail) for (detail,) in rows), key=lambda each: each.time)
+    return sorted(
+        (_decode(detail) for (detail,) in rows), key=lambda each: (each.time, each.number)
+    )
 
 
 def merge(theirs: sqlite3.Connection, ours: sqlite3.Connection, ids_here: dict[str, str]) -> None:
