@@ -193,7 +193,8 @@ class SuggestionRow {
     edited.value = { ...edited.value, [suggestion.id]: suggestion };
     this.#form = new LessonForm(this.#host, {
       name: suggestion.id,
-      initial: suggestion,
+      // The box starts empty for a note, so that a second click cannot save the note as a rule.
+      initial: suggestion.needsWording ? { ...suggestion, text: "" } : suggestion,
       submit: this.#words.accept,
       save: ({ all }) => this.#acceptEdited(all),
       onClose: (saved) => {
@@ -209,7 +210,8 @@ class SuggestionRow {
         this.#draw();
       },
     });
-    redraw(this.element, this.#form.element);
+    const note = suggestion.needsWording && element("p", {}, element("q", {}, suggestion.text));
+    redraw(this.element, ...(note ? [note] : []), this.#form.element);
     return this.#form;
   }
 
