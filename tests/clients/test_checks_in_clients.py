@@ -59,7 +59,7 @@ def test_an_unquoted_pattern_never_changes_the_lessons_text(cli, rpc, tmp_path):
     cli("lesson", "edit", "--command", "npm ci", lesson_id, cwd=tmp_path)
     cli("lesson", "add", "--command", "yarn", "Use pnpm", cwd=tmp_path)
     (lesson,) = rpc.call("lesson.list")["lessons"]
-    assert (lesson["text"], lesson["command"]) == ("Use pnpm", ["yarn"])
+    assert (lesson["text"], lesson["command"]) == ("Use pnpm", ["npm ci", "yarn"])
 
 
 def test_a_path_may_be_absolute_or_start_in_the_current_folder(cli, tmp_path):

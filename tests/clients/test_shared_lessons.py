@@ -171,3 +171,11 @@ def test_only_the_block_changes_and_a_lesson_stays_text(before, after, entries):
     read = lesson_block.parse(rewritten)
     assert [(each.text, each.check) for each in read] == [(e.text, e.check) for e in entries]
     assert lesson_block.render(read) == block
+
+
+def test_a_teammates_change_says_that_it_removes_the_check(ann):
+    lesson_id = add(ann.rpc, "one", cwd=str(ann.root), command=["npm"])["id"]
+    ann.write()
+    ann.file.write_text(lesson_block.render([Entry("one", id=lesson_id)]))
+    (changed,) = ann.suggestions()
+    assert changed["quotes"][1]["text"] == "Accepting removes its check."

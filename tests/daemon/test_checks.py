@@ -281,3 +281,11 @@ def test_checks_follow_an_agent_that_leaves_the_project(daemon, agent, add, proj
         assert "block" not in agent.call(*edit(project / "lib/src/a"))
         assert "lib/src/a was edited" in agent.finish()["block"]
         agent.ask()
+
+
+def test_adding_the_same_text_again_loses_no_pattern(rpc, add):
+    add(command=["npm install"], mode="block")
+    add(command=["npm i", "npm install"])
+    add(command=[], path=[])
+    (lesson,) = rpc.call("lesson.list")["lessons"]
+    assert (lesson["command"], lesson["mode"]) == (["npm install", "npm i"], "block")

@@ -72,6 +72,15 @@ def merged(saved: Check, given: Check) -> Check:
     return Check(**{name: value for name, value in check_fields(saved, given).items() if value})
 
 
+def extended(saved: Check, given: Check) -> Check:
+    """Return the changes that add the given patterns to the saved ones, and remove nothing."""
+    fields = {name: value for name, value in check_fields(given).items() if value}
+    for name, value in fields.items():
+        if isinstance(value, list):
+            fields[name] = list(dict.fromkeys([*(getattr(saved, name) or ()), *value]))
+    return Check(**fields)
+
+
 def check_for(action: Command | FileChange) -> Check:
     """Return a check that matches this action and others like it, for a person to start from."""
     if isinstance(action, Command):

@@ -24,7 +24,7 @@ from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.digest_text import one_line
 from afterword_daemon.lessons import checks, instruction_files, revisions
 from afterword_daemon.lessons.revisions import LessonRevision
-from afterword_schemas.checks import Check
+from afterword_schemas.checks import Check, has_check
 from afterword_schemas.errors import InvalidParams
 from afterword_schemas.lessons import MergedBlock, Quote, Suggestion
 from afterword_schemas.text import well_formed
@@ -203,6 +203,8 @@ class _Block:
             if lesson and not lesson.retired and lesson.id in self.own_ids:
                 suggestion.change, suggestion.lesson_id = "edit", lesson.id
                 suggestion.mode = suggestion.mode or (lesson.check.mode and "remind")
+                if has_check(lesson.check) and not has_check(suggestion):
+                    suggestion.quotes.append(Quote("Accepting removes its check.", path=self._file))
             yield suggestion
 
     def removed_by_others(self) -> Iterator[Suggestion]:

@@ -92,7 +92,7 @@ def applying_in(lessons: Sequence[LessonRevision], *folders: str) -> list[Lesson
 
 
 def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision:
-    """Add a lesson. If its project has the same text, that lesson takes the links and the check."""
+    """Add a lesson. If its project has the same text, that lesson gains the links and patterns."""
     rated = [_rated(database, link) for link in params.ratings or ()]
     if params.text is None:
         reason = " A rating's note is not a rule until a person words it as one." if rated else ""
@@ -102,7 +102,8 @@ def add(database: sqlite3.Connection, params: AddLessonParams) -> LessonRevision
     same = [r for r in current(database) if r.text == text and same_project(r.cwd, cwd)]
     if same:
         lesson = min(same, key=lambda each: each.retired)
-        lesson = _change(database, lesson, lesson._replace(check_json=_merged(lesson, params)))
+        given = params if lesson.retired else checks.extended(lesson.check, params)
+        lesson = _change(database, lesson, lesson._replace(check_json=_merged(lesson, given)))
     else:
         # Random, so that lessons from two homes can be merged. Never all digits, which a shell
         # script or a spreadsheet would take for a number.
