@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from afterword import Client
-from tests.support import needs
+from afterword import Client, link
+from tests.support import forking, needs
 from tests.support.wire import PATIENCE
 
 
@@ -21,6 +21,8 @@ def node_project(tmp_path):
 
 
 @pytest.fixture
-def client(home):
+def client(home, monkeypatch):
+    if forking.AVAILABLE:
+        monkeypatch.setattr(link, "_run_starter", forking.start_detached)
     with Client(home, timeout=PATIENCE) as client:
         yield client

@@ -1,4 +1,4 @@
-"""The programs in examples/, and the README's, run as they are."""
+"""The programs in docs/examples/, and the README's, run as they are."""
 
 import os
 import re
@@ -25,7 +25,7 @@ subscriptions[0].run();
 
 
 def example(name):
-    return (needs.ROOT / "examples" / name).read_text("utf-8")
+    return (needs.ROOT / "docs/examples" / name).read_text("utf-8")
 
 
 def run(*command, cwd, **env):

@@ -86,6 +86,7 @@ async def test_a_permission_request_a_cancel_a_failure_and_a_reload(rpc, agent, 
     assert current_dsh.upgraded(home, "talk")
 
 
+@pytest.mark.slow
 @on_asyncio
 async def test_ratings_and_remarks_never_reach_the_agent(rpc, agent, tmp_path):
     async with proxied(agent) as editor:
@@ -110,6 +111,7 @@ async def test_ratings_and_remarks_never_reach_the_agent(rpc, agent, tmp_path):
     assert len(said(rpc)) == 6
 
 
+@pytest.mark.slow
 @on_asyncio
 async def test_the_digest_comes_until_it_is_answered_and_is_nobodys_words(rpc, agent, tmp_path):
     rpc.call("lesson.add", text="Ask before deleting.", cwd=str(tmp_path))
@@ -137,6 +139,7 @@ async def test_the_digest_comes_until_it_is_answered_and_is_nobodys_words(rpc, a
     assert said(rpc).count("one") == 1
 
 
+@pytest.mark.slow
 @on_asyncio
 async def test_a_lesson_in_the_prompt_is_saved_and_goes_on_to_the_agent(rpc, agent, tmp_path):
     async with proxied(agent) as editor:
@@ -148,6 +151,7 @@ async def test_a_lesson_in_the_prompt_is_saved_and_goes_on_to_the_agent(rpc, age
     assert said(rpc) == ["lesson: Be brief.", "Answer to lesson: Be brief."]
 
 
+@pytest.mark.slow
 @on_asyncio
 async def test_turns_outside_the_proxy_are_recorded_once_from_the_replay(rpc, agent, tmp_path):
     async with editor_of(*agent) as editor:

@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import shlex
 import subprocess
 
@@ -9,7 +10,8 @@ import yaml
 from afterword_cli.hosts import HOSTS
 from afterword_cli.hosts.files import Launcher
 from afterword_cli.setup import installing
-from tests.support import agents
+from tests.support import agents, needs
+from tests.support.daemons import AFTERWORD
 from tests.support.logs import turn
 
 pytestmark = pytest.mark.usefixtures("no_agents_on_path")
@@ -327,3 +329,16 @@ def test_a_set_up_of_release_0_2_is_noticed_and_upgraded_in_place(cli, rpc, user
     ours, kept = hooks["UserPromptSubmit"]
     assert kept == theirs and "--scope task" in ours["hooks"][0]["command"] and "Stop" in hooks
     assert not hosts_checked(cli)["codex"]["problems"]
+
+
+def test_a_closed_output_does_not_stop_the_set_up_halfway(home, user_home):
+    needs.posix()
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [*AFTERWORD, "setup", "claude", "--apply", "--home", str(home)]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True)
+    os.close(writing)
+    assert "Broken pipe" not in done.stderr
+    assert (
+        json.loads((home / "setup.json").read_bytes()) and (user_home / ".claude/projects").is_dir()
+    )

@@ -13,7 +13,7 @@ from tests.support.wire import eventually
 
 def test_it_works_as_pasted(browser, rpc, tmp_path, expect):
     site = tmp_path / "site"
-    shutil.copytree(ROOT / "examples/rating-page", site)
+    shutil.copytree(ROOT / "docs/examples/rating-page", site)
     shutil.copytree(ROOT / "clients/js/src", site / "afterword-js")
     with (
         subprocess.Popen(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import agents, logs
+from tests.support import agents, logs, needs
 from tests.support.reading import follow
 
 ODD = [None, True, 0, -1, 1e300, 2**70, "", " ", "\ud83d", "\0", "9999-12-31", [], [[]], [7], {}]
@@ -35,7 +35,7 @@ def told(writer):
 
 
 @pytest.mark.parametrize("kind", agents.WRITERS[:4])
-@settings(max_examples=120)
+@settings(max_examples=needs.repeats(15, 120))
 @given(random=st.randoms(use_true_random=True))
 def test_fields_of_any_type(kind, tmp_path_factory, random):
     writer = told(kind(tmp_path_factory.mktemp("user")))
@@ -48,7 +48,7 @@ def test_fields_of_any_type(kind, tmp_path_factory, random):
 
 
 @pytest.mark.parametrize("kind", agents.WRITERS[:4])
-@settings(max_examples=60)
+@settings(max_examples=needs.repeats(15, 60))
 @given(random=st.randoms(use_true_random=True))
 def test_bytes_of_any_value(kind, tmp_path_factory, random):
     writer = told(kind(tmp_path_factory.mktemp("user")))
@@ -61,7 +61,7 @@ def test_bytes_of_any_value(kind, tmp_path_factory, random):
     assert follow(writer).dialogue()[-1] == ("assistant", "yes")
 
 
-@settings(max_examples=100)
+@settings(max_examples=needs.repeats(15, 100))
 @given(random=st.randoms(use_true_random=True))
 def test_rows_of_any_shape(tmp_path_factory, random):
     writer = agents.OpenCode(tmp_path_factory.mktemp("user"))
@@ -82,7 +82,7 @@ def test_rows_of_any_shape(tmp_path_factory, random):
     assert follow(writer).dialogue()[-1] == ("assistant", "yes")
 
 
-@settings(max_examples=50)
+@settings(max_examples=needs.repeats(15, 50))
 @given(random=st.randoms(use_true_random=True))
 def test_version_2_rows_of_any_shape(tmp_path_factory, random):
     writer = agents.OpenCode2(tmp_path_factory.mktemp("user"))

@@ -11,7 +11,7 @@ from afterword_daemon.sources.agents import SOURCES
 from afterword_daemon.sources.protocol import Moved
 from afterword_daemon.sources.transcripts import reader
 from afterword_schemas.errors import LogCorrupt
-from tests.support import agents, logs
+from tests.support import agents, logs, needs
 from tests.support.reading import Follower, addresses, follow, source_for
 
 every_agent = pytest.mark.parametrize("kind", agents.FORMATS)
@@ -34,7 +34,7 @@ def perform(writer, verb, text, said):
 
 
 @every_agent
-@settings(max_examples=30)
+@settings(max_examples=needs.repeats(8, 30))
 @given(steps=st.lists(st.tuples(st.sampled_from(VERBS), st.booleans()), max_size=16))
 def test_any_conversation_reads_the_same_as_it_grows_and_at_once(kind, tmp_path_factory, steps):
     writer, said = kind(tmp_path_factory.mktemp("user")), []

@@ -111,7 +111,7 @@ def _serve():
 
     for module in pkgutil.iter_modules(afterword_cli.commands.__path__):
         importlib.import_module(f"afterword_cli.commands.{module.name}")
-    link._run_starter = _fork_starter
+    link._run_starter = start_detached
     gc.freeze()
     listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     listener.bind("")
@@ -145,8 +145,8 @@ def _serve():
             key.data()
 
 
-def _fork_starter(home, timeout):
-    """Stand in for `link._run_starter`, so that a daemon which a command starts is a fork too."""
+def start_detached(home, timeout):
+    """Stand in for `link._run_starter`, so that a daemon which a client starts is a fork too."""
     return run(["serve", "--detach", "--home", home], encoding=None, timeout=timeout)
 
 

@@ -126,7 +126,7 @@ def _add(client: Client, args: argparse.Namespace) -> None:
         params.scope, params.cwd = "global", None
     elif args.cwd is not None or params.cwd is None:
         params.scope, params.cwd = "project", _required_project(args, " or --global")
-    _report(client, args, "Kept", client.request(methods.LESSON_ADD, params))
+    _report(client, args, "Saved", client.request(methods.LESSON_ADD, params))
 
 
 def _ask_for_rule(entry: Entry) -> str:

@@ -9,6 +9,7 @@ alone. --undo removes only what --apply added; ratings and lessons stay.
 """
 
 import argparse
+import contextlib
 import os
 import sys
 import textwrap
@@ -191,5 +192,7 @@ class _Setup:
             self._say(textwrap.indent(outcome.shown, "    + "), "dim")
 
     def _say(self, text: str, style: str = "") -> None:
+        # A reader that has left, such as `head`, must not leave an agent half set up.
         if not self._quiet:
-            output.say(text, style)
+            with contextlib.suppress(BrokenPipeError):
+                output.say(text, style)

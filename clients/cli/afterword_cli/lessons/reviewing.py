@@ -222,7 +222,7 @@ def _quoted(quote: Quote) -> str:
 
 def _receipt(suggestion: Suggestion, accepted: OneLesson) -> str:
     lesson = accepted.lesson
-    verb = {None: "Kept", "edit": "Changed", "retire": "Retired"}[suggestion.change]
+    verb = {None: "Saved", "edit": "Changed", "retire": "Retired"}[suggestion.change]
     lines = [f"{verb} lesson {lesson.id} for {lesson.cwd or 'every project'}: {lesson.text}"]
     if has_check(lesson) and lesson.retired_at is None:
         lines.append(f"Check: {trying.describe(lesson)}.")
