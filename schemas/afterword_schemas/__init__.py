@@ -4,5 +4,5 @@ This module, `errors` and `text` import only the standard library, so that short
 commands such as the prompt hook can use them without paying for msgspec.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 PROTOCOL_VERSION = 1

@@ -1,6 +1,6 @@
 // Generated from afterword_schemas.methods by schemas/generate.py.
 
-export const VERSION = "0.2.0";
+export const VERSION = "0.3.0";
 
 /** Methods that are not sent again when their reply is lost. */
 export const UNREPEATABLE = new Set([

@@ -6,7 +6,7 @@
  */
 export function ignoreStrayClicks(dialog: HTMLDialogElement, opening: PointerEvent | undefined): void;
 /**
- * Until `closed`, no listener of the page hears the keys that are typed in the dialog. They are
+ * Hides the keys that are typed in the dialog from the page's listeners, until `closed`. They are
  * stopped at the window, since shortcut libraries listen as an event goes down as well as up.
  * @param {HTMLDialogElement} dialog
  * @param {(event: KeyboardEvent) => void} onKeyDown
@@ -14,7 +14,7 @@ export function ignoreStrayClicks(dialog: HTMLDialogElement, opening: PointerEve
  */
 export function keepKeysInside(dialog: HTMLDialogElement, onKeyDown: (event: KeyboardEvent) => void, closed: AbortSignal): void;
 /**
- * Ctrl+Enter or ⌘+Enter, unless an input method is using the key to pick its characters.
+ * Tests for Ctrl+Enter or ⌘+Enter, unless an input method is using the key.
  * @param {KeyboardEvent} event
  */
 export function isSubmitKey({ key, ctrlKey, metaKey, isComposing, keyCode }: KeyboardEvent): boolean;

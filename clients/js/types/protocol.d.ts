@@ -1,4 +1,4 @@
-export const VERSION: "0.2.0";
+export const VERSION: "0.3.0";
 /** Methods that are not sent again when their reply is lost. */
 export const UNREPEATABLE: Set<string>;
 /** Those of them that are safe to repeat with a `writerId` and a `counter`. */
@@ -200,7 +200,7 @@ export type PruneParams = {
     progressToken?: string | null;
 };
 /**
- * `sessions` were erased, or would be. `spared` counts those kept because they have feedback.
+ * `sessions` were erased, or would be. `spared` counts those kept for their feedback.
  */
 export type Pruned = {
     sessions: Prunable[];

@@ -37,7 +37,7 @@ export class AnswerRating {
     /** Says that a click changed nothing, because the answer had a rating that was not shown. */
     refuseUnseen(): void;
     /**
-     * From now until `release`, a change made elsewhere conflicts, though it shows at once.
+     * Pins the version that a save replaces, so that until `release` another change conflicts.
      * @param {{overtaken: boolean}} draft Whether one has already come since the draft was written.
      */
     hold({ overtaken }: {

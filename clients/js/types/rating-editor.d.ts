@@ -1,5 +1,5 @@
 /**
- * `over` is what was stored when the draft was written.
+ * Returns a thumb's draft. `over` is what was stored when the draft was written.
  * @param {{sessionId: string, messageId: string}} answer
  * @param {Rating} rating
  * @returns {Stored<Reasons & {over: Reasons}>}

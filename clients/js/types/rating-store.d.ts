@@ -5,7 +5,7 @@ export class RatingStore {
      */
     static of(transport: Transport, sessionId: string): RatingStore;
     /**
-     * For a host with shortcuts, before it shows thumbs. A dialog opens only once the ratings are
+     * Loads the ratings before a host with shortcuts shows thumbs. A dialog opens only once they are
      * known, and until then the letters of a note would be shortcuts. A failure is left to the thumbs.
      * @param {Transport} transport
      * @param {string} sessionId
@@ -22,6 +22,11 @@ export class RatingStore {
     loaded: boolean;
     /** @type {unknown} Why the last list failed. */
     loadError: unknown;
+    /** @type {{messageId: string, message: string} | undefined} About the last saved rating. */
+    warning: {
+        messageId: string;
+        message: string;
+    } | undefined;
     /**
      * Returns the function that stops listening.
      * @param {() => void} listener

@@ -7,9 +7,10 @@ export function summaryOf(reasons: import("./rating-value.js").Reasons | null | 
  * Describes why something failed. Messages are in English, so in Chinese a button reveals them.
  * @param {any} error An `Error`, or a refusal of the daemon's.
  * @param {Words} words
+ * @param {string} [otherwise] The cause in these words, if the error has no known code.
  * @returns {(Node | string)[]}
  */
-export function causeOf(error: any, words: Words): (Node | string)[];
+export function causeOf(error: any, words: Words, otherwise?: string): (Node | string)[];
 /** @typedef {typeof en & {categories: Record<string, string>, language: "en" | "zh"}} Words */
 /** @type {Record<"en" | "zh", Words>} */
 export const RATING_WORDS: Record<"en" | "zh", Words>;
@@ -49,6 +50,7 @@ declare namespace en {
     let conflict: string;
     let alreadyRated: string;
     let notLoaded: string;
+    let notCopied: string;
     let retry: string;
     let nothingToUndo: string;
     let showAll: string;

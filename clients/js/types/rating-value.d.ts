@@ -12,7 +12,7 @@ export function reasonsOf(value: Reasons | null | undefined): Reasons;
  */
 export function sameReasons(one: Reasons | null | undefined, other: Reasons | null | undefined): boolean;
 /**
- * Null and undefined stand for no rating.
+ * Compares two ratings. Null and undefined stand for no rating.
  * @param {Value | null | undefined} one
  * @param {Value | null | undefined} other
  */

@@ -1,5 +1,5 @@
 /**
- * The last page below `beforeSeq`, oldest first.
+ * Reads the last page below `beforeSeq`, oldest first.
  * @param {Client} client
  * @param {string} sessionId
  * @param {number} [beforeSeq]
@@ -9,7 +9,7 @@ export function rowsBefore(client: Client, sessionId: string, beforeSeq?: number
     hasMore: boolean;
 }>;
 /**
- * About a page from `fromSeq` on.
+ * Reads about a page from `fromSeq` on.
  * @param {Client} client
  * @param {string} sessionId
  * @param {number} fromSeq
@@ -19,7 +19,7 @@ export function rowsFrom(client: Client, sessionId: string, fromSeq: number): Pr
     hasMore: boolean;
 }>;
 /**
- * Whether the log still has this row in its place.
+ * Checks that the log still has this row in its place.
  * @param {Client} client
  * @param {string} sessionId
  * @param {Row} row

@@ -5,7 +5,7 @@
  */
 export function build(tree: Tree, words: TranscriptWords): Node | string;
 /**
- * Long lines wrap, so that the block needs no scroll bar and no stop of the Tab key.
+ * Creates a block of code with a Copy button. Long lines wrap, so it needs no scroll bar.
  * @param {Node | string} content
  * @param {TranscriptWords} words
  * @param {{kind?: string, language?: string}} [options]
