@@ -11,8 +11,8 @@ from afterword import errors
 from afterword_cli import command_table
 from afterword_cli.command_table import COMMANDS
 from afterword_cli.terminal import exits
-from afterword_cli.terminal.escaping import harmless
 from afterword_cli.terminal.size import terminal_columns
+from afterword_common.escaping import harmless
 from afterword_common.home import resolve_home
 from afterword_schemas import __version__
 

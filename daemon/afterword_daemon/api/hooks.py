@@ -8,7 +8,7 @@ from pathlib import PurePath
 import trio
 
 from afterword_common.prompts import parse_lesson, parse_rating
-from afterword_common.receipts import lesson_not_saved, rating_not_saved
+from afterword_common.wording import lesson_not_saved, rating_not_saved
 from afterword_daemon.api.app import App, check_folder_filter
 from afterword_daemon.api.feedback import rate_in_session
 from afterword_daemon.api.lessons import change_lesson

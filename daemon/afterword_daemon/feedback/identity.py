@@ -12,10 +12,9 @@ from typing import NamedTuple, Protocol
 from afterword_daemon.common.projects import Move
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.sessions import Header
 from afterword_schemas.text import well_formed
-
-OWN_AGENT = "afterword"
 
 
 class Identified(Protocol):

@@ -32,6 +32,7 @@ from afterword_daemon.lessons.check_log import Decision, Violation
 from afterword_daemon.lessons.checks import FileChange, Matcher
 from afterword_daemon.lessons.project_files import ProjectFiles
 from afterword_daemon.lessons.revisions import LessonRevision
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.checks import has_check
 from afterword_schemas.errors import StorageFailed
 from afterword_schemas.hooks import (
@@ -370,7 +371,7 @@ def _text_on_disk(path: str) -> str:
 def _decision(params: HookParams, call_id: str | None, fingerprint: int) -> Decision:
     return Decision(
         session_id=well_formed(params.session_id),
-        agent=well_formed(params.agent or "afterword"),
+        agent=well_formed(params.agent or OWN_AGENT),
         cwd=well_formed(params.cwd),
         time=now_ms(),
         call_id=call_id and well_formed(call_id),

@@ -13,6 +13,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from afterword_common.projects import project_of
+from afterword_common.wording import counted
 from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.config import DigestConfig
@@ -156,7 +157,7 @@ def _find_new_suggestions(
     waiting = [each.id for each in repository.pending(database, params.cwd)]
     if not (new := hook_state.unannounced(database, waiting)):
         return [], None
-    changes = "1 change" if len(waiting) == 1 else f"{len(waiting)} changes"
+    changes = counted(len(waiting), "change")
     return new, (
         f"Afterword: this repository's shared lessons have {changes} that you have not accepted. "
         "`afterword lesson suggest` shows them, and `afterword lesson accept` takes them all."

@@ -7,11 +7,12 @@ again.
 import sqlite3
 
 from afterword_common.escaping import harmless, one_line
+from afterword_common.wording import verdict
 from afterword_daemon.common import projects
 from afterword_daemon.lessons import complaints, revisions, similarity
-from afterword_schemas.feedback import Item, RatingChange
+from afterword_schemas.feedback import RatingChange
 from afterword_schemas.lessons import OneLesson
-from afterword_schemas.text import CATEGORY_LABELS, THUMBS
+from afterword_schemas.text import THUMBS
 
 _ANSWER_CHARS = 80
 # A new note is compared with this many of the project's latest.
@@ -27,7 +28,8 @@ def rating_saved(change: RatingChange, repeats: int) -> str:
     if item.note is not None:
         lines.append(f"Note: {harmless(item.note)}")
     if old is not None and old.rating != item.rating:
-        lines.append(f"It replaces {_described(old)} (`afterword rate undo` brings that back).")
+        described = one_line(verdict(old.rating, old.category, old.note))
+        lines.append(f"It replaces {described} (`afterword rate undo` brings that back).")
     if change.warning is not None:
         lines.append(harmless(change.warning))
     if repeats:
@@ -62,8 +64,3 @@ def count_repeats(database: sqlite3.Connection, change: RatingChange, note: str,
     if any(similarity.similarity(keywords, similarity.keywords(each.text)) for each in lessons):
         return 0
     return repeats
-
-
-def _described(item: Item) -> str:
-    label = f"[{CATEGORY_LABELS[item.category]['en']}]" if item.category else ""
-    return one_line(" ".join(filter(None, (THUMBS[item.rating], label, item.note))))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from afterword_common.home import address_file, is_owned, owner_pid, socket_path
+from afterword_common.wording import counted
 from afterword_daemon.common import sql
 from afterword_daemon.config import load_config
 from afterword_daemon.feedback import migrations, store
@@ -92,7 +93,7 @@ def _unreadable_ratings(
         if holder in reported and holder not in seen.answers:
             continue
         if path is None or not is_present:
-            count = f"{len(message_ids)} rating{'s' * (len(message_ids) != 1)}"
+            count = counted(len(message_ids), "rating")
             message = f"Session {session_id} has {count}, but its conversation cannot be read."
             remedy = "Attach the folder that holds it, or restore it from a backup."
             # Detaching a DSH home hides its sessions on purpose.

@@ -24,7 +24,7 @@ import msgspec
 
 from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.pacing import pace
-from afterword_daemon.feedback.identity import OWN_AGENT, find_row, has_had_feedback
+from afterword_daemon.feedback.identity import find_row, has_had_feedback
 from afterword_daemon.feedback.session_feedback import Excerpt, SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.catalog import Catalog
@@ -39,6 +39,7 @@ from afterword_daemon.platform import disk
 from afterword_daemon.sources.dsh.logs import kept_folder, kept_folders
 from afterword_daemon.sources.dsh.reading import log_file
 from afterword_schemas import codec
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.base import Json, Problem
 from afterword_schemas.errors import StorageFailed
 from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of

@@ -13,7 +13,7 @@ import contextlib
 from collections.abc import Generator
 
 from afterword_daemon.common.pacing import pace
-from afterword_daemon.feedback.identity import OWN_AGENT, Identity, find_row
+from afterword_daemon.feedback.identity import Identity, find_row
 from afterword_daemon.feedback.session_feedback import SessionFeedback
 from afterword_daemon.feedback.store import FeedbackStore
 from afterword_daemon.index.log import Log
@@ -24,6 +24,7 @@ from afterword_daemon.sessions.session import Session
 from afterword_daemon.sessions.shared import Shared
 from afterword_daemon.sources.dsh.logs import kept_folder
 from afterword_daemon.sync.kept_copies import install_copy
+from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.messages import SURFACE_TYPES, message_of, message_text, speaker_of
 from afterword_schemas.sessions import Message, MessagesParams
 

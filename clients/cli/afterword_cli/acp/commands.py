@@ -9,7 +9,7 @@ from afterword import AfterwordError, Client
 from afterword_cli.acp import content
 from afterword_cli.acp.recorder import Recorder
 from afterword_common.prompts import parse_rating
-from afterword_common.receipts import rating_not_saved
+from afterword_common.wording import rating_not_saved
 from afterword_schemas import methods
 from afterword_schemas.base import Json
 from afterword_schemas.hooks import PromptParams

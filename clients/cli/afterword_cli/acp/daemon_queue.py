@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from afterword import AfterwordError, Client
-from afterword_cli.terminal.escaping import harmless
+from afterword_common.escaping import harmless
 
 T = TypeVar("T")
 Job = Callable[[Client], T]

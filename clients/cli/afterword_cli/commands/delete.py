@@ -9,8 +9,8 @@ from collections import Counter
 
 from afterword import Client, errors
 from afterword_cli.terminal import output, questions, selection
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import Failure
+from afterword_common.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.sessions import SessionParams, Summary

@@ -8,7 +8,6 @@ import msgspec
 from afterword import Client
 from afterword.paths import folder_filter
 from afterword_cli.terminal import output, selection
-from afterword_common.projects import project_of
 from afterword_schemas import methods
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.feedback import DigestParams, DigestScope
@@ -33,8 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with Client(args.home) as client:
         if args.scope == "project" and args.session is None:
-            session_id, cwd = _NEW_SESSION, args.cwd or "."
-            cwd = project_of(folder_filter(cwd) or "") or cwd
+            session_id, cwd = _NEW_SESSION, selection.project(args.cwd) or args.cwd or "."
         else:
             session_id, cwd = selection.session_id(client, args.session), args.cwd
         params = DigestParams(session_id, args.scope, folder_filter(cwd), lessons=True)

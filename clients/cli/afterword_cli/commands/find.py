@@ -10,7 +10,7 @@ import argparse
 from afterword import Client
 from afterword_cli.terminal import filters, output
 from afterword_cli.terminal.console import Span
-from afterword_cli.terminal.escaping import harmless, one_line
+from afterword_common.escaping import harmless, one_line
 from afterword_schemas.search import Hit
 
 

@@ -9,17 +9,16 @@ It asks before it sends anything. What the model finds is only suggested: you ac
 """
 
 import argparse
+import contextlib
 import sys
 import time
 from collections.abc import Iterator
 
 from afterword import Client, errors
-from afterword.paths import folder_filter
 from afterword_cli.lessons import models, reviewing
-from afterword_cli.terminal import filters, output, questions
+from afterword_cli.terminal import filters, output, questions, selection
 from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_common.escaping import one_line
-from afterword_common.projects import project_of
 from afterword_schemas import methods
 from afterword_schemas.learning import (
     MAX_REPLY_CHARS,
@@ -47,9 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    cwd = project_of(folder_filter(args.cwd or ".") or "")
-    if cwd is None:
-        raise Failure("Your home folder is not a project. Run this in one, or give --cwd.", USAGE)
+    cwd = selection.required_project(args.cwd)
     if args.program is not None and not args.program.strip():
         raise Failure("--with is empty. Name an agent or a command.", USAGE)
     with Client(args.home) as client:
@@ -99,13 +96,10 @@ def _confirm(args: argparse.Namespace, batch: LearnBatch, program: str) -> None:
         return
     if not sys.stdin or not sys.stdin.isatty():
         raise Failure("Nothing was sent. Without a terminal, add --yes.")
-    print("Send them? [y/N] ", end="", file=sys.stderr, flush=True)
-    try:
-        reply = sys.stdin.readline().strip().lower()
-    except KeyboardInterrupt:
-        reply = ""
-    if reply not in ("y", "yes"):
-        raise Failure("Nothing was sent.")
+    with contextlib.suppress(KeyboardInterrupt):
+        if questions.yes_or_no("Send them?"):
+            return
+    raise Failure("Nothing was sent.")
 
 
 def _batches(client: Client, params: PrepareParams, batch: LearnBatch) -> Iterator[LearnBatch]:

@@ -16,10 +16,8 @@ afterword lesson write [FILE]                  merge into a block of AGENTS.md o
 """
 
 import argparse
-import contextlib
 import os
 import shlex
-import sys
 from collections.abc import Callable
 
 from msgspec.structs import asdict
@@ -28,9 +26,8 @@ from afterword import Client, errors
 from afterword.paths import folder_filter
 from afterword_cli.lessons import listing, reviewing, trying
 from afterword_cli.terminal import output, selection
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
-from afterword_common.projects import project_of
+from afterword_common.escaping import one_line
 from afterword_schemas import lessons as wire
 from afterword_schemas import methods
 from afterword_schemas.checks import Check, has_check
@@ -39,6 +36,7 @@ from afterword_schemas.feedback import Entry
 Action = Callable[[Client, argparse.Namespace], None]
 
 _NOTE_CHARS = 200
+_PLACE_FLAGS = "--cwd or --global"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -125,18 +123,15 @@ def _add(client: Client, args: argparse.Namespace) -> None:
     if args.everywhere:
         params.scope, params.cwd = "global", None
     elif args.cwd is not None or params.cwd is None:
-        params.scope, params.cwd = "project", _required_project(args, " or --global")
+        params.scope, params.cwd = "project", selection.required_project(args.cwd, _PLACE_FLAGS)
     _report(client, args, "Saved", client.request(methods.LESSON_ADD, params))
 
 
 def _ask_for_rule(entry: Entry) -> str:
     """Ask the user to word a rule. A note such as "who told you to commit?" is not one."""
     note = f'The note says: "{one_line(entry.note, _NOTE_CHARS)}"' if entry.note else ""
-    if sys.stdin.isatty() and output.out.is_terminal:
-        output.say(note or "The rating has no note.")
-        with contextlib.suppress(EOFError):
-            if text := input("Word it as a rule for the agent: ").strip():
-                return text
+    if text := reviewing.ask_for_rule(note or "The rating has no note."):
+        return text
     command = 'afterword lesson add "YOUR RULE" --from-rating'
     advice = f"Word it as a rule for the agent: {command}"
     raise Failure(f"{note}. {advice}" if note else advice, USAGE)
@@ -144,7 +139,7 @@ def _ask_for_rule(entry: Entry) -> str:
 
 def _list(client: Client, args: argparse.Namespace) -> None:
     client.wait_until_indexed()
-    params = wire.ListLessonsParams(None if args.all else _project(args), args.all)
+    params = wire.ListLessonsParams(None if args.all else selection.project(args.cwd), args.all)
     found = client.request(methods.LESSON_LIST, params)
     if args.json:
         output.print_json(found)
@@ -173,7 +168,7 @@ def _edit(client: Client, args: argparse.Namespace) -> None:
     if args.everywhere:
         params.scope = "global"
     elif args.cwd is not None:
-        params.cwd = _required_project(args, " or --global")
+        params.cwd = selection.required_project(args.cwd, _PLACE_FLAGS)
     elif text is None and not args.restore and not check:
         raise Failure("Say what changes: a new text, a check, --global, --cwd or --restore.", USAGE)
     _report(client, args, "Changed", client.request(methods.LESSON_EDIT, params))
@@ -198,7 +193,7 @@ def _retire(client: Client, args: argparse.Namespace) -> None:
 def _write(client: Client, args: argparse.Namespace) -> None:
     from afterword_cli.lessons import instruction_files  # Slow to import, and `list` needs none.
 
-    instruction_files.run_write(client, args, _required_project(args, ""))
+    instruction_files.run_write(client, args, selection.required_project(args.cwd))
 
 
 def _accept(client: Client, args: argparse.Namespace) -> None:
@@ -206,19 +201,19 @@ def _accept(client: Client, args: argparse.Namespace) -> None:
     if args.words:
         _in_project(reviewing.run_accept)(client, args)
     else:
-        reviewing.run_accept(client, args, _required_project(args, ""))
+        reviewing.run_accept(client, args, selection.required_project(args.cwd))
 
 
 def _in_project(run: Callable[[Client, argparse.Namespace, str | None], None]) -> Action:
     """Bind an action to the project that the flags name, or with --all to every project."""
-    return lambda client, args: run(client, args, None if args.all else _project(args))
+    return lambda client, args: run(client, args, None if args.all else selection.project(args.cwd))
 
 
 def _rating(client: Client, args: argparse.Namespace, answer: str | None) -> Entry:
     """Find the rating of an answer by the start of its id, or else the latest thumbs-down."""
     client.wait_until_indexed()
     session = None if args.session is None else selection.session_id(client, args.session)
-    cwd = None if session or answer else _project(args)
+    cwd = None if session or answer else selection.project(args.cwd)
     ratings = client.search(kind="rating", session_id=session, cwd=cwd)
     if not answer:
         found = next((entry for entry in ratings if entry.rating == "negative"), None)
@@ -244,13 +239,13 @@ def _report(client: Client, args: argparse.Namespace, verb: str, result: wire.On
     if args.json:
         output.print_json(result)
     else:
-        output.say(f"{verb} lesson {lesson.id} for {lesson.cwd or 'every project'}: {lesson.text}")
+        output.say(listing.headline(verb, lesson))
         listing.print_related(result.related or ())
         if lesson.retired_at is None:
             if lesson.path and not has_check(lesson):
                 output.say(f"It {trying.describe(lesson)}.")
             trying.print_summary(client, lesson)
-    project = _project(args)
+    project = selection.project(args.cwd)
     if project and args.cwd is not None and verb != "Retired" and not lesson.path:
         _warn_of_subfolder(folder_filter(args.cwd) or project, project, lesson)
     folders = dict.fromkeys(folder for folder in (project, lesson.cwd) if folder)
@@ -271,20 +266,6 @@ def _lesson_id(args: argparse.Namespace) -> str:
     if not args.words or not args.words[0]:
         raise Failure("Name the lesson by its id. `afterword lesson list` shows them.", USAGE)
     return str(args.words[0])
-
-
-def _project(args: argparse.Namespace) -> str | None:
-    return project_of(folder_filter(args.cwd or ".") or "")
-
-
-def _required_project(args: argparse.Namespace, other_way: str) -> str:
-    project = _project(args)
-    if project is None:
-        message = (
-            f"Your home folder is not a project. Run this inside one, or give --cwd{other_way}."
-        )
-        raise Failure(message, USAGE)
-    return project
 
 
 _ACTIONS: dict[str, Action] = {

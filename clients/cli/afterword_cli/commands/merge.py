@@ -11,7 +11,7 @@ import argparse
 from afterword import Client
 from afterword.paths import folder_filter, real
 from afterword_cli.terminal import exits, output
-from afterword_cli.terminal.escaping import one_line
+from afterword_common.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.maintenance import Disagreement, Merged, MergeParams, Move
 

@@ -15,8 +15,8 @@ from itertools import takewhile
 
 from afterword import Client
 from afterword_cli.terminal import filters, output, selection
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import USAGE, Failure
+from afterword_common.escaping import one_line
 from afterword_schemas.feedback import Item, RatingChange
 from afterword_schemas.messages import message_text, speaker_of
 from afterword_schemas.sessions import Message, Summary

@@ -11,7 +11,7 @@ from afterword import Client
 from afterword.paths import folder_filter
 from afterword_cli.terminal import filters, output
 from afterword_cli.terminal.console import shorten
-from afterword_cli.terminal.escaping import one_line
+from afterword_common.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.feedback import Entry, SearchParams
 

@@ -8,8 +8,8 @@ import itertools
 
 from afterword import Client, errors
 from afterword_cli.terminal import filters, output, selection
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.messages import print_message
+from afterword_common.escaping import one_line
 from afterword_schemas.sessions import Message
 
 

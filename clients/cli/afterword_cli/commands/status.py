@@ -12,8 +12,8 @@ from rich.filesize import decimal
 
 from afterword import Client, errors
 from afterword_cli.terminal import exits
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.output import add_json_flag, counted, local_time, print_json, say
+from afterword_common.escaping import one_line
 from afterword_daemon.maintenance.usage import Usage, usage_of
 from afterword_schemas import __version__, methods
 from afterword_schemas.base import Params

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from afterword import Client, errors
 from afterword_cli.terminal import filters, output, selection
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.messages import print_message
+from afterword_common.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.feedback import FeedbackChanged
 from afterword_schemas.messages import SURFACE_TYPES, blocks_of, message_of

@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator
 
 from afterword_cli.export.reading import Example, Export
-from afterword_cli.terminal.escaping import one_line
 from afterword_common.chat import templates
+from afterword_common.escaping import one_line
 from afterword_schemas.base import Json
 from afterword_schemas.text import CATEGORY_LABELS
 

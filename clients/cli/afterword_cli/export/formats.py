@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
@@ -12,12 +13,13 @@ from afterword_cli.export.columns import lines_with_types_first
 from afterword_cli.export.evals import evals
 from afterword_cli.export.markdown import markdown
 from afterword_cli.export.reading import Export
-from afterword_cli.terminal.escaping import cell
 from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_cli.terminal.output import json_line, local_time
 from afterword_common.chat import templates
+from afterword_common.escaping import harmless
 from afterword_schemas.base import Json
 
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _CSV_COLUMNS = [
     "kind",
     "rating",
@@ -72,7 +74,7 @@ def _journal(export: Export) -> Iterator[bytes]:
 def _csv_row(values: Iterable[str]) -> bytes:
     """Quote every cell, so that a spreadsheet that splits on `;` finds no formula after one."""
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(map(cell, values))
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(map(_cell, values))
     return text.getvalue().encode()
 
 
@@ -86,3 +88,9 @@ FORMATS: dict[str, Format] = {
     "markdown": markdown,
     "journal": _journal,
 }
+
+
+def _cell(text: str) -> str:
+    """Escape a cell, adding a leading apostrophe if a spreadsheet would take it for a formula."""
+    text = harmless(text)
+    return "'" + text if _FORMULA.match(text) else text

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 
 from afterword_cli.export.reading import Export
-from afterword_cli.terminal.escaping import harmless, one_line
 from afterword_cli.terminal.exits import USAGE, Failure
 from afterword_cli.terminal.output import THUMBS, local_time
 from afterword_common.chat import templates
+from afterword_common.escaping import harmless, one_line
 from afterword_schemas import codec
 from afterword_schemas.feedback import Entry
 from afterword_schemas.messages import blocks_of, source_of, speaker_of, tool_result_of

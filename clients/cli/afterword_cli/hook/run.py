@@ -140,11 +140,11 @@ class Hook:
     def _describe_unsaved(self, reason: str) -> Json:
         """Return the reply that tells the user of a rating or a lesson that was not saved."""
         if self._is_rating and (rating := parse_rating(self._typed)):
-            from afterword_common.receipts import rating_not_saved
+            from afterword_common.wording import rating_not_saved
 
             return {"block": rating_not_saved(reason, rating[1])}
         if parse_lesson(self._typed) is not None:
-            from afterword_common.receipts import lesson_not_saved
+            from afterword_common.wording import lesson_not_saved
 
             return {"message": lesson_not_saved(reason)}
         return {}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from afterword_cli.lessons import trying
 from afterword_cli.terminal import output
 from afterword_cli.terminal.console import Column
-from afterword_cli.terminal.escaping import one_line
-from afterword_schemas.checks import has_check
+from afterword_common.escaping import one_line
+from afterword_schemas.checks import Check, has_check
 from afterword_schemas.lessons import Lesson, RelatedLesson
 
 _NOTE_CHARS = 120
@@ -27,8 +27,8 @@ def print_list(lessons: Sequence[Lesson]) -> None:
 
 def print_whole(lesson: Lesson) -> None:
     output.say(f"{lesson.id}  {lesson.text}", "bold")
-    if description := trying.describe(lesson):
-        output.say(f"{'Check' if has_check(lesson) else 'Paths'}: {description}")
+    for line in check_lines(lesson):
+        output.say(line)
     output.say(f"Matches: {trying.results_text(lesson)}")
     output.say(
         f"Linked thumbs-downs: {lesson.before:,} before it was added, {lesson.since:,} since"
@@ -48,10 +48,24 @@ def print_whole(lesson: Lesson) -> None:
         output.say(f"To count one: afterword lesson link {lesson.id} ANSWER", "dim")
 
 
+def headline(verb: str, lesson: Lesson) -> str:
+    return f"{verb} lesson {lesson.id} for {lesson.cwd or 'every project'}: {lesson.text}"
+
+
+def check_lines(check: Check) -> list[str]:
+    """Return a line about the check or the paths, if there are any."""
+    description = trying.describe(check)
+    return [f"{'Check' if has_check(check) else 'Paths'}: {description}"] if description else []
+
+
+def related_line(other: RelatedLesson) -> str:
+    relation = "repeat" if other.relation == "duplicate" else "contradict"
+    return f"It seems to {relation} lesson {other.id}: {other.text}"
+
+
 def print_related(related: Sequence[RelatedLesson]) -> None:
     for other in related:
-        relation = "repeat" if other.relation == "duplicate" else "contradict"
-        output.say(f"It seems to {relation} lesson {other.id}: {other.text}", "yellow")
+        output.say(related_line(other), "yellow")
     if related:
         output.say("`afterword lesson retire ID` ends the one that you do not want.", "dim")
 

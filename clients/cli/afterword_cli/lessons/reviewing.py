@@ -2,11 +2,10 @@
 
 import argparse
 import contextlib
-import sys
 
 from afterword import Client, errors
-from afterword_cli.lessons import trying
-from afterword_cli.terminal import output
+from afterword_cli.lessons import listing, trying
+from afterword_cli.terminal import output, questions
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
 from afterword_common.escaping import one_line
 from afterword_schemas import methods
@@ -22,6 +21,7 @@ from afterword_schemas.lessons import (
 
 _MAX_LISTED = 10_000
 _SHOWN_QUOTES, _QUOTE_CHARS = 3, 160
+_WORDING_QUESTION = "Word it as a rule for the agent: "
 _CHANGES = {
     None: "A teammate added this lesson to the repository.",
     "edit": "A teammate changed lesson {} in the repository.",
@@ -83,8 +83,17 @@ def review(client: Client, cwd: str | None) -> None:
     _review(client, _suggestions(client, cwd), cwd)
 
 
+def ask_for_rule(introduction: str) -> str | None:
+    """Ask the user to word a note as a rule. Return None without a terminal or an answer."""
+    if questions.is_interactive():
+        output.say(introduction)
+        with contextlib.suppress(EOFError):
+            return questions.ask(_WORDING_QUESTION)
+    return None
+
+
 def _review(client: Client, found: list[Suggestion], cwd: str | None) -> None:
-    asking = _is_interactive()
+    asking = questions.is_interactive()
     # Ctrl-D leaves the rest for later.
     with contextlib.suppress(EOFError):
         for number, suggestion in enumerate(found, 1):
@@ -137,24 +146,10 @@ def _acceptance(suggestion: Suggestion, key: str, cwd: str | None) -> AcceptPara
         suggestion.id, cwd, **check_fields(NO_PATTERNS if key == "w" else Check())
     )
     if key == "e" or suggestion.needs_wording:
-        params.text = _ask_for_wording(suggestion)
+        draft = "" if suggestion.needs_wording else one_line(suggestion.text)
+        params.text = questions.ask(f"   {_WORDING_QUESTION}", draft)
         return params if params.text else None
     return params
-
-
-def _ask_for_wording(suggestion: Suggestion) -> str | None:
-    """Read the lesson's text. A rule is filled in for editing, where there is `readline`."""
-    question = "   Word it as a rule for the agent: "
-    if sys.platform == "win32":
-        return input(question).strip() or None
-    import readline
-
-    draft = "" if suggestion.needs_wording else one_line(suggestion.text)
-    readline.set_startup_hook(lambda: readline.insert_text(draft))
-    try:
-        return input(question).strip() or None
-    finally:
-        readline.set_startup_hook()
 
 
 def _accept_named(
@@ -162,10 +157,7 @@ def _accept_named(
 ) -> None:
     suggestion = _named(_suggestions(client, cwd), word)
     if text is None and suggestion.needs_wording:
-        if _is_interactive():
-            output.say(f"The note says: {one_line(suggestion.text)}")
-            with contextlib.suppress(EOFError):
-                text = _ask_for_wording(suggestion)
+        text = ask_for_rule(f"The note says: {one_line(suggestion.text)}")
         if text is None:
             raise Failure(
                 f'"{one_line(suggestion.text, _QUOTE_CHARS)}" is a note, and not yet a rule. '
@@ -183,13 +175,11 @@ def _print(number: int, suggestion: Suggestion, cwd: str | None) -> None:
     lines = _evidence(suggestion)
     if cwd is None:
         lines.append(f"For {suggestion.cwd or 'every project'}.")
-    if description := trying.describe(suggestion):
-        lines.append(f"{'Check' if has_check(suggestion) else 'Paths'}: {description}")
+    lines += listing.check_lines(suggestion)
     if suggestion.matches is not None:
         since = suggestion.matches_since
         after = f", {since:,} after you first said it" if since else ""
-        count = suggestion.matches
-        lines.append(f"{count:,} past {'match' if count == 1 else 'matches'}{after}")
+        lines.append(output.counted(suggestion.matches, "past match", "past matches") + after)
     for line in lines:
         output.say(f"   {line}")
 
@@ -223,12 +213,10 @@ def _quoted(quote: Quote) -> str:
 def _receipt(suggestion: Suggestion, accepted: OneLesson) -> str:
     lesson = accepted.lesson
     verb = {None: "Saved", "edit": "Changed", "retire": "Retired"}[suggestion.change]
-    lines = [f"{verb} lesson {lesson.id} for {lesson.cwd or 'every project'}: {lesson.text}"]
+    lines = [listing.headline(verb, lesson)]
     if has_check(lesson) and lesson.retired_at is None:
         lines.append(f"Check: {trying.describe(lesson)}.")
-    for other in accepted.related or ():
-        relation = "repeat" if other.relation == "duplicate" else "contradict"
-        lines.append(f"It seems to {relation} lesson {other.id}: {other.text}")
+    lines += map(listing.related_line, accepted.related or ())
     return "\n   ".join(lines)
 
 
@@ -266,7 +254,3 @@ def _required_ids(args: argparse.Namespace) -> list[str]:
     if not args.words or not all(args.words):
         raise Failure("Name the suggestion by its id. `afterword lesson suggest` shows it.", USAGE)
     return list(args.words)
-
-
-def _is_interactive() -> bool:
-    return bool(sys.stdin) and sys.stdin.isatty() and output.out.is_terminal

@@ -5,13 +5,12 @@ import contextlib
 import os
 import re
 import shlex
-import sys
 from typing import Any
 
 from afterword import Client, errors
-from afterword_cli.terminal import output
-from afterword_cli.terminal.escaping import one_line
+from afterword_cli.terminal import output, questions
 from afterword_cli.terminal.exits import USAGE, Failure
+from afterword_common.escaping import one_line
 from afterword_schemas import methods
 from afterword_schemas.checks import (
     NO_PATTERNS,
@@ -191,7 +190,7 @@ def offer_check(client: Client, rating: Entry) -> Check:
     offered = list(by_flags.items())[-_OFFERED:]
     if not offered:
         return Check()
-    asking = sys.stdin.isatty() and output.out.is_terminal
+    asking = questions.is_interactive()
     tell = output.say if asking else output.warn
     tell("These checks would match what the agent did in that turn:")
     for number, (flags, _) in enumerate(offered, 1):

@@ -1,8 +1,8 @@
 """Messages as `show` and `tail` print them."""
 
 from afterword_cli.terminal.console import wrap
-from afterword_cli.terminal.escaping import harmless, one_line
 from afterword_cli.terminal.output import local_time, out, say, short_id, verdict
+from afterword_common.escaping import harmless, one_line
 from afterword_schemas.feedback import Item
 from afterword_schemas.messages import (
     blocks_of,

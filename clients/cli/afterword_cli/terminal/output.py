@@ -11,11 +11,11 @@ from typing import Any
 import msgspec
 
 from afterword_cli.terminal.console import Cell, Column, Console
-from afterword_cli.terminal.escaping import harmless, one_line
+from afterword_common.escaping import harmless, one_line
+from afterword_common.wording import counted as counted
+from afterword_common.wording import verdict as verdict
 from afterword_schemas import codec
 from afterword_schemas.base import Problem
-from afterword_schemas.feedback import Category, Rating
-from afterword_schemas.text import CATEGORY_LABELS
 from afterword_schemas.text import THUMBS as THUMBS
 
 _C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
@@ -106,13 +106,3 @@ def short_id(full: str) -> str:
     A UUID of version 7 keeps 12, because its first 8 stay the same for a minute.
     """
     return _ID_TAIL.sub("", full)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def verdict(rating: Rating | None, category: Category | None, note: str | None) -> str:
-    """Format a rating as its thumb, category and note."""
-    label = f"[{CATEGORY_LABELS[category]['en']}]" if category else ""
-    return " ".join(filter(None, (THUMBS[rating], label, note)))

@@ -1,8 +1,9 @@
-"""Asks before something is erased. No reply, as in a script without `--yes`, means no."""
+"""Asks the user. No reply, as in a script without `--yes`, means no."""
 
 import argparse
 import sys
 
+from afterword_cli.terminal import output
 from afterword_cli.terminal.exits import Failure
 
 
@@ -11,13 +12,34 @@ def add_yes_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def confirm(args: argparse.Namespace, question: str) -> None:
-    """Ask on stderr, which shows even if the output is piped. Raises `Failure` unless confirmed."""
-    if args.yes:
-        return
+    """Ask before erasing something. Raises `Failure` unless confirmed."""
+    if not args.yes and not (agreed := yes_or_no(f"{question} This cannot be undone.")):
+        hint = " In a script, add --yes." if agreed is None else ""
+        raise Failure(f"Nothing was deleted.{hint}")
+
+
+def yes_or_no(question: str) -> bool | None:
+    """Ask on stderr, which shows even if the output is piped. Return None if input has ended."""
     sys.stdout.flush()
-    print(f"{question} This cannot be undone. [y/N] ", end="", file=sys.stderr, flush=True)
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     reply = sys.stdin.readline() if sys.stdin else ""
     if not reply.endswith("\n") or not sys.stdin.isatty():
         print(file=sys.stderr)
-    if reply.strip().lower() not in ("y", "yes"):
-        raise Failure("Nothing was deleted." + ("" if reply else " In a script, add --yes."))
+    return reply.strip().lower() in ("y", "yes") if reply else None
+
+
+def is_interactive() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty() and output.out.is_terminal
+
+
+def ask(question: str, draft: str = "") -> str | None:
+    """Read a line, with `draft` filled in where there is `readline`. Raises `EOFError`."""
+    if sys.platform == "win32":
+        return input(question).strip() or None
+    import readline
+
+    readline.set_startup_hook(lambda: readline.insert_text(draft))
+    try:
+        return input(question).strip() or None
+    finally:
+        readline.set_startup_hook()

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from afterword import Client, errors
 from afterword.paths import folder_filter
 from afterword_cli.hosts import HOSTS, enclosing_hosts
-from afterword_cli.terminal.escaping import one_line
 from afterword_cli.terminal.exits import NOT_FOUND, USAGE, Failure
+from afterword_common.escaping import one_line
 from afterword_common.projects import project_of
 from afterword_schemas.messages import message_text
 from afterword_schemas.sessions import Message, Summary
@@ -44,6 +44,19 @@ def session_id(client: Client, given: str | None, agent: str | None = None) -> s
         raise Failure(message, NOT_FOUND)
     _check_unique(given, matches, "Give more of the id.")
     return matches[0]
+
+
+def project(folder: str | None) -> str | None:
+    """Return the project of a folder, or of the working directory. The user's home has none."""
+    return project_of(folder_filter(folder or ".") or "")
+
+
+def required_project(folder: str | None, flags: str = "--cwd") -> str:
+    """Return `project`, or raise a `Failure` that names the `flags` to give."""
+    if (found := project(folder)) is None:
+        message = f"Your home folder is not a project. Run this inside one, or give {flags}."
+        raise Failure(message, USAGE)
+    return found
 
 
 def project_sessions(client: Client, agent: str | None = None) -> Iterator[Summary]:
