@@ -230,3 +230,12 @@ def test_deleting_a_session_erases_its_quotes(rpc, say, learn, home):
     assert "pnpm, I said" in learn.prepare()["request"]
     stored = b"".join(path.read_bytes() for path in home.glob("feedback.db*"))
     assert b"zebra" not in stored and b"xylophone" not in stored
+
+
+def test_a_proposal_follows_its_project_to_a_new_folder(rpc, say, learn, project):
+    say("we use pnpm here")
+    learn.reply(PNPM)
+    (proposed,) = learn.suggested()
+    learn.cwd = str(project.rename(project.with_name("renamed")))
+    rpc.call("daemon.merge", moves=[{"old": str(project), "new": learn.cwd}])
+    assert learn.suggested() == [proposed | {"cwd": learn.cwd}]

@@ -7,10 +7,8 @@ from pathlib import PurePath
 
 from afterword_daemon.api.app import App, check_folder_filter, progress_reporter
 from afterword_daemon.api.routes import Caller, Routes
-from afterword_daemon.common import projects
-from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.pacing import in_thread
-from afterword_daemon.feedback import identity, store
+from afterword_daemon.feedback import store
 from afterword_daemon.index.database import blocking
 from afterword_daemon.maintenance import backup, importing, merge, moves, prune
 from afterword_daemon.maintenance.long_jobs import Report
@@ -55,7 +53,7 @@ async def merge_home(app: App, caller: Caller, params: MergeParams) -> Merged:
             raise errors.InvalidParams("Give the `path` of a home, or `moves`, or both.")
         await app.refresh(None)
         with app.changing_lessons():
-            return await blocking(partial(_move_projects, app, wanted))
+            return await blocking(partial(moves.move_projects, app.store, app.catalog, wanted))
     path = canonical_path(params.path)
     if not os.path.isfile(os.path.join(path, store.FILE_NAME)):
         raise errors.InvalidParams(
@@ -104,13 +102,3 @@ async def _merge_home(
         parts = (app.store, app.catalog, app.sync, app.consent)
         job = await in_thread(partial(merge.Merge, path, wanted, *parts, copying=copying))
         return await merge.run(job, app.workers, app.sync, report)
-
-
-def _move_projects(app: App, wanted: Sequence[Move]) -> Merged:
-    tally = Merged()
-    with app.store.transaction() as database:
-        for each in wanted:
-            moves.move_project(database, projects.Move(each.old, each.new, now_ms()), tally)
-        stored = identity.stored_moves(database)
-    tally.sessions = app.catalog.set_moves(stored)
-    return tally

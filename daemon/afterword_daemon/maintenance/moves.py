@@ -1,24 +1,42 @@
 """`merge --map`: records that a project's folder has moved, or undoes such a move."""
 
 import sqlite3
+from collections.abc import Sequence
 from itertools import pairwise
 
 from afterword_daemon.common import projects
+from afterword_daemon.common.clock import now_ms
 from afterword_daemon.common.projects import Move, moved, relocated
+from afterword_daemon.feedback import suggestion_store
 from afterword_daemon.feedback.identity import stored_moves
+from afterword_daemon.feedback.store import FeedbackStore
+from afterword_daemon.index.catalog import Catalog
 from afterword_daemon.lessons import revisions
 from afterword_daemon.lessons.revisions import LessonRevision
+from afterword_schemas import maintenance as wire
 from afterword_schemas.lessons import LessonAction
 from afterword_schemas.maintenance import Merged
 
 
-def move_project(database: sqlite3.Connection, move: Move, tally: Merged) -> None:
+def move_projects(store: FeedbackStore, catalog: Catalog, wanted: Sequence[wire.Move]) -> Merged:
+    """Record the moves in one transaction, apply them to the catalog, and count what moved."""
+    tally = Merged()
+    with store.transaction() as database:
+        for each in wanted:
+            _move_project(database, Move(each.old, each.new, now_ms()), tally)
+        stored = stored_moves(database)
+    tally.sessions = catalog.set_moves(stored)
+    return tally
+
+
+def _move_project(database: sqlite3.Connection, move: Move, tally: Merged) -> None:
     """Record a move. The reverse of an earlier move returns only what that one had moved."""
     undone = _reversed_by(move, stored_moves(database))
     database.executemany("DELETE FROM moves WHERE (old, new, until) = (?, ?, ?)", undone)
     if not undone:
         database.execute("INSERT INTO moves VALUES (NULL, ?, ?, ?)", move)
     _update_sessions(database, tally)
+    suggestion_store.move_project(database, move)
     for lesson in revisions.current(database):
         cwd = relocated(lesson.cwd or "", move.old, move.new)
         if undone:
