@@ -65,7 +65,7 @@ def test_a_note_must_be_worded_and_accepting_can_be_undone(rpc, complain):
     assert lesson["scope"] == "global"
     rpc.call("lesson.edit", lessonId=lesson["id"], text="Only pnpm.")
     assert "has changed" in rpc.error("lesson.accept", **named, undo=True)["message"]
-    assert rpc.error("lesson.dismiss", suggestionId="zz")["code"] == "lesson-not-found"
+    assert rpc.error("lesson.dismiss", suggestionId="zz")["code"] == "suggestion-not-found"
 
 
 def test_a_dismissed_suggestion_stays_dismissed(daemon, start, cli, complain, tmp_path):

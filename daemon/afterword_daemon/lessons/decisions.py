@@ -123,9 +123,9 @@ def _decision(database: sqlite3.Connection, start: str, *states: str) -> Decisio
     suggestion_id = _only_match((key for key in every if every[key].state in states), start)
     if suggestion_id is None:
         kind = "" if "accepted" in states and "dismissed" in states else f"{states[0]} "
-        raise errors.LessonNotFound(
+        raise errors.SuggestionNotFound(
             f"No {kind}suggestion's id starts with {start!r}. See `afterword lesson suggest`.",
-            lessonId=start,
+            suggestionId=start,
         )
     return every[suggestion_id]
 

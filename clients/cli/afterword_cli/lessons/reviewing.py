@@ -133,7 +133,7 @@ def _decide(client: Client, suggestion: Suggestion, cwd: str | None) -> None:
                 accepted = client.request(methods.LESSON_ACCEPT, params)
                 output.say(f"   {_receipt(suggestion, accepted)}")
                 return
-        except errors.LessonNotFound:
+        except errors.SuggestionNotFound:
             output.say("   An earlier decision already covers this one.")
             return
         except (errors.InvalidParams, errors.TooLarge) as error:

@@ -31,7 +31,13 @@ class Failure(Exception):
 def code_of(error: errors.AfterwordError | Failure) -> int:
     if isinstance(error, Failure):
         return error.code
-    if isinstance(error, errors.SessionNotFound | errors.TargetNotFound | errors.LessonNotFound):
+    if isinstance(
+        error,
+        errors.SessionNotFound
+        | errors.TargetNotFound
+        | errors.LessonNotFound
+        | errors.SuggestionNotFound,
+    ):
         return NOT_FOUND
     return NO_DAEMON if isinstance(error, errors.DaemonUnavailable) else FAILED
 
