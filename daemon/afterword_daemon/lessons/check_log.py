@@ -79,12 +79,12 @@ def save(database: sqlite3.Connection, decisions: Iterable[Decision]) -> None:
     database.executemany("REPLACE INTO check_log VALUES (?, ?, ?)", rows)
 
 
-def load(database: sqlite3.Connection) -> list[Decision]:
-    """Return all decisions, oldest first."""
-    rows = database.execute("SELECT detail FROM check_log")
-    return sorted(
-        (_decode(detail) for (detail,) in rows), key=lambda each: (each.time, each.number)
-    )
+def load(database: sqlite3.Connection, *session_ids: str) -> list[Decision]:
+    """Return the decisions about these sessions, or without any about all, oldest first."""
+    where = " OR ".join(["session_id = ?"] * len(session_ids)) or "1"
+    rows = database.execute(f"SELECT detail FROM check_log WHERE {where}", session_ids)
+    decisions = (_decode(detail) for (detail,) in rows)
+    return sorted(decisions, key=lambda each: (each.time, each.number))
 
 
 def merge(theirs: sqlite3.Connection, ours: sqlite3.Connection, ids_here: dict[str, str]) -> None:

@@ -162,7 +162,9 @@ class Enforcer:
         found, cleared = [], []
         for compiled, handled in await self._checks_for(params):
             if compiled.lessons:
-                matches, suspected = _violations(compiled, _from(params.cwd, actions))
+                find = partial(_violations, compiled, _from(params.cwd, actions))
+                reads_disk = compiled.matcher.reads_text and any(map(_is_rewrite, actions))
+                matches, suspected = await trio.to_thread.run_sync(find) if reads_disk else find()
                 found += [each for each in matches if each[0].id not in handled]
                 cleared += [each for each in suspected if each not in handled]
         if not found and not cleared:
@@ -352,11 +354,14 @@ def _violations(
         subject = action.text.strip() if isinstance(action, Command) else action.path
         for number, line in matcher.broken_by(action).items():
             found.append((compiled.lessons[number], subject, check_log.violation(action, line)))
-        is_rewrite = not isinstance(given, Command) and given.removed is None
-        if is_rewrite and isinstance(action, FileChange) and action.before:
+        if _is_rewrite(given) and isinstance(action, FileChange) and action.before:
             suspected.update(matcher.broken_by(action._replace(before="")))
     cleared = {compiled.lessons[n].id for n in suspected} - {lesson.id for lesson, _, _ in found}
     return found, sorted(cleared)
+
+
+def _is_rewrite(action: Action) -> bool:
+    return not isinstance(action, Command) and action.removed is None
 
 
 def _text_on_disk(path: str) -> str:

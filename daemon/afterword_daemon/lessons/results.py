@@ -29,6 +29,7 @@ from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas import checks as wire
 from afterword_schemas import errors
 from afterword_schemas.checks import Check, has_check
+from afterword_schemas.text import well_formed
 
 _DEFAULT_LIMIT = 20
 _YEAR_3000 = 32_503_680_000_000
@@ -111,15 +112,15 @@ class Results:
             last = min((seq for seq in prompts if seq > target.seq), default=last)
         lessons = self._store.read(revisions.in_use, self._catalog.folder_of(header) or "")
         matcher = Matcher([ScopedCheck(each.check, each.cwd is None) for each in lessons])
-        main_id = header.parent_session if header.origin == "subagent" else None
-        where = header.id, main_id or header.id, log.agent
+        main_id = (header.origin == "subagent" and header.parent_session) or header.id
+        where = header.id, main_id, log.agent
         calls, located = [], []
         for step, given, actions in located_calls(steps, ProjectFiles(header.cwd or "/")):
             if isinstance(step, Call) and actions:
                 identity = step.call_id, check_log.fingerprint(given), step.seq
                 calls.append(Hit(*where, step.time, check_log.violation(actions[0], ""), *identity))
                 located.append(actions)
-        paired = pair_up(calls, self._store.read(check_log.load))
+        paired = pair_up(calls, self._store.read(check_log.load, header.id, well_formed(main_id)))
         return [
             _session_action(call, action, lessons, matcher, paired.get(position))
             for position, call in enumerate(calls)
