@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> None:
         raise Failure("A lesson is either --global or for one --cwd, not both.", USAGE)
     _refuse_misplaced_flags(args)
     trying.refuse_split_patterns(args)
-    if args.check_path and not args.everywhere and (project := _project(args)):
+    if args.check_path and not args.everywhere and (project := selection.project(args.cwd)):
         here = project if args.cwd else folder_filter(".") or project
         args.check_path = [trying.path_from_root(each, here, project) for each in args.check_path]
     with Client(args.home) as client:
