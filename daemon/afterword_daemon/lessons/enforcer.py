@@ -21,7 +21,6 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from afterword_common.escaping import one_line
 from afterword_daemon.chat import shell
 from afterword_daemon.chat.actions import Action, Command, actions_of, joined
 from afterword_daemon.common.broadcast import Broadcast, Wakeup
@@ -31,6 +30,7 @@ from afterword_daemon.lessons import check_log, checks, hook_state, revisions
 from afterword_daemon.lessons.check_log import Decision, Violation
 from afterword_daemon.lessons.checks import FileChange, Matcher
 from afterword_daemon.lessons.project_files import ProjectFiles
+from afterword_daemon.lessons.refusals import PREFIX, refusal
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas.agents import OWN_AGENT
 from afterword_schemas.checks import has_check
@@ -50,13 +50,9 @@ T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
-PREFIX = "[Afterword]"
 _MAX_TURNS, _MAX_FOLDERS = 1000, 200
 _MAX_FILE_BYTES = 4 * 2**20
-_QUOTED_CHARS = 120
 _OPEN_TURN_MS = 24 * 3600 * 1000
-# Hosts cut a hook's text at 10,000 characters, and a lesson has up to 500.
-_MAX_QUOTED_LESSONS = 8
 
 
 class _Checks(NamedTuple):
@@ -192,7 +188,7 @@ class Enforcer:
                 stop.superseded = True
                 self._unsaved.append((stop, []))
         self._record(decision, [lesson for lesson, _, _ in found], stopping)
-        return _refusal(stopping) if stopping else HookReply()
+        return refusal(stopping) if stopping else HookReply()
 
     async def after_call(self, params: ToolResultParams) -> None:
         """Note which finish checks a successful call makes necessary, or satisfies."""
@@ -238,7 +234,7 @@ class Enforcer:
                     turn.unverified.pop(lesson_id, None)
             self._record(decision, [lesson], stopping)
         if stopping:
-            return _refusal(stopping)
+            return refusal(stopping)
         self._turns.pop(params.session_id, None)
         return HookReply()
 
@@ -396,47 +392,3 @@ def _cache_put(cache: dict[str, T], key: str, value: T, limit: int) -> T:
     if len(cache) > limit:
         del cache[next(iter(cache))]
     return value
-
-
-def _refusal(stopping: dict[LessonRevision, Violation]) -> HookReply:
-    """Write the reason for the model, and one line for the user."""
-    ordered = sorted(stopping, key=lambda lesson: lesson.check.mode != "block")
-    first, violation = ordered[0], stopping[ordered[0]]
-    if violation.kind == "finish":
-        opening, done = "Do not finish yet. The user has a rule", "sent the agent back"
-        closing = "Run what is missing now. If it cannot succeed, tell the user why."
-    else:
-        opening = f"This {violation.kind} was stopped, because it breaks the user's rule"
-        done = f"stopped {_summary(violation)}"
-        closing = (
-            "Do it in a way that follows the rule. Do not work around it. If there is no such "
-            "way, tell the user."
-            if first.check.mode == "block"
-            else "Do it in a way that follows the rule. If the user really wants this, or the "
-            "rule does not apply here, retry the same call and it will go through."
-        )
-    lines = [f"- {each.text} ({_evidence(stopping[each])})" for each in ordered]
-    ids = [each.id for each in ordered]
-    return HookReply(
-        block="\n".join([f"{PREFIX} {opening}:", *lines[:_MAX_QUOTED_LESSONS], closing]),
-        message=f"Afterword {done} (lesson {', '.join(ids)}): {first.text}",
-        lesson_ids=ids,
-    )
-
-
-def _summary(violation: Violation) -> str:
-    if violation.kind == "command":
-        is_long = len(violation.text) > _QUOTED_CHARS
-        return f"`{_quoted(violation.match or '' if is_long else violation.text)}`"
-    return f"an edit of {_quoted(violation.path or '')}"
-
-
-def _evidence(violation: Violation) -> str:
-    path, text = _quoted(violation.path or ""), _quoted(violation.match or violation.text)
-    if violation.kind == "finish":
-        return f"{path} was edited, and `{text}` has not succeeded since"
-    return f"matched {path}: `{text}`" if path and text else f"matched `{path or text}`"
-
-
-def _quoted(text: str) -> str:
-    return one_line(text, _QUOTED_CHARS)
