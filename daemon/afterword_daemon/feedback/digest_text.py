@@ -93,14 +93,14 @@ def compose(
 
 
 def lesson_line(text: str, paths: Sequence[str], locale: str) -> str:
-    where = _quoted(one_line(", ".join(paths)), _PATHS_CHARS)
-    return f"{LESSON} {_quoted(one_line(text))}" + (where and f" | {_PATHS[locale]}{where}")
+    where = _quoted(flatten(", ".join(paths)), _PATHS_CHARS)
+    return f"{LESSON} {_quoted(flatten(text))}" + (where and f" | {_PATHS[locale]}{where}")
 
 
 def item_line(entry: Entry, config: DigestConfig) -> str:
     """Format a thumbs-down, keeping its whole note and cutting the rest to `max_chars_per_item`."""
     limit, locale = config.max_chars_per_item, config.locale
-    note = _quoted(one_line(entry.note or ""))
+    note = _quoted(flatten(entry.note or ""))
     for label in (_label(entry, locale), ""):
         spare = limit - size(_line(entry, 0, label, note, locale))
         if spare >= 0:
@@ -117,7 +117,7 @@ def is_among(entry: Entry, lines: Collection[str], config: DigestConfig) -> bool
     )
 
 
-def one_line(text: str) -> str:
+def flatten(text: str) -> str:
     """Replace control characters and line separators by spaces, and drop invisible formatting."""
     if not text.isprintable():
         text = "".join(
@@ -149,7 +149,7 @@ def _frame(heading: str, more: int, locale: str) -> str:
 
 
 def _cut_line(entry: Entry, limit: int, locale: str) -> str:
-    note = one_line(entry.note or "")
+    note = flatten(entry.note or "")
     label = _label(entry, locale)
     for kept in (label, ""):
         spare = limit - size(_line(entry, 0, kept, _quoted(note), locale))
@@ -161,7 +161,7 @@ def _cut_line(entry: Entry, limit: int, locale: str) -> str:
 
 
 def _line(entry: Entry, answer_chars: int, label: str, quoted_note: str, locale: str) -> str:
-    answer = _quoted(one_line(entry.answer or ""), answer_chars)
+    answer = _quoted(flatten(entry.answer or ""), answer_chars)
     parts = (answer, label, quoted_note and _NOTE[locale] + quoted_note)
     return f"{THUMBS_DOWN} {' | '.join(filter(None, parts))}".rstrip()
 

@@ -1,12 +1,14 @@
 """What the catalog stores about one conversation, and the folders that it lists. No I/O."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from afterword_daemon.common.pacing import pace
 from afterword_daemon.log.folders import Stamp
 from afterword_daemon.log.paths import LOG_NAME
 from afterword_daemon.sources.dsh.logs import KeptCopies, OwnLogs
@@ -34,6 +36,15 @@ class Root:
     @property
     def is_attached(self) -> bool:
         return self.rank not in (OWN, KEPT)
+
+    def walk(self) -> Iterator[tuple[str, str, Stamp]]:
+        """Yield each conversation's folder, address and stamp, from the disk and not the index."""
+        folders = [self.path]
+        for folder in folders:
+            listing = self.source.listing(self.path, folder)
+            folders += sorted(listing.folders)
+            yield from ((folder, *each) for each in sorted(listing.conversations.items()))
+            pace()
 
 
 def roots_of(home: str) -> list[Root]:

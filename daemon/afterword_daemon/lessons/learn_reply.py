@@ -16,7 +16,7 @@ import msgspec
 
 from afterword_daemon.common import projects, words
 from afterword_daemon.feedback import suggestion_store
-from afterword_daemon.feedback.digest_text import one_line
+from afterword_daemon.feedback.digest_text import flatten
 from afterword_daemon.feedback.suggestion_store import StoredProposal
 from afterword_daemon.lessons import checks, similarity, suggestions
 from afterword_daemon.lessons.learn_material import Item
@@ -185,4 +185,4 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _clean(text: str) -> str:
-    return one_line(well_formed(text))
+    return flatten(well_formed(text))

@@ -21,7 +21,7 @@ from afterword_common import lesson_block
 from afterword_common.lesson_block import Entry
 from afterword_daemon.common import git_files, projects
 from afterword_daemon.feedback import suggestion_store
-from afterword_daemon.feedback.digest_text import one_line
+from afterword_daemon.feedback.digest_text import flatten
 from afterword_daemon.lessons import checks, instruction_files, revisions
 from afterword_daemon.lessons.revisions import LessonRevision
 from afterword_schemas.checks import Check, has_check
@@ -269,7 +269,7 @@ class _Block:
             checks.validate(check)
         except (ValueError, msgspec.ValidationError, InvalidParams) as error:
             check = Check()
-            quotes.append(Quote(one_line(f"Its check is left out. {error}"), path=self._file))
+            quotes.append(Quote(flatten(f"Its check is left out. {error}"), path=self._file))
         return Suggestion(
             **msgspec.structs.asdict(check),
             id=suggestion_id,
@@ -292,7 +292,7 @@ def _entry_of(lesson: LessonRevision) -> Entry:
 
 def _text_of(entry: Entry) -> str:
     """Return an entry's text as a lesson would store it."""
-    return one_line(well_formed(entry.text))
+    return flatten(well_formed(entry.text))
 
 
 def _content(entry: Entry) -> str:

@@ -13,7 +13,7 @@ import msgspec
 
 from afterword_daemon.common import projects
 from afterword_daemon.common.clock import now_ms
-from afterword_daemon.feedback.digest_text import one_line
+from afterword_daemon.feedback.digest_text import flatten
 from afterword_daemon.lessons import checks
 from afterword_schemas import errors
 from afterword_schemas.checks import Check, has_check
@@ -219,7 +219,7 @@ def _rated(database: sqlite3.Connection, link: RatingLink) -> _Rated:
 
 
 def _checked(text: str) -> str:
-    text = one_line(text) if len(text) <= 20 * MAX_LESSON_CHARS else text
+    text = flatten(text) if len(text) <= 20 * MAX_LESSON_CHARS else text
     if not text:
         raise errors.InvalidParams("The lesson is blank. Say what the agent should do.")
     if len(text) > MAX_LESSON_CHARS:

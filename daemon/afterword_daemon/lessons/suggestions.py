@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from afterword_daemon.common import projects
 from afterword_daemon.common.projects import belongs_to
 from afterword_daemon.feedback import suggestion_store
-from afterword_daemon.feedback.digest_text import one_line
+from afterword_daemon.feedback.digest_text import flatten
 from afterword_daemon.feedback.suggestion_store import StoredProposal
 from afterword_daemon.lessons import complaints, related, repository, revisions, similarity
 from afterword_daemon.lessons.complaints import Complaint, resembling
@@ -197,9 +197,9 @@ def _from_group(
 ) -> Suggestion:
     """Describe a group by its most typical note, preferring a person's words to a model's."""
     rated = [each for each in group if each.message_id is not None]
-    notes = [one_line(each.note) for each in (rated or group)[:_MAX_QUOTES]]
+    notes = [flatten(each.note) for each in (rated or group)[:_MAX_QUOTES]]
     cwd = _common_project({each.cwd for each in group}) or asked_cwd
-    quotes = {(c.session_id, one_line(c.note)[:MAX_LESSON_CHARS]): c for c in group}
+    quotes = {(c.session_id, flatten(c.note)[:MAX_LESSON_CHARS]): c for c in group}
     suggestion = Suggestion(
         id=_group_id(group),
         source="ratings" if rated else "observations",

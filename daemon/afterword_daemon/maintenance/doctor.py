@@ -66,7 +66,7 @@ def check_home(
             # An agent deletes its transcripts, and one may have been attached by itself.
             is_problem = root.source.keeps_history
             report.findings.append(Finding("home-missing", root.path, message, remedy, is_problem))
-        records += _conversations_in(root)
+        records += [inspect(root, *found) for found in root.walk()]
     left_over = {} if is_owned(home) else wal.sessions_in(home)
     unsettled = {each for each, entries in left_over.items() if recovery.unsettled(entries)}
     seen, rated = Readable(), set[str]().union(*stored.rated.values())
@@ -112,15 +112,6 @@ def _unreadable_ratings(
             continue
         found.append(Finding(code, path or home, message, remedy, is_problem, session_id))
     return found
-
-
-def _conversations_in(root: Root) -> Iterator[Record]:
-    folders = [root.path]
-    for folder in folders:
-        listing = root.source.listing(root.path, folder)
-        folders += sorted(listing.folders)
-        for address, stamp in sorted(listing.conversations.items()):
-            yield inspect(root, folder, address, stamp)
 
 
 def _permissions(home: str) -> Iterator[Finding]:

@@ -82,7 +82,7 @@ def logs_in(home: str, problems: list[Problem]) -> list[Found]:
     written = wal.sessions_in(home)
     found = []
     for root in roots_of(home):
-        for address in _addresses(root):
+        for _, address, _ in root.walk():
             try:
                 header = _header(root, address)
             except (AfterwordError, MisplacedLog) as error:
@@ -110,15 +110,6 @@ def compare(theirs: Iterator[bytes], ours: Iterator[bytes]) -> Comparison:
             return Comparison(common, event, own is not None)
         common += 1
     return Comparison(common, None, next(ours, None) is not None)
-
-
-def _addresses(root: Root) -> Iterator[str]:
-    folders = [root.path]
-    for folder in folders:
-        listing = root.source.listing(root.path, folder)
-        folders += sorted(listing.folders)
-        yield from listing.conversations
-        pace()
 
 
 def _header(root: Root, address: str) -> Header:
