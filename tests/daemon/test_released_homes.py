@@ -22,7 +22,7 @@ def contents(rpc):
         for session_id in rpc.session_ids()
     }
     feedback = {"entries": rpc.search(), "journal": rpc.journal(), **rpc.call("lesson.list")}
-    return {"sessions": sessions, **feedback}
+    return {"sessions": sessions, **feedback, **rpc.call("lesson.suggest")}
 
 
 def holds(found, expected):
