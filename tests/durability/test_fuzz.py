@@ -113,6 +113,13 @@ def test_odd_params_are_never_an_internal_error(capped):
         "query": "x",
         "lessonId": "x",
         "until": 0,
+        "cwd": "/work/app",
+        "tool": "Bash",
+        "input": {"command": "npm install"},
+        "suggestionId": "x",
+        "reply": '{"lessons": []}',
+        "itemIds": ["x"],
+        "paths": ["/work/app/AGENTS.md"],
     }
     sound |= {"items": [{"sessionId": "s", "messageId": "a1", "version": "v"}]}
     sound |= {"messages": [chats.user("q"), chats.calling("c1"), chats.tool("c1", "r")]}

@@ -167,6 +167,8 @@ def _run_child(streams, words, env, cwd, limits, faulty_disk):
         os.environ.clear()
         os.environ.update(env)
         os.chdir(cwd)
+        # A shell starts its background jobs with Ctrl-C ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         time.tzset()
         tempfile.tempdir = None
         for kind, value in limits:

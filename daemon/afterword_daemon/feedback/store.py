@@ -192,6 +192,8 @@ def _open(path: str) -> sqlite3.Connection:
     try:
         version = migrations.check_format(database)
         database.execute("PRAGMA journal_mode = WAL")
+        # Room for the index pages that a batch of imported ratings changes.
+        database.execute("PRAGMA cache_size = -16384")
         migrations.upgrade(database, version)
     except BaseException:
         database.close()

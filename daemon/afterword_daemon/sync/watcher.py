@@ -38,7 +38,7 @@ _WAIT_CPU_SECONDS = 1.0
 # this many slow syncs may continue in the background.
 _SLOW_AT_ONCE = 8
 # How long first imports are collected for one commit. Ratings wait while it is written.
-_BATCH_SECONDS = 0.1
+_BATCH_SECONDS = 0.25
 # Intervals while a client subscribes: between polls, and between sweeps with and without a watch.
 _POLL_SECONDS = 0.1
 _WATCHED_SWEEP_SECONDS, _UNWATCHED_SWEEP_SECONDS = 30.0, 0.5
