@@ -46,7 +46,7 @@ def _run(home: str, stdio: bool, detached: Callable[[], None] | None, flags: dic
 
 def _tune_interpreter() -> None:
     # While a thread decodes a log, each system call of the event loop waits this long for the GIL.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)
     # Requests allocate many objects and no cycles, and what is imported stays for good.
     gc.freeze()
     gc.set_threshold(20_000)

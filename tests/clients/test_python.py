@@ -60,6 +60,7 @@ def test_a_daemon_that_cannot_start_says_why(home):
     assert not is_owned(home)
 
 
+@pytest.mark.slow
 def test_iterators_page(client):
     for number in range(120):
         client.create_session(f"s{number}")

@@ -25,6 +25,7 @@ def test_appends_keep_their_order_and_what_they_were_given(client):
     assert values(client, "s") == list(range(1001))
 
 
+@pytest.mark.slow
 def test_at_most_256_go_unanswered_and_a_new_daemon_gets_them(daemon, home):
     with Client(home, timeout=2) as client:
         daemon.rpc.create("s")

@@ -176,6 +176,7 @@ async def test_pages_go_on_after_a_wait_that_was_cancelled_during_a_restart(home
 
 
 @pytest.mark.parametrize("ahead", [False, True])
+@pytest.mark.slow
 def test_a_stream_survives_kills_at_any_moment(client, home, ahead):
     chance = random.Random(1)
     client.create_session("s")

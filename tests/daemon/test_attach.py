@@ -230,6 +230,7 @@ def test_dshs_segment_store_is_warned_of(rpc, dsh):
     assert "out of date" in problem["message"]
 
 
+@pytest.mark.slow
 def test_the_first_scan_reports_progress_lets_others_in_and_is_not_repeated(daemon, dsh):
     paths = [write_log(dsh, f"s{number}", turns(2)) for number in range(600)]
     scanning = daemon.connect()

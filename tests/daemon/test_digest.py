@@ -194,6 +194,7 @@ def check_caps(text, count, config):
         locale=st.sampled_from(["en", "zh"]),
     ),
 )
+@pytest.mark.slow
 def test_the_caps_hold_for_any_text_and_config(rated, config):
     entries = [Entry("rating", "s", 0, answer=a, note=n, category=c) for a, n, c in rated]
     check_caps(*compose(entries, config), config)

@@ -209,6 +209,7 @@ def test_what_is_refused_for_good_is_skipped_and_counted(
 @pytest.mark.parametrize(
     ("answer", "advice"), [(b"<html>Sign in</html>", "login page"), (401, "token")]
 )
+@pytest.mark.slow
 def test_records_wait_for_a_wrong_setting_to_be_corrected(
     configure, start, collector, answer, advice
 ):
@@ -247,6 +248,7 @@ def test_only_a_collectors_own_word_settles_records(status, body, waits, refused
     ("limit", "refusal"),
     [(2**20, (413, b"")), (1000, (413, b"")), (5000, (400, b"http: request body too large"))],
 )
+@pytest.mark.slow
 def test_only_an_event_over_the_collectors_limit_is_skipped(
     configure, start, collector, limit, refusal
 ):
@@ -275,6 +277,7 @@ def test_a_kill_between_the_remark_and_the_upload_loses_nothing(configure, start
     assert collector.seqs() == list(range(7))
 
 
+@pytest.mark.slow
 def test_a_collector_that_never_answers_holds_up_nothing(configure, start, collector):
     needs.linux()
     configure("full")
@@ -339,6 +342,7 @@ def test_a_named_value_is_masked_whole_however_it_is_written(typed, sent):
 
 @pytest.mark.parametrize("outage", [False, True])
 @pytest.mark.parametrize("mode", ["feedback-only", "full"])
+@pytest.mark.slow
 def test_consent_ends_where_a_restored_log_does(configure, start, collector, home, mode, outage):
     configure(mode)
     collector.answer = 503 if outage else 200

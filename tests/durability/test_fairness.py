@@ -39,6 +39,7 @@ def has_answer(wire):
         ("session.fork", {"beforeSeq": MORE_EVENTS}),
     ],
 )
+@pytest.mark.slow
 def test_more_long_jobs_than_threads_let_writes_and_lists_through(daemon, method, params):
     daemon.rpc.create("small", turn(1))
     busy = [daemon.connect() for _ in range(7)]

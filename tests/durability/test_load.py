@@ -71,6 +71,7 @@ def test_a_client_that_floods_without_reading_is_no_longer_read(start):
     eventually(lambda: is_idle(daemon))
 
 
+@pytest.mark.slow
 def test_a_client_that_leaves_in_mid_request(daemon):
     daemon.rpc.create("s")
     whole = line(request("session.append", {"sessionId": "s", "events": [mark(1)], "flush": True}))

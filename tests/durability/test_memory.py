@@ -49,6 +49,7 @@ def test_subscribers_that_do_not_read_share_one_bound_and_miss_nothing(daemon):
         assert [event["data"] for event in events] == [HUGE["data"], {"value": 1}]
 
 
+@pytest.mark.slow
 def test_half_sent_requests_share_one_bound_and_hold_up_nobody(daemon):
     daemon.rpc.create("s")
     idle = daemon.memory("VmRSS")

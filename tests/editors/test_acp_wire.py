@@ -201,6 +201,7 @@ def test_a_command_that_the_editor_ran_is_recorded_with_its_output(rpc, between)
     assert result["content"][0]["content"] == [text("1 passed")]
 
 
+@pytest.mark.slow
 def test_without_a_daemon_the_talk_goes_on_and_is_recorded_later(between, home):
     home.write_text("in the way")
     proxy = between("--digest")
@@ -213,6 +214,7 @@ def test_without_a_daemon_the_talk_goes_on_and_is_recorded_later(between, home):
     assert "afterword acp: " in proxy.end()
 
 
+@pytest.mark.slow
 def test_a_frozen_or_killed_daemon_holds_nothing_up_and_loses_nothing(daemon, between):
     proxy = between("--digest")
     proxy.turn("one", "first")

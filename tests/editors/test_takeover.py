@@ -67,6 +67,7 @@ def test_a_rated_answer_that_the_transcript_names_otherwise_stays_readable(recor
 
 
 @pytest.mark.parametrize("fault", ["error", "power-cut"])
+@pytest.mark.slow
 def test_a_fault_at_any_point_of_it_loses_nothing(recorded, daemon, faulty, tmp_path, fault):
     daemon.rpc.rate("s", "msg_2", note="also wrong")
     daemon.rpc.call("daemon.attach", path=str(recorded.folder))

@@ -118,6 +118,7 @@ def test_a_mistyped_deadline_does_not_send_a_rating_to_the_model(hook, rpc, monk
     assert "saved" in hook("--rate", session_id="s", prompt="-1: mine")["reason"]
 
 
+@pytest.mark.slow
 def test_a_frozen_daemon_does_not_lose_the_note(cli, daemon, monkeypatch):
     daemon.rpc.create("s", turn(1))
     monkeypatch.setenv("AFTERWORD_HOOK_SECONDS", "3")

@@ -78,6 +78,7 @@ def test_code_keeps_every_character(language, code):
     ["*a " * 3000 + "b" + " a*" * 3000, ">" * 5000 + "b", "- " * 5000 + "b"],
     ids=["emphasis", "quote", "list"],
 )
+@pytest.mark.slow
 def test_deep_nesting_can_be_sent(text):
     assert "texts" in json.loads(answer(json.dumps({"texts": [text], "calls": []}).encode()))
 
