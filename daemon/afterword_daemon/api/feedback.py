@@ -1,6 +1,5 @@
 """`messageFeedback.*`, remarks, and finding feedback."""
 
-import contextlib
 from functools import partial
 
 from afterword_daemon.api.app import App, check_folder_filter
@@ -14,7 +13,7 @@ from afterword_daemon.sessions.session import Session
 from afterword_schemas import codec, methods
 from afterword_schemas import feedback as f
 from afterword_schemas.base import Params
-from afterword_schemas.errors import AfterwordError, TargetNotFound
+from afterword_schemas.errors import TargetNotFound
 from afterword_schemas.sessions import SessionParams
 
 routes = Routes[App]()
@@ -139,7 +138,6 @@ async def journal(app: App, caller: Caller, params: f.JournalParams) -> f.Journa
 
 
 def _after_remark(app: App, session: Session) -> None:
-    """Import a remark that went into the log. It is stored, so no failure here fails the call."""
-    with contextlib.suppress(AfterwordError):
-        session.perform(app.sync.sync_session)
+    """Import a remark that went into the log, and update the session's kept copy."""
+    app.sync.after_write(session)
     app.sync.after_feedback(session)

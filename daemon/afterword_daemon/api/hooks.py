@@ -47,7 +47,7 @@ async def start(app: App, caller: Caller, params: StartParams) -> HookReply:
 async def prompt(app: App, caller: Caller, params: PromptParams) -> HookReply:
     check_folder_filter(params.cwd)
     # A subagent's prompt was written by a model.
-    typed = params.prompt or "" if params.subagent_id is None else ""
+    typed = (params.prompt or "") if params.subagent_id is None else ""
     if params.rate and (rating := parse_rating(typed)):
         return await _answer_rating(app, params, *rating)
     app.enforcer.begin_turn(params)

@@ -18,7 +18,7 @@ from afterword_daemon.sessions.worker import Worker
 from afterword_schemas import codec, methods
 from afterword_schemas import sessions as s
 from afterword_schemas.base import Absent
-from afterword_schemas.errors import AfterwordError, SessionExists, SessionNotFound
+from afterword_schemas.errors import SessionExists, SessionNotFound
 from afterword_schemas.recording import ChatParams, RecordedChat
 from afterword_schemas.search import HitPage, SessionSearchParams
 from afterword_schemas.sessions import Appended, AppendParams
@@ -150,9 +150,7 @@ async def append(app: App, worker: Worker, params: AppendParams) -> Appended:
 def _create(app: App, header: s.Header, session: Session, staged: str | None = None) -> None:
     app.sync.sync_session(session, all_copies=True)
     session.create(header, staged)
-    # The log exists now, so a failure here must not fail the call.
-    with contextlib.suppress(AfterwordError):
-        session.perform(app.sync.sync_session)
+    app.sync.after_write(session)
 
 
 async def _fork(app: App, params: s.ForkParams) -> s.Forked:

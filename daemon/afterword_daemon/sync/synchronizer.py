@@ -57,8 +57,13 @@ class Synchronizer:
             log.parsed = {}
         return log
 
+    def after_write(self, session: Session) -> None:
+        """Run `sync_session` after a write that has succeeded, and so ignore any failure."""
+        with contextlib.suppress(AfterwordError):
+            session.perform(self.sync_session)
+
     def after_feedback(self, session: Session) -> str | None:
-        """Write or remove the kept copy after a change of feedback, which nothing here can undo.
+        """Write or remove the kept copy after a change of feedback. A failure is not raised.
 
         Return a warning for the user if the copy could not be written.
         """
